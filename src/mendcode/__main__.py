@@ -1,0 +1,3 @@
+from mendcode.cli import main
+
+main()

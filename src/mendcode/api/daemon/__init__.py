@@ -1,0 +1,32 @@
+"""What a feature's `daemon.py` builds on. It defines `register(registry: Registry)`."""
+
+from mendcode.api.daemon import hooks
+from mendcode.api.daemon.context import Context, Log, Question, Workspace
+from mendcode.api.daemon.engines import Engine, Turn, TurnPaused
+from mendcode.api.daemon.registry import Finding, Method, Registry
+from mendcode.api.daemon.tools import Arguments, Effects, Picture, Relay, Tool, ToolResult, ToolSpec
+from mendcode.system.child import Child
+from mendcode.system.errors import UserError
+
+__all__ = [
+    "Arguments",
+    "Child",
+    "Context",
+    "Effects",
+    "Engine",
+    "Finding",
+    "Log",
+    "Method",
+    "Picture",
+    "Question",
+    "Registry",
+    "Relay",
+    "Tool",
+    "ToolResult",
+    "ToolSpec",
+    "Turn",
+    "TurnPaused",
+    "UserError",
+    "Workspace",
+    "hooks",
+]

@@ -1,0 +1,57 @@
+"""An engine runs turns. It reads the prompt from the log and appends what happens."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from mendcode.api.daemon.context import Context, Workspace
+from mendcode.api.daemon.hooks import Fragment, ModelChoice
+from mendcode.api.daemon.tools import ToolSpec
+from mendcode.protocol.events import Block
+from mendcode.system.errors import UserError
+
+if TYPE_CHECKING:
+    from mendcode.api.daemon.models import Provider
+
+
+class TurnPaused(UserError):
+    """The turn stopped on purpose and can be continued with another prompt."""
+
+
+class Turn(Protocol):
+    """What the kernel does for an engine during one turn."""
+
+    @property
+    def context(self) -> Context: ...
+
+    def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
+        """The manifest entry of each tool that is on, by name. Imports nothing."""
+
+    def tool(self, name: str) -> ToolSpec[Any]: ...
+
+    def provider(self, api: str) -> Provider: ...
+
+    async def run_tools(self, calls: Sequence[Block]) -> None:
+        """Check, run and log each call."""
+
+    def take_steering(self) -> bool:
+        """Append the messages that arrived for this turn, and say whether there were any."""
+
+    async def fragments(self) -> list[Fragment]: ...
+
+    async def before_step(self, step: int) -> None:
+        """Raises `TurnPaused` when a hook says to stop."""
+
+    async def choose(self, choice: ModelChoice) -> ModelChoice: ...
+
+    async def should_continue(self) -> bool:
+        """Call when the model is done: a hook may append a note and keep it going."""
+
+
+class Engine(Protocol):
+    def choose_model(self, workspace: Workspace) -> str:
+        """The model that a turn would use. Raises `UserError`, saying how to connect one, when none is usable."""
+
+    async def run(self, turn: Turn) -> None:
+        """Return when the turn is complete; raise `UserError` when it fails. An interrupt cancels it."""

@@ -1,0 +1,66 @@
+"""What a feature offers. Its manifest names the same things, so that it is imported only when one is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+from mendcode.api.daemon.context import Context, Workspace
+from mendcode.api.daemon.engines import Engine
+from mendcode.api.daemon.hooks import Point
+from mendcode.api.daemon.tools import ToolSpec
+from mendcode.protocol.methods import Access
+
+if TYPE_CHECKING:
+    from mendcode.api.daemon.models import Provider
+
+F = TypeVar("F")
+
+
+class Finding(NamedTuple):
+    """One line of `mendcode doctor`."""
+
+    subject: str
+    status: Literal["ok", "warning", "error"]
+    text: str
+
+
+class Method(NamedTuple):
+    """An RPC method on one session. `params` is a TypedDict that has a `session` key."""
+
+    name: str
+    params: type
+    handler: Callable[[Context, Any], Awaitable[Any]]
+    access: Access = "local"
+    mutates: bool = False
+
+
+@dataclass
+class Registry:
+    tools: dict[str, ToolSpec[Any]] = field(default_factory=dict)
+    engines: dict[str, Engine] = field(default_factory=dict)
+    providers: dict[str, Provider] = field(default_factory=dict)
+    methods: dict[str, Method] = field(default_factory=dict)
+    hooks: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
+    checks: list[Callable[[Workspace], Iterable[Finding]]] = field(default_factory=list)
+
+    def tool(self, tool: ToolSpec[Any]) -> None:
+        self.tools[tool.name] = tool
+
+    def engine(self, name: str, engine: Engine) -> None:
+        self.engines[name] = engine
+
+    def provider(self, api: str, provider: Provider) -> None:
+        """Serve the providers whose `api` setting is this name."""
+        self.providers[api] = provider
+
+    def method(self, method: Method) -> None:
+        self.methods[method.name] = method
+
+    def hook(self, point: Point[F], handler: F, *, order: int = 0) -> None:
+        """Handlers with a higher `order` run later."""
+        self.hooks.setdefault(point.name, []).append((order, handler))
+
+    def check(self, check: Callable[[Workspace], Iterable[Finding]]) -> None:
+        self.checks.append(check)

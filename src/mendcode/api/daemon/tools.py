@@ -1,0 +1,92 @@
+"""A tool is an async function with an argument model and declared effects."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from mendcode.api.daemon.context import Context
+
+
+class Arguments(BaseModel):
+    """Unknown arguments are refused: ignoring a misspelt one would do something the model did not ask for."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class Effects(NamedTuple):
+    """What a call will do, which is all that the permission check sees. Paths are real paths."""
+
+    reads: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
+    command: str | None = None
+    url: str | None = None
+
+
+class Picture(NamedTuple):
+    """An image for the model. The kernel scales it down to what providers accept."""
+
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+    pictures: tuple[Picture, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)  # stored for screens and folds; not sent to the model
+
+
+@dataclass(frozen=True)
+class ToolSpec(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """The name, description and JSON Schema that a model sees."""
+        schema = self.arguments.model_json_schema()
+        return {"name": self.name, "description": self.description, "parameters": _plain(schema, schema)}
+
+
+@dataclass(frozen=True)
+class Tool(ToolSpec[A]):
+    """Raise `UserError` from any of the functions to give the model an error result."""
+
+    run: Callable[[Context, A], Awaitable[ToolResult]]
+    summary: Callable[[A], str]  # one line for a person
+    effects: Callable[[Context, A], Effects] = lambda _context, _arguments: Effects()
+    preview: Callable[[Context, A], Awaitable[str]] | None = None  # a diff to show with an approval
+    parallel: bool = False  # changes nothing, so it may run beside its neighbours in a reply
+
+
+@dataclass(frozen=True)
+class Relay(ToolSpec[A]):
+    """A tool that names another call. That call is checked and run as if the model had made it."""
+
+    target: Callable[[A], tuple[str, dict[str, Any]]]
+
+
+def _plain(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
+    """Without references, null unions and titles, which cost tokens and which some providers refuse."""
+    node = dict(node)
+    if len(choices := [each for each in node.get("anyOf", ()) if each.get("type") != "null"]) == 1:
+        node = choices[0] | {key: value for key, value in node.items() if key != "anyOf"}
+    if reference := node.pop("$ref", None):
+        node = root["$defs"][reference.rpartition("/")[2]] | node
+    if "properties" in node:
+        node["properties"] = {name: _plain(each, root) for name, each in node["properties"].items()}
+    if "items" in node:
+        node["items"] = _plain(node["items"], root)
+    return {key: value for key, value in node.items() if key not in _NOISE or (key == "default" and value)}
+
+
+_NOISE = ("title", "$defs", "default", "additionalProperties", "minimum", "exclusiveMinimum", "minLength", "minItems")

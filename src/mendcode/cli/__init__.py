@@ -1,0 +1,25 @@
+"""The `mendcode` command. `--version` and `--help` answer before anything else is imported."""
+
+import gc
+import os
+import sys
+
+from mendcode import __version__
+
+
+def main() -> None:
+    argv = sys.argv[1:]
+    if argv in (["--version"], ["-v"], ["-V"]):
+        print(f"mendcode {__version__}")
+        return
+    if argv in (["--help"], ["-h"], ["help"]):
+        from mendcode.cli.help import overview
+        from mendcode.loader.catalog import Catalog
+
+        print(overview(Catalog.read()))
+        return
+    gc.disable()  # imports make no garbage; whatever runs for long turns it on again
+    from mendcode.cli.dispatch import execute
+
+    # All is flushed and closed by now, and tearing the interpreter down would only add 30 ms.
+    os._exit(execute(argv))

@@ -1,0 +1,124 @@
+"""From a command line to a command and its options. Only that command's parser is built."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from mendcode import __version__
+from mendcode.cli.help import COMMON_OPTIONS, overview
+from mendcode.loader.catalog import Catalog
+from mendcode.system.errors import UsageError, suggestion
+
+_TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
+_LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
+
+
+class Answered(Exception):
+    """The command line asked for help or the version, which is the message."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.replace(_LITERAL, '')}. See `{self.prog} --help`.")
+
+
+def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str, argparse.Namespace]:
+    cut = argv.index("--") if "--" in argv else len(argv)
+    rest = [*argv[:cut], *(_LITERAL + word for word in argv[cut + 1 :])]
+    if "--version" in rest:
+        raise Answered(f"mendcode {__version__}")
+    wants_help = "--help" in rest or "-h" in rest
+    words = _take_command(catalog, rest, wants_help)
+    if not words:
+        words = _implied_run(catalog, rest, is_piped)
+    parser = _build(words, catalog.commands[words])
+    if wants_help:
+        raise Answered(parser.format_help().rstrip())
+    options = parser.parse_intermixed_args(rest)
+    for name, value in vars(options).items():
+        if isinstance(value, str):
+            setattr(options, name, value.removeprefix(_LITERAL))
+        elif isinstance(value, list):
+            setattr(options, name, [each.removeprefix(_LITERAL) for each in value])
+    if options.dangerous and (options.permission_mode or "full").lower() != "full":
+        parser.error(f"--dangerous contradicts --permission-mode {options.permission_mode}")
+    if options.resume and options.session:
+        parser.error("give either --continue or --session")
+    return words, options
+
+
+def _positions(argv: list[str]) -> list[int]:
+    """Where the arguments are that are neither options nor their values."""
+    takes_value = _TAKE_VALUES | {"--file", "--request-id"}
+    return [
+        index
+        for index, word in enumerate(argv)
+        if not word.startswith("-") and (index == 0 or argv[index - 1] not in takes_value)
+    ]
+
+
+def _take_command(catalog: Catalog, argv: list[str], wants_help: bool) -> str:
+    """Remove the command's words from `argv` and return them; nothing when it names no command."""
+    group = ""
+    while True:
+        following = sorted({w[len(group) :].split()[0] for w in catalog.commands if w.startswith(group)})
+        at = next(iter(_positions(argv)), None)
+        if at is not None and argv[at] in following:
+            words = group + argv.pop(at)
+            if words in catalog.commands:
+                return words
+            group = words + " "
+        elif wants_help:
+            raise Answered(overview(catalog, group))
+        elif group:
+            hint = "" if at is None else suggestion(argv[at], following)
+            raise UsageError(f"`mendcode {group.strip()}` needs one of: {', '.join(following)}.{hint}")
+        else:
+            return ""
+
+
+def _implied_run(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
+    if "--once" in argv:
+        argv.remove("--once")
+        return "run"
+    first = next((argv[at] for at in _positions(argv)), "")
+    if first and " " not in first:
+        import difflib
+
+        # A mistyped command must not reach a model as a prompt.
+        if close := difflib.get_close_matches(first, {words.split()[0] for words in catalog.commands}, 1, 0.8):
+            raise UsageError(f"There is no command {first!r}. Did you mean {close[0]}? For a prompt, use `run`.")
+    if not is_piped:
+        raise UsageError(
+            'This version has no interactive screen. Give it a task with `mendcode run "PROMPT"`, '
+            "or see `mendcode --help`."
+        )
+    return "run"
+
+
+def _build(words: str, command: dict[str, Any]) -> _Parser:
+    parser = _Parser(
+        prog=f"mendcode {words}",
+        description=command["help"] + ".",
+        epilog="`mendcode --help` lists the options that every command takes.",
+        add_help=False,
+        allow_abbrev=False,
+    )
+    for argument in command.get("arguments", ()):
+        spec = {key: _count if key == "type" else value for key, value in argument.items() if key != "name"}
+        parser.add_argument(argument["name"], **spec)
+    formats = command.get("formats", ["text", "json"])
+    for names, common in COMMON_OPTIONS.items():
+        spec = common | {"help": argparse.SUPPRESS}
+        if names == "--format":
+            spec = common | {"choices": formats, "default": formats[0], "help": " or ".join(formats), "type": str.lower}
+        elif names == "--process":
+            spec |= {"choices": ["daemon", "auto", "solo"]}
+        parser.add_argument(*names.split(), **spec)
+    return parser
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()) or len(text) > 9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 999999999")
+    return int(text)

@@ -1,0 +1,39 @@
+"""The common options, and the overview that `--help` prints."""
+
+from typing import Any
+
+from mendcode.loader.catalog import Catalog
+
+COMMON_OPTIONS: dict[str, dict[str, Any]] = {
+    "--model -m": {"metavar": "PROVIDER/ID", "help": "the model, such as anthropic/claude-sonnet-5-5"},
+    "--effort": {"metavar": "LEVEL", "help": "reasoning effort: none, minimal, low, medium, high, xhigh or max"},
+    "--engine": {"metavar": "NAME", "help": "what runs the turns"},
+    "--permission-mode": {"metavar": "MODE", "help": "ask, edits, smart (the default), plan or full"},
+    "--dangerous -d": {"action": "store_true", "help": "the same as --permission-mode full: nothing asks"},
+    "--continue --prev -c": {"action": "store_true", "dest": "resume", "help": "go on with this directory's latest session"},
+    "--session": {"metavar": "ID", "help": "go on with this session"},
+    "--tier": {"metavar": "NAME", "help": "minimalist, balanced or full, for this command"},
+    "--safe-mode": {"action": "store_true", "help": "only the core tools, whatever the tier and overrides"},
+    "--cwd": {"metavar": "PROJECT", "help": "work in this directory"},
+    "--dir": {"metavar": "DATA", "help": "the data directory; else MENDCODE_V2_DIR, else ~/.mendcode-v2"},
+    "--format": {"metavar": "FORMAT", "help": "text or json"},
+    "--process": {"metavar": "MODE", "help": "daemon leaves a daemon running; auto and solo do not"},
+    "--socket": {"metavar": "PATH", "help": "the daemon's socket, when it is not the usual one"},
+    "--print-logs": {"action": "store_true", "help": "log to stderr, when this command hosts the daemon"},
+}  # fmt: skip
+
+
+def overview(catalog: Catalog, group: str = "") -> str:
+    commands = [(words, spec["help"]) for words, spec in catalog.commands.items() if words.startswith(group)]
+    options = [
+        (f"{', '.join(names.split())} {spec.get('metavar', '')}", spec["help"]) for names, spec in COMMON_OPTIONS.items()
+    ]
+    lines = [f"Usage: mendcode {group}COMMAND [OPTIONS]", "", "Commands:", *_columns(commands)]
+    if not group:
+        start = ["mendcode: a coding agent for the terminal", "", '  mendcode run "fix the failing test"', ""]
+        lines = [*start, *lines, "", "Options, before or after the command:", *_columns(options)]
+    return "\n".join([*lines, "", "`mendcode COMMAND --help` shows a command's arguments."])
+
+
+def _columns(rows: list[tuple[str, str]]) -> list[str]:
+    return [f"  {left:<24}{right}" if len(left) < 24 else f"  {left}\n{'':26}{right}" for left, right in rows]

@@ -1,0 +1,92 @@
+"""One run of one command: its options, its environment and its output."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from mendcode.loader.catalog import Catalog
+from mendcode.system.data_directory import DataDirectory
+from mendcode.system.paths import project_root, working_directory
+from mendcode.system.text import printable
+
+if TYPE_CHECKING:
+    from mendcode.loader.settings import Settings
+    from mendcode.protocol.methods import Caller, Flags
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+class Invocation:
+    def __init__(self, catalog: Catalog, options: Namespace, environment: Mapping[str, str], *, reads_input: bool) -> None:
+        self.catalog = catalog
+        self.options = options
+        self.environment = environment
+        self.reads_input = reads_input
+        self.data = DataDirectory.choose(options.dir, environment)
+        self.wants_json: bool = options.format == "json"
+
+    @cached_property
+    def directory(self) -> Path:
+        return working_directory(self.options.cwd)
+
+    @cached_property
+    def flags(self) -> Flags:
+        from mendcode.loader.schema import check_flags
+
+        given = {
+            "model": self.options.model,
+            "effort": self.options.effort,
+            "engine": self.options.engine,
+            "tier": self.options.tier,
+            "permissionMode": "full" if self.options.dangerous else self.options.permission_mode,
+            "safeMode": self.options.safe_mode or None,
+        }
+        return cast("Flags", check_flags(self.catalog.schema, given))
+
+    def caller(self) -> Caller:
+        return {"cwd": str(self.directory), "environment": dict(self.environment), "flags": self.flags}
+
+    def settings(self) -> Settings:
+        from mendcode.loader.settings import load_settings
+
+        self.data.check_ours()
+        project = project_root(self.directory, self.environment.get("HOME"))
+        return load_settings(self.catalog, self.data.root, project, self.environment, self.flags)
+
+    def require(self, feature: str) -> None:
+        from mendcode.loader.tiers import require
+
+        require(self.catalog, self.settings().values, feature)
+
+    def report(self, value: Any, text: str) -> None:
+        """Print a command's result: the value as JSON, or the text for a person."""
+        if self.wants_json:
+            print(json.dumps(value), flush=True)
+        elif text:
+            print(printable(text), flush=True)
+
+    def tell(self, text: str) -> None:
+        tell(text)
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            tell(f"warning: {warning}")
+
+    def invoke(self, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> int:
+        from mendcode.cli.dispatch import dispatch
+
+        environment = {**self.environment, **(variables or {})}
+        return dispatch(self.catalog, ["--dir", str(self.data.root), *argv], environment, reads_input=False)
+
+    @property
+    def can_ask(self) -> bool:
+        return self.reads_input and os.isatty(0)

@@ -1,0 +1,150 @@
+"""Getting hold of a daemon: the one that runs, one hosted by this command, or a new detached one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
+
+from mendcode.cli.invocation import Invocation
+from mendcode.client.connection import Connection, ConnectionLost
+from mendcode.client.methods import Client
+from mendcode.protocol.rpc import PROTOCOL_VERSION, RpcError
+from mendcode.system import sockets
+from mendcode.system.build import build_id
+from mendcode.system.errors import UserError
+from mendcode.system.lock import DirectoryLock
+from mendcode.system.text import counted
+
+if TYPE_CHECKING:
+    from mendcode.daemon.hosting import Host
+
+# What to do when no daemon runs. A private one takes no other clients, so that a quick command is never
+# kept waiting by somebody else's long turn.
+Fallback = Literal["private", "shared", "until-idle", "resident"]
+ANSWER_SECONDS = 15
+_WAIT_SECONDS = 30
+_RETRY_SECONDS = 0.02
+
+
+def connect(invocation: Invocation) -> Connection | None:
+    holder = DirectoryLock(invocation.data.lock).holder()
+    path = invocation.options.socket or (holder.socket if holder and holder.is_local else "")
+    transport = sockets.connect(path) if path else None
+    return Connection(transport) if transport else None
+
+
+def own_endpoint(invocation: Invocation) -> str:
+    chosen = invocation.options.socket
+    return os.path.abspath(chosen) if chosen else sockets.endpoint_for(invocation.data.root)
+
+
+def unresponsive(invocation: Invocation) -> UserError:
+    holder = DirectoryLock(invocation.data.lock).holder()
+    who = f"Process {holder.pid} on {holder.host}" if holder else "Another process"
+    return UserError(f"{who} holds {invocation.data.root} but does not answer. End it with `mendcode daemon stop`.")
+
+
+@contextlib.contextmanager
+def open_daemon(invocation: Invocation, fallback: Fallback) -> Iterator[Client]:
+    connection, host = _reach(invocation, "resident" if invocation.options.process == "daemon" else fallback)
+    try:
+        yield Client(connection)
+    except KeyboardInterrupt:
+        if host:
+            host.stop()
+        raise
+    finally:
+        if host and fallback == "shared":
+            _announce_leaving(invocation, connection)
+        connection.close()
+        if host:
+            _wait_for(host)
+
+
+def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host | None]:
+    lock, deadline = DirectoryLock(invocation.data.lock), time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        if connection := connect(invocation):
+            outcome = _greet(invocation, connection)
+            if outcome == "ready":
+                return connection, None
+            connection.close()
+            if outcome == "replaced":
+                fallback = "resident"
+        elif invocation.options.socket and fallback != "resident":
+            raise UserError(f"No daemon listens on {invocation.options.socket}. Start one, or leave out --socket.")
+        elif fallback == "until-idle" or fallback == "resident":
+            if not lock.is_held():
+                _start_detached(invocation, fallback)
+                continue
+        else:
+            invocation.data.prepare()
+            if lock.acquire():
+                return _host(invocation, lock, own_endpoint(invocation) if fallback == "shared" else None)
+        time.sleep(_RETRY_SECONDS)
+    raise unresponsive(invocation)
+
+
+def _greet(invocation: Invocation, connection: Connection) -> Literal["ready", "gone", "replaced"]:
+    """Shake hands. A daemon of another build is stopped if it is idle, to be replaced by ours."""
+    try:
+        try:
+            daemon = connection.call("hello", {"protocol": PROTOCOL_VERSION, "oneShot": True}, timeout=ANSWER_SECONDS)
+        except RpcError as error:
+            if error.kind == "stopping":
+                return "gone"
+            daemon = connection.call("daemon.status", timeout=ANSWER_SECONDS)
+        invocation.warn(daemon.get("warnings", ()))
+        if daemon["build"] == build_id():
+            return "ready"
+        if connection.call("daemon.stop", {"ifIdle": True}, timeout=ANSWER_SECONDS)["stopping"]:
+            invocation.tell(f"Replacing the idle daemon, which runs another build ({daemon['build']}).")
+            return "replaced" if daemon["lifetime"] == "resident" else "gone"
+    except ConnectionLost:
+        return "gone"
+    except TimeoutError:
+        raise unresponsive(invocation) from None
+    advice = f"The daemon runs another build ({daemon['build']}) and is busy. Run `mendcode daemon restart` when it is done."
+    if daemon["protocol"] != PROTOCOL_VERSION:
+        raise UserError(advice)
+    invocation.warn([advice])
+    return "ready"
+
+
+def _host(invocation: Invocation, lock: DirectoryLock, endpoint: str | None) -> tuple[Connection, Host]:
+    from mendcode.daemon.hosting import Host
+
+    host = Host(invocation.data, lock, invocation.catalog, endpoint, verbose=invocation.options.print_logs)
+    connection = Connection(host.start_thread())
+    invocation.warn(connection.call("hello", {"protocol": PROTOCOL_VERSION, "oneShot": True})["warnings"])
+    return connection, host
+
+
+def _start_detached(invocation: Invocation, lifetime: str) -> None:
+    from mendcode.system.detach import own_python, start_detached
+
+    invocation.data.prepare()
+    argv = [*own_python("mendcode.cli.detached"), str(invocation.data.root), own_endpoint(invocation), lifetime]
+    if complaint := start_detached(argv):
+        raise UserError(f"The daemon did not start. {complaint}")
+
+
+def _announce_leaving(invocation: Invocation, connection: Connection) -> None:
+    with contextlib.suppress(UserError, OSError):
+        status = connection.call("daemon.status")
+        if status["clients"] or status["keepAlive"]["running"]:
+            invocation.tell("This command hosts the daemon, and stays until other work ends. Ctrl+C interrupts it.")
+        elif jobs := status["backgroundJobs"]:
+            invocation.tell(f"Stopping {counted(jobs, 'background job')}. Run `mendcode daemon start` first to keep jobs.")
+
+
+def _wait_for(host: Host) -> None:
+    try:
+        host.wait()
+    except KeyboardInterrupt:
+        host.stop()
+        host.wait()
+        raise

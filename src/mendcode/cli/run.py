@@ -1,0 +1,97 @@
+"""`mendcode run` and `mendcode session send`: one turn, headless."""
+
+from __future__ import annotations
+
+import gc
+from typing import TYPE_CHECKING, Any
+
+from mendcode.cli.dispatch import FAILED, INTERRUPTED, status_of
+from mendcode.cli.invocation import Invocation
+from mendcode.cli.modes import open_daemon
+from mendcode.cli.printer import Printer
+from mendcode.cli.prompt_input import attachments, prompt_text
+from mendcode.client.follow import follow
+from mendcode.client.methods import Client
+from mendcode.protocol.events import TOKEN_COUNTS, Event
+from mendcode.system.console import interrupts
+from mendcode.system.errors import NotFoundError, UserError
+
+if TYPE_CHECKING:
+    from mendcode.protocol.methods import Prompt
+
+_EXIT_STATUS = {"completed": 0, "failed": FAILED, "paused": FAILED, "interrupted": INTERRUPTED}
+
+
+def run(invocation: Invocation) -> int:
+    return _run_turn(invocation, invocation.options.session)
+
+
+def send(invocation: Invocation) -> int:
+    if not invocation.options.detach:
+        return _run_turn(invocation, invocation.options.id)
+    prompt = _prompt(invocation, invocation.options.id)
+    with open_daemon(invocation, "until-idle") as client:
+        accepted = client.prompt(prompt, invocation.options.request_id)
+    invocation.warn(accepted["warnings"])
+    result = {"session": accepted["session"], "input": accepted["input"], "queued": accepted["queued"]}
+    verb = "Queued" if accepted["queued"] else "Sent"
+    invocation.report(result, f"{verb}. See the answer with: mendcode session show {accepted['session']}")
+    return 0
+
+
+def _prompt(invocation: Invocation, session: str | None) -> Prompt:
+    prompt: Prompt = {
+        "environment": dict(invocation.environment),
+        "flags": invocation.flags,
+        "attachments": attachments(invocation),
+        "text": prompt_text(invocation),
+        "delivery": "steer" if getattr(invocation.options, "steer", False) else "followUp",
+        "headless": True,
+    }
+    if session is None:
+        prompt["cwd"] = str(invocation.directory)
+    else:
+        prompt["session"] = session
+    return prompt
+
+
+def _run_turn(invocation: Invocation, session: str | None) -> int:
+    printer = Printer(invocation.environment, as_json=invocation.wants_json)
+    result = None
+    try:
+        prompt = _prompt(invocation, session)
+        with open_daemon(invocation, "shared") as client:
+            if invocation.options.resume and session is None:
+                prompt["session"] = _latest_session(client, invocation)
+            result = _follow(invocation, client, prompt, printer)
+            printer.finish(result)  # before leaving, since a host may stay on for other clients
+    except UserError as error:
+        printer.finish(_result(None, "", {"status": "failed", "error": str(error), "errorKind": error.kind}))
+        return status_of(error)
+    except KeyboardInterrupt:
+        if result is None:
+            printer.finish(result := _result(None, "", {"status": "interrupted"}))
+    return _EXIT_STATUS[result["status"]]
+
+
+def _latest_session(client: Client, invocation: Invocation) -> str:
+    for session in client.sessions({"cwd": str(invocation.directory), "limit": 1}):
+        return str(session["id"])
+    raise NotFoundError(f"There is no session to continue in {invocation.directory}. Leave out --continue to start one.")
+
+
+def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Printer) -> dict[str, Any]:
+    with interrupts() as signals:
+        accepted = client.prompt(prompt, invocation.options.request_id)
+        invocation.warn(accepted["warnings"])
+        if accepted["input"] is None:
+            return _result(accepted["session"], "", {"status": "completed"})
+        gc.enable()
+        state = follow(client, accepted["session"], accepted["input"], accepted["after"], signals, printer.show)
+    return _result(accepted["session"], state.text, state.end or {})
+
+
+def _result(session: str | None, text: str, end: Event) -> dict[str, Any]:
+    usage = dict.fromkeys(TOKEN_COUNTS, 0) | end.get("usage", {})
+    error = {key: end[key] for key in ("error", "errorKind") if key in end}
+    return {"type": "result", "session": session, "status": end["status"], "text": text, "usage": usage, **error}

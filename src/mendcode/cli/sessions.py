@@ -1,0 +1,113 @@
+"""`mendcode session …`. Each gathers its data and lets go of the daemon before it prints."""
+
+from __future__ import annotations
+
+import base64
+import json
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mendcode.cli.invocation import Invocation
+from mendcode.cli.modes import open_daemon
+from mendcode.client import transcript
+from mendcode.client.methods import SessionInfo
+from mendcode.system.files import replace_file
+from mendcode.system.text import one_line, printable
+
+if TYPE_CHECKING:
+    from mendcode.protocol import methods
+
+EXPORT_FORMAT = 1
+
+
+def list_sessions(invocation: Invocation) -> int:
+    with open_daemon(invocation, "private") as client:
+        sessions = client.sessions(_filters(invocation))
+    invocation.report(sessions, "\n".join(map(_row, sessions)) or "No sessions.")
+    return 0
+
+
+def search(invocation: Invocation) -> int:
+    with open_daemon(invocation, "private") as client:
+        hits = client.search({**_filters(invocation), "query": " ".join(invocation.options.words)})
+    invocation.report(hits, "\n".join(f"{_row(hit)}\n    {hit['snippet']}" for hit in hits) or "Nothing found.")
+    return 0
+
+
+def show(invocation: Invocation) -> int:
+    with open_daemon(invocation, "private") as client:
+        session = client.session(invocation.options.id)
+        events = list(client.history(session["id"]))
+    facts = [session["model"], session["parent"] and f"fork of {session['parent']}", *session["background"]]
+    head = [_row(session), " · ".join(filter(None, facts))]
+    invocation.report(session | {"events": events}, "\n".join([*head, *transcript.plain(events)]))
+    return 0
+
+
+def export(invocation: Invocation) -> int:
+    with open_daemon(invocation, "private") as client:
+        session = client.session(invocation.options.id)
+        events = list(client.history(session["id"]))
+        names = [attachment["blob"] for event in events for attachment in event.get("attachments", ())]
+        names += [name for event in events for name in event.get("blobs", {}).values()]
+        blobs = {name: base64.b64encode(client.blob(name)).decode() for name in names if invocation.wants_json}
+    if invocation.wants_json:
+        text = json.dumps({"format": EXPORT_FORMAT, "session": session, "events": events, "blobs": blobs})
+    elif invocation.options.format == "text":
+        text = printable("\n".join([session["title"], *transcript.plain(events)]))
+    else:
+        text = printable("\n\n".join(transcript.markdown(session["title"], events)))
+    if invocation.options.output:
+        replace_file(Path(invocation.options.output).expanduser(), (text + "\n").encode(), 0o600)
+        invocation.tell(f"Wrote {invocation.options.output}")
+    else:
+        sys.stdout.buffer.write((text + "\n").encode())
+        sys.stdout.flush()
+    return 0
+
+
+def fork(invocation: Invocation) -> int:
+    params: methods.Fork = {"session": invocation.options.id}
+    if invocation.options.at is not None:
+        params["at"] = invocation.options.at
+    with open_daemon(invocation, "private") as client:
+        session = client.fork(params, invocation.options.request_id)
+    invocation.report(session, session["id"])
+    return 0
+
+
+def interrupt(invocation: Invocation) -> int:
+    with open_daemon(invocation, "private") as client:
+        stopped = client.interrupt({"session": invocation.options.id, "clearQueue": True})
+    invocation.report({"interrupted": stopped}, "Interrupted." if stopped else "No turn was running.")
+    return 0
+
+
+def delete(invocation: Invocation) -> int:
+    if invocation.can_ask and not invocation.options.yes:
+        with open_daemon(invocation, "private") as client:
+            session = client.session(invocation.options.id)
+        print(f"{printable(_row(session))}\nDelete this session for good? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            invocation.tell("Nothing was deleted.")
+            return 1
+    with open_daemon(invocation, "private") as client:
+        result = client.delete(invocation.options.id, invocation.options.request_id)
+    invocation.report(result, f"Deleted {result['id']}.")
+    return 0
+
+
+def _filters(invocation: Invocation) -> methods.List:
+    filters: methods.List = {"cwd": str(invocation.directory)} if invocation.options.here else {}
+    if invocation.options.limit is not None:
+        filters["limit"] = invocation.options.limit
+    return filters
+
+
+def _row(session: SessionInfo) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session["updatedAt"] / 1000))
+    state = "" if session["state"] == "idle" else f"[{session['state']}] "
+    title = one_line(session["title"] or "(untitled)", 50)
+    return f"{session['id']}  {when}  {state}{title}  ({one_line(session['cwd'], 200)})"

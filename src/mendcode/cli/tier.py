@@ -1,0 +1,57 @@
+"""`mendcode tier`."""
+
+import contextlib
+from typing import Any
+
+from mendcode.cli.invocation import Invocation
+from mendcode.cli.modes import ANSWER_SECONDS, connect
+from mendcode.loader.settings import user_file
+from mendcode.loader.tiers import TIERS, resolve_features
+from mendcode.protocol.rpc import PROTOCOL_VERSION
+from mendcode.system.config_file import write_setting
+from mendcode.system.errors import UsageError, UserError, suggestion
+from mendcode.system.lock import exclusive
+
+_STATES = {"on": True, "off": False, "default": None}
+
+
+def tier(invocation: Invocation) -> int:
+    name, state = (invocation.options.name or "").lower(), (invocation.options.state or "").lower()
+    features = invocation.catalog.features
+    if name in (*TIERS, "off") and not state:
+        _save(invocation, ["tier"], None if name == "off" else name)
+    elif name and name not in features:
+        hint = suggestion(name, [*TIERS, *features]) or " `mendcode tier` lists the features."
+        raise UsageError(f"{name!r} is not a feature." + (" A tier takes no on or off." if name in TIERS else hint))
+    elif state:
+        if state not in _STATES:
+            raise UsageError(f"Say on, off or default, not {state!r}.")
+        if "kernel" in features[name]["tiers"].values() and state != "default":
+            raise UsageError(f"{name} is part of the kernel, and is on in every tier.")
+        _save(invocation, ["tierOverrides", name], _STATES[state])
+
+    settings = invocation.settings()
+    invocation.warn(settings.warnings)
+    chosen = settings.values["tier"]
+    if name in TIERS and chosen != name:
+        layer = next(layer for layer in reversed(settings.layers) if "tier" in layer.values)
+        invocation.warn([f"Saved, but here {layer.path or f'the {layer.name} layer'} sets the tier to {chosen}."])
+    rows = [
+        {"id": feature, "on": each.on, "reason": each.reason, "label": features[feature]["label"]}
+        for feature, each in resolve_features(invocation.catalog, settings.values).items()
+    ]
+    shown = [row for row in rows if row["id"] == name] or rows
+    lines = [f"  {'on ' if row['on'] else 'off'}  {row['id']:<23} {row['label']} ({row['reason']})" for row in shown]
+    invocation.report({"tier": chosen, "features": rows}, "\n".join([f"Tier: {chosen}", *lines]))
+    return 0
+
+
+def _save(invocation: Invocation, keys: list[str], value: Any) -> None:
+    invocation.data.prepare()
+    with exclusive(invocation.data.root / "settings.lock"):
+        write_setting(user_file(invocation.data.root), keys, value)
+    # A daemon reads the settings at every turn anyway; this only makes it close things at once.
+    if connection := connect(invocation):
+        with contextlib.closing(connection), contextlib.suppress(UserError, TimeoutError):
+            connection.call("hello", {"protocol": PROTOCOL_VERSION}, timeout=ANSWER_SECONDS)
+            connection.call("settings.reload", timeout=ANSWER_SECONDS)

@@ -1,0 +1,76 @@
+"""A blocking JSON-RPC connection."""
+
+import itertools
+import json
+import socket
+import sys
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from mendcode.protocol.framing import MAX_LINE_BYTES, LineSplitter, encode
+from mendcode.protocol.rpc import RpcError
+from mendcode.system.console import Interrupts
+from mendcode.system.errors import UsageError, UserError
+from mendcode.system.text import byte_size
+
+Message = dict[str, Any]
+
+
+class ConnectionLost(UserError):
+    kind = "connection_lost"
+
+    def __init__(self) -> None:
+        super().__init__("The daemon went away. What was finished is saved; continue with `mendcode run --continue`.")
+
+
+class Connection:
+    def __init__(self, transport: socket.socket) -> None:
+        self._socket = transport
+        self._splitter = LineSplitter(sys.maxsize)  # the limit protects the daemon from clients, not the reverse
+        self._ids = itertools.count(1)
+        self._notifications: deque[Message] = deque()
+        self._replies: dict[int, Message] = {}
+
+    def call(self, method: str, params: Mapping[str, Any] | None = None, *, timeout: float | None = None) -> Any:
+        """Notifications that arrive meanwhile are kept for `notification`."""
+        request_id = next(self._ids)
+        line = encode({"id": request_id, "method": method, "params": params or {}})
+        if len(line) > MAX_LINE_BYTES:
+            raise UsageError(f"The request is larger than {byte_size(MAX_LINE_BYTES)}. Attach less.")
+        self._socket.settimeout(timeout)
+        try:
+            self._socket.sendall(line)
+        except ConnectionError:
+            raise ConnectionLost from None
+        while request_id not in self._replies:
+            self._receive()
+        reply = self._replies.pop(request_id)
+        if error := reply.get("error"):
+            raise RpcError(error.get("data", {}).get("kind", "failed"), error["message"])
+        return reply["result"]
+
+    def notification(self, interrupts: Interrupts) -> Message | None:
+        """The next notification, or None when the user interrupts the wait."""
+        while not self._notifications:
+            if interrupts.wait(self._socket):
+                return None
+            self._receive()
+        return self._notifications.popleft()
+
+    def _receive(self) -> None:
+        try:
+            data = self._socket.recv(1 << 18)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise ConnectionLost
+        for line in filter(None, self._splitter.feed(data)):
+            message = json.loads(line)
+            if "method" in message:
+                self._notifications.append(message)
+            else:
+                self._replies[message["id"]] = message
+
+    def close(self) -> None:
+        self._socket.close()

@@ -1,0 +1,42 @@
+"""What a client knows about the turn that its prompt started: a pure fold over the session's events."""
+
+from typing import NamedTuple
+
+from mendcode.protocol.events import Event, message_text
+
+
+class TurnState(NamedTuple):
+    input: str
+    has_started: bool = False
+    streamed: int = 0  # characters of the current answer that have been shown
+    text: str = ""  # the latest whole answer
+    end: Event | None = None
+
+
+def reduce(state: TurnState, event: Event) -> tuple[TurnState, list[Event]]:
+    """The new state and the events to show: only this turn's, with the answer's text exactly once in deltas."""
+    kind = event["type"]
+    if kind == "session.deleted":
+        return state._replace(end={"status": "failed", "error": "The session was deleted."}), []
+    if kind == "turn.finished" and (state.has_started or "seq" not in event):
+        return state._replace(end=event), [event]
+    if not state.has_started:
+        if event.get("input") != state.input:
+            return state, []
+        if kind == "input.dropped":
+            return state._replace(end={"status": "interrupted"}), [event]
+        return state._replace(has_started=kind == "user.message"), [event]
+    if kind == "text.delta":
+        text = event["text"][state.streamed :] if event.get("soFar") else event["text"]
+        return state._replace(streamed=state.streamed + len(text)), _delta(text)
+    if kind == "model.retrying":
+        return state._replace(streamed=0), [event]
+    if kind == "assistant.message":
+        text = message_text(event["blocks"])
+        missed = _delta(text[state.streamed :])
+        return state._replace(streamed=0, text=text if text.strip() else state.text), [*missed, event]
+    return state, [event]
+
+
+def _delta(text: str) -> list[Event]:
+    return [{"type": "text.delta", "text": text}] if text else []

@@ -1,0 +1,83 @@
+"""A stored conversation as text for a person."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from mendcode.protocol.events import Event, message_text
+from mendcode.system.text import one_line
+
+
+def usage_line(usage: Mapping[str, float]) -> str:
+    about = "about " if usage.get("estimatedSteps") else ""
+    cached = f" ({usage['cacheReadTokens']:,} cached)" if usage.get("cacheReadTokens") else ""
+    cost = f", ${usage['costUsd']:.4f}" if "costUsd" in usage else ""
+    return f"{about}{usage.get('inputTokens', 0):,} tokens in{cached}, {usage.get('outputTokens', 0):,} out{cost}"
+
+
+def call_line(event: Event) -> str:
+    return one_line(f"{event['name']} {event.get('summary', '')}", 200)
+
+
+def plain(events: Iterable[Event]) -> Iterator[str]:
+    """The conversation with one line for each tool call."""
+    for event in events:
+        match event["type"]:
+            case "user.message":
+                yield "\n" + "\n".join(f"> {line}" for line in [*event["text"].split("\n"), *_attached(event)]) + "\n"
+            case "assistant.message":
+                if text := message_text(event["blocks"]).strip():
+                    yield text
+            case "tool.finished":
+                yield f"  {'✗' if event.get('error') else '→'} {call_line(event)}"
+            case "turn.finished":
+                yield f"[{_ending(event)}; event {event['seq']}]"
+            case _:
+                if aside := _aside(event):
+                    yield f"[{aside}]"
+
+
+def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
+    """The whole conversation, with every tool's result."""
+    yield "# " + re.sub(r"[\\`*_\[\]<>#&]", r"\\\g<0>", title or "Untitled session")
+    speaker = None
+    for event in events:
+        match event["type"]:
+            case "user.message":
+                speaker = "user"
+                yield "## User"
+                yield from filter(None, [event["text"], *_attached(event)])
+            case "assistant.message":
+                if speaker != event["model"]:
+                    speaker = event["model"]
+                    yield f"## Assistant ({one_line(speaker, 100)})"
+                if text := message_text(event["blocks"]).strip():
+                    yield text
+            case "tool.finished":
+                diff = event.get("details", {}).get("diff")
+                yield _fenced(f"{call_line(event)}\n\n{diff or event['text']}", "diff" if diff else "text")
+            case "turn.finished":
+                if event["status"] != "completed":
+                    yield _fenced(_ending(event), "text")
+            case _:
+                if aside := _aside(event):
+                    yield _fenced(aside, "text")
+
+
+def _attached(event: Event) -> list[str]:
+    return [f"(attached: {attachment['name']})" for attachment in event.get("attachments", ())]
+
+
+def _ending(event: Event) -> str:
+    return f"{event['status']}: {event['error']}" if event.get("error") else str(event["status"])
+
+
+def _aside(event: Event) -> str:
+    """Any other event shows its fallback text, so a transcript reads the same with a feature off."""
+    if event["type"] == "input.queued":
+        return f"queued: {event['text']}"
+    return "" if "fragment" in event else str(event.get("text", ""))
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

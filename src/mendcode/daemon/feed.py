@@ -1,0 +1,111 @@
+"""One session's log, and the clients that follow it."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import anyio.lowlevel
+
+from mendcode.protocol.events import Event, closing_events, is_settled
+from mendcode.store import Store
+from mendcode.store.sessions import SessionRecord
+from mendcode.system.secrets import Secrets
+
+_PAGE = 200
+
+
+class Subscriber(Protocol):
+    def offer(self, session: str, event: Event) -> bool:
+        """Queue an event without waiting. False when the client has fallen too far behind to take it."""
+
+    def notify(self, method: str, params: dict[str, object]) -> None: ...
+
+    async def drain(self) -> None: ...
+
+
+class Feed:
+    def __init__(self, store: Store, record: SessionRecord, secrets: Secrets) -> None:
+        self._store = store
+        self._record = record
+        self._secrets = secrets
+        self._spans = store.sessions.spans(record.key)
+        self.last_seq = record.last_seq
+        self.subscribers: set[Subscriber] = set()
+        # What is on screens but not yet in the log, for a client that attaches in the middle of it.
+        self._streamed: dict[str, list[str]] = {}
+        self._running_calls: dict[str, Event] = {}
+        self._unsaved_end: list[Event] = []
+
+    def append(self, event: Event, blobs: Sequence[bytes] = ()) -> Event:
+        stored = self._store.events.append(self._record.key, event, blobs)
+        before, self.last_seq = self.last_seq, stored["seq"]
+        self._publish(stored, before)
+        return stored
+
+    def broadcast(self, event: Event) -> None:
+        if event["type"] == "model.retrying":
+            event = event | {"text": self._secrets.mask(event["text"])}
+        self._publish(event, self.last_seq)
+
+    def notify(self, level: Literal["info", "warning"], text: str) -> None:
+        self.append({"type": "notice", "level": level, "text": self._secrets.mask(text)})
+
+    async def read(self, after: int = 0) -> list[Event]:
+        events: list[Event] = []
+        while after < self.last_seq and (page := self._store.events.page(self._spans, after=after, limit=_PAGE)):
+            events += page
+            if (after := page[-1]["seq"]) < self.last_seq:
+                await anyio.lowlevel.checkpoint()
+        return events
+
+    def blob(self, name: str) -> bytes:
+        return self._store.blobs.get(name)
+
+    async def subscribe(self, subscriber: Subscriber, after: int) -> None:
+        """Replay at the client's own pace, then go live with no await in between, so nothing is lost or repeated."""
+        self.subscribers.discard(subscriber)
+        while after < self.last_seq and (page := self._store.events.page(self._spans, after=after, limit=_PAGE)):
+            for event in page:
+                subscriber.notify("event", {"session": self._record.id, **event})
+            if (after := page[-1]["seq"]) < self.last_seq:
+                await subscriber.drain()
+        streamed = [{"type": kind, "text": "".join(parts), "soFar": True} for kind, parts in self._streamed.items()]
+        for event in (*streamed, *self._running_calls.values(), *self._unsaved_end):
+            subscriber.notify("event", {"session": self._record.id, **event})
+        self.subscribers.add(subscriber)
+
+    def loose_ends(self) -> list[Event]:
+        """The events that would close whatever the log leaves open."""
+        tail: list[Event] = []
+        before = self.last_seq + 1
+        while page := self._store.events.page(self._spans, before=before, limit=20, newest=True):
+            for event in reversed(page):
+                if is_settled(event):
+                    return closing_events(reversed(tail))
+                tail.append(event)
+            before = page[0]["seq"]
+        return closing_events(reversed(tail))
+
+    def settle(self) -> None:
+        """Close what a crash, a full disk or a fork left open."""
+        for event in self.loose_ends():
+            self.append(event)
+        self._store.sessions.mark_settled(self._record.key)
+
+    def _publish(self, event: Event, resume_after: int) -> None:
+        match event["type"]:
+            case "text.delta" | "reasoning.delta":
+                self._streamed.setdefault(event["type"], []).append(event["text"])
+            case "assistant.message" | "model.retrying":
+                self._streamed.clear()
+            case "tool.started":
+                self._running_calls[event["call"]] = event
+            case "tool.finished":
+                self._running_calls.pop(event["call"], None)
+            case "turn.finished":
+                self._streamed.clear()
+                self._running_calls.clear()
+                self._unsaved_end = [] if "seq" in event else [event]
+        for subscriber in list(self.subscribers):
+            if not subscriber.offer(self._record.id, event):
+                self.subscribers.discard(subscriber)
+                subscriber.notify("resync", {"session": self._record.id, "after": resume_after})

@@ -1,0 +1,32 @@
+"""Every method of the kernel, with who may call it."""
+
+from mendcode.daemon.dispatch import Route
+from mendcode.daemon.handlers import control, doctor, history, turns
+from mendcode.protocol import methods
+
+ROUTES = {
+    # These three keep their shape in every protocol version, so that any client can replace an old daemon.
+    "hello": Route(methods.Hello, control.hello, "read-only", needs_hello=False),
+    "daemon.status": Route(methods.NoParams, control.status, "local", needs_hello=False),
+    "daemon.stop": Route(methods.Stop, control.stop, "local", mutates=True, needs_hello=False),
+    "daemon.keep": Route(methods.NoParams, control.keep, "local", mutates=True),
+    "daemon.doctor": Route(methods.Caller, doctor.examine, "local"),
+    "daemon.storage": Route(methods.NoParams, control.storage, "local"),
+    "settings.reload": Route(methods.NoParams, control.reload_settings, "local", mutates=True),
+    "session.list": Route(methods.List, history.list_sessions, "read-only"),
+    "session.get": Route(methods.OneSession, history.get, "read-only"),
+    "session.events": Route(methods.Page, history.page, "read-only"),
+    "session.search": Route(methods.Search, history.search, "read-only"),
+    "session.subscribe": Route(methods.Subscribe, history.subscribe, "read-only"),
+    "session.unsubscribe": Route(methods.OneSession, history.unsubscribe, "read-only"),
+    "session.fork": Route(methods.Fork, history.fork, "remote", mutates=True),
+    "session.delete": Route(methods.OneSession, history.delete, "local", mutates=True),
+    "blob.read": Route(methods.ReadBlob, history.read_blob, "read-only"),
+    # Local, because their parameters set a directory, an environment or a permission mode.
+    "session.create": Route(methods.Create, turns.create, "local", mutates=True),
+    "session.configure": Route(methods.Configure, turns.configure, "local", mutates=True),
+    "session.prompt": Route(methods.Prompt, turns.prompt, "local", mutates=True),
+    "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
+    "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),
+    "request.answer": Route(methods.Answer, turns.answer, "remote", mutates=True),
+}

@@ -1,0 +1,88 @@
+"""Methods about the daemon itself."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
+
+from mendcode import __version__
+from mendcode.daemon.peer import Peer
+from mendcode.protocol import methods
+from mendcode.protocol.rpc import PROTOCOL_VERSION, RpcError
+from mendcode.store.usage import measure
+
+if TYPE_CHECKING:
+    from mendcode.daemon.server import Daemon
+
+
+async def hello(daemon: Daemon, peer: Peer, params: methods.Hello) -> dict[str, Any]:
+    if daemon.is_stopping:
+        raise RpcError("stopping", "The daemon is stopping. Connect again.")
+    if params["protocol"] != PROTOCOL_VERSION:
+        raise RpcError(
+            "protocol",
+            f"The running daemon ({__version__}) speaks protocol {PROTOCOL_VERSION}, not {params['protocol']}. "
+            "Run `mendcode daemon restart`.",
+        )
+    peer.has_greeted = True
+    peer.is_one_shot = params.get("oneShot", False)
+    daemon.note_served()
+    warnings, daemon.warnings = daemon.warnings, []
+    return {**_identity(daemon), "warnings": warnings}
+
+
+def _identity(daemon: Daemon) -> dict[str, Any]:
+    return {
+        "protocol": PROTOCOL_VERSION,
+        "version": __version__,
+        "build": daemon.build,
+        "pid": os.getpid(),
+        "lifetime": daemon.lifetime,
+    }
+
+
+async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    return {
+        **_identity(daemon),
+        "socket": daemon.endpoint,
+        "dir": str(daemon.services.data.root),
+        "startedAt": int(daemon.started * 1000),
+        "clients": len(daemon.peers - {peer}),
+        "loadedSessions": len(daemon.sessions.loaded),
+        "loadedFeatures": sorted(daemon.services.loader.loaded),
+        "keepAlive": {"running": daemon.running(), "standing": daemon.background(standing=True)},
+        "backgroundJobs": daemon.background(standing=False),
+    }
+
+
+async def stop(daemon: Daemon, peer: Peer, params: methods.Stop) -> dict[str, Any]:
+    has_work = daemon.running() or daemon.background(standing=True) or daemon.background(standing=False)
+    if params.get("ifIdle") and (has_work or daemon.peers - {peer}):
+        return {"stopping": False}
+    daemon.stop()
+    return {"stopping": True}
+
+
+async def keep(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    """Make a daemon that would exit when idle stay. One hosted by a command has to end with it."""
+    if daemon.lifetime == "until-idle":
+        daemon.lifetime = "resident"
+    return {"lifetime": daemon.lifetime}
+
+
+async def storage(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    return await anyio.to_thread.run_sync(measure, daemon.services.store.database, daemon.services.data)
+
+
+async def reload_settings(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    """Apply changed settings now, not at each session's next turn, and close what they switch off."""
+    in_use: set[str] = set()
+    for session in list(daemon.sessions.loaded.values()):
+        if session.is_prepared:
+            session.prepare()
+            await session.close_switched_off()
+            in_use |= session.workspace.features
+    daemon.services.loader.keep_only(in_use)
+    return {}

@@ -1,0 +1,65 @@
+"""The part of `mendcode doctor` that needs the store and the features."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
+
+from mendcode.api.daemon import Finding, Workspace
+from mendcode.daemon.handlers.turns import directory_of
+from mendcode.daemon.peer import Peer
+from mendcode.daemon.rules import Rules
+from mendcode.loader.features import Loader
+from mendcode.protocol import methods
+from mendcode.store.database import Database, StoreError
+from mendcode.system.errors import UserError, suggestion
+
+if TYPE_CHECKING:
+    from mendcode.daemon.server import Daemon
+
+
+async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[dict[str, Any]]:
+    services, directory = daemon.services, directory_of(params)
+    findings = [await anyio.to_thread.run_sync(_database, services.store.database)]
+    try:
+        workspace, warnings = services.workspace(
+            directory, params.get("environment", os.environ), params.get("flags", {})
+        )
+        warnings += _unknown_names(services.loader, workspace)
+    except UserError as error:
+        findings.append(Finding("settings", "error", str(error)))
+    else:
+        findings += [Finding("settings", "warning", text) for text in warnings] or [Finding("settings", "ok", "valid")]
+        findings += _features(services.loader, workspace)
+    return [finding._asdict() for finding in findings]
+
+
+def _database(database: Database) -> Finding:
+    try:
+        if faults := database.faults():
+            raise database.damaged(faults[0])
+    except StoreError as error:
+        return Finding("database", "error", str(error))
+    return Finding("database", "ok", "passed SQLite's integrity check")
+
+
+def _unknown_names(loader: Loader, workspace: Workspace) -> Iterator[str]:
+    features, rules = list(loader.catalog.features), Rules(workspace)
+    for name in workspace.settings["tierOverrides"]:
+        if name not in features:
+            yield f"`tierOverrides` names {name}, which is not a feature.{suggestion(name, features)}"
+    for rule in (*rules.allow.rules, *rules.ask.rules, *rules.deny.rules):
+        if not rule.effect and not loader.owner("tools", rule.name):
+            yield f"The rule {rule.text} names no tool, so it never applies."
+
+
+def _features(loader: Loader, workspace: Workspace) -> Iterator[Finding]:
+    for feature in filter(loader.has_daemon_half, sorted(workspace.features)):
+        try:
+            for check in loader.load(feature).checks:
+                yield from check(workspace)
+        except UserError as error:
+            yield Finding(feature, "error", str(error))

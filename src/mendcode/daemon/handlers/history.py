@@ -1,0 +1,102 @@
+"""Methods that read, follow, fork and delete sessions."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
+
+from mendcode.daemon.peer import Peer
+from mendcode.daemon.sessions import work_of
+from mendcode.protocol import methods
+from mendcode.protocol.limits import MAX_PAGE_EVENTS
+from mendcode.store.search import snippet
+from mendcode.store.sessions import MAX_SEQ
+from mendcode.system.errors import UsageError
+
+if TYPE_CHECKING:
+    from mendcode.daemon.server import Daemon
+
+_DEFAULT_PAGE = 50
+_DEFAULT_HITS = 50
+
+
+def _number(params: Mapping[str, Any], name: str, default: int, most: int = MAX_SEQ) -> int:
+    if not 0 <= (value := params.get(name, default)) <= most:
+        raise UsageError(f"`{name}` must be between 0 and {most}.")
+    return int(value)
+
+
+async def list_sessions(daemon: Daemon, _peer: Peer, params: methods.List) -> list[dict[str, Any]]:
+    records = daemon.services.store.sessions.newest(params.get("cwd"), _number(params, "limit", MAX_SEQ))
+    return [daemon.sessions.describe(record) for record in records]
+
+
+async def get(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[str, Any]:
+    record = daemon.services.store.sessions.find(params["session"])
+    session = daemon.sessions.loaded.get(record.id)
+    return daemon.sessions.describe(record) | {
+        "requests": session.requests.pending() if session else [],
+        "background": [work.label for work in work_of(session)] if session else [],
+    }
+
+
+async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> dict[str, Any]:
+    """With `after`, the events that follow it; otherwise the newest, or those just before `before`."""
+    store = daemon.services.store
+    record = store.sessions.find(params["session"])
+    events = store.events.page(
+        store.sessions.spans(record.key),
+        after=_number(params, "after", 0),
+        before=_number(params, "before", MAX_SEQ),
+        limit=_number(params, "limit", _DEFAULT_PAGE, MAX_PAGE_EVENTS),
+        newest="after" not in params,
+    )
+    return {"events": events, "lastSeq": record.last_seq}
+
+
+async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[dict[str, Any]]:
+    store, limit = daemon.services.store, _number(params, "limit", _DEFAULT_HITS)
+    found: dict[str, dict[str, Any]] = {}
+    for owner, seq in await anyio.to_thread.run_sync(store.search.best_hits, params["query"]):
+        if len(found) >= limit:
+            break
+        for record in store.sessions.sharing(owner, seq):
+            if record.id not in found and params.get("cwd", record.cwd) == record.cwd:
+                [event] = store.events.page(store.sessions.spans(record.key), after=seq - 1, limit=1)
+                hit = {"seq": seq, "snippet": snippet(event, params["query"])}
+                found[record.id] = daemon.sessions.describe(record) | hit
+    return list(found.values())[:limit]
+
+
+async def subscribe(daemon: Daemon, peer: Peer, params: methods.Subscribe) -> dict[str, Any]:
+    with daemon.sessions.using(params["session"]) as session:
+        feed = session.feed
+        await feed.subscribe(peer, _number(params, "after", feed.last_seq, feed.last_seq))
+        if peer.is_gone:
+            feed.subscribers.discard(peer)
+        return {"session": session.id, "lastSeq": feed.last_seq, "state": session.state}
+
+
+async def unsubscribe(daemon: Daemon, peer: Peer, params: methods.OneSession) -> dict[str, Any]:
+    with daemon.sessions.using(params["session"]) as session:
+        session.feed.subscribers.discard(peer)
+    return {}
+
+
+async def fork(daemon: Daemon, _peer: Peer, params: methods.Fork) -> dict[str, Any]:
+    parent = daemon.services.store.sessions.find(params["session"])
+    at = _number(params, "at", parent.last_seq, parent.last_seq)
+    return daemon.sessions.describe(daemon.sessions.fork(parent, at))
+
+
+async def delete(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[str, Any]:
+    record = daemon.services.store.sessions.find(params["session"])
+    await daemon.sessions.delete(record)
+    return {"id": record.id, "deleted": True}
+
+
+async def read_blob(daemon: Daemon, _peer: Peer, params: methods.ReadBlob) -> dict[str, Any]:
+    return {"data": base64.b64encode(daemon.services.store.blobs.get(params["blob"])).decode()}

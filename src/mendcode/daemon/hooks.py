@@ -1,0 +1,111 @@
+"""Running features' hooks, each with its own rule for what a failure means."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from mendcode.api.daemon import ToolResult, TurnPaused, hooks
+from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision
+from mendcode.store.database import StoreError
+from mendcode.system.errors import UserError
+from mendcode.system.text import clip
+
+if TYPE_CHECKING:
+    from mendcode.daemon.scope import Scope
+    from mendcode.daemon.session import Session
+
+F = TypeVar("F")
+_logger = logging.getLogger(__name__)
+
+
+class Hooks:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def _handlers(self, point: Point[F], on: frozenset[str] | None = None) -> list[tuple[str, Scope, F]]:
+        found = self._session.services.loader.hooks(point, on or self._session.workspace.features)
+        return [(feature, self._session.scope(feature), handler) for feature, handler in found]
+
+    @contextmanager
+    def _skipping_failure(self, feature: str, point: Point[F]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._session.feed.notify("warning", f"{_failure(feature, point, error)} It was skipped.")
+
+    async def prompt(self, text: str, on: frozenset[str]) -> str | None:
+        for feature, scope, handler in self._handlers(hooks.PROMPT, on):
+            try:
+                rewritten = await handler(scope, text)
+            except Exception as error:
+                raise UserError(f"{_failure(feature, hooks.PROMPT, error)} The prompt was not sent.") from None
+            if rewritten is None:
+                return None
+            text = rewritten
+        return text
+
+    async def context(self) -> list[Fragment]:
+        fragments: list[Fragment] = []
+        for feature, scope, handler in self._handlers(hooks.CONTEXT):
+            with self._skipping_failure(feature, hooks.CONTEXT):
+                fragments += [Fragment(key, clip(text, hooks.MAX_FRAGMENT_BYTES)) for key, text in await handler(scope)]
+        return fragments
+
+    async def before_step(self, step: int) -> None:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_STEP):
+            try:
+                decision = await handler(scope, step)
+            except Exception as error:
+                raise TurnPaused(_failure(feature, hooks.BEFORE_STEP, error)) from None
+            if decision and decision.stop:
+                raise TurnPaused(decision.stop)
+            if decision and decision.note:
+                self._note(feature, decision.note)
+
+    async def request(self, choice: ModelChoice) -> ModelChoice:
+        for feature, scope, handler in self._handlers(hooks.REQUEST):
+            with self._skipping_failure(feature, hooks.REQUEST):
+                choice = await handler(scope, choice) or choice
+        return choice
+
+    async def before_tool(self, call: ToolCall) -> list[ToolDecision]:
+        decisions = []
+        for feature, scope, handler in self._handlers(hooks.BEFORE_TOOL):
+            try:
+                decision = await handler(scope, call)
+            except Exception as error:
+                return [ToolDecision("deny", _failure(feature, hooks.BEFORE_TOOL, error))]
+            if decision:
+                decisions.append(decision._replace(reason=decision.reason or f"{feature} objects"))
+                call = call if decision.arguments is None else call._replace(arguments=decision.arguments)
+        return decisions
+
+    async def after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        for feature, scope, handler in self._handlers(hooks.AFTER_TOOL):
+            with self._skipping_failure(feature, hooks.AFTER_TOOL):
+                result = await handler(scope, call, result) or result
+        return result
+
+    async def before_finish(self) -> bool:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_FINISH):
+            with self._skipping_failure(feature, hooks.BEFORE_FINISH):
+                if note := await handler(scope):
+                    self._note(feature, note)
+                    return True
+        return False
+
+    def _note(self, feature: str, text: str) -> None:
+        note = {"type": "context.added", "source": feature, "text": clip(text, hooks.MAX_FRAGMENT_BYTES)}
+        self._session.feed.append(note)
+
+
+def _failure(feature: str, point: Point[F], error: Exception) -> str:
+    if isinstance(error, StoreError):
+        raise error
+    if isinstance(error, UserError):
+        return str(error)
+    _logger.error("the %s hook of %s failed", point.name, feature, exc_info=error)
+    return f"The {point.name} hook of {feature} failed: {error!r}."

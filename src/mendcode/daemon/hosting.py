@@ -1,0 +1,93 @@
+"""The two ways to run a daemon: as a whole process, or on a thread inside a command."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import gc
+import socket
+import threading
+from collections.abc import Callable
+
+from mendcode.daemon.logs import start_logging
+from mendcode.daemon.server import Daemon, Lifetime
+from mendcode.daemon.services import Services
+from mendcode.loader.catalog import Catalog
+from mendcode.system.build import refuse_imports_after_upgrade
+from mendcode.system.console import stop_signals
+from mendcode.system.data_directory import DataDirectory
+from mendcode.system.lock import DirectoryLock
+from mendcode.system.secrets import Secrets
+
+
+class Host:
+    """Runs a daemon under a lock that is already held, and releases the lock when it has stopped."""
+
+    def __init__(
+        self, data: DataDirectory, lock: DirectoryLock, catalog: Catalog, endpoint: str | None, *, verbose: bool
+    ) -> None:
+        self._data, self._lock, self._catalog, self._endpoint = data, lock, catalog, endpoint
+        self._secrets = Secrets()
+        start_logging(data.logs, self._secrets, verbose=verbose)
+
+    def run_here(self, lifetime: Lifetime, on_ready: Callable[[], None]) -> None:
+        async def serve() -> None:
+            daemon = await self._start(lifetime)
+            refuse_imports_after_upgrade(daemon.build)
+            for number in stop_signals():
+                asyncio.get_running_loop().add_signal_handler(number, daemon.stop)
+            on_ready()
+            await daemon.serve()
+
+        try:
+            asyncio.run(serve())
+        finally:
+            self._lock.release()
+
+    def start_thread(self) -> socket.socket:
+        """Returns the command's own connection. A thread keeps a blocked stdout from holding up other clients."""
+        ours, theirs = socket.socketpair()
+        started: concurrent.futures.Future[Daemon] = concurrent.futures.Future()
+
+        async def serve() -> None:
+            self._loop = asyncio.get_running_loop()
+            daemon = await self._start("hosted")
+            (await daemon.attach(theirs)).is_one_shot = True
+            daemon.note_served()
+            started.set_result(daemon)
+            await daemon.serve()
+
+        def run() -> None:
+            try:
+                asyncio.run(serve())
+            except BaseException as error:
+                if started.done():
+                    raise
+                started.set_exception(error)
+            finally:
+                self._lock.release()
+
+        self._thread = threading.Thread(target=run, name="daemon", daemon=True)
+        self._thread.start()
+        self._daemon = started.result()
+        return ours
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether the thread has ended."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def stop(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._daemon.stop)
+
+    async def _start(self, lifetime: Lifetime) -> Daemon:
+        services = Services(self._data, self._catalog, self._secrets)
+        try:
+            daemon = Daemon(services, lifetime, self._endpoint)
+        except BaseException:
+            await services.close()
+            raise
+        self._lock.announce(self._endpoint or "")
+        gc.freeze()  # the modules imported so far never become garbage
+        gc.enable()
+        return daemon

@@ -1,0 +1,54 @@
+"""Input that waits for its turn."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mendcode.protocol.events import Event
+
+
+class Caller(NamedTuple):
+    """Who started a turn. Never stored: the environment holds keys."""
+
+    environment: Mapping[str, str]
+    flags: Mapping[str, Any]
+    headless: bool
+
+
+@dataclass(frozen=True)
+class Input:
+    text: str
+    caller: Caller = field(repr=False)
+    steers: bool = False
+    attachments: Sequence[Event] = ()
+    blobs: Sequence[bytes] = field(default=(), repr=False)
+    source: str | None = None  # the feature that wrote it, when it is not the user's
+    id: str = field(default_factory=lambda: os.urandom(4).hex())
+
+    def event(self, kind: str = "user.message") -> Event:
+        if self.source:
+            return {"type": "context.added", "source": self.source, "text": self.text}
+        attachments = {"attachments": list(self.attachments)} if self.attachments else {}
+        return {"type": kind, "input": self.id, "text": self.text, **attachments}
+
+
+class Inbox:
+    """Steering joins the running turn at its next step; a follow-up gets a turn of its own."""
+
+    def __init__(self) -> None:
+        self.steering: list[Input] = []
+        self.follow_ups: list[Input] = []
+
+    def __len__(self) -> int:
+        return len(self.steering) + len(self.follow_ups)
+
+    def add(self, item: Input) -> None:
+        (self.steering if item.steers else self.follow_ups).append(item)
+
+    def remove(self, item: Input) -> None:
+        (self.steering if item.steers else self.follow_ups).remove(item)
+
+    def waiting(self) -> list[Input]:
+        """In the order in which they would start turns: steering that came too late goes first."""
+        return [*self.steering, *self.follow_ups]

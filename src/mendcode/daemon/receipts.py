@@ -1,0 +1,55 @@
+"""Making a mutation safe to retry: the same `clientRequestId` never acts twice, even across a crash."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mendcode.protocol.rpc import RpcError
+from mendcode.store import receipts
+from mendcode.store.database import StoreError
+from mendcode.system.errors import UsageError, UserError
+
+_MAX_ID_LENGTH = 200
+
+
+class Receipts:
+    def __init__(self, stored: receipts.Receipts) -> None:
+        self._stored = stored
+        self._in_flight: dict[str, asyncio.Event] = {}
+
+    async def once(self, name: object, method: str, params: dict[str, Any], act: Callable[[], Awaitable[Any]]) -> Any:
+        if not isinstance(name, str) or not 0 < len(name) <= _MAX_ID_LENGTH or not name.isprintable():
+            raise UsageError(f"`clientRequestId` must be text of 1 to {_MAX_ID_LENGTH} printable characters.")
+        while name in self._in_flight:
+            await self._in_flight[name].wait()
+        # A retry may come from another shell, and no trace of an environment is stored.
+        arguments = {key: value for key, value in params.items() if key != "environment"}
+        fingerprint = hashlib.sha256(json.dumps([method, arguments], sort_keys=True).encode()).hexdigest()[:32]
+        if receipt := self._stored.find(name):
+            return _replay(name, receipt, fingerprint)
+        self._stored.begin(name, fingerprint)
+        self._in_flight[name] = asyncio.Event()
+        try:
+            result = await act()
+        except UserError as error:
+            if not isinstance(error, StoreError):  # a refusal did nothing, so the id may be used again
+                self._stored.withdraw(name)
+            raise
+        finally:
+            self._in_flight.pop(name).set()
+        self._stored.finish(name, result)
+        return result
+
+
+def _replay(name: str, receipt: receipts.Receipt, fingerprint: str) -> Any:
+    if receipt.fingerprint != fingerprint:
+        raise RpcError("conflict", f"The request id {name!r} was already used with other arguments. Use a new id.")
+    if not receipt.is_finished:
+        raise RpcError(
+            "outcome_unknown",
+            f"The request {name!r} was cut off, so its outcome is unknown, and it was not repeated. "
+            "Look at the session, and use a new id if it is still needed.",
+        )
+    return receipt.result

@@ -1,0 +1,48 @@
+"""Approvals and questions. They are events, so any attached client can show and answer them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any
+
+from mendcode.daemon.feed import Feed
+from mendcode.protocol.events import Event
+from mendcode.protocol.turns import Trigger
+from mendcode.system.errors import NotFoundError, UsageError
+
+Answer = dict[str, Any]
+
+
+class Requests:
+    def __init__(self, feed: Feed, advance: Callable[[Trigger], None]) -> None:
+        self._feed = feed
+        self._advance = advance
+        self._open: dict[str, tuple[Event, asyncio.Future[Answer]]] = {}
+
+    def pending(self) -> list[Event]:
+        return [event for event, answer in self._open.values() if not answer.done()]
+
+    async def ask(self, fields: dict[str, Any]) -> Answer:
+        """Wait for an answer. If the turn is interrupted first, its end closes the request."""
+        name = os.urandom(4).hex()
+        event = self._feed.append({"type": "request.opened", "request": name, **fields})
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._open[name] = event, answer
+        self._advance("ask")
+        try:
+            return await answer
+        finally:
+            del self._open[name]
+            if not self._open:
+                self._advance("answered")
+
+    def answer(self, name: str, answer: Answer) -> None:
+        if name not in self._open or self._open[name][1].done():
+            raise NotFoundError("That request is no longer open: it was answered, or its turn ended.")
+        event, future = self._open[name]
+        if event["kind"] == "approval" and "choice" not in answer:
+            raise UsageError("An approval needs a `choice`: once, turn, session or deny.")
+        if event["kind"] == "question" and "text" not in answer and answer.get("choice") != "deny":
+            raise UsageError("A question needs `text`, or the `choice` deny.")
+        self._feed.append({"type": "request.closed", "request": name, "answer": answer})
+        future.set_result(answer)

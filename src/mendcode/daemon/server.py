@@ -1,0 +1,131 @@
+"""The daemon's life: start, serve clients, stop."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import socket
+import time
+from typing import Literal
+
+import anyio
+
+from mendcode.daemon.dispatch import Dispatcher
+from mendcode.daemon.handlers import ROUTES
+from mendcode.daemon.peer import Peer
+from mendcode.daemon.services import Services
+from mendcode.daemon.sessions import Sessions, work_of
+from mendcode.protocol.methods import Access
+from mendcode.system import sockets
+from mendcode.system.build import build_id
+
+# resident: until stopped. until-idle: until no client or work is left. hosted: inside a command, which it must not
+# keep waiting for idle clients or standing work.
+Lifetime = Literal["resident", "until-idle", "hosted"]
+_FIRST_CLIENT_SECONDS = 10
+_GOODBYE_SECONDS = 1
+_logger = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self, services: Services, lifetime: Lifetime, endpoint: str | None) -> None:
+        """The caller holds the data directory's lock. With no endpoint, only loopback clients can attach."""
+        self.services = services
+        self.lifetime = lifetime
+        self.endpoint = endpoint
+        self.build = build_id()
+        self.started = time.time()
+        self.sessions = Sessions(services, self._stop_if_unneeded)
+        self.peers: set[Peer] = set()
+        self.warnings = [*services.store.database.warnings, *self.sessions.recover()]
+        self._listener = sockets.listen(endpoint) if endpoint else None
+        self._dispatcher = Dispatcher(self, ROUTES)
+        self._stopping = asyncio.Event()
+        self._has_served = False
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def running(self) -> int:
+        return sum(session.state != "idle" for session in self.sessions.loaded.values())
+
+    def background(self, *, standing: bool) -> int:
+        loaded = self.sessions.loaded.values()
+        return sum(work.standing == standing for session in loaded for work in work_of(session))
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    async def attach(self, connection: socket.socket, access: Access = "local") -> Peer:
+        """Serve a connected socket: an accepted one, or one end of a pair within this process."""
+        peer = Peer(self._dispatcher.handle, self._forget, access)
+        await asyncio.get_running_loop().connect_accepted_socket(lambda: peer, connection)
+        if not peer.is_gone:
+            self.peers.add(peer)
+        return peer
+
+    async def serve(self) -> None:
+        _logger.info("daemon %s listening on %s", self.build, self.endpoint or "loopback only")
+        asyncio.get_running_loop().call_later(_FIRST_CLIENT_SECONDS, self.note_served)
+        try:
+            async with anyio.create_task_group() as group:
+                if self._listener:
+                    group.start_soon(self._accept, self._listener)
+                await self._stopping.wait()
+                group.cancel_scope.cancel()
+        finally:
+            await self._shut_down()
+
+    def note_served(self) -> None:
+        """Until its first client has come, a daemon that exits when idle waits for it."""
+        self._has_served = True
+        self._stop_if_unneeded()
+
+    async def _accept(self, listener: socket.socket) -> None:
+        listener.setblocking(False)
+        while True:
+            try:
+                connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+                if sockets.is_same_user(connection):
+                    await self.attach(connection)
+                else:
+                    _logger.warning("refused a connection from another user")
+                    connection.close()
+            except OSError as error:  # out of descriptors, most likely
+                _logger.warning("cannot accept a client: %s", error)
+                await anyio.sleep(0.5)
+
+    def _forget(self, peer: Peer) -> None:
+        self.peers.discard(peer)
+        for session in list(self.sessions.loaded.values()):
+            if peer in session.feed.subscribers:
+                session.feed.subscribers.discard(peer)
+                self.sessions.changed(session.id)
+        self._stop_if_unneeded()
+
+    def _stop_if_unneeded(self) -> None:
+        if self.lifetime == "resident" or not self._has_served or self.running():
+            return
+        if self.lifetime == "hosted":
+            is_needed = any(peer.is_one_shot for peer in self.peers)
+        else:
+            is_needed = bool(self.peers or self.background(standing=True))
+        if not is_needed:
+            self.stop()
+
+    async def _shut_down(self) -> None:
+        self.stop()
+        if self._listener and self.endpoint:
+            self._listener.close()
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self.endpoint)
+        await self.sessions.close()
+        for peer in list(self.peers):
+            peer.close()
+        with anyio.move_on_after(_GOODBYE_SECONDS):
+            while self.peers:
+                await anyio.sleep(0.001)
+        for peer in list(self.peers):
+            peer.abort()
+        await self.services.close()

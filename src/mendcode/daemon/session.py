@@ -1,0 +1,188 @@
+"""A loaded session: it takes input and runs one turn at a time."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from mendcode.api.daemon import Effects, TurnPaused, Workspace
+from mendcode.daemon.feed import Feed
+from mendcode.daemon.hooks import Hooks
+from mendcode.daemon.inbox import Caller, Inbox, Input
+from mendcode.daemon.requests import Requests
+from mendcode.daemon.rules import Rules
+from mendcode.daemon.scope import Scope
+from mendcode.daemon.services import Services
+from mendcode.daemon.turn import RunningTurn
+from mendcode.protocol.events import Event
+from mendcode.protocol.turns import State, Trigger, advance
+from mendcode.store.sessions import SessionRecord
+from mendcode.system.errors import UserError
+
+MAX_QUEUED = 100
+# A prompt's model, effort and engine stay with the session. Its permission mode and tier end with its turn.
+_STICKY_FLAGS = ("engine", "model", "effort")
+_logger = logging.getLogger(__name__)
+
+
+class Session:
+    workspace: Workspace  # both are set by `adopt`, before any feature runs
+    rules: Rules
+
+    def __init__(self, services: Services, record: SessionRecord, caller: Caller, on_change: Callable[[], None]) -> None:
+        self.services = services
+        self.id = record.id
+        self.directory = Path(record.cwd)
+        self.scratch = services.data.scratch / record.id
+        self.options = dict(record.options)
+        self.caller = caller
+        self.on_change = on_change
+        self.state: State = "idle"
+        self.feed = Feed(services.store, record, services.secrets)
+        self.inbox = Inbox()
+        self.hooks = Hooks(self)
+        self.requests = Requests(self.feed, self._advance)
+        self.grants: set[tuple[str, Effects]] = set()
+        self.scopes: dict[str, Scope] = {}
+        self._cancel_scope = anyio.CancelScope()
+        self._driver: asyncio.Task[None] | None = None
+        self._is_closing = False
+
+    @property
+    def is_prepared(self) -> bool:
+        return hasattr(self, "workspace")
+
+    @property
+    def mode(self) -> str:
+        return str(self.workspace.settings["permissionMode"])
+
+    def scope(self, feature: str) -> Scope:
+        if feature not in self.scopes:
+            self.scopes[feature] = Scope(self, feature)
+        return self.scopes[feature]
+
+    def prepare(self) -> None:
+        """Read the settings for the current caller."""
+        workspace, _ = self.services.workspace(self.directory, self.caller.environment, self.caller.flags, self.options)
+        self.adopt(self.caller, workspace)
+
+    def adopt(self, caller: Caller, workspace: Workspace) -> None:
+        self.caller, self.workspace, self.rules = caller, workspace, Rules(workspace)
+
+    async def close_switched_off(self) -> None:
+        for feature in [name for name in self.scopes if name not in self.workspace.features]:
+            if scope := self.scopes.pop(feature, None):
+                await scope.close()
+
+    def configure(self, options: Mapping[str, Any]) -> None:
+        """Change the session's own options. A running turn uses them from its next step."""
+        if changed := {key: value for key, value in options.items() if self.options.get(key) != value}:
+            self.feed.append({"type": "session.configured", "options": changed})
+            self.options |= changed
+        flags = {key: value for key, value in self.caller.flags.items() if key not in options}
+        self.caller = self.caller._replace(flags=flags)
+        if self.state != "idle":
+            self.prepare()
+
+    def submit(self, item: Input) -> bool:
+        """Start a turn, or queue the input behind the running one. Returns whether it was queued."""
+        if self._is_closing:
+            raise UserError("The session is being closed. Try again.")
+        if self.state == "idle":
+            if self.feed.loose_ends():
+                self.feed.settle()
+            self._begin(item)
+            self._driver = asyncio.create_task(self._drive())
+            return False
+        if not item.source:
+            if len(self.inbox) >= MAX_QUEUED:
+                raise UserError(f"{MAX_QUEUED} messages are already waiting. Let the turn end, or interrupt it.")
+            queued = item.event("input.queued") | {"delivery": "steer" if item.steers else "followUp"}
+            self.feed.append(queued, item.blobs)
+        self.inbox.add(item)
+        return True
+
+    def drop(self, item: Input) -> None:
+        """Take input out of the queue. The user's text stays in the log; a feature's note is kept for later."""
+        self.feed.append(item.event() if item.source else {"type": "input.dropped", "input": item.id})
+        self.inbox.remove(item)
+
+    def interrupt(self, *, clear_queue: bool) -> bool:
+        if self.state == "idle":
+            return False
+        self._advance("interrupt")
+        self._cancel_scope.cancel()
+        for item in self.inbox.waiting() if clear_queue else ():
+            self.drop(item)
+        return True
+
+    async def close(self) -> None:
+        self._is_closing = True
+        self.interrupt(clear_queue=False)
+        if self._driver:
+            await asyncio.wait([self._driver])
+        await asyncio.gather(*(scope.close() for scope in self.scopes.values()))
+
+    def _advance(self, trigger: Trigger) -> None:
+        self.state = advance(self.state, trigger)
+
+    def _begin(self, item: Input) -> None:
+        self.feed.append({"type": "turn.started"})
+        self.feed.append(item.event(), item.blobs)
+        self.caller = item.caller
+        self._cancel_scope = anyio.CancelScope()
+        self._advance("start")
+
+    async def _drive(self) -> None:
+        try:
+            while True:
+                self._finish(await self._run_turn())
+                if not self.inbox:
+                    break
+                self._begin(following := self.inbox.waiting()[0])
+                self.inbox.remove(following)
+        except Exception as error:
+            # The log cannot be written, so only screens learn of the end. The next prompt or start closes the turn.
+            self.state = "idle"
+            self.feed.broadcast({"type": "turn.finished", "status": "failed", "usage": {}, **self._failure(error)})
+            self.inbox = Inbox()
+        finally:
+            self.on_change()
+
+    async def _run_turn(self) -> Event:
+        try:
+            with self._cancel_scope:
+                self.prepare()
+                await self.close_switched_off()
+                settings = self.workspace.settings
+                feature, engine = self.services.loader.find("engines", settings["engine"], self.workspace.features)
+                sticky = {key: settings[key] for key in _STICKY_FLAGS if key in self.caller.flags}
+                self.configure(sticky | {"model": engine.choose_model(self.workspace)})
+                await engine.run(RunningTurn(self, feature))
+                return {"status": "completed"}
+            return {"status": "interrupted"}
+        except TurnPaused as pause:
+            return {"status": "paused", "error": str(pause)}
+        except Exception as error:
+            return {"status": "failed", **self._failure(error)}
+
+    def _failure(self, error: Exception) -> Event:
+        if isinstance(error, UserError):
+            return {"error": self.services.secrets.mask(str(error)), "errorKind": error.kind}
+        _logger.error("a turn failed", exc_info=error)
+        text = f"An internal error ended the turn: {error!r}. Details are in {self.services.data.logs}."
+        return {"error": self.services.secrets.mask(text), "errorKind": "internal"}
+
+    def _finish(self, outcome: Event) -> None:
+        *closing, end = [event for event in self.feed.loose_ends() if event["type"] != "input.dropped"]
+        for event in closing:
+            self.feed.append(event)
+        for item in self.inbox.waiting():
+            # After an interrupt or a failure, only the user may start the model again.
+            if self._is_closing or (item.source and outcome["status"] != "completed"):
+                self.drop(item)
+        self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
+        self._advance("finish")

@@ -1,0 +1,126 @@
+"""The sessions that are in memory. One is loaded when it is used, and dropped once it has been idle."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import anyio.lowlevel
+import anyio.to_thread
+
+from mendcode.daemon.feed import Feed
+from mendcode.daemon.inbox import Caller
+from mendcode.daemon.scope import Work
+from mendcode.daemon.services import Services
+from mendcode.daemon.session import Session
+from mendcode.store.database import StoreError
+from mendcode.store.sessions import SessionRecord
+
+_SCRATCH_SECONDS = 7 * 24 * 3600
+
+
+class Sessions:
+    def __init__(self, services: Services, on_change: Callable[[], None]) -> None:
+        self._services = services
+        self._store = services.store
+        self._on_change = on_change
+        self.loaded: dict[str, Session] = {}
+        self._unloading: dict[str, asyncio.TimerHandle] = {}
+        self._in_use: list[Session] = []
+
+    def load(self, name: str) -> Session:
+        record = self._store.sessions.find(name)
+        if record.id not in self.loaded:
+            caller = Caller(os.environ, {}, headless=False)
+            self.loaded[record.id] = Session(self._services, record, caller, lambda: self.changed(record.id))
+            self.changed(record.id)
+        return self.loaded[record.id]
+
+    @contextlib.contextmanager
+    def using(self, name: str) -> Iterator[Session]:
+        """A session that stays loaded across awaits."""
+        session = self.load(name)
+        self._in_use.append(session)
+        try:
+            yield session
+        finally:
+            self._in_use.remove(session)
+            self.changed(session.id)
+
+    def changed(self, name: str) -> None:
+        """Something ended in a session: start its idle time again."""
+        if timer := self._unloading.pop(name, None):
+            timer.cancel()
+        if session := self.loaded.get(name):
+            settings = session.workspace.settings if session.is_prepared else self._services.loader.catalog.defaults
+            delay = settings["daemon"]["unloadAfterSeconds"]
+            self._unloading[name] = asyncio.get_running_loop().call_later(delay, self._unload_if_idle, session)
+        self._on_change()
+
+    def _unload_if_idle(self, session: Session) -> None:
+        del self._unloading[session.id]
+        is_used = session.feed.subscribers or session in self._in_use or work_of(session)
+        if session.state == "idle" and not is_used:
+            del self.loaded[session.id]
+
+    def describe(self, record: SessionRecord) -> dict[str, Any]:
+        session = self.loaded.get(record.id)
+        return {
+            "id": record.id,
+            "title": record.title,
+            "cwd": record.cwd,
+            "state": session.state if session else "idle",
+            "model": None,
+            **record.options,
+            "createdAt": record.created,
+            "updatedAt": record.updated,
+            "lastSeq": record.last_seq,
+            "parent": record.parent,
+        }
+
+    def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
+        record = self._store.sessions.fork(parent, at)
+        Feed(self._store, record, self._services.secrets).settle()
+        return self._store.sessions.find(record.id)
+
+    async def delete(self, record: SessionRecord) -> None:
+        if session := self.loaded.get(record.id):
+            await session.close()
+            session.feed.broadcast({"type": "session.deleted"})
+            self.loaded.pop(record.id, None)
+            self.changed(record.id)
+        self._store.sessions.mark_deleted(record.key)
+        await anyio.to_thread.run_sync(shutil.rmtree, self._services.data.scratch / record.id, True)
+        for _ in self._store.events.purge():
+            await anyio.lowlevel.checkpoint()
+
+    def recover(self) -> list[str]:
+        """Finish what the last daemon left undone. Returns warnings: on a full disk, reading must still work."""
+        self._services.watchdog.end_leftovers()
+        _prune(self._services.data.scratch)
+        try:
+            for record in self._store.sessions.unsettled():
+                Feed(self._store, record, self._services.secrets).settle()
+            for _ in self._store.events.purge():
+                pass
+        except StoreError as error:
+            return [str(error)]
+        return []
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in list(self.loaded.values())))
+
+
+def work_of(session: Session) -> list[Work]:
+    return [work for scope in session.scopes.values() for work in scope.work.values()]
+
+
+def _prune(scratch: Path) -> None:
+    """Saved command output is a cache. Conversations are never pruned."""
+    for folder in scratch.glob("*/"):
+        if folder.stat().st_mtime < time.time() - _SCRATCH_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""What runs a turn. Each engine is a feature with its own manifest."""

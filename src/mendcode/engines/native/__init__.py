@@ -1,0 +1,1 @@
+"""Our own agent loop, on the model APIs."""

@@ -1,0 +1,68 @@
+"""Learning from a refused request how to make one that the server will take."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from mendcode.api.daemon.models import AssistantMessage, Model, ModelError, ModelRequest, ResultsMessage, UserMessage
+from mendcode.protocol.events import Event
+
+_UNWANTED = r"unknown|unrecogni[sz]ed|unsupported|unexpected|not (?:supported|permitted|allowed)|extra|does not support"
+# Fields that a request works without.
+_OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", "cache_control", "output_config", "reasoning_effort")
+
+
+def learned_profile(model: Model, events: Iterable[Event]) -> dict[str, Any]:
+    profile = dict(model.profile)
+    for event in events:
+        if event["type"] == "native.adjusted" and event["model"] == model.name:
+            profile |= event.get("profile", {})
+    return profile
+
+
+def adjustment_for(error: ModelError, request: ModelRequest) -> Event | None:
+    """An event that changes the next request, when the error's wording suggests one."""
+    if error.failure not in ("rejected", "overflow") and error.status != 500:
+        return None
+    change = _change(str(error).lower().replace(request.model.name.lower(), ""), error, request)
+    return {"type": "native.adjusted", "model": request.model.name, **change} if change else None
+
+
+def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, Any] | None:
+    profile = request.model.profile
+    if _has_images(request.messages) and (error.status == 413 or re.search("image|multimodal|vision", said)):
+        return {"drop": "images", "text": "The images so far are left out from here on."}
+    if error.failure == "overflow":
+        return None
+    if "reasoning_content" in said:
+        replay = not profile.get("replayReasoning")
+        text = f"Reasoning is {'now' if replay else 'no longer'} sent back to the model."
+        return {"profile": {"replayReasoning": replay}, "text": text}
+    is_about_reasoning = re.search(r"signature|encrypted.content|thinking.{0,3}block|reasoning.{0,3}item|'rs_", said)
+    if is_about_reasoning and _has_echo(request.messages):
+        return {"drop": "reasoning", "text": "The reasoning so far is left out from here on."}
+    if re.search(r"alternate|after role .?tool", said) and not profile.get("strictAlternation"):
+        return {"profile": {"strictAlternation": True}, "text": "Roles now alternate strictly."}
+    if re.search(r"call.?id.*\b9\b", said) and not profile.get("shortCallIds"):
+        return {"profile": {"shortCallIds": True}, "text": "Short call ids are now used."}
+    if re.search(_UNWANTED, said):
+        if re.search("max_(completion_)?tokens", said) and request.model.api == "chat":
+            other = "max_tokens" if profile.get("maxTokensField") == "max_completion_tokens" else "max_completion_tokens"
+            return {"profile": {"maxTokensField": other}, "text": f"The output limit is now sent as {other}."}
+        omitted = profile.get("omitFields", [])
+        for field in _OPTIONAL_FIELDS:
+            if field in said and field not in omitted:
+                return {"profile": {"omitFields": [*omitted, field]}, "text": f"{field} is no longer sent."}
+    return None
+
+
+def _has_images(messages: Sequence[Any]) -> bool:
+    return any(
+        (isinstance(message, UserMessage) and message.images)
+        or (isinstance(message, ResultsMessage) and any(result.images for result in message.results))
+        for message in messages
+    )
+
+
+def _has_echo(messages: Sequence[Any]) -> bool:
+    return any("echo" in block for m in messages if isinstance(m, AssistantMessage) for block in m.blocks)

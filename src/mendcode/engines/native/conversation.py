@@ -1,0 +1,33 @@
+"""What the engine remembers of one session, all of it rebuilt from the log after a restart."""
+
+from mendcode.api.daemon import Log
+from mendcode.protocol.events import Event
+
+_RELEVANT = {
+    "user.message",
+    "assistant.message",
+    "tool.finished",
+    "turn.finished",
+    "context.added",
+    "context.frozen",
+    "native.adjusted",
+}
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.last_seq = 0
+        self._blobs: dict[str, bytes] = {}
+
+    async def catch_up(self, log: Log) -> None:
+        self._log = log
+        for event in await log.read(self.last_seq):
+            self.last_seq = event["seq"]
+            if event["type"] in _RELEVANT:
+                self.events.append({key: value for key, value in event.items() if key != "details"})
+
+    def blob(self, name: str) -> bytes:
+        if name not in self._blobs:
+            self._blobs[name] = self._log.blob(name)
+        return self._blobs[name]

@@ -1,0 +1,142 @@
+"""The model's history, as a fold over the log that any provider will accept, whatever the log has been through.
+
+The same events always give the same messages, and more events only add messages, so each request extends the last.
+Only a new prefix, an adjustment, or images outgrowing their budget change what came before.
+"""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mendcode.api.daemon.models import AssistantMessage, CallResult, Image, Message, ResultsMessage, UserMessage
+from mendcode.protocol.events import INTERRUPTED_CALL, Block, Event
+
+NO_OUTPUT = "(no output)"
+NO_REPLY = "(This turn ended before I replied.)"
+MAX_IMAGES = 60
+MAX_IMAGE_BYTES = 12 << 20  # as base64 this leaves room for text within Gemini's 20 MB
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+
+
+def build_messages(events: Sequence[Event], profile: Mapping[str, Any], blob: Callable[[str], bytes]) -> list[Message]:
+    fold = _Fold(events, profile, blob)
+    for event in events:
+        fold.add(event)
+    fold.close_step()
+    return fold.messages
+
+
+def _last(events: Sequence[Event], kind: str, dropped: str | None = None) -> int:
+    return next((e["seq"] for e in reversed(events) if e["type"] == kind and e.get("drop") == dropped), 0)
+
+
+class _Fold:
+    def __init__(self, events: Sequence[Event], profile: Mapping[str, Any], blob: Callable[[str], bytes]) -> None:
+        self.messages: list[Message] = []
+        self._blob = blob
+        self._short_ids = profile.get("shortCallIds", False)
+        self._frozen_at = _last(events, "context.frozen")
+        # Reasoning is bound to its model and to all that preceded it, so none survives a new prefix.
+        self._echo_after = max(self._frozen_at, _last(events, "native.adjusted", "reasoning"))
+        shows_images = profile.get("images", True)
+        self._images = self._sendable_images(events, _last(events, "native.adjusted", "images")) if shows_images else set()
+        self._used_ids: set[str] = set()
+        self._calls: dict[str, Block] = {}  # by our id; the block carries the id that is sent
+        self._results: dict[str, Event] = {}
+        self._held: list[Event] = []  # what the user and features said, which must wait for open calls' results
+
+    def add(self, event: Event) -> None:
+        match event["type"]:
+            case "user.message":
+                self._held.append(event)
+            case "context.added" if "fragment" not in event or event["seq"] > self._frozen_at:
+                self._held.append(event)
+            case "tool.finished" if event["call"] in self._calls:
+                self._results.setdefault(event["call"], event)
+            case "assistant.message":
+                self._add_assistant(event)
+            case "turn.finished":
+                self.close_step()
+                # Merging the next prompt into an unanswered one would change a message that was already sent.
+                if self.messages and not isinstance(self.messages[-1], AssistantMessage):
+                    self.messages.append(AssistantMessage([{"type": "text", "text": NO_REPLY}]))
+
+    def _add_assistant(self, event: Event) -> None:
+        is_own = event["seq"] > self._echo_after
+        kept = [block for block in event["blocks"] if _is_sendable(block, is_own)]
+        if all(block["type"] == "reasoning" or not block.get("text", "x").strip() for block in kept):
+            return
+        self.close_step()
+        if not self.messages:
+            return
+        blocks = []
+        for block in kept:
+            sent = block.copy()
+            if not is_own:
+                sent.pop("echo", None)
+            if block["type"] == "call":
+                sent["id"] = self._call_id(block, is_own)
+                self._calls[block["id"]] = sent
+            blocks.append(sent)
+        if isinstance(last := self.messages[-1], AssistantMessage):  # a paused reply that went on
+            self.messages[-1] = AssistantMessage([*last.blocks, *blocks])
+        else:
+            self.messages.append(AssistantMessage(blocks))
+
+    def _call_id(self, call: Block, is_own: bool) -> str:
+        """A model gets its own id back unless it has used it before. Ours are valid for every provider."""
+        given = call.get("wireId") if is_own else None
+        if not given or given in self._used_ids or (self._short_ids and not _SHORT_ID.fullmatch(given)):
+            given = call["id"]
+        self._used_ids.add(given)
+        return given
+
+    def close_step(self) -> None:
+        if self._calls:
+            self.messages.append(ResultsMessage([self._result(own, call) for own, call in self._calls.items()]))
+            self._calls, self._results = {}, {}
+        if self._held:
+            parts = [self._content(event) for event in sorted(self._held, key=lambda e: e["type"] == "user.message")]
+            text = "\n\n".join(text for text, _ in parts if text.strip())
+            self.messages.append(UserMessage(text or "(no text)", [image for _, images in parts for image in images]))
+            self._held = []
+
+    def _result(self, own_id: str, call: Block) -> CallResult:
+        if (event := self._results.get(own_id)) is None:
+            return CallResult(call["id"], call["name"], INTERRUPTED_CALL, True)
+        text, images = self._content(event)
+        return CallResult(call["id"], call["name"], text if text.strip() else NO_OUTPUT, "error" in event, images)
+
+    def _content(self, event: Event) -> tuple[str, list[Image]]:
+        text, images = event["text"], []
+        if event["type"] == "context.added":
+            text = f"<note from=\"mendcode\">\n{text}\n</note>"
+        for index, attachment in enumerate(event.get("attachments", ())):
+            name = attachment["name"].replace('"', "'")
+            if attachment["mediaType"] == "text/plain":
+                text += f'\n\n<file name="{name}">\n{self._blob(attachment["blob"]).decode()}\n</file>'
+            elif (event["seq"], index) in self._images:
+                images.append(Image(attachment["mediaType"], base64.b64encode(self._blob(attachment["blob"])).decode()))
+            else:
+                text += f"\n[The image {name} is left out: this request cannot carry it.]"
+        return text, images
+
+    def _sendable_images(self, events: Sequence[Event], after: int) -> set[tuple[int, int]]:
+        """When the budget is passed the older half goes at once, so that the prefix changes rarely."""
+        kept: dict[tuple[int, int], int] = {}
+        for event in events:
+            for index, attachment in enumerate(event.get("attachments", ())):
+                if event["seq"] > after and attachment["mediaType"] != "text/plain":
+                    kept[event["seq"], index] = len(self._blob(attachment["blob"]))
+                    while len(kept) > MAX_IMAGES or sum(kept.values()) > MAX_IMAGE_BYTES:
+                        kept = dict(list(kept.items())[(len(kept) + 1) // 2 :])
+        return set(kept)
+
+
+def _is_sendable(block: Block, is_own: bool) -> bool:
+    """Blank text is refused by most APIs, but a signed block goes back even when it is empty."""
+    has_echo = is_own and "echo" in block
+    if block["type"] == "reasoning":
+        return has_echo
+    return block["type"] == "call" or has_echo or bool(block["text"].strip())

@@ -1,0 +1,79 @@
+"""The system prompt and tool list, frozen per session and model. Later changes are appended as messages."""
+
+import fnmatch
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mendcode.api.daemon import Turn
+from mendcode.api.daemon.hooks import Fragment
+from mendcode.api.daemon.models import Model
+from mendcode.engines.native import prompts
+from mendcode.engines.native.conversation import Conversation
+from mendcode.protocol.blobs import blob_name
+from mendcode.system.text import scrub, to_json
+
+_TOOLS = "#tools"  # among a prefix's blobs, the one that is not text for the system prompt
+_MODE = "mode"
+
+
+class Prefix(NamedTuple):
+    system: str
+    tools: list[dict[str, Any]]
+
+
+async def current_prefix(turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment]) -> Prefix:
+    log, events = turn.context.log, conversation.events
+    await conversation.catch_up(log)
+    at = next((index for index in reversed(range(len(events))) if events[index]["type"] == "context.frozen"), None)
+    if at is None or events[at]["model"] != model.name:
+        _freeze(turn, model, fragments)
+        await conversation.catch_up(log)
+        at = next(index for index in reversed(range(len(events))) if events[index]["type"] == "context.frozen")
+    parts = dict(events[at]["blobs"])
+    tools = json.loads(conversation.blob(parts.pop(_TOOLS)))
+    told = parts | {event["fragment"]: event["hash"] for event in events[at:] if "fragment" in event}
+    _append_changes(turn, told, _standing_text(turn, fragments, [tool["name"] for tool in tools]))
+    await conversation.catch_up(log)
+    return Prefix("\n\n".join(conversation.blob(name).decode() for name in parts.values()), tools)
+
+
+def _freeze(turn: Turn, model: Model, fragments: Sequence[Fragment]) -> None:
+    """Each part is its own blob, so sessions share all that they have in common."""
+    features = turn.context.workspace.features
+    listed = [name for name, entry in turn.tool_listing().items() if _is_listed(entry, features, model)]
+    parts = {key: scrub(text).encode() for key, text in _standing_text(turn, fragments, listed).items()}
+    parts[_TOOLS] = to_json([turn.tool(name).definition for name in listed])
+    blobs = {key: blob_name(data) for key, data in parts.items()}
+    turn.context.log.append({"type": "context.frozen", "model": model.name, "blobs": blobs}, list(parts.values()))
+
+
+def _is_listed(entry: Mapping[str, Any], features: frozenset[str], model: Model) -> bool:
+    if "lean_tools" not in features or entry.get("listed") is True or entry.get("listed") in features:
+        return True
+    return any(fnmatch.fnmatchcase(model.id.lower().rpartition("/")[2], each) for each in entry.get("models", ()))
+
+
+def _standing_text(turn: Turn, fragments: Sequence[Fragment], listed: Sequence[str]) -> dict[str, str]:
+    workspace = turn.context.workspace
+    text = {"guidance": prompts.GUIDANCE[workspace.settings["tier"]]}
+    if others := [name for name in turn.tool_listing() if name not in listed]:
+        text["tools"] = f"More tools exist, which are not in your list: {', '.join(others)}."
+    return text | {"place": prompts.place(workspace)} | {key: body for key, body in fragments if body.strip()}
+
+
+def _append_changes(turn: Turn, told: Mapping[str, str | None], standing: Mapping[str, str]) -> None:
+    # The mode is never frozen, so that a session which began in plan mode is not told so for ever.
+    is_planning = turn.context.workspace.settings["permissionMode"] == "plan"
+    wanted = {**standing, **({_MODE: prompts.PLAN_MODE} if is_planning else {})}
+    for key in {**told, **wanted}:
+        digest = blob_name(scrub(wanted[key]).encode()) if key in wanted else None
+        if digest == told.get(key):
+            continue
+        if key == _MODE:
+            text = wanted.get(key, prompts.PLAN_MODE_OVER)
+        elif key not in wanted:
+            text = f"What you were told earlier about this no longer applies: {key}."
+        else:
+            text = (f"This replaces what you were told earlier ({key}):\n\n" if told.get(key) else "") + wanted[key]
+        turn.context.log.append({"type": "context.added", "fragment": key, "hash": digest, "text": text})

@@ -1,0 +1,204 @@
+"""OpenAI Chat Completions, as the many servers that imitate it really speak it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mendcode.api.daemon.models import (
+    AssistantMessage,
+    Image,
+    Model,
+    ModelError,
+    ModelRequest,
+    OnDelta,
+    ResultsMessage,
+    Stop,
+    UserMessage,
+)
+from mendcode.engines.native.providers.wire import (
+    THINKING_BUDGETS,
+    BaseDecoder,
+    Post,
+    arguments_text,
+    bearer,
+    call_block,
+    counts,
+)
+from mendcode.protocol.events import Block, message_text
+
+_STOPS: dict[str, Stop] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+_EFFORT_FIELDS: dict[str, Callable[[str], dict[str, Any]]] = {
+    "openai": lambda effort: {"reasoning_effort": effort},
+    "openrouter": lambda effort: {"reasoning": {"effort": effort}},
+    "deepseek": lambda effort: (
+        {"thinking": {"type": "disabled"}}
+        if effort == "none"
+        else {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
+    ),
+    "llamacpp": lambda effort: {"thinking_budget_tokens": THINKING_BUDGETS[effort]},
+    "vllm": lambda effort: {"thinking_token_budget": THINKING_BUDGETS[effort]},
+    "none": lambda _: {},
+}
+
+
+def encode(request: ModelRequest) -> Post:
+    model, profile = request.model, request.model.profile
+    body: dict[str, Any] = {"model": model.id, "stream": True, "stream_options": {"include_usage": True}}
+    headers = bearer(model)
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+    if "maxOutputTokens" in profile:
+        body[profile.get("maxTokensField", "max_tokens")] = profile["maxOutputTokens"]
+    if request.effort:
+        body |= _EFFORT_FIELDS[profile.get("effortStyle", "openai")](request.effort)
+    if model.provider == "openrouter":
+        headers["x-session-id"] = request.session
+        body |= {"cache_control": {"type": "ephemeral"}} if model.id.startswith("anthropic/") else {}
+    return Post(f"{model.base_url}/chat/completions", headers, body | {"messages": _messages(request)})
+
+
+def _messages(request: ModelRequest) -> list[dict[str, Any]]:
+    profile = request.model.profile
+    sent: list[dict[str, Any]] = [{"role": "system", "content": request.system}]
+
+    def add_user(text: str, images: Sequence[Image]) -> None:
+        if sent[-1]["role"] != "assistant" and len(sent) > 1 and profile.get("strictAlternation"):
+            sent.append(_assistant([{"type": "text", "text": "(Continuing.)"}], profile))
+        pictures = [{"type": "image_url", "image_url": {"url": image.url}} for image in images]
+        sent.append({"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text})
+
+    for message in request.messages:
+        if isinstance(message, UserMessage):
+            add_user(message.text, message.images)
+        elif isinstance(message, AssistantMessage):
+            sent.append(_assistant(message.blocks, profile))
+        elif isinstance(message, ResultsMessage):
+            sent += [{"role": "tool", "tool_call_id": each.call, "content": each.text} for each in message.results]
+            if images := [image for each in message.results for image in each.images]:  # a tool message is text only
+                add_user("The images from the tool results above:", images)
+    return sent
+
+
+def _assistant(blocks: Sequence[Block], profile: Mapping[str, Any]) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": "assistant", "content": message_text(blocks)}
+    reasoning = [block for block in blocks if block["type"] == "reasoning"]
+    if profile.get("replayReasoning"):
+        message["reasoning_content"] = "".join(block["text"] for block in reasoning)
+    if details := [detail for block in reasoning for detail in block["echo"].get("reasoning_details", ())]:
+        message["reasoning_details"] = details
+    if calls := [block for block in blocks if block["type"] == "call"]:
+        message["tool_calls"] = [
+            {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments_text(call)}}
+            | call.get("echo", {})
+            for call in calls
+        ]
+    return message
+
+
+@dataclass
+class _Call:
+    index: Any
+    id: Any = None
+    name: str | None = None
+    parts: list[str] = field(default_factory=list)
+    echo: dict[str, Any] = field(default_factory=dict)
+    may_be_repeat: bool = False  # begun only by a name that some servers repeat in every chunk
+
+    def is_whole(self) -> bool:
+        if not next((part for part in reversed(self.parts) if part.strip()), "").rstrip().endswith("}"):
+            return False
+        try:
+            json.loads("".join(self.parts), strict=False)
+        except ValueError:
+            return False
+        return True
+
+
+class Decoder(BaseDecoder):
+    def __init__(self, model: Model, on_delta: OnDelta) -> None:
+        super().__init__(model, on_delta)
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._details: list[dict[str, Any]] = []
+        self._calls: list[_Call] = []
+
+    def feed(self, event: dict[str, Any]) -> None:
+        if usage := event.get("usage"):
+            cache = usage.get("prompt_tokens_details") or {}
+            self.usage |= counts(
+                inputTokens=usage.get("prompt_tokens"),
+                outputTokens=usage.get("completion_tokens"),
+                cacheReadTokens=cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"),
+                cacheWriteTokens=cache.get("cache_write_tokens"),
+            )
+        for choice in (event.get("choices") or ())[:1]:
+            self._add_delta(choice.get("delta") or {})
+            if (reason := choice.get("finish_reason")) in ("error", "insufficient_system_resource"):
+                raise ModelError("transient", f"{self.model.name} stopped with an error in the middle of its reply.")
+            if reason:
+                self.stop = _STOPS.get(reason, self.stop or "end")
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        self._add_reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+        content = delta.get("content") or delta.get("refusal")
+        for part in content if isinstance(content, list) else [{"text": content}]:  # Mistral sends parts
+            for thought in part.get("thinking") or ():
+                self._add_reasoning(thought.get("text"))
+            if text := part.get("text"):
+                self.on_delta("text", text)
+                self._text.append(text)
+        for fragment in delta.get("tool_calls") or ():
+            self._add_call_fragment(fragment)
+
+    def _add_reasoning(self, text: str | None) -> None:
+        if text:
+            self.on_delta("reasoning", text)
+            self._reasoning.append(text)
+
+    def _add_detail(self, detail: dict[str, Any]) -> None:
+        """OpenRouter streams each detail in pieces, and wants it back whole."""
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        last = self._details[-1] if self._details else {}
+        if key and (last.get("type"), last.get("index")) == (detail["type"], detail.get("index")):
+            text = (last.get(key) or "") + (detail.get(key) or "")
+            last |= {name: value for name, value in detail.items() if value} | {key: text}
+        else:
+            self._details.append(dict(detail))
+
+    def _add_call_fragment(self, fragment: dict[str, Any]) -> None:
+        function = fragment.get("function") or {}
+        call = self._call_for(fragment.get("id"), fragment.get("index"), function.get("name"))
+        call.id, call.name = call.id or fragment.get("id"), call.name or function.get("name")
+        if (arguments := function.get("arguments")) not in (None, ""):
+            call.parts.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if extra := fragment.get("extra_content"):  # Gemini's signatures, through its compatible endpoint
+            call.echo["extra_content"] = extra
+
+    def _call_for(self, wire_id: Any, index: Any, name: str | None) -> _Call:
+        """Servers omit ids and indexes, repeat them, or send them late, so all three clues are used."""
+        at_index = [call for call in self._calls if index is None or call.index == index]
+        call = next((call for call in reversed(at_index) if wire_id and call.id == wire_id), None)
+        if call is None and at_index:
+            last = at_index[-1]
+            is_new_id = wire_id and last.id and (name or last.is_whole())
+            call = None if is_new_id else last
+        if call is None or (name and call.name and call.is_whole()):
+            self._calls.append(_Call(index, may_be_repeat=call is not None and call.name == name))
+            return self._calls[-1]
+        return call
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        if self._reasoning or self._details:
+            echo = {"reasoning_details": self._details} if self._details else {}
+            blocks.append({"type": "reasoning", "text": "".join(self._reasoning), "echo": echo})
+        if self._text:
+            blocks.append({"type": "text", "text": "".join(self._text)})
+        for call in self._calls:
+            if call.parts or (call.name and not call.may_be_repeat):
+                cut = self.stop == "length"
+                blocks.append(call_block(call.name, "".join(call.parts), call.id, may_be_cut=cut, echo=call.echo))
+        return blocks

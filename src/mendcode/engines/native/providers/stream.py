@@ -1,0 +1,131 @@
+"""Posting a request and feeding its event stream to a decoder."""
+
+import asyncio
+import contextlib
+import json
+import ssl
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import anyio
+
+from mendcode.api.daemon import Context, Log
+from mendcode.api.daemon.models import Model, ModelError, ModelRequest, OnDelta, Reply
+from mendcode.engines.native.providers.errors import error_from_event, error_from_response
+from mendcode.engines.native.providers.wire import BaseDecoder, Post
+from mendcode.system.http import EventSource, httpx, read_limited
+from mendcode.system.text import byte_size, to_json
+
+IDLE_SECONDS = 300
+MAX_STREAM_BYTES = 256 << 20
+_SHOW_WAIT_SECONDS = 20
+_USAGE_SECONDS = 3  # after the finish reason, only the usage can still come
+_DRAIN_SECONDS = 0.1  # reading on to the end of the body lets the connection be used again
+_MAX_CONTINUATIONS = 16
+
+
+class WireFormat(Protocol):
+    Decoder: Callable[[Model, OnDelta], BaseDecoder]
+
+    def encode(self, request: ModelRequest) -> Post: ...
+
+
+async def stream_reply(wire: WireFormat, context: Context, request: ModelRequest, on_delta: OnDelta) -> Reply:
+    model = request.model
+    url, headers, body = wire.encode(request)
+    body = {key: value for key, value in body.items() if key not in model.profile.get("omitFields", ())}
+    decoder = wire.Decoder(model, on_delta)
+    for _ in range(_MAX_CONTINUATIONS):
+        await _post(context, Post(url, headers, body), decoder)
+        if not (more := decoder.continuation()):
+            break
+        body |= more
+    return decoder.reply()
+
+
+async def _post(context: Context, post: Post, decoder: BaseDecoder) -> None:
+    model = decoder.model
+    idle = model.profile.get("idleTimeout", IDLE_SECONDS)
+    headers = {"content-type": "application/json", "accept": "text/event-stream", **post.headers}
+    environment, body = context.workspace.environment, to_json(post.body)
+    try:
+        with _showing_the_wait(context.log) as heard:
+            async with context.http.open(post.url, environment, headers=headers, body=body, idle_seconds=idle) as response:
+                if response.status_code != 200 or "text/event-stream" not in response.headers.get("content-type", ""):
+                    raise await _failure(model, response)
+                await _read_events(response, decoder, heard)
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ssl.SSLCertVerificationError) as error:
+        raise ModelError("unreachable", f"Cannot connect to {model.address}: {_cause(error)}.") from None
+    except httpx.TimeoutException:
+        text = f"{model.name} sent nothing for {idle:g} s, the `idleTimeout` in `modelProfiles`."
+        raise ModelError("transient", text) from None
+    except (httpx.HTTPError, ssl.SSLError) as error:
+        if decoder.stop is None:
+            raise ModelError("transient", f"The connection to {model.address} broke: {_cause(error)}.") from None
+
+
+async def _failure(model: Model, response: httpx.Response) -> ModelError:
+    body, _ = await read_limited(response, 1 << 16)
+    if response.status_code == 200 and b'"error"' not in body:
+        kind = response.headers.get("content-type", "an untyped body")
+        text = f"{model.address} answered with {kind}, not an event stream. Check the base URL; most end in /v1."
+        return ModelError("rejected" if body.strip() else "transient", text)
+    return error_from_response(model, response.status_code, response.headers, body)
+
+
+async def _read_events(response: httpx.Response, decoder: BaseDecoder, heard: Callable[[], None]) -> None:
+    with anyio.CancelScope() as patience:
+        async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                heard()
+                if response.num_bytes_downloaded > MAX_STREAM_BYTES:
+                    raise ModelError("rejected", f"The reply passed {byte_size(MAX_STREAM_BYTES)} and was abandoned.")
+                if decoder.is_done or not event.data.strip() or event.event == "ping":
+                    continue
+                _feed(decoder, event.data)
+                if decoder.is_done or decoder.stop:
+                    patience.deadline = anyio.current_time() + (_DRAIN_SECONDS if decoder.is_done else _USAGE_SECONDS)
+
+
+def _feed(decoder: BaseDecoder, data: str) -> None:
+    if data.strip() == "[DONE]":
+        decoder.stop, decoder.is_done = decoder.stop or "end", True
+        return
+    try:
+        event: Any = json.loads(data)
+        if event.get("error") or event.get("type") == "error":
+            raise error_from_event(decoder.model, event)
+        decoder.feed(event)
+    except (ValueError, RecursionError, AttributeError, TypeError, LookupError):
+        raise ModelError("transient", f"{decoder.model.name} sent a chunk that cannot be read: {data[:100]!r}.") from None
+
+
+@contextlib.contextmanager
+def _showing_the_wait(log: Log) -> Iterator[Callable[[], None]]:
+    """Tells screens when the model has been silent for long. Yields a function to call on any sign of life."""
+    loop = asyncio.get_running_loop()
+    last_heard = loop.time()
+
+    def heard() -> None:
+        nonlocal last_heard
+        last_heard = loop.time()
+
+    def look() -> None:
+        nonlocal timer
+        if (silence := round(loop.time() - last_heard)) >= _SHOW_WAIT_SECONDS:
+            log.broadcast({"type": "model.waiting", "seconds": silence})
+        timer = loop.call_later(_SHOW_WAIT_SECONDS, look)
+
+    timer = loop.call_later(_SHOW_WAIT_SECONDS, look)
+    try:
+        yield heard
+    finally:
+        timer.cancel()
+
+
+def _cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return str(error).rstrip(".") or "timed out"

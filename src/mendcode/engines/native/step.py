@@ -1,0 +1,116 @@
+"""One reply from the model, with the retries and adjustments that it takes to get it."""
+
+import dataclasses
+import random
+from typing import Literal
+
+import anyio
+
+from mendcode.api.daemon import Turn
+from mendcode.api.daemon.models import Model, ModelError, ModelRequest, Reply
+from mendcode.engines.native import advice, window
+from mendcode.engines.native.adjustments import adjustment_for, learned_profile
+from mendcode.engines.native.conversation import Conversation
+from mendcode.engines.native.history import build_messages
+from mendcode.engines.native.known_models import cost
+from mendcode.engines.native.prefix import Prefix
+from mendcode.protocol.events import Block, Event, Usage, message_text
+from mendcode.system.text import scrub
+
+_LONGEST_WAIT_SECONDS = 120
+_MAX_ADJUSTMENTS = 6
+
+
+class Step:
+    def __init__(self, turn: Turn, conversation: Conversation, model: Model, prefix: Prefix, effort: str | None) -> None:
+        self._turn = turn
+        self._context = turn.context
+        self._log = turn.context.log
+        self._conversation = conversation
+        self._model, self._prefix, self._effort = model, prefix, effort
+        self._streamed: list[str] = []
+        self._half_character = ""
+        # Adjustments are guesses from an error's wording. They are stored only once one has helped.
+        self._trials: list[Event] = []
+
+    async def run(self) -> Reply:
+        try:
+            request, reply = await self._persist()
+        except BaseException:
+            # The user has read this much, so the model must know that it said it.
+            if (text := "".join(self._streamed)).strip():
+                self._append([{"type": "text", "text": text}], "interrupted", {})
+            raise
+        for trial in self._trials:
+            self._log.append(trial)
+        if reply.stop == "refusal":
+            reply = reply._replace(blocks=[block for block in reply.blocks if block["type"] == "text"])
+        stored = self._append(reply.blocks, reply.stop, self._usage(request, reply))
+        await window.check_reported(self._context, request, reply.usage)
+        return reply._replace(blocks=stored["blocks"])
+
+    async def _persist(self) -> tuple[ModelRequest, Reply]:
+        failures = 0
+        while True:
+            request = self._request()
+            await window.check_fit(self._context, request)
+            try:
+                return request, await self._attempt(request)
+            except ModelError as error:
+                adjustment = adjustment_for(error, request)
+                if adjustment and adjustment not in self._trials and len(self._trials) < _MAX_ADJUSTMENTS:
+                    self._trials.append(adjustment)
+                    text, seconds = f"{error} {adjustment['text']}", 0.0
+                elif (wait := self._wait_after(error, failures)) is not None:
+                    text, seconds, failures = str(error), wait, failures + 1
+                else:
+                    raise advice.explained(error, self._model, self._context.session, self._conversation.events) from None
+            self._streamed, self._half_character = [], ""
+            self._log.broadcast({"type": "model.retrying", "text": text, "seconds": seconds})
+            await anyio.sleep(seconds)
+
+    def _request(self) -> ModelRequest:
+        trials = [trial | {"seq": self._conversation.last_seq + 1} for trial in self._trials]
+        events = [*self._conversation.events, *trials]
+        model = dataclasses.replace(self._model, profile=learned_profile(self._model, events))
+        messages = build_messages(events, model.profile, self._conversation.blob)
+        return ModelRequest(model, self._prefix.system, self._prefix.tools, messages, self._effort, self._context.session)
+
+    async def _attempt(self, request: ModelRequest) -> Reply:
+        reply = await self._turn.provider(request.model.api)(self._context, request, self._on_delta)
+        has_content = message_text(reply.blocks).strip() or any(block["type"] == "call" for block in reply.blocks)
+        if reply.stop == "end" and not has_content:
+            raise ModelError("transient", f"{request.model.name} sent an empty reply.")
+        return reply
+
+    def _wait_after(self, error: ModelError, failures: int) -> float | None:
+        """Seconds until the next try, or None to give up."""
+        retries = self._context.workspace.settings["retries"]
+        allowed = {"transient": retries, "rate_limit": retries, "unreachable": min(retries, 2)}.get(error.failure, 0)
+        if failures >= allowed or (error.retry_after or 0) > _LONGEST_WAIT_SECONDS:
+            return None
+        if error.retry_after is not None:
+            return error.retry_after
+        return float(min(0.5 * 2 ** min(failures, 8), 8) * random.uniform(0.75, 1))
+
+    def _on_delta(self, kind: Literal["text", "reasoning"], text: str) -> None:
+        # JSON lets a server split a character between two chunks.
+        text, self._half_character = self._half_character + text, ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self._half_character = text[:-1], text[-1]
+        if text := scrub(text):
+            self._streamed += [text] if kind == "text" else []
+            self._log.broadcast({"type": f"{kind}.delta", "text": text})
+
+    def _usage(self, request: ModelRequest, reply: Reply) -> Usage:
+        usage = {key: count for key, count in reply.usage.items() if count}
+        estimates = {"inputTokens": window.estimate_request, "outputTokens": lambda _: window.estimate_blocks(reply.blocks)}
+        for key, estimate in estimates.items():
+            if key not in usage:  # zero means that the server did not count
+                usage |= {key: estimate(request), "estimatedSteps": 1}
+        dollars = cost(usage, request.model.profile.get("price", {}))
+        return usage if dollars is None else usage | {"costUsd": dollars}
+
+    def _append(self, blocks: list[Block], stop: str, usage: Usage) -> Event:
+        message = {"type": "assistant.message", "model": self._model.name, "blocks": blocks, "stop": stop}
+        return self._log.append(message | {"usage": usage})

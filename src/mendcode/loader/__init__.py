@@ -1,0 +1,1 @@
+"""Manifests, settings, tiers, and importing a feature when it is first needed."""

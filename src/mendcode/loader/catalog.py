@@ -1,0 +1,24 @@
+"""Every manifest in one generated file, so that start-up parses no TOML and imports no feature."""
+
+import json
+import os
+from typing import Any
+
+PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
+
+
+class Catalog:
+    def __init__(self, content: dict[str, Any]) -> None:
+        self.features: dict[str, dict[str, Any]] = content["features"]
+        self.commands: dict[str, dict[str, Any]] = content["commands"]
+        self.schema: dict[str, Any] = {"type": "object", "properties": content["settings"]}
+        self.defaults: dict[str, Any] = content["defaults"]
+
+    @classmethod
+    def read(cls) -> "Catalog":
+        with open(PATH, "rb") as file:
+            return cls(json.load(file))
+
+    def offered(self, kind: str) -> dict[str, str]:
+        """For tools, engines, providers or methods: each name, and the feature that registers it."""
+        return {name: feature for feature, manifest in self.features.items() for name in manifest.get(kind, ())}

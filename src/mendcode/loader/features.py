@@ -1,0 +1,74 @@
+"""Importing a feature's daemon half at first use, and letting go of it."""
+
+import importlib
+import logging
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from mendcode.api.daemon import Registry
+from mendcode.api.daemon.hooks import Point
+from mendcode.loader.catalog import Catalog
+from mendcode.system.errors import NotFoundError, UserError, suggestion
+
+F = TypeVar("F")
+_OFFERS = ("tools", "engines", "providers", "methods", "hooks")
+_logger = logging.getLogger(__name__)
+
+
+class Loader:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._offered = {kind: catalog.offered(kind) for kind in _OFFERS if kind != "hooks"}
+        self.loaded: dict[str, Registry] = {}
+
+    def load(self, feature: str) -> Registry:
+        if feature not in self.loaded:
+            manifest, registry = self.catalog.features[feature], Registry()
+            try:
+                importlib.import_module(f"{manifest['package']}.daemon").register(registry)
+            except UserError:
+                raise
+            except Exception as error:
+                _logger.exception("the feature %s failed to load", feature)
+                raise UserError(
+                    f"The feature {feature} failed to load ({error!r}). Switch it off: mendcode tier {feature} off"
+                ) from error
+            for kind in _OFFERS:
+                if differing := set(manifest.get(kind, ())) ^ set(getattr(registry, kind)):
+                    raise UserError(f"The manifest and the code of {feature} disagree about {min(differing)} ({kind}).")
+            self.loaded[feature] = registry
+        return self.loaded[feature]
+
+    def has_daemon_half(self, feature: str) -> bool:
+        return any(kind in self.catalog.features[feature] for kind in _OFFERS)
+
+    def names(self, kind: str, on: Collection[str]) -> dict[str, str]:
+        """The names of one kind that are on, each with its feature."""
+        return {name: feature for name, feature in sorted(self._offered[kind].items()) if feature in on}
+
+    def owner(self, kind: str, name: str) -> str | None:
+        return self._offered[kind].get(name)
+
+    def find(self, kind: str, name: str, on: Collection[str]) -> tuple[str, Any]:
+        """A tool, engine, provider or method, with the feature that it belongs to."""
+        feature = self.owner(kind, name)
+        if feature is None:
+            known = list(self.names(kind, on))
+            hint = suggestion(name, known) or f" There are: {', '.join(known)}."
+            raise NotFoundError(f"There is no {kind[:-1]} called {name[:100]!r}.{hint}")
+        if feature not in on:
+            raise UserError(f"The {kind[:-1]} {name} is switched off. `mendcode tier` shows why {feature} is off.")
+        return feature, getattr(self.load(feature), kind)[name]
+
+    def hooks(self, point: Point[F], on: Collection[str]) -> list[tuple[str, F]]:
+        found = [
+            (order, feature, handler)
+            for feature, manifest in self.catalog.features.items()
+            if point.name in manifest.get("hooks", ()) and feature in on
+            for order, handler in self.load(feature).hooks[point.name]
+        ]
+        return [(feature, handler) for _, feature, handler in sorted(found, key=lambda entry: entry[0])]
+
+    def keep_only(self, features: Collection[str]) -> None:
+        """Drop the registrations of every other feature."""
+        self.loaded = {name: registry for name, registry in self.loaded.items() if name in features}

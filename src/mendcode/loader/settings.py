@@ -1,0 +1,94 @@
+"""Settings in layers: defaults, user, project, environment, session, flags. A later layer wins."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mendcode.loader import schema
+from mendcode.loader.catalog import Catalog
+from mendcode.system.config_file import read_config
+from mendcode.system.errors import UserError
+from mendcode.system.paths import find_file, real
+
+_FILE_NAMES = ("mendcode.jsonc", "mendcode.json")
+_BOOLEANS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
+
+
+class Layer(NamedTuple):
+    name: str
+    values: dict[str, Any]
+    path: Path | None = None
+
+
+class Settings(NamedTuple):
+    values: dict[str, Any]
+    layers: list[Layer]
+    warnings: list[str]
+    credential_names: frozenset[str]
+
+
+def user_file(data: Path) -> Path:
+    return find_file(data, *_FILE_NAMES) or data / "mendcode.json"
+
+
+def load_settings(
+    catalog: Catalog,
+    data: Path,
+    project: Path,
+    environment: Mapping[str, str],
+    flags: Mapping[str, Any],
+    session: Mapping[str, Any] | None = None,
+) -> Settings:
+    warnings: list[str] = []
+    layers = [
+        Layer("defaults", catalog.defaults),
+        _file_layer("user", data, catalog, warnings),
+        _project_layer(project, catalog, warnings) if project != data else Layer("project", {}),
+        Layer("environment", _from_environment(catalog.schema, environment)),
+        *([Layer("session", dict(session))] if session else []),
+        Layer("flags", schema.check_flags(catalog.schema, flags)),
+    ]
+    values: dict[str, Any] = {}
+    credentials: set[str] = set()
+    for layer in layers:
+        values = schema.merge(values, layer.values, catalog.schema)
+        for names in schema.marked(layer.values, catalog.schema, "namesCredential"):
+            credentials.update([names] if isinstance(names, str) else names)
+    return Settings(values, layers, warnings, frozenset(credentials))
+
+
+def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) -> Layer:
+    if not (path := find_file(folder, *_FILE_NAMES)):
+        return Layer(name, {})
+    if (other := find_file(folder, *reversed(_FILE_NAMES))) != path:
+        warnings.append(f"{other} is ignored, because {path.name} is beside it. Merge the two.")
+    content, found = read_config(path), list[str]()
+    try:
+        values = schema.check(content, catalog.schema, "", found)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    warnings += [f"{path}: {warning}" for warning in found[:10]]
+    return Layer(name, values, path)
+
+
+def _project_layer(project: Path, catalog: Catalog, warnings: list[str]) -> Layer:
+    """Anyone may have written a repository, so only settings that cannot do harm are taken from it."""
+    if (path := find_file(project, *_FILE_NAMES)) and not real(path).is_relative_to(project):
+        warnings.append(f"{path} links to a file outside the project, and is ignored.")
+        return Layer("project", {})
+    layer = _file_layer("project", project, catalog, warnings)
+    kept, refused = schema.split(layer.values, catalog.schema, "project")
+    if refused:
+        warnings.append(f"{path}: an untrusted project cannot set {', '.join(refused)}. Use your own settings file.")
+    return layer._replace(values=kept)
+
+
+def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    values = {}
+    for name, inner in node.get("properties", {}).items():
+        if text := environment.get(inner.get("variable", ""), "").strip():
+            value = _BOOLEANS.get(text.lower(), text) if inner["type"] == "boolean" else text
+            values[name] = schema.check(value, inner, inner["variable"], [])
+        elif nested := _from_environment(inner, environment):
+            values[name] = nested
+    return values

@@ -1,0 +1,59 @@
+"""Which features are on, and why."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mendcode.loader.catalog import Catalog
+from mendcode.system.errors import UserError
+
+TIERS = ("minimalist", "balanced", "full")
+
+
+class FeatureState(NamedTuple):
+    on: bool
+    reason: str
+    is_available: bool = False  # off, but it runs when the user asks for it by name
+
+
+def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str, FeatureState]:
+    states = {name: _own_state(manifest, settings) for name, manifest in catalog.features.items()}
+    changed = True
+    while changed:
+        changed = False
+        for name, manifest in catalog.features.items():
+            missing = [other for other in manifest.get("requires", ()) if not states[other].on]
+            if missing and (states[name].on or states[name].is_available):
+                states[name], changed = FeatureState(False, f"needs {missing[0]}, which is off"), True
+    return states
+
+
+def require(catalog: Catalog, settings: Mapping[str, Any], feature: str) -> None:
+    """For a command that the user asked for by name."""
+    state = resolve_features(catalog, settings)[feature]
+    if not (state.on or state.is_available):
+        raise UserError(f"The feature {feature} is off ({state.reason}). Switch it on: mendcode tier {feature} on")
+
+
+def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> FeatureState:
+    """Safe mode, then an override, then the feature's own switch, then the tier."""
+    tier = settings["tier"]
+    level = manifest["tiers"][tier]
+    if settings["safeMode"] and not manifest.get("safe"):
+        return FeatureState(False, "off in safe mode")
+    if level != "kernel" and (override := settings["tierOverrides"].get(manifest["id"])) is not None:
+        return FeatureState(override, f"switched {'on' if override else 'off'} by an override")
+    if (switch := _lookup(settings, manifest.get("switch", ""))) is not None:
+        return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")
+    if level == "opt-in":
+        how = manifest.get("action") or f"mendcode tier {manifest['id']} on"
+        return FeatureState(False, f"opt-in: {how}", is_available="action" in manifest)
+    if level == "off":
+        return FeatureState(False, f"not in {tier}")
+    return FeatureState(True, "part of the kernel" if level == "kernel" else f"included in {tier}")
+
+
+def _lookup(settings: Mapping[str, Any], dotted: str) -> bool | None:
+    value: Any = settings
+    for key in dotted.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value if isinstance(value, bool) else None

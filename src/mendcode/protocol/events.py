@@ -1,0 +1,90 @@
+"""The events that every engine emits. docs/protocol.md lists their fields.
+
+A stored event has `seq` and `at`. A live one has neither and goes to screens only.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Required, TypedDict
+
+Event = dict[str, Any]
+TurnStatus = Literal["completed", "failed", "interrupted", "paused"]
+Usage = dict[str, float]
+
+# `inputTokens` includes what was read from and written to the cache; `outputTokens` includes reasoning.
+TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
+
+
+class Block(TypedDict, total=False):
+    """One part of an assistant message."""
+
+    type: Required[Literal["text", "reasoning", "call"]]
+    text: str
+    id: str  # a call's id, unique in the session
+    name: str
+    arguments: dict[str, Any]
+    problem: str  # why the call must not run: its arguments were cut off or not JSON
+    wireId: str  # the id that the provider gave the call
+    echo: dict[str, Any]  # signatures and the like, replayed only to the model they came from
+
+
+def message_text(blocks: Iterable[Block]) -> str:
+    return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def event_text(event: Event) -> str:
+    """What a person reads in a message or a tool's result."""
+    match event["type"]:
+        case "assistant.message":
+            return message_text(event["blocks"])
+        case "user.message":
+            return str(event["text"])
+        case "tool.finished":
+            return f"{event.get('summary', '')}\n{event['text']}"
+    return ""
+
+
+def add_usage(total: Mapping[str, float], more: Mapping[str, float]) -> Usage:
+    """The cost stays in the sum only while every part has one: an unknown price is not zero."""
+    summed = {key: total.get(key, 0) + more.get(key, 0) for key in {**total, **more}}
+    if "costUsd" in more and ("costUsd" in total or not total):
+        return summed | {"costUsd": round(summed["costUsd"], 8)}
+    return {key: count for key, count in summed.items() if key != "costUsd"}
+
+
+def is_settled(event: Event) -> bool:
+    """Whether the event ends a turn with nothing waiting behind it."""
+    return event["type"] == "turn.finished" and not event.get("queued")
+
+
+def closing_events(events: Iterable[Event]) -> list[Event]:
+    """What to append so that a log cut short, by a crash or a fork, leaves nothing open."""
+    calls: dict[str, Event] = {}
+    requests: dict[str, Event] = {}
+    inputs: dict[str, Event] = {}
+    turn: Event | None = None
+    usage: Usage = {}
+    for event in events:
+        match event["type"]:
+            case "turn.started":
+                turn, usage = {"type": "turn.finished", "status": "interrupted"}, {}
+            case "turn.finished":
+                turn = None
+            case "assistant.message":
+                usage = add_usage(usage, event["usage"]) if event.get("usage") else usage
+                calls |= {block["id"]: interrupted_call(block) for block in event["blocks"] if block["type"] == "call"}
+            case "tool.finished":
+                calls.pop(event["call"], None)
+            case "request.opened":
+                requests[event["request"]] = {"type": "request.closed", "request": event["request"], "answer": None}
+            case "request.closed":
+                requests.pop(event["request"], None)
+            case "input.queued":
+                inputs[event["input"]] = {"type": "input.dropped", "input": event["input"]}
+            case "user.message" | "input.dropped":
+                inputs.pop(event["input"], None)
+    return [*requests.values(), *calls.values(), *inputs.values(), *([turn | {"usage": usage}] if turn else [])]
+
+
+def interrupted_call(call: Block) -> Event:
+    return {"type": "tool.finished", "call": call["id"], "name": call["name"], "text": INTERRUPTED_CALL, "error": True}

@@ -1,0 +1,49 @@
+"""JSON-RPC 2.0 requests and errors."""
+
+import json
+from typing import Any, NamedTuple
+
+from mendcode.system.errors import UserError
+
+PROTOCOL_VERSION = 1
+
+# An error's `data.kind` is the stable name. Kinds without a standard code use -32000.
+_CODES = {"parse": -32700, "invalid_request": -32600, "unknown_method": -32601, "usage": -32602, "internal": -32603}
+
+RequestId = str | int | None
+
+
+class RpcError(UserError):
+    def __init__(self, kind: str, message: str, request_id: RequestId = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.request_id = request_id
+
+
+class Request(NamedTuple):
+    id: RequestId
+    method: str
+    params: dict[str, Any]
+    wants_reply: bool
+
+
+def parse_request(line: bytes) -> Request:
+    try:
+        message = json.loads(line.decode())
+    except (ValueError, RecursionError) as error:
+        raise RpcError("parse", f"The line is not JSON: {error}") from None
+    if not isinstance(message, dict):
+        raise RpcError("invalid_request", "A request is one JSON object; batches are not supported.")
+    request_id, method, params = message.get("id"), message.get("method"), message.get("params")
+    if isinstance(request_id, bool) or not isinstance(request_id, str | int | None):
+        raise RpcError("invalid_request", "`id` must be a string or an integer.")
+    if not isinstance(method, str):
+        raise RpcError("invalid_request", "`method` must be a string.", request_id)
+    if not isinstance(params, dict | None):
+        raise RpcError("usage", "`params` must be an object.", request_id)
+    return Request(request_id, method, params or {}, "id" in message)
+
+
+def error_reply(request_id: RequestId, error: UserError) -> dict[str, Any]:
+    body = {"code": _CODES.get(error.kind, -32000), "message": str(error), "data": {"kind": error.kind}}
+    return {"id": request_id, "error": body}

@@ -1,0 +1,160 @@
+"""Opening the database safely, and turning SQLite's failures into errors that say what to do."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from mendcode.store.migrations import MIGRATIONS
+from mendcode.system.data_directory import APPLICATION_ID
+from mendcode.system.errors import UserError
+from mendcode.system.files import create_private
+from mendcode.system.paths import on_shared_file_system
+
+SIDE_FILES = ("-wal", "-shm", "-journal")
+_BUSY_MILLISECONDS = 5000
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+_FAILURES = (*_DAMAGE, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError)
+
+
+class StoreError(UserError):
+    kind = "store"
+
+
+class DamagedError(StoreError):
+    pass
+
+
+class Database:
+    """The one writing connection. Quick statements run on the event loop; slow reads use `reader` in a thread."""
+
+    def __init__(self, path: Path, *, replace_damaged: bool = True) -> None:
+        self.path = path
+        self.warnings: list[str] = []
+        self._damage: DamagedError | None = None
+        try:
+            self._open()
+        except DamagedError:
+            if not replace_damaged:
+                raise
+            kept = _set_aside(path)
+            self.warnings.append(f"The session database was damaged. It is kept as {kept}, and a new one was started.")
+            self._damage = None
+            self._open()
+
+    def _open(self) -> None:
+        os.close(create_private(self.path, os.O_RDONLY))  # SQLite gives its side files the same mode
+        wal = Path(f"{self.path}-wal")
+        if not self.path.stat().st_size and wal.exists() and wal.stat().st_size:
+            raise self.damaged("it is empty")  # and SQLite would delete its log
+        with self.explained():
+            self._connection = apsw.Connection(str(self.path))
+            # Until the file is known to be good, closing it must not write to it.
+            self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+            try:
+                self._connection.set_busy_timeout(_BUSY_MILLISECONDS)
+                self._migrate()
+                # WAL needs memory shared by everyone who opens the file, which separate hosts do not have.
+                self.rows(f"PRAGMA journal_mode = {'DELETE' if on_shared_file_system(self.path) else 'WAL'}")
+                # In WAL mode a commit survives the death of the process without waiting for the disk.
+                self.rows("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608")
+                self.rows("SELECT count(*) FROM sessions WHERE unsettled")
+            except BaseException:
+                self._connection.close()
+                raise
+            self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+
+    def _migrate(self) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self.path} was written by a newer mendcode (format {version}; this one reads up to "
+                f"{len(MIGRATIONS)}) and was not changed. Upgrade mendcode, or use another directory with --dir."
+            )
+        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+            with self.transaction():
+                self.rows(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}; {script}")
+
+    def rows(self, sql: str, bindings: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._connection.execute(sql, bindings).fetchall()
+        except _FAILURES as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, bindings: Sequence[Any] = ()) -> Any:
+        rows = self.rows(sql, bindings)
+        return rows[0][0] if rows else None
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Every write goes through here. Never await inside one."""
+        if self._damage:
+            raise DamagedError(str(self._damage))
+        self.rows("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.rows("COMMIT")
+        except BaseException:
+            if self._connection.in_transaction:  # a full disk has already rolled it back
+                self.rows("ROLLBACK")
+            raise
+
+    @contextlib.contextmanager
+    def reader(self) -> Iterator[apsw.Connection]:
+        with self.explained(), contextlib.closing(apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READONLY)) as reader:
+            reader.set_busy_timeout(_BUSY_MILLISECONDS)
+            yield reader
+
+    def faults(self) -> list[str]:
+        """What SQLite's own check finds. Slow."""
+        with self.reader() as reader:
+            return [str(row[0]) for row in reader.execute("PRAGMA integrity_check(5)") if row[0] != "ok"]
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except _FAILURES as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: apsw.Error) -> StoreError:
+        if isinstance(error, _DAMAGE):
+            return self.damaged(str(error))
+        if isinstance(error, apsw.BusyError):
+            return StoreError(f"Another program has locked {self.path}. Close it and try again.")
+        if isinstance(error, apsw.ReadOnlyError):
+            return StoreError(f"{self.path} is read-only. Fix its permissions, or use another directory with --dir.")
+        certainty = "is full" if isinstance(error, apsw.FullError) else f"may be full ({error})"
+        return StoreError(
+            f"Cannot write to {self.path}: the disk {certainty}. "
+            "Everything saved so far is intact. Free some space and try again."
+        )
+
+    def damaged(self, detail: str) -> DamagedError:
+        """Note that the file is damaged, which ends all writing to it."""
+        self._damage = DamagedError(
+            f"{self.path} is damaged ({detail}). Export the sessions that still open, run `mendcode daemon stop`, "
+            "and move the file and its -wal file away; a new database is then started."
+        )
+        return self._damage
+
+    def close(self) -> None:
+        with contextlib.suppress(apsw.ConnectionClosedError):
+            self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(self._damage is not None))
+        self._connection.close(force=True)
+
+
+def unused_name(path: Path, label: str) -> Path:
+    return path.with_name(f"{path.name}.{label}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+
+
+def _set_aside(path: Path) -> Path:
+    kept = unused_name(path, "corrupt")
+    for suffix in (*SIDE_FILES, ""):
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(f"{path}{suffix}", f"{kept}{suffix}")
+    return kept

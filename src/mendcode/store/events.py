@@ -1,0 +1,125 @@
+"""The append-only log."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mendcode.protocol.events import Event, is_settled
+from mendcode.store.blobs import Blobs
+from mendcode.store.database import Database
+from mendcode.store.search import indexed_text
+from mendcode.store.sessions import MAX_SEQ, Span, now
+from mendcode.system.text import one_line, scrub, to_json
+
+_COMPRESS_FROM = 512
+_BLOB_FROM = 2048
+_PAGE_BYTES = 2 << 20
+_PURGE_BATCH = 200
+_TITLE_WIDTH = 80
+
+
+class Events:
+    def __init__(self, database: Database, blobs: Blobs) -> None:
+        self._database = database
+        self._blobs = blobs
+
+    def append(self, session: int, event: Event, blobs: Sequence[bytes] = ()) -> Event:
+        """Commit one event with the blobs it names, and return it with its `seq` and `at`."""
+        body = {key: value for key, value in event.items() if key not in ("type", "seq", "at")}
+        long_text = body.pop("text") if isinstance(body.get("text"), str) and len(body["text"]) >= _BLOB_FROM else None
+        encoded, at = to_json(body), now()
+        stored = zlib.compress(encoded) if len(encoded) >= _COMPRESS_FROM else encoded.decode()
+        with self._database.transaction():
+            sql = "UPDATE sessions SET last_seq = last_seq + 1, updated = ? WHERE key = ? RETURNING last_seq"
+            seq = self._database.value(sql, (at, session))
+            event_id = (session << 32) + seq
+            text_blob = self._blobs.attach(event_id, scrub(long_text).encode()) if long_text else None
+            row = (event_id, event["type"], at, stored, text_blob)
+            self._database.rows("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
+            for blob in blobs:
+                self._blobs.attach(event_id, blob)
+            if text := indexed_text(event):
+                self._database.rows("INSERT INTO search (rowid, text) VALUES (?, ?)", (event_id, text))
+            self._update_index(session, event)
+        # Decoded from what was stored, so that a live subscriber and a later reader see the same event.
+        fields = json.loads(encoded) | ({"text": scrub(long_text)} if long_text else {})
+        return {"seq": seq, "type": event["type"], "at": at, **fields}
+
+    def _update_index(self, session: int, event: Event) -> None:
+        change: tuple[str, Any]
+        match event["type"]:
+            case "turn.started" | "turn.finished":
+                change = "unsettled = ?", not is_settled(event)
+            case "session.configured":
+                change = "options = json_patch(options, ?)", to_json(event["options"]).decode()
+            case "user.message":
+                first_line = event["text"].lstrip().partition("\n")[0]
+                change = "title = iif(title = '', ?, title)", one_line(first_line, _TITLE_WIDTH)
+            case _:
+                return
+        self._database.rows(f"UPDATE sessions SET {change[0]} WHERE key = ?", (change[1], session))
+
+    def page(
+        self, spans: Sequence[Span], *, after: int = 0, before: int = MAX_SEQ, limit: int, newest: bool = False
+    ) -> list[Event]:
+        """The oldest, or newest, events with `after < seq < before`, in order.
+
+        A page of large events is cut short, so only an empty page means that there are no more.
+        """
+        events: list[Event] = []
+        size = 0
+        sql = f"SELECT * FROM events WHERE id BETWEEN ? AND ? ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?"
+        for span in reversed(spans) if newest else spans:
+            first, last = max(after, span.after) + 1, min(before - 1, span.through)
+            if first > last or len(events) == limit or size > _PAGE_BYTES:
+                continue
+            base = span.owner << 32
+            for row in self._database.rows(sql, (base + first, base + last, limit - len(events))):
+                event, length = self._decode(*row)
+                events.append(event)
+                if (size := size + length) > _PAGE_BYTES:
+                    break
+        return events[::-1] if newest else events
+
+    def _decode(self, event_id: int, kind: str, at: int, body: str | bytes, text_blob: int | None) -> tuple[Event, int]:
+        try:
+            encoded = body if isinstance(body, str) else zlib.decompress(body)
+            event = {"seq": event_id & MAX_SEQ, "type": kind, "at": at, **json.loads(encoded)}
+        except (zlib.error, ValueError, TypeError):
+            raise self._database.damaged("an event is unreadable") from None
+        if text_blob is None:
+            return event, len(encoded)
+        event["text"] = self._blobs.by_row(text_blob).decode(errors="replace")
+        return event, len(encoded) + len(event["text"])
+
+    def purge(self) -> Iterator[None]:
+        """Remove what only deleted sessions use, yielding between short transactions."""
+        # Forks first, since a parent keeps the events that its forks read.
+        for (session,) in self._database.rows("SELECT key FROM sessions WHERE deleted ORDER BY key DESC"):
+            while self._purge_batch(session):
+                yield
+
+    def _purge_batch(self, session: int) -> bool:
+        needed = self._database.value(
+            """WITH RECURSIVE heirs (key, through, deleted) AS (
+                SELECT key, fork_seq, deleted FROM sessions WHERE parent = ?
+                UNION ALL SELECT f.key, min(through, f.fork_seq), f.deleted
+                FROM sessions f JOIN heirs ON f.parent = heirs.key
+            ) SELECT max(through) FROM heirs WHERE NOT deleted""",
+            (session,),
+        )
+        first, last = (session << 32) + (needed or 0) + 1, (session << 32) + MAX_SEQ
+        sql = """SELECT id FROM events WHERE id BETWEEN ? AND ?
+                 AND EXISTS (SELECT 1 FROM sessions WHERE key = ? AND deleted) LIMIT ?"""
+        ids = [row[0] for row in self._database.rows(sql, (first, last, session, _PURGE_BATCH))]
+        if not ids and needed is not None:
+            return False
+        with self._database.transaction():
+            self._blobs.release(ids)
+            for event_id in ids:
+                self._database.rows("DELETE FROM events WHERE id = ?", (event_id,))
+                self._database.rows("DELETE FROM search WHERE rowid = ?", (event_id,))
+            if not ids:
+                self._database.rows("DELETE FROM sessions WHERE key = ? AND deleted", (session,))
+        return bool(ids)

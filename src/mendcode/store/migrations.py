@@ -1,0 +1,34 @@
+"""The schema, as numbered steps. A released step never changes; format N is the first N applied."""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE sessions (
+        key INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        cwd TEXT NOT NULL,
+        title TEXT NOT NULL,
+        options TEXT NOT NULL,
+        created INTEGER NOT NULL,
+        updated INTEGER NOT NULL,
+        parent INTEGER,               -- a fork reads its parent's events up to fork_seq
+        fork_seq INTEGER NOT NULL,
+        last_seq INTEGER NOT NULL,
+        unsettled INTEGER NOT NULL DEFAULT 0,
+        deleted INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+
+    -- The id is (session key << 32) + seq, so a page is one range of the table itself.
+    CREATE TABLE events (id INTEGER PRIMARY KEY, type TEXT NOT NULL, at INTEGER NOT NULL, body NOT NULL, text_blob);
+
+    CREATE TABLE blobs (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, compressed INTEGER NOT NULL, data BLOB);
+    CREATE TABLE blob_uses (event INTEGER, blob INTEGER, PRIMARY KEY (event, blob)) WITHOUT ROWID;
+    CREATE INDEX blob_uses_by_blob ON blob_uses (blob);
+
+    CREATE VIRTUAL TABLE search USING fts5 (
+        text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+    );
+
+    CREATE TABLE receipts (id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, result TEXT) WITHOUT ROWID;
+    """,
+]

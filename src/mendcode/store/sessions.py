@@ -1,0 +1,114 @@
+"""The index of sessions. Everything in a row but its directory and lineage is a fold over its events."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mendcode.store.database import Database
+from mendcode.system.errors import NotFoundError, UsageError
+from mendcode.system.text import scrub
+
+_COLUMNS = "key, id, cwd, title, options, created, updated, last_seq, (SELECT id FROM sessions WHERE key = s.parent)"
+_MIN_PREFIX = 4
+MAX_SEQ = (1 << 32) - 1
+
+
+class Span(NamedTuple):
+    """The events that a session reads from one owner: `after < seq <= through`."""
+
+    owner: int
+    after: int
+    through: int
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    key: int
+    id: str
+    cwd: str
+    title: str
+    options: dict[str, Any]
+    created: int
+    updated: int
+    last_seq: int
+    parent: str | None
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Sessions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, cwd: str, title: str) -> SessionRecord:
+        return self._insert(cwd, title, {}, None, 0)
+
+    def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
+        """A session that shares the parent's events up to `at`. Nothing is copied."""
+        return self._insert(parent.cwd, parent.title, parent.options, parent.key, at)
+
+    def _insert(self, cwd: str, title: str, options: dict[str, Any], parent: int | None, at: int) -> SessionRecord:
+        session_id = os.urandom(6).hex()
+        with self._database.transaction():
+            self._database.rows(
+                "INSERT INTO sessions (id, cwd, title, options, created, updated, parent, fork_seq, last_seq, unsettled)"
+                " VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?7, ?7 > 0)",
+                (session_id, cwd, title, json.dumps(options), now(), parent, at),
+            )
+        return self.find(session_id)
+
+    def find(self, name: str) -> SessionRecord:
+        """By id, or by a prefix that only one id has."""
+        name = scrub(name).strip().lower()
+        found = self._select("id BETWEEN ? AND ? LIMIT 2", name, name + "g") if len(name) >= _MIN_PREFIX else []
+        if not found:
+            raise NotFoundError(f"There is no session {name[:64]!r}. `mendcode session list` shows them.")
+        if len(found) > 1:
+            raise UsageError(f"More than one session starts with {name!r}. Give more of the id.")
+        return found[0]
+
+    def newest(self, cwd: str | None = None, limit: int | None = None) -> list[SessionRecord]:
+        clause = "(?1 IS NULL OR cwd = ?1) ORDER BY updated DESC, key DESC LIMIT ?2"
+        return self._select(clause, cwd and scrub(cwd), -1 if limit is None else limit)
+
+    def unsettled(self) -> list[SessionRecord]:
+        """Sessions whose log may end in the middle of a turn."""
+        return self._select("unsettled")
+
+    def sharing(self, owner: int, seq: int) -> list[SessionRecord]:
+        """The living sessions whose history holds one of `owner`'s events."""
+        heirs = """WITH RECURSIVE heirs (key) AS (
+            VALUES (?1) UNION ALL SELECT f.key FROM sessions f JOIN heirs ON f.parent = heirs.key WHERE f.fork_seq >= ?2
+        ) SELECT key FROM heirs"""
+        return self._select(f"key IN ({heirs}) ORDER BY key", owner, seq)
+
+    def spans(self, key: int) -> list[Span]:
+        """Where a session's events are, oldest first."""
+        spans, through = [], MAX_SEQ
+        owner: int | None = key
+        while owner is not None:
+            [(parent, after)] = self._database.rows("SELECT parent, fork_seq FROM sessions WHERE key = ?", (owner,))
+            if after < through:
+                spans.append(Span(owner, after, through))
+            owner, through = parent, min(after, through)
+        return spans[::-1]
+
+    def mark_settled(self, key: int) -> None:
+        with self._database.transaction():
+            self._database.rows("UPDATE sessions SET unsettled = 0 WHERE key = ?", (key,))
+
+    def mark_deleted(self, key: int) -> None:
+        """Hide the session at once. `Events.purge` then removes whatever no fork needs."""
+        with self._database.transaction():
+            self._database.rows("UPDATE sessions SET deleted = 1, title = '', cwd = '' WHERE key = ?", (key,))
+
+    def _select(self, clause: str, *bindings: Any) -> list[SessionRecord]:
+        rows = self._database.rows(f"SELECT {_COLUMNS} FROM sessions s WHERE NOT deleted AND {clause}", bindings)
+        return [
+            SessionRecord(key, name, cwd, title, json.loads(options), created, updated, last_seq, parent)
+            for key, name, cwd, title, options, created, updated, last_seq, parent in rows
+        ]

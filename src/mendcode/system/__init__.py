@@ -1,0 +1,1 @@
+"""Paths, files, locks, sockets, child processes and HTTP: everything that differs by OS."""

@@ -1,0 +1,36 @@
+"""Which code is on disk, so that a daemon and its clients can tell when they differ."""
+
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+
+import mendcode
+from mendcode.system.errors import UserError
+
+
+def build_id() -> str:
+    """The version and a fingerprint of the package's files: it changes on any upgrade or edit."""
+    listing = "\n".join(sorted(_file_stamps(os.path.dirname(mendcode.__file__))))
+    return f"{mendcode.__version__}+{zlib.crc32(os.fsencode(listing)):08x}"
+
+
+def _file_stamps(folder: str) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith((".py", ".json")):
+                yield f"{entry.name} {entry.stat().st_mtime_ns}"
+            elif entry.name != "__pycache__" and entry.is_dir():
+                yield from _file_stamps(entry.path)
+
+
+def refuse_imports_after_upgrade(running: str) -> None:
+    """Features load lazily; a long-lived process must not mix a newer version's files with its own."""
+
+    class Guard:
+        @staticmethod
+        def find_spec(name: str, *_: object) -> None:
+            if name.startswith("mendcode.") and build_id() != running:
+                raise UserError("mendcode was upgraded while its daemon ran. Run `mendcode daemon restart`.")
+
+    sys.meta_path.insert(0, Guard)  # type: ignore[arg-type]

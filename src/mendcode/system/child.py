@@ -1,0 +1,158 @@
+"""A child process and everything it starts, with no terminal, treated as one thing."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import anyio
+
+from mendcode.system.process_table import escaped_groups, group_lives, start_time
+from mendcode.system.watchdog import Watchdog
+
+_DRAIN_SECONDS = 0.2
+_TERM_SECONDS = 1.0
+_POLL_SECONDS = 0.5
+
+
+class Child:
+    """Its stdout and stderr reach `on_output` in order. Whoever starts one must end with `stop`."""
+
+    def __init__(
+        self,
+        watchdog: Watchdog,
+        argv: Sequence[str],
+        directory: Path,
+        environment: Mapping[str, str],
+        on_output: Callable[[bytes], None],
+        *,
+        takes_input: bool = False,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        watchdog.start()
+        self._output, writer = os.pipe()
+        try:
+            # A new session has no controlling terminal, so a password prompt fails instead of waiting.
+            self._process = subprocess.Popen(
+                argv, cwd=directory, env=environment, stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
+                stdout=writer, stderr=writer, start_new_session=True, pass_fds=pass_fds, bufsize=0,
+            )  # fmt: skip
+        except BaseException:
+            os.close(self._output)
+            raise
+        finally:
+            os.close(writer)
+        self.pid = self._process.pid
+        self._started = start_time(self.pid)
+        self._groups = {self.pid}
+        self._watchdog, self._on_output = watchdog, on_output
+        watchdog.watch({self.pid: self._started})
+        self._loop = asyncio.get_running_loop()
+        self._exited, self._drained = asyncio.Event(), asyncio.Event()
+        os.set_blocking(self._output, False)
+        self._loop.add_reader(self._output, self._read)
+        self._notice_exit()
+
+    async def wait(self) -> int:
+        """The exit status of the process itself. What it left running may hold the pipe, so its end is not awaited."""
+        await self._exited.wait()
+        self._read()
+        if not self._drained.is_set():
+            with anyio.move_on_after(_DRAIN_SECONDS):
+                await self._drained.wait()
+        if not self._drained.is_set():
+            self._adopt_escaped()
+        return self._process.returncode
+
+    def has_survivors(self) -> bool:
+        return not self._drained.is_set() or self._lives()
+
+    async def wait_for_survivors(self) -> None:
+        await self._drained.wait()
+        while self._lives():
+            await anyio.sleep(_POLL_SECONDS)
+
+    def write(self, data: bytes) -> int:
+        """Send what fits in the input pipe without waiting, and return how much that was."""
+        if self._process.stdin is None or self._process.stdin.closed:
+            raise BrokenPipeError
+        os.set_blocking(self._process.stdin.fileno(), False)
+        return self._process.stdin.write(data) or 0
+
+    def close_input(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
+
+    async def stop(self) -> None:
+        """End whatever still runs, gently and then by force. It finishes even when the caller is cancelled."""
+        if not self._exited.is_set() or self.has_survivors():
+            with anyio.CancelScope(shield=True):
+                self._adopt_escaped()
+                self._signal(signal.SIGTERM)
+                with anyio.move_on_after(_TERM_SECONDS):
+                    while self._lives():
+                        await anyio.sleep(0.01)
+                self._signal(signal.SIGKILL)
+                with anyio.move_on_after(_DRAIN_SECONDS):
+                    await self._exited.wait()
+                    await self._drained.wait()
+        self._close_output()
+        self.close_input()
+        self._watchdog.forget(self._groups)
+        self._groups = set()  # the numbers may now go to strangers
+
+    def _lives(self) -> bool:
+        return any(group_lives(group) for group in self._groups)
+
+    def _signal(self, number: int) -> None:
+        for group in self._groups:
+            with contextlib.suppress(OSError):
+                os.killpg(group, number)
+
+    def _adopt_escaped(self) -> None:
+        pipe = None if self._drained.is_set() else os.fstat(self._output).st_ino
+        if found := escaped_groups(self._groups, pipe, self._started) - self._groups:
+            self._groups |= found
+            self._watchdog.watch({group: start_time(group) for group in found})
+
+    def _read(self) -> None:
+        if self._drained.is_set():
+            return
+        try:
+            data = os.read(self._output, 1 << 16)
+        except BlockingIOError:
+            return
+        if data:
+            self._on_output(data)
+        else:
+            self._close_output()
+
+    def _close_output(self) -> None:
+        if not self._drained.is_set():
+            self._loop.remove_reader(self._output)
+            os.close(self._output)
+            self._drained.set()
+
+    def _notice_exit(self) -> None:
+        try:
+            handle = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):  # not Linux, or a kernel before 5.3
+            threading.Thread(target=self._wait_in_thread, daemon=True).start()
+            return
+
+        def reap() -> None:
+            self._loop.remove_reader(handle)
+            os.close(handle)
+            self._process.wait()
+            self._exited.set()
+
+        self._loop.add_reader(handle, reap)
+
+    def _wait_in_thread(self) -> None:
+        self._process.wait()
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._exited.set)

@@ -1,0 +1,164 @@
+"""JSON with comments: reading it, and changing one value while keeping the rest as the user wrote it."""
+
+import codecs
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jsonc
+
+from mendcode.system.errors import UserError, explain
+from mendcode.system.files import read_limited, replace_file
+
+MAX_BYTES = 1 << 20
+_STRING = r'"(?:\\.|[^\\"])*+"'
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
+
+
+class _Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+class _Member(NamedTuple):
+    """Token indexes of one `"key": value`."""
+
+    key: int
+    first: int
+    last: int
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    return _parse(_read(path).decode("utf-8-sig"), path)
+
+
+def write_setting(path: Path, keys: Sequence[str], value: Any) -> None:
+    """Set one value, or remove it when `value` is None. A file that does not parse is left alone."""
+    data = _read(path) if path.exists() else b""
+    text = data.decode("utf-8-sig")
+    _parse(text, path)
+    changed = edit(text, keys, value)
+    _parse(changed, path)
+    if changed != text:
+        replace_file(path, changed.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"), 0o600)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        data = read_limited(path, MAX_BYTES)
+        data.decode()
+    except OSError as error:
+        raise UserError(f"Cannot read the settings. {explain(error)}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}:{line}: the file is not UTF-8. Save it as UTF-8.") from None
+    return data
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        value = jsonc.loads(text)
+    except RecursionError:
+        raise UserError(f"{path}: the settings are nested too deeply.") from None
+    except ValueError as error:
+        if not _tokens(text):
+            return {}
+        raise UserError(f"{path}:{_locate(text, error)}. Fix the file; it was not changed.") from None
+    if not isinstance(value, dict):
+        raise UserError(f'{path}:1: expected an object, such as {{"tier": "balanced"}}.')
+    return value
+
+
+def _locate(text: str, error: ValueError) -> str:
+    """The library reports positions after deleting comments; blanking them gives the true ones."""
+
+    def blank(match: re.Match[str]) -> str:
+        return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+    for noise in (_COMMENT, r",(?=\s*[\]}])"):
+        text = re.sub(f"({_STRING})|{noise}", blank, text, flags=re.DOTALL)
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as located:
+        return f"{located.lineno}:{located.colno}: {located.msg}"
+    except ValueError:
+        pass
+    return f"1: {error}"
+
+
+def _tokens(text: str) -> list[_Token]:
+    pattern = rf"{_COMMENT}|({_STRING}|[^\s\"{{}}\[\]:,/]+|\S)"
+    return [_Token(m[1], m.start(), m.end()) for m in re.finditer(pattern, text, re.DOTALL) if m[1]]
+
+
+def _members(tokens: list[_Token], opening: int) -> tuple[list[_Member], int]:
+    """The members of the object that opens at a token, and the index of its closing brace."""
+    members, at = [], opening + 1
+    while tokens[at].text != "}":
+        last, depth = at + 2, 0
+        while depth := depth + (tokens[last].text in "{[") - (tokens[last].text in "}]"):
+            last += 1
+        members.append(_Member(at, at + 2, last))
+        at = last + 1 + (tokens[last + 1].text == ",")
+    return members, at
+
+
+def edit(text: str, keys: Sequence[str], value: Any) -> str:
+    """The JSONC text with one value set, or removed when `value` is None."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if not (tokens := _tokens(text)):
+        gap = newline if text and not text.endswith("\n") else ""
+        return text if value is None else edit(f"{text}{gap}{{}}{newline}", keys, value)
+    opening, depth = 0, 0
+    while True:
+        members, closing = _members(tokens, opening)
+        # Of repeated keys the last one counts, as it does when reading.
+        named = [m for m in members if json.loads(tokens[m.key].text).lower() == keys[depth].lower()]
+        is_leaf = depth == len(keys) - 1
+        if not named or is_leaf or tokens[named[-1].first].text != "{":
+            break
+        opening, depth = named[-1].first, depth + 1
+    if value is None:
+        return edit(_remove(text, tokens, named[-1]), keys, None) if named and is_leaf else text
+    for key in reversed(keys[depth + 1 :]):
+        value = {key: value}
+    encoded = json.dumps(value, ensure_ascii=False)
+    if named:
+        return text[: tokens[named[-1].first].start] + encoded + text[tokens[named[-1].last].end :]
+    member = f"{json.dumps(keys[depth], ensure_ascii=False)}: {encoded}"
+    return _append(text, tokens, members, closing, member, newline)
+
+
+def _append(text: str, tokens: list[_Token], members: list[_Member], closing: int, member: str, newline: str) -> str:
+    previous, end = tokens[closing - 1], tokens[closing].start
+    comma = "," if members and previous.text != "," else ""
+    between = text[previous.end : end]
+    if "\n" in between:
+        cut = previous.end + len(between.rstrip())
+        indent = _indent(text, tokens[members[-1].key].start) if members else _indent(text, end) + "  "
+        return f"{text[: previous.end]}{comma}{text[previous.end : cut]}{newline}{indent}{member}{text[cut:]}"
+    if closing == 1:
+        return f"{text[:end]}{newline}  {member}{newline}{text[end:]}"
+    return f"{text[: previous.end]}{comma}{' ' * bool(members)}{member}{text[previous.end :]}"
+
+
+def _indent(text: str, position: int) -> str:
+    line = text[text.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _remove(text: str, tokens: list[_Token], member: _Member) -> str:
+    start, end = tokens[member.key].start, tokens[member.last].end
+    before, after = tokens[member.key - 1], tokens[member.last + 1]
+    head, tail = text[:start], text[end:]
+    if after.text == ",":
+        tail = text[end : after.start] + text[after.end :]
+    elif before.text == ",":
+        head = text[: before.start] + text[before.end : start]
+    rest_of_line = re.match(r"[ \t]*\r?\n", tail)
+    if rest_of_line and head.rstrip(" \t").endswith("\n"):
+        return head.rstrip(" \t") + tail[rest_of_line.end() :]
+    return head.rstrip(" ") + tail

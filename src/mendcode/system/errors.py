@@ -1,0 +1,30 @@
+"""Errors meant for a person."""
+
+
+class UserError(Exception):
+    """The message names the cause and the fix, and is shown without a traceback."""
+
+    kind = "failed"
+
+
+class UsageError(UserError):
+    """The caller asked for something that makes no sense; a command exits with 2."""
+
+    kind = "usage"
+
+
+class NotFoundError(UserError):
+    kind = "not_found"
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    """A sentence naming the closest known word, or nothing."""
+    import difflib
+
+    close = difflib.get_close_matches(word[:100], known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def explain(error: OSError) -> str:
+    where = f": {error.filename}" if error.filename else ""
+    return f"{error.strerror or error}{where}"

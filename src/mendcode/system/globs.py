@@ -1,0 +1,54 @@
+"""Path patterns: `*`, `?`, `[a-z]`, `{a,b}` and `**` for any depth."""
+
+import fnmatch
+import re
+
+from mendcode.system.errors import UserError
+
+_MAX_ALTERNATIVES = 256
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+class Glob:
+    """A pattern without a slash matches a name at any depth; one with a slash matches from the start."""
+
+    def __init__(self, pattern: str) -> None:
+        self._alternatives = [
+            [part for part in (each if "/" in each else f"**/{each}").split("/") if part not in ("", ".")]
+            for each in _expand(pattern)
+        ]
+
+    def matches(self, path: str) -> bool:
+        names = path.strip("/").split("/")
+        return any(_matches(parts, names) for parts in self._alternatives)
+
+
+def _expand(pattern: str) -> list[str]:
+    done, waiting = [], [pattern]
+    while waiting:
+        if len(done) + len(waiting) > _MAX_ALTERNATIVES:
+            raise UserError(f"The pattern has more than {_MAX_ALTERNATIVES} alternatives. Use fewer braces.")
+        each = waiting.pop()
+        if braces := _BRACES.search(each):
+            waiting += [each[: braces.start()] + choice + each[braces.end() :] for choice in braces[1].split(",")]
+        else:
+            done.append(each)
+    return done
+
+
+def _matches(parts: list[str], names: list[str]) -> bool:
+    """Tracks every position that the pattern can have reached, so no pattern causes backtracking."""
+    reached = {0}
+    for part in parts:
+        if part == "**":
+            reached = set(range(min(reached), len(names) + 1))
+        else:
+            # A name such as [id].tsx also matches itself.
+            reached = {
+                at + 1
+                for at in reached
+                if at < len(names) and (names[at] == part or fnmatch.fnmatchcase(names[at], part))
+            }
+        if not reached:
+            return False
+    return len(names) in reached

@@ -1,0 +1,67 @@
+"""Where a project starts and ends."""
+
+import os
+from pathlib import Path
+
+from mendcode.system.errors import UsageError
+
+
+def real(path: str | Path) -> Path:
+    """The path with every link followed. Unlike `Path.resolve`, a link loop does not raise."""
+    return Path(os.path.realpath(path))
+
+
+def working_directory(path: str | None) -> Path:
+    try:
+        directory = real(os.path.expanduser(path) if path else os.getcwd())
+    except FileNotFoundError:
+        raise UsageError("The current directory no longer exists. Change directory, or pass --cwd.") from None
+    except ValueError:
+        raise UsageError(f"{path!r} is not a valid path.") from None
+    if not directory.is_dir():
+        raise UsageError(f"{directory} is not a directory. Pass an existing one with --cwd.")
+    try:
+        str(directory).encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"The name of {str(directory)!a} is not valid UTF-8. Rename the directory.") from None
+    return directory
+
+
+def project_root(directory: Path, home: str | None) -> Path:
+    """The enclosing git work tree, else the directory. A dotfiles repository at home does not count."""
+    ceiling = real(home) if home else None
+    for folder in (directory, *directory.parents):
+        if folder in (ceiling, folder.parent):
+            break
+        if os.path.exists(folder / ".git"):
+            return folder
+    return directory
+
+
+def find_file(folder: Path, *names: str) -> Path | None:
+    """The first of the names that is a regular file in the folder, in any letter case."""
+    try:
+        entries = os.listdir(folder)
+    except OSError:
+        return None
+    for name in names:
+        spellings = sorted((entry for entry in entries if entry.lower() == name.lower()), key=lambda e: e != name)
+        for spelling in spellings:
+            if os.path.isfile(folder / spelling):
+                return folder / spelling
+    return None
+
+
+_SHARED_FILE_SYSTEMS = ("nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "fakeowner", "afs", "ceph", "lustre", "fuse.")
+
+
+def on_shared_file_system(path: Path, mount_table: str = "/proc/self/mounts") -> bool:
+    """Whether another kernel may see the path, so that shared memory and locks cannot be relied on."""
+    try:
+        rows = [line.split() for line in Path(mount_table).read_text(errors="replace").splitlines()]
+    except OSError:
+        return False
+    target = f"{real(path)}/"
+    kinds = {row[1].replace("\\040", " ").rstrip("/") + "/": row[2] for row in rows}
+    nearest = max((point for point in kinds if target.startswith(point)), key=len, default=None)
+    return nearest is not None and kinds[nearest].startswith(_SHARED_FILE_SYSTEMS)

@@ -1,0 +1,56 @@
+"""Making outside text safe to store, send and show."""
+
+import json
+import re
+from typing import Any
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+# C0 and C1 controls other than tab and line feed, and the marks that reorder a line.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def scrub(text: str) -> str:
+    """Join surrogate pairs and replace lone surrogates, which UTF-8 cannot carry."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def to_json(value: Any) -> bytes:
+    """Compact JSON that is always valid UTF-8."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return scrub(text).encode()
+
+
+def printable(text: str) -> str:
+    """The text without anything that a terminal would obey."""
+    return _CONTROL.sub("", _ESCAPE.sub("", text))
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(printable(scrub(text.lstrip()[: width * 4])).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """At most about `limit` UTF-8 bytes, cut from the middle, with a note of what went."""
+    if len(text) * 4 <= limit:
+        return text
+    data = scrub(text).encode()
+    if len(data) <= limit:
+        return text
+    head, tail = data[: limit // 2].decode(errors="ignore"), data[-(limit // 2) :].decode(errors="ignore")
+    return f"{head}\n[{len(data) - limit:,} bytes left out]\n{tail}"
+
+
+def byte_size(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB"):
+        if count < 1024:
+            return f"{round(count, 1):g} {unit}"
+        count /= 1024
+    return f"{count:.1f} GiB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -105,7 +105,9 @@ def _build(words: str, command: dict[str, Any]) -> _Parser:
         allow_abbrev=False,
     )
     for argument in command.get("arguments", ()):
-        spec = {key: _count if key == "type" else value for key, value in argument.items() if key != "name"}
+        spec: dict[str, Any] = {
+            key: _count if key == "type" else value for key, value in argument.items() if key != "name"
+        }
         parser.add_argument(argument["name"], **spec)
     formats = command.get("formats", ["text", "json"])
     for names, common in COMMON_OPTIONS.items():

@@ -25,8 +25,12 @@ def doctor(invocation: Invocation) -> int:
         checks.append(_check("data", "error", explain(error) if isinstance(error, OSError) else str(error)))
     else:
         free = shutil.disk_usage(daemon["dir"]).free
-        checks.append(_check("data", "ok" if free > _LOW_SPACE_BYTES else "warning", f"{daemon['dir']}, {byte_size(free)} free"))
-        running = f"running as process {daemon['pid']}" if daemon["socket"] else "not running; each command hosts its own"
+        checks.append(
+            _check("data", "ok" if free > _LOW_SPACE_BYTES else "warning", f"{daemon['dir']}, {byte_size(free)} free")
+        )
+        running = (
+            f"running as process {daemon['pid']}" if daemon["socket"] else "not running; each command hosts its own"
+        )
         checks += [_check("daemon", "ok", running), *found]
     is_healthy = all(check["status"] != "error" for check in checks)
     lines = [f"{_MARKS[c['status']]} {c['subject']:<13}" + c["text"].replace("\n", "\n" + " " * 19) for c in checks]

@@ -10,7 +10,7 @@ COMMON_OPTIONS: dict[str, dict[str, Any]] = {
     "--engine": {"metavar": "NAME", "help": "what runs the turns"},
     "--permission-mode": {"metavar": "MODE", "help": "ask, edits, smart (the default), plan or full"},
     "--dangerous -d": {"action": "store_true", "help": "the same as --permission-mode full: nothing asks"},
-    "--continue --prev -c": {"action": "store_true", "dest": "resume", "help": "go on with this directory's latest session"},
+    "--continue --prev -c": {"action": "store_true", "dest": "resume", "help": "go on with the latest session here"},
     "--session": {"metavar": "ID", "help": "go on with this session"},
     "--tier": {"metavar": "NAME", "help": "minimalist, balanced or full, for this command"},
     "--safe-mode": {"action": "store_true", "help": "only the core tools, whatever the tier and overrides"},
@@ -26,7 +26,8 @@ COMMON_OPTIONS: dict[str, dict[str, Any]] = {
 def overview(catalog: Catalog, group: str = "") -> str:
     commands = [(words, spec["help"]) for words, spec in catalog.commands.items() if words.startswith(group)]
     options = [
-        (f"{', '.join(names.split())} {spec.get('metavar', '')}", spec["help"]) for names, spec in COMMON_OPTIONS.items()
+        (f"{', '.join(names.split())} {spec.get('metavar', '')}", spec["help"])
+        for names, spec in COMMON_OPTIONS.items()
     ]
     lines = [f"Usage: mendcode {group}COMMAND [OPTIONS]", "", "Commands:", *_columns(commands)]
     if not group:

@@ -26,7 +26,9 @@ def tell(text: str) -> None:
 
 
 class Invocation:
-    def __init__(self, catalog: Catalog, options: Namespace, environment: Mapping[str, str], *, reads_input: bool) -> None:
+    def __init__(
+        self, catalog: Catalog, options: Namespace, environment: Mapping[str, str], *, reads_input: bool
+    ) -> None:
         self.catalog = catalog
         self.options = options
         self.environment = environment

@@ -107,7 +107,9 @@ def _greet(invocation: Invocation, connection: Connection) -> Literal["ready", "
         return "gone"
     except TimeoutError:
         raise unresponsive(invocation) from None
-    advice = f"The daemon runs another build ({daemon['build']}) and is busy. Run `mendcode daemon restart` when it is done."
+    advice = (
+        f"The daemon runs another build ({daemon['build']}) and is busy. Run `mendcode daemon restart` when it is done."
+    )
     if daemon["protocol"] != PROTOCOL_VERSION:
         raise UserError(advice)
     invocation.warn([advice])
@@ -138,7 +140,9 @@ def _announce_leaving(invocation: Invocation, connection: Connection) -> None:
         if status["clients"] or status["keepAlive"]["running"]:
             invocation.tell("This command hosts the daemon, and stays until other work ends. Ctrl+C interrupts it.")
         elif jobs := status["backgroundJobs"]:
-            invocation.tell(f"Stopping {counted(jobs, 'background job')}. Run `mendcode daemon start` first to keep jobs.")
+            invocation.tell(
+                f"Stopping {counted(jobs, 'background job')}. Run `mendcode daemon start` first to keep jobs."
+            )
 
 
 def _wait_for(host: Host) -> None:

@@ -55,7 +55,9 @@ def attachments(invocation: Invocation) -> list[Attachment]:
         try:
             data = read_limited(path if path.exists() else invocation.directory / path, MAX_ATTACHMENT_BYTES)
         except (OSError, UserError) as error:
-            raise UsageError(f"Cannot attach {name}. {explain(error) if isinstance(error, OSError) else error}") from None
+            raise UsageError(
+                f"Cannot attach {name}. {explain(error) if isinstance(error, OSError) else error}"
+            ) from None
         if (total := total + len(data)) > MAX_ATTACHMENT_BYTES:
             raise UsageError(f"The attached files come to more than {byte_size(MAX_ATTACHMENT_BYTES)}. Attach fewer.")
         found.append({"name": name, "data": base64.b64encode(data).decode()})

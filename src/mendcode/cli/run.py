@@ -77,7 +77,9 @@ def _run_turn(invocation: Invocation, session: str | None) -> int:
 def _latest_session(client: Client, invocation: Invocation) -> str:
     for session in client.sessions({"cwd": str(invocation.directory), "limit": 1}):
         return str(session["id"])
-    raise NotFoundError(f"There is no session to continue in {invocation.directory}. Leave out --continue to start one.")
+    raise NotFoundError(
+        f"There is no session to continue in {invocation.directory}. Leave out --continue to start one."
+    )
 
 
 def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Printer) -> dict[str, Any]:
@@ -93,5 +95,5 @@ def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Pri
 
 def _result(session: str | None, text: str, end: Event) -> dict[str, Any]:
     usage = dict.fromkeys(TOKEN_COUNTS, 0) | end.get("usage", {})
-    error = {key: end[key] for key in ("error", "errorKind") if key in end}
+    error: dict[str, Any] = {key: end[key] for key in ("error", "errorKind") if key in end}
     return {"type": "result", "session": session, "status": end["status"], "text": text, "usage": usage, **error}

@@ -40,7 +40,9 @@ class Client:
     def history(self, session: str) -> Iterator[Event]:
         after = 0
         while True:
-            page = self.connection.call("session.events", {"session": session, "after": after, "limit": MAX_PAGE_EVENTS})
+            page = self.connection.call(
+                "session.events", {"session": session, "after": after, "limit": MAX_PAGE_EVENTS}
+            )
             yield from page["events"]
             if not page["events"] or (after := page["events"][-1]["seq"]) >= page["lastSeq"]:
                 return

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import anyio
+import anyio.lowlevel
 from pydantic import ValidationError
 
 from mendcode.api.daemon import Arguments, Effects, Relay, Tool, ToolResult
@@ -64,13 +65,14 @@ class Pipeline:
     async def run(self, calls: Sequence[Block]) -> None:
         """Neighbouring calls that change nothing run together; all others run in the order given."""
         prepared = [(call, self._prepare_or_error(call)) for call in calls]
-        for is_parallel, group in itertools.groupby(prepared, lambda p: isinstance(p[1], _Ready) and p[1].tool.parallel):
+        for is_parallel, group in itertools.groupby(
+            prepared, lambda p: isinstance(p[1], _Ready) and p[1].tool.parallel
+        ):
             batch = list(group)
             if is_parallel and len(batch) > 1:
                 await self._run_together(batch)
             else:
                 for call, ready in batch:
-                    await anyio.lowlevel.checkpoint_if_cancelled()
                     await self._run_and_log(call, ready)
 
     async def _run_together(self, batch: list[tuple[Block, _Ready | Exception]]) -> None:
@@ -111,6 +113,7 @@ class Pipeline:
         raise UserError("Call the tool directly.")
 
     async def _run_and_log(self, call: Block, ready: _Ready | Exception) -> None:
+        await anyio.lowlevel.checkpoint_if_cancelled()
         current_call.set(call["id"])
         event: Event = {"type": "tool.finished", "call": call["id"], "name": call["name"]}
         blobs: list[bytes] = []
@@ -134,6 +137,7 @@ class Pipeline:
         event |= {"error": True} if result.is_error else {}
         event |= {"details": dict(result.details)} if result.details else {}
         self._session.feed.append(event, blobs)
+        await anyio.lowlevel.checkpoint_if_cancelled()  # a tool may answer an interrupt with its partial result
 
     async def _run(self, ready: _Ready) -> ToolResult:
         try:
@@ -180,7 +184,8 @@ class Pipeline:
                 "name": call.name,
                 "text": ready.summary(),
                 "reason": decision.reason,
-                "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
+                "effects": effects._asdict()
+                | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
                 "preview": await self._preview(ready),
             }
         )

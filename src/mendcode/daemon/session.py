@@ -32,7 +32,9 @@ class Session:
     workspace: Workspace  # both are set by `adopt`, before any feature runs
     rules: Rules
 
-    def __init__(self, services: Services, record: SessionRecord, caller: Caller, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, services: Services, record: SessionRecord, caller: Caller, on_change: Callable[[], None]
+    ) -> None:
         self.services = services
         self.id = record.id
         self.directory = Path(record.cwd)

@@ -70,7 +70,9 @@ def _check_object(value: dict[str, Any], schema: Mapping[str, Any], where: str, 
     return checked
 
 
-def merge(lower: Mapping[str, Any], upper: Mapping[str, Any], schema: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def merge(
+    lower: Mapping[str, Any], upper: Mapping[str, Any], schema: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """Objects merge by key. Other values are replaced, except lists whose schema says `accumulates`."""
     merged = dict(lower)
     for key, value in upper.items():

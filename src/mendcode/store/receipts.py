@@ -17,7 +17,9 @@ class Receipts:
         self._database = database
 
     def find(self, name: str) -> Receipt | None:
-        for fingerprint, result in self._database.rows("SELECT fingerprint, result FROM receipts WHERE id = ?", (name,)):
+        for fingerprint, result in self._database.rows(
+            "SELECT fingerprint, result FROM receipts WHERE id = ?", (name,)
+        ):
             return Receipt(fingerprint, result is not None, result and json.loads(result))
         return None
 

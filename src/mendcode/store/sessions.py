@@ -55,8 +55,8 @@ class Sessions:
         session_id = os.urandom(6).hex()
         with self._database.transaction():
             self._database.rows(
-                "INSERT INTO sessions (id, cwd, title, options, created, updated, parent, fork_seq, last_seq, unsettled)"
-                " VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?7, ?7 > 0)",
+                "INSERT INTO sessions (id, cwd, title, options, created, updated, parent, fork_seq, last_seq,"
+                " unsettled) VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?7, ?7 > 0)",
                 (session_id, cwd, title, json.dumps(options), now(), parent, at),
             )
         return self.find(session_id)

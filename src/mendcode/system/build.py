@@ -33,4 +33,4 @@ def refuse_imports_after_upgrade(running: str) -> None:
             if name.startswith("mendcode.") and build_id() != running:
                 raise UserError("mendcode was upgraded while its daemon ran. Run `mendcode daemon restart`.")
 
-    sys.meta_path.insert(0, Guard)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Guard)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 
 def own_python(module: str) -> list[str]:
-    """The command that runs one of our modules, with the current directory kept off its import path."""
-    return [sys.executable, "-P", "-m", module]
+    """The command that runs one of our modules. Neither the current directory nor PYTHONPATH can supply imports."""
+    return [sys.executable, "-E", "-P", "-m", module]
 
 
 def start_detached(argv: Sequence[str]) -> str:

@@ -24,7 +24,7 @@ class Glob:
 
 
 def _expand(pattern: str) -> list[str]:
-    done, waiting = [], [pattern]
+    done, waiting = list[str](), [pattern]
     while waiting:
         if len(done) + len(waiting) > _MAX_ALTERNATIVES:
             raise UserError(f"The pattern has more than {_MAX_ALTERNATIVES} alternatives. Use fewer braces.")

@@ -1,6 +1,7 @@
 """Where a project starts and ends."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from mendcode.system.errors import UsageError
@@ -50,6 +51,13 @@ def find_file(folder: Path, *names: str) -> Path | None:
             if os.path.isfile(folder / spelling):
                 return folder / spelling
     return None
+
+
+def find_program(name: str, environment: Mapping[str, str]) -> str | None:
+    """On the given PATH. Relative entries are skipped, since they would find a repository's own file."""
+    folders = [folder for folder in environment.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(folder)]
+    candidates = (os.path.join(folder, name) for folder in folders)
+    return next((path for path in candidates if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 
 _SHARED_FILE_SYSTEMS = ("nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "fakeowner", "afs", "ceph", "lustre", "fuse.")

@@ -47,7 +47,9 @@ def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, An
         return {"profile": {"shortCallIds": True}, "text": "Short call ids are now used."}
     if re.search(_UNWANTED, said):
         if re.search("max_(completion_)?tokens", said) and request.model.api == "chat":
-            other = "max_tokens" if profile.get("maxTokensField") == "max_completion_tokens" else "max_completion_tokens"
+            other = (
+                "max_tokens" if profile.get("maxTokensField") == "max_completion_tokens" else "max_completion_tokens"
+            )
             return {"profile": {"maxTokensField": other}, "text": f"The output limit is now sent as {other}."}
         omitted = profile.get("omitFields", [])
         for field in _OPTIONAL_FIELDS:

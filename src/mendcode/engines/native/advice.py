@@ -18,7 +18,7 @@ def _advice(error: ModelError, model: Model, session: str, events: Sequence[Even
                 return f"Check the key in {model.key_variable}."
             return f"No key was sent: set the variable that `providers.{model.provider}.apiKeyEnv` names."
         case "quota":
-            return "The account's quota or credit is used up, so waiting will not help. Top it up, or pass another --model."
+            return "The account's quota or credit is used up. Top it up, or pass another --model."
         case "rate_limit":
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + (error.retry_after or 60)))
             return f"The provider is limiting the rate of requests. Try again after {when}, or pass another --model."
@@ -33,7 +33,7 @@ def _advice(error: ModelError, model: Model, session: str, events: Sequence[Even
             ends = [event for event in events if event["type"] == "turn.finished"]
             if ends and ends[-1].get("errorKind") == "rejected":
                 way_back = _rewind(session, events) if _last_good(events) else "a new session"
-                return f"This keeps happening, so a message in the history may be the cause. Leave it behind with {way_back}."
+                return f"It happened before, so an earlier message may be the cause. Drop it with {way_back}."
             return ""
         case "transient":
             return "Nothing is lost: send another message to try again."

@@ -40,7 +40,9 @@ class _Fold:
         # Reasoning is bound to its model and to all that preceded it, so none survives a new prefix.
         self._echo_after = max(self._frozen_at, _last(events, "native.adjusted", "reasoning"))
         shows_images = profile.get("images", True)
-        self._images = self._sendable_images(events, _last(events, "native.adjusted", "images")) if shows_images else set()
+        self._images = (
+            self._sendable_images(events, _last(events, "native.adjusted", "images")) if shows_images else set()
+        )
         self._used_ids: set[str] = set()
         self._calls: dict[str, Block] = {}  # by our id; the block carries the id that is sent
         self._results: dict[str, Event] = {}
@@ -111,7 +113,7 @@ class _Fold:
     def _content(self, event: Event) -> tuple[str, list[Image]]:
         text, images = event["text"], []
         if event["type"] == "context.added":
-            text = f"<note from=\"mendcode\">\n{text}\n</note>"
+            text = f'<note from="mendcode">\n{text}\n</note>'
         for index, attachment in enumerate(event.get("attachments", ())):
             name = attachment["name"].replace('"', "'")
             if attachment["mediaType"] == "text/plain":

@@ -52,7 +52,9 @@ def _address(provider: str, entry: Mapping[str, Any], environment: Mapping[str, 
             raise UserError(f"{entry['baseUrlEnv']} must be an http:// or https:// address.") from None
         return entry.get("apiElsewhere", api), moved, True
     if api in APIS and not usual:
-        raise UserError(f'The provider {provider} needs a "baseUrl" in mendcode.json, such as http://127.0.0.1:8080/v1.')
+        raise UserError(
+            f'The provider {provider} needs a "baseUrl" in mendcode.json, such as http://127.0.0.1:8080/v1.'
+        )
     if usual:
         parse_url(usual)
     return api, usual, False

@@ -22,7 +22,9 @@ _MAX_ADJUSTMENTS = 6
 
 
 class Step:
-    def __init__(self, turn: Turn, conversation: Conversation, model: Model, prefix: Prefix, effort: str | None) -> None:
+    def __init__(
+        self, turn: Turn, conversation: Conversation, model: Model, prefix: Prefix, effort: str | None
+    ) -> None:
         self._turn = turn
         self._context = turn.context
         self._log = turn.context.log
@@ -64,7 +66,9 @@ class Step:
                 elif (wait := self._wait_after(error, failures)) is not None:
                     text, seconds, failures = str(error), wait, failures + 1
                 else:
-                    raise advice.explained(error, self._model, self._context.session, self._conversation.events) from None
+                    raise advice.explained(
+                        error, self._model, self._context.session, self._conversation.events
+                    ) from None
             self._streamed, self._half_character = [], ""
             self._log.broadcast({"type": "model.retrying", "text": text, "seconds": seconds})
             await anyio.sleep(seconds)
@@ -74,7 +78,9 @@ class Step:
         events = [*self._conversation.events, *trials]
         model = dataclasses.replace(self._model, profile=learned_profile(self._model, events))
         messages = build_messages(events, model.profile, self._conversation.blob)
-        return ModelRequest(model, self._prefix.system, self._prefix.tools, messages, self._effort, self._context.session)
+        return ModelRequest(
+            model, self._prefix.system, self._prefix.tools, messages, self._effort, self._context.session
+        )
 
     async def _attempt(self, request: ModelRequest) -> Reply:
         reply = await self._turn.provider(request.model.api)(self._context, request, self._on_delta)
@@ -104,10 +110,11 @@ class Step:
 
     def _usage(self, request: ModelRequest, reply: Reply) -> Usage:
         usage = {key: count for key, count in reply.usage.items() if count}
-        estimates = {"inputTokens": window.estimate_request, "outputTokens": lambda _: window.estimate_blocks(reply.blocks)}
-        for key, estimate in estimates.items():
-            if key not in usage:  # zero means that the server did not count
-                usage |= {key: estimate(request), "estimatedSteps": 1}
+        # Zero means that the server did not count.
+        if "inputTokens" not in usage:
+            usage |= {"inputTokens": window.estimate_request(request), "estimatedSteps": 1}
+        if "outputTokens" not in usage:
+            usage |= {"outputTokens": window.estimate_blocks(reply.blocks), "estimatedSteps": 1}
         dollars = cost(usage, request.model.profile.get("price", {}))
         return usage if dollars is None else usage | {"costUsd": dollars}
 

@@ -15,7 +15,9 @@ _CHARACTERS_PER_TOKEN = 4
 _CUT_BELOW = 0.5  # no tokenizer is twice as frugal as the estimate
 _SMALLEST_CHECKED = 2048
 _PROBE_SECONDS = 2
-_FIX = "Give the server a larger window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server, --max-model-len for vLLM."
+_FIX = (
+    "Give the server a larger window: OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server, --max-model-len for vLLM."
+)
 
 
 class _Known:
@@ -79,7 +81,9 @@ async def _discover(context: Context, model: Model) -> int | None:
         try:
             listing = await _get(context, model, url)
             entries = listing.get("data") or listing.get("models") or []
-            named = [each for each in entries if (each.get("id") or each.get("name")) in (model.id, f"{model.id}:latest")]
+            named = [
+                each for each in entries if (each.get("id") or each.get("name")) in (model.id, f"{model.id}:latest")
+            ]
             # llama-server answers to any name with its one model.
             for entry in named or (entries if len(entries) == 1 and "meta" in entries[0] else []):
                 window = entry.get("max_model_len") or entry.get("context_length") or entry.get("meta", {}).get("n_ctx")

@@ -89,7 +89,11 @@ def _assistant(blocks: Sequence[Block], profile: Mapping[str, Any]) -> dict[str,
         message["reasoning_details"] = details
     if calls := [block for block in blocks if block["type"] == "call"]:
         message["tool_calls"] = [
-            {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments_text(call)}}
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": arguments_text(call)},
+            }
             | call.get("echo", {})
             for call in calls
         ]

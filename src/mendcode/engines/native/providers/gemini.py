@@ -82,7 +82,9 @@ def _model_parts(blocks: Sequence[Block]) -> list[dict[str, Any]]:
     parts: list[dict[str, Any]] = []
     for block in blocks:
         if block["type"] == "call":
-            part: dict[str, Any] = {"functionCall": {"id": block["id"], "name": block["name"], "args": block["arguments"]}}
+            part: dict[str, Any] = {
+                "functionCall": {"id": block["id"], "name": block["name"], "args": block["arguments"]}
+            }
         else:
             part = {"text": block["text"]} | ({"thought": True} if block["type"] == "reasoning" else {})
         parts.append(part | block.get("echo", {}))

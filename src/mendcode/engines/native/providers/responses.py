@@ -5,7 +5,15 @@ from typing import Any
 
 from mendcode.api.daemon.models import AssistantMessage, Image, Model, ModelRequest, OnDelta, UserMessage
 from mendcode.engines.native.providers.errors import error_from_event
-from mendcode.engines.native.providers.wire import CUT_OFF, BaseDecoder, Post, arguments_text, bearer, call_block, counts
+from mendcode.engines.native.providers.wire import (
+    CUT_OFF,
+    BaseDecoder,
+    Post,
+    arguments_text,
+    bearer,
+    call_block,
+    counts,
+)
 from mendcode.protocol.events import Block
 
 
@@ -69,7 +77,9 @@ class Decoder(BaseDecoder):
                 self._begun_calls.pop(event["item"].get("call_id", ""), None)
                 self._loose_text = [] if event["item"].get("type") == "message" else self._loose_text
             case "failed":
-                raise error_from_event(self.model, event["response"].get("error") or "The response failed (server_error)")
+                raise error_from_event(
+                    self.model, event["response"].get("error") or "The response failed (server_error)"
+                )
             case "completed" | "incomplete":
                 self._finish(event["response"], event["type"])
 

@@ -50,7 +50,9 @@ async def _post(context: Context, post: Post, decoder: BaseDecoder) -> None:
     environment, body = context.workspace.environment, to_json(post.body)
     try:
         with _showing_the_wait(context.log) as heard:
-            async with context.http.open(post.url, environment, headers=headers, body=body, idle_seconds=idle) as response:
+            async with context.http.open(
+                post.url, environment, headers=headers, body=body, idle_seconds=idle
+            ) as response:
                 if response.status_code != 200 or "text/event-stream" not in response.headers.get("content-type", ""):
                     raise await _failure(model, response)
                 await _read_events(response, decoder, heard)
@@ -97,7 +99,9 @@ def _feed(decoder: BaseDecoder, data: str) -> None:
             raise error_from_event(decoder.model, event)
         decoder.feed(event)
     except (ValueError, RecursionError, AttributeError, TypeError, LookupError):
-        raise ModelError("transient", f"{decoder.model.name} sent a chunk that cannot be read: {data[:100]!r}.") from None
+        raise ModelError(
+            "transient", f"{decoder.model.name} sent a chunk that cannot be read: {data[:100]!r}."
+        ) from None
 
 
 @contextlib.contextmanager
@@ -105,6 +109,7 @@ def _showing_the_wait(log: Log) -> Iterator[Callable[[], None]]:
     """Tells screens when the model has been silent for long. Yields a function to call on any sign of life."""
     loop = asyncio.get_running_loop()
     last_heard = loop.time()
+    timer: asyncio.TimerHandle
 
     def heard() -> None:
         nonlocal last_heard

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from mendcode.api.daemon.models import Model, ModelError, OnDelta, Reply, Stop
 from mendcode.protocol.events import Block, Usage
 
-THINKING_BUDGETS = {"none": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 24576}
+THINKING_BUDGETS = {
+    "none": 0,
+    "minimal": 1024,
+    "low": 2048,
+    "medium": 8192,
+    "high": 16384,
+    "xhigh": 24576,
+    "max": 24576,
+}
 
 CUT_OFF = (
     "Not run: the reply was cut off at the output limit in the middle of this call's arguments. "
@@ -78,7 +86,9 @@ def call_block(
     except json.JSONDecodeError as error:
         # Some servers report a cut as a normal stop; then JSON that simply ends is the only sign.
         ends_early = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        block["problem"] = CUT_OFF if may_be_cut or ends_early else f"Not run: the arguments are invalid JSON ({error})."
+        block["problem"] = (
+            CUT_OFF if may_be_cut or ends_early else f"Not run: the arguments are invalid JSON ({error})."
+        )
     except (ValueError, RecursionError):
         block["problem"] = "Not run: the arguments are invalid JSON."
     else:

@@ -1,0 +1,1 @@
+"""Built-in features, one folder each. They use only the public API, as an extension would."""

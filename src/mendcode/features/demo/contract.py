@@ -1,0 +1,3 @@
+MODEL = "demo/scripted"
+PROMPT = "Fix the failing test."
+FOLDER_PREFIX = "mendcode-demo-"

@@ -1,0 +1,124 @@
+"""Applying planned changes: under a lock, all or nothing, with a diff."""
+
+import contextlib
+import dataclasses
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+import anyio.to_thread
+
+from mendcode.api.daemon import Context, ToolResult, UserError
+from mendcode.api.daemon.hooks import ToolCall
+from mendcode.features.files.diff import unified_diff
+from mendcode.features.files.seen import STALE, Seen
+from mendcode.system.files import read_limited, replace_file
+
+MAX_FILE_BYTES = 16 << 20
+
+# By real path and for the whole daemon, so that two sessions cannot lose each other's edits.
+_locks: weakref.WeakValueDictionary[Path, anyio.Lock] = weakref.WeakValueDictionary()
+
+
+class Change(NamedTuple):
+    path: Path
+    before: bytes | None  # None: the file does not exist
+    after: bytes | None
+    remark: str = ""
+    mode: int = 0o666  # for a new file
+
+
+Plan = Callable[[Seen], Sequence[Change]]
+
+
+def current(path: Path) -> bytes | None:
+    try:
+        return read_limited(path, MAX_FILE_BYTES)
+    except FileNotFoundError:
+        return None
+
+
+def existing_text(data: bytes | None, name: str) -> bytes:
+    if data is None:
+        raise UserError(f"{name} does not exist. To create it, use write.")
+    if b"\0" in data:
+        raise UserError(f"{name} is binary or UTF-16, so it cannot be edited as text.")
+    return data
+
+
+def refuse_if_changed(seen: Seen, path: Path, data: bytes | None, name: str) -> None:
+    if seen.has_changed(path, data):
+        raise UserError(
+            f"{name} has changed since you last saw it, and that change would be lost. Read it again first."
+        )
+
+
+async def preview(context: Context, plan: Plan) -> str:
+    seen = await Seen.of(context)
+    changes = await anyio.to_thread.run_sync(plan, seen)
+    for change in changes:
+        if not seen.knows(change.path):  # the user approves this diff, so the file must still be the same afterwards
+            seen.note(change.path, change.before)
+    return (await anyio.to_thread.run_sync(_describe, context, seen, changes))[1]
+
+
+async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResult:
+    seen = await Seen.of(context)
+
+    def work() -> ToolResult:
+        changes = plan(seen)
+        _write_all(changes)
+        text, diff = _describe(context, seen, changes)
+        files: dict[str, str] = {}
+        for path, before, after, *_ in changes:
+            files |= seen.note(path, after, is_stale=seen.has_changed(path, before))
+        return ToolResult(text, details={"diff": diff, "files": files})
+
+    async with contextlib.AsyncExitStack() as stack:
+        for path in sorted(set(paths)):
+            await stack.enter_async_context(_locks.setdefault(path, anyio.Lock()))
+        return await anyio.to_thread.run_sync(work)
+
+
+def _write_all(changes: Sequence[Change]) -> None:
+    with contextlib.ExitStack() as undo:
+        # Deletions go last: they hardly fail, and are the one thing that could not be fully taken back.
+        for change in sorted(changes, key=lambda change: change.after is None):
+            _put(change.path, change.after, change.mode)
+            undo.callback(_put, change.path, change.before, change.mode)
+        undo.pop_all()
+
+
+def _put(path: Path, data: bytes | None, mode: int) -> None:
+    if data is None:
+        path.unlink(missing_ok=True)
+    else:
+        replace_file(path, data, mode)
+
+
+def _describe(context: Context, seen: Seen, changes: Sequence[Change]) -> tuple[str, str]:
+    lines, diffs = [], []
+    for change in changes:
+        name = context.workspace.shown(change.path)
+        diff, added, removed = unified_diff(name, change.before, change.after)
+        verb = "Created" if change.before is None else "Deleted" if change.after is None else "Changed"
+        line = f"{verb} {name} (+{added} -{removed}). {change.remark}".rstrip()
+        if seen.has_changed(change.path, change.before):
+            line += " The file has changed in other ways since you last saw it; read it again before relying on it."
+        lines.append(line)
+        diffs.append(diff)
+    return "\n".join(lines), "".join(diffs)
+
+
+async def refresh_after_hooks(context: Context, call: ToolCall, result: ToolResult) -> ToolResult | None:
+    """Runs last, so that what a formatter hook did to a written file does not count as somebody else's change."""
+    if not call.effects.writes or "files" not in result.details:
+        return None
+    seen, files = await Seen.of(context), dict(result.details["files"])
+    for path in call.effects.writes:
+        if files.get(str(path), STALE) != STALE:
+            with contextlib.suppress(UserError, OSError):
+                files |= seen.note(path, await anyio.to_thread.run_sync(current, path))
+    return dataclasses.replace(result, details={**result.details, "files": files})

@@ -1,0 +1,140 @@
+"""The `apply_patch` tool."""
+
+import itertools
+import os
+import stat
+from pathlib import Path
+
+from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult, UserError, Workspace
+from mendcode.features.files import changes
+from mendcode.features.files.changes import Change, Plan
+from mendcode.features.files.matching import find_lines, fitted, loosely, nearest
+from mendcode.features.files.patch_format import FilePatch, Hunk, parse_patch
+from mendcode.features.files.seen import Seen
+from mendcode.features.files.text_file import Splice, TextFile
+
+
+class PatchArguments(Arguments):
+    patch: str
+
+
+def _source(workspace: Workspace, file: FilePatch) -> Path:
+    """Deleting or moving a link acts on the link, not on what it leads to."""
+    if file.action == "Delete" or file.move_to:
+        folder, name = os.path.split(file.path)
+        if name not in ("", ".", "..") and "\0" not in name:
+            return workspace.resolve(folder or ".") / name
+    return workspace.resolve(file.path)
+
+
+def _effects(context: Context, arguments: PatchArguments) -> Effects:
+    files, workspace = parse_patch(arguments.patch), context.workspace
+    reads = tuple(_source(workspace, file) for file in files if file.action == "Update")
+    destinations = (workspace.resolve(file.move_to) for file in files if file.move_to)
+    return Effects(reads, (*(_source(workspace, file) for file in files), *destinations))
+
+
+def _plan(workspace: Workspace, patch: str) -> Plan:
+    def plan(seen: Seen) -> list[Change]:
+        planned: dict[Path, Change] = {}
+
+        def state(path: Path) -> Change:
+            if path not in planned:
+                data = os.fsencode(os.readlink(path)) if path.is_symlink() else changes.current(path)
+                planned[path] = Change(path, data, data)
+            return planned[path]
+
+        for file in parse_patch(patch):
+            path = _source(workspace, file)
+            before, data = state(path).before, state(path).after
+            if file.action == "Update":
+                if path.is_symlink():
+                    raise UserError(f"{file.path} is a link. Move it with the shell.")
+                data = _updated(TextFile(changes.existing_text(data, file.path), file.path), file)
+            elif file.action == "Delete" and data is None:
+                raise UserError(f"{file.path} does not exist, so it cannot be deleted.")
+            else:
+                changes.refuse_if_changed(seen, path, before, file.path)
+                content = "".join(line + "\n" for hunk in file.hunks for line in hunk.new)
+                data = TextFile(data or b"", file.path).rewritten(content) if file.action == "Add" else None
+            if file.move_to and (destination := workspace.resolve(file.move_to)) != path:
+                if state(destination).after is not None:
+                    raise UserError(f"{file.move_to} already exists. Delete it first, in this patch if you like.")
+                mode = stat.S_IMODE(path.stat().st_mode) if before is not None else 0o666
+                planned[destination], data = planned[destination]._replace(after=data, mode=mode), None
+            planned[path] = planned[path]._replace(after=data)
+        if not (changed := [change for change in planned.values() if change.before != change.after]):
+            raise UserError("Nothing would change: the files already have this content.")
+        return changed
+
+    return plan
+
+
+def _updated(file: TextFile, patch: FilePatch) -> bytes:
+    lines = file.text.removesuffix("\n").split("\n") if file.text else []
+    offsets = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
+    spans: list[tuple[int, int, list[str]]] = []
+    cursor = 0
+    for number, hunk in enumerate(patch.hunks, 1):
+        twins = sum(later.old == hunk.old for later in patch.hunks[number - 1 : number + 20])
+        try:
+            start, new = _place(lines, hunk, cursor, twins)
+        except UserError as error:
+            raise UserError(f"No file was changed. Hunk {number} of {patch.path}: {error}") from None
+        spans.append((start, start + len(hunk.old), new))
+        cursor = start + len(hunk.old) if hunk.old else cursor
+    spans.sort(key=lambda span: span[:2])
+    if any(earlier[1] > later[0] for earlier, later in itertools.pairwise(spans)):
+        raise UserError(f"No file was changed. The hunks of {patch.path} overlap.")
+    splices = [Splice(offsets[start], offsets[end], "".join(line + "\n" for line in new)) for start, end, new in spans]
+    if not file.text or file.text.endswith("\n"):
+        return file.spliced(splices)
+    # Hunks deal in whole lines, so a missing final newline is lent for the change and then taken back.
+    lent = TextFile(file.spliced([Splice(len(file.text), len(file.text), "\n")]), patch.path)
+    data = lent.spliced(splices)
+    return data.removesuffix(b"\r\n" if data.endswith(b"\r\n") else b"\n")
+
+
+def _place(lines: list[str], hunk: Hunk, cursor: int, twins: int) -> tuple[int, list[str]]:
+    """Where a hunk applies, at or after the cursor, and its new lines. `twins` counts hunks with the same old text."""
+    for anchor in hunk.anchors:
+        rest = range(cursor, len(lines))
+        whole = (at for at in rest if loosely(lines[at]) == loosely(anchor))
+        partial = (at for at in rest if loosely(anchor) in loosely(lines[at]))
+        if (found := next(itertools.chain(whole, partial), None)) is None:
+            raise UserError(f"the @@ line {anchor[:80]!r} was not found. {nearest(lines, [anchor])}")
+        cursor = found  # the hunk's own context may repeat the anchor
+    if not hunk.old:
+        return (cursor + 1 if hunk.anchors and not hunk.at_end else len(lines)), hunk.new
+    if hunk.at_end:
+        cursor = max(cursor, len(lines) - len(hunk.old))
+    exact = find_lines(lines[cursor:], hunk.old)
+    if not (matches := exact or find_lines(lines[cursor:], hunk.old, loosely)):
+        raise UserError(f"its lines were not found after the previous hunk. {nearest(lines, hunk.old)}")
+    if len(matches) > twins and not (exact and hunk.anchors):
+        numbers = ", ".join(str(cursor + at + 1) for at in matches[:5])
+        raise UserError(
+            f"it fits more than one place (lines {numbers}). Add context, or an @@ line naming the function."
+        )
+    start = cursor + matches[0]
+    new = hunk.new if exact else fitted(lines[start : start + len(hunk.old)], hunk.old, hunk.new, lines)
+    if new is None:
+        raise UserError(f"its indentation does not fit. {nearest(lines, hunk.old)}")
+    return start, new
+
+
+async def _apply(context: Context, arguments: PatchArguments) -> ToolResult:
+    return await changes.apply(context, _effects(context, arguments).writes, _plan(context.workspace, arguments.patch))
+
+
+APPLY_PATCH = Tool(
+    "apply_patch",
+    "Change several files at once; either all of it applies or nothing does. The format:\n"
+    "*** Begin Patch\n*** Update File: PATH\n*** Move to: PATH (optional)\n@@ a line above the change (optional)\n"
+    " context\n-old\n+new\n*** Add File: PATH\n+line\n*** Delete File: PATH\n*** End Patch",
+    PatchArguments,
+    run=_apply,
+    summary=lambda arguments: ", ".join(file.path for file in parse_patch(arguments.patch)),
+    effects=_effects,
+    preview=lambda context, arguments: changes.preview(context, _plan(context.workspace, arguments.patch)),
+)

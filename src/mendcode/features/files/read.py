@@ -1,0 +1,106 @@
+"""The `read` tool."""
+
+import codecs
+import dataclasses
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import anyio.to_thread
+from pydantic import Field
+
+from mendcode.api.daemon import Arguments, Context, Effects, Picture, Tool, ToolResult, UserError
+from mendcode.features.files.changes import MAX_FILE_BYTES
+from mendcode.features.files.seen import Seen
+from mendcode.system.errors import suggestion
+from mendcode.system.files import open_regular, read_limited
+from mendcode.system.images import MAX_SOURCE_BYTES, is_image
+from mendcode.system.text import byte_size, counted
+
+MAX_LINES = 2000
+MAX_BYTES = 50 << 10
+MAX_LINE_BYTES = 4000
+MAX_SCAN_BYTES = 64 << 20
+
+
+class ReadArguments(Arguments):
+    path: str = Field(min_length=1)
+    offset: int = Field(0, ge=0, description="First line, from 1")
+    limit: int | None = Field(None, ge=1, description="Number of lines")
+
+
+async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
+    path, seen = context.workspace.resolve(arguments.path), await Seen.of(context)
+    try:
+        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen)
+    except FileNotFoundError:
+        may_list = path.parent.is_relative_to(context.workspace.project) and path.parent.is_dir()
+        siblings = os.listdir(path.parent)[:2000] if may_list else []
+        raise UserError(f"{arguments.path} does not exist.{suggestion(path.name, siblings)}") from None
+
+
+def _read_path(path: Path, arguments: ReadArguments, seen: Seen) -> ToolResult:
+    if path.is_dir():
+        with os.scandir(path) as entries:
+            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+        return _window(iter(names), arguments, "(empty directory)", is_numbered=False)
+    with open_regular(path) as file:
+        size, head = os.fstat(file.fileno()).st_size, file.read(8192)
+        if is_image(head):
+            picture = Picture(arguments.path, read_limited(path, MAX_SOURCE_BYTES))
+            return ToolResult(f"The image {arguments.path} is attached.", pictures=(picture,))
+        if b"\0" in head:
+            kind = "UTF-16 text; convert it with iconv" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "binary"
+            raise UserError(f"{arguments.path} is {kind} ({size:,} bytes).")
+        if size > MAX_FILE_BYTES:  # too large to edit, so there is no need to hash it
+            file.seek(0)
+            return _window(_lines(file), arguments, "")
+        data = head + file.read(MAX_FILE_BYTES)
+    result = _window(_lines(io.BytesIO(data)), arguments, "(empty file)")
+    return dataclasses.replace(result, details={"files": seen.note(path, data)})
+
+
+def _lines(file: BinaryIO) -> Iterator[str]:
+    """Only a line feed ends a line, and no more than its start is ever held."""
+    if file.read(3) != codecs.BOM_UTF8:
+        file.seek(0)
+    scanned = 0
+    while piece := file.readline(MAX_LINE_BYTES):
+        line = piece.removesuffix(b"\n").removesuffix(b"\r").decode(errors="replace")
+        scanned, left_out = scanned + len(piece), 0
+        while not piece.endswith(b"\n") and scanned <= MAX_SCAN_BYTES and (piece := file.readline(1 << 20)):
+            scanned, left_out = scanned + len(piece), left_out + len(piece.rstrip(b"\r\n"))
+        if scanned > MAX_SCAN_BYTES:
+            yield f"{line} [reading stops after {byte_size(MAX_SCAN_BYTES)}; use the shell for the rest]"
+            return
+        yield f"{line} [line cut: {left_out:,} more bytes]" if left_out else line
+
+
+def _window(lines: Iterator[str], arguments: ReadArguments, if_empty: str, *, is_numbered: bool = True) -> ToolResult:
+    first, most = max(arguments.offset, 1), min(arguments.limit or MAX_LINES, MAX_LINES)
+    rows: list[str] = []
+    size = number = 0
+    for number, line in enumerate(lines, 1):
+        if number < first:
+            continue
+        row = f"{number}\t{line}" if is_numbered else line
+        if len(rows) == most or (size := size + len(row.encode(errors="replace")) + 1) > MAX_BYTES:
+            rows.append(f"[There is more. Continue with offset {number}.]")
+            break
+        rows.append(row)
+    if number and not rows:
+        raise UserError(f"offset {first} is past the end: only {counted(number, 'line')} can be read.")
+    return ToolResult("\n".join(rows) or if_empty)
+
+
+READ = Tool(
+    "read",
+    f"Read a text file (up to {MAX_LINES} numbered lines at a time), view an image, or list a directory.",
+    ReadArguments,
+    run=_read,
+    summary=lambda arguments: arguments.path + (f":{arguments.offset}" if arguments.offset > 1 else ""),
+    effects=lambda context, arguments: Effects(reads=(context.workspace.resolve(arguments.path),)),
+    parallel=True,
+)

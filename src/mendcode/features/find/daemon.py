@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import Field
+
+from mendcode.api.daemon import Arguments, Context, Effects, Finding, Registry, Tool, ToolResult, UserError, Workspace
+from mendcode.features.find.search import MAX_COLLECTED, SECONDS, Found, search
+from mendcode.system.globs import Glob
+from mendcode.system.paths import find_program
+from mendcode.system.text import clip
+
+MAX_SHOWN = 200
+_MAX_BYTES = 40 << 10
+
+
+class GlobArguments(Arguments):
+    pattern: str = Field(min_length=1)
+    path: str = ""
+
+
+class GrepArguments(GlobArguments):
+    glob: str = Field("", description="Only files like this")
+
+
+def register(registry: Registry) -> None:
+    about_glob = "List the files whose path matches a pattern such as *.py or src/**/*.{ts,tsx}. Skips ignored files."
+    about_grep = (
+        "Search files' contents with a regular expression; start it with (?i) for any case. Skips ignored files."
+    )
+    registry.tool(Tool("glob", about_glob, GlobArguments, _glob, _summary, _effects, parallel=True))
+    registry.tool(Tool("grep", about_grep, GrepArguments, _grep, _summary, _effects, parallel=True))
+    registry.check(_check_ripgrep)
+
+
+def _summary(arguments: GlobArguments) -> str:
+    return f"{arguments.pattern} in {arguments.path}" if arguments.path else arguments.pattern
+
+
+def _effects(context: Context, arguments: GlobArguments) -> Effects:
+    return Effects(reads=(context.workspace.resolve(arguments.path),))
+
+
+async def _glob(context: Context, arguments: GlobArguments) -> ToolResult:
+    root = context.workspace.resolve(arguments.path)
+    found = await search(context, root, _relative_glob(arguments.pattern, root), None)
+    return _result([context.workspace.shown(hit.path) for hit in found.hits], found, "No files match.")
+
+
+async def _grep(context: Context, arguments: GrepArguments) -> ToolResult:
+    root = context.workspace.resolve(arguments.path)
+    found = await search(context, root, _relative_glob(arguments.glob or "*", root), arguments.pattern)
+    rows = [f"{context.workspace.shown(hit.path)}:{hit.line}:{hit.text}" for hit in found.hits]
+    return _result(rows, found, "No matches.")
+
+
+def _relative_glob(pattern: str, root: Path) -> Glob:
+    if pattern.startswith(f"{root}/"):
+        pattern = "." + pattern.removeprefix(str(root))
+    if pattern.startswith(("/", "~/")) or ".." in pattern.split("/"):
+        raise UserError("A glob is relative to `path`. Put the directory in `path`.")
+    return Glob(pattern)
+
+
+def _result(rows: list[str], found: Found, if_none: str) -> ToolResult:
+    notes = []
+    if len(rows) > MAX_SHOWN:
+        total = f"{len(rows):,}{' or more' if len(rows) >= MAX_COLLECTED else ''}"
+        notes.append(f"[Showing {MAX_SHOWN} of {total}. Narrow the pattern or the path.]")
+    if found.timed_out:
+        notes.append(f"[Stopped after {SECONDS} s, so this is incomplete. Narrow the path or simplify the pattern.]")
+    return ToolResult("\n".join([clip("\n".join(rows[:MAX_SHOWN]), _MAX_BYTES) or if_none, *notes]))
+
+
+def _check_ripgrep(workspace: Workspace) -> Iterator[Finding]:
+    if ripgrep := find_program("rg", workspace.environment):
+        yield Finding("search", "ok", ripgrep)
+    else:
+        yield Finding("search", "warning", "rg was not found, so glob and grep use a slower walk. Install ripgrep.")

@@ -1,0 +1,1 @@
+"""Running commands, in the foreground or as background jobs."""

@@ -1,0 +1,86 @@
+"""One command line, running in a shell."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from mendcode.api.daemon import Context, UserError, Workspace
+from mendcode.features.shell.output import Output
+from mendcode.system.paths import find_program
+
+MAX_COMMAND_BYTES = 120 << 10  # Linux takes no single argument over 128 KiB
+_LIVE_SECONDS = 0.05
+_LIVE_CHARACTERS = 4096
+
+# Nobody is there to page, edit or type a password. An editor that fails is safer than one that accepts any text.
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER", "AWS_PAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "false"),
+    "GIT_MERGE_AUTOEDIT": "no",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+}
+
+
+def find_shell(workspace: Workspace) -> str:
+    return find_program("bash", workspace.environment) or find_program("bash", {}) or "/bin/sh"
+
+
+class Command:
+    """Not a login shell, which would reorder the PATH that the client came with."""
+
+    def __init__(self, context: Context, line: str, directory: Path, *, takes_input: bool) -> None:
+        if "\0" in line or len(line.encode()) > MAX_COMMAND_BYTES:
+            raise UserError("The command is over 120 KiB or holds a NUL. Write it to a file and run that.")
+        self.line = line
+        self.output = Output(lambda: context.scratch() / f"output-{os.urandom(4).hex()}.txt")
+        self.on_lines: Callable[[str], None] | None = None
+        self._unshown = ""
+        # The shell reports where it ended up through a pipe of its own, so that the next command starts there.
+        self._report, writer = os.pipe()
+        os.set_blocking(self._report, False)
+        script = f"trap 'pwd -P 2>/dev/null >/dev/fd/{writer}' EXIT; __command=$1; shift; eval \"$__command\""
+        try:
+            self.child = context.spawn(
+                [find_shell(context.workspace), "-c", script, "bash", line],
+                self._receive,
+                directory=directory,
+                variables=_UNATTENDED,
+                takes_input=takes_input,
+                pass_fds=[writer],
+            )
+        except BaseException:
+            os.close(self._report)
+            raise
+        finally:
+            os.close(writer)
+
+    def final_directory(self) -> Path | None:
+        with contextlib.suppress(BlockingIOError):
+            if reported := os.read(self._report, 8192).removesuffix(b"\n"):
+                return Path(os.fsdecode(reported))
+        return None
+
+    async def close(self) -> None:
+        """End whatever still runs. Call it exactly once."""
+        self.on_lines = None
+        await self.child.stop()
+        os.close(self._report)
+
+    def _receive(self, data: bytes) -> None:
+        if (lines := self.output.feed(data)) and self.on_lines:
+            if not self._unshown:
+                asyncio.get_running_loop().call_later(_LIVE_SECONDS, self._show)
+            self._unshown = (self._unshown + lines[-_LIVE_CHARACTERS:])[-_LIVE_CHARACTERS:]
+
+    def _show(self) -> None:
+        if self.on_lines:
+            self.on_lines(self._unshown)
+        self._unshown = ""
+
+
+def exit_words(status: int) -> str:
+    return f"exit code {status}" if status >= 0 else f"killed by signal {-status}"

@@ -1,0 +1,96 @@
+"""The `shell` tool."""
+
+from pathlib import Path
+
+import anyio
+from pydantic import Field
+
+from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult
+from mendcode.features.shell.command import Command, exit_words
+from mendcode.features.shell.jobs import Jobs
+from mendcode.protocol.events import INTERRUPTED_CALL
+
+DEFAULT_SECONDS = 120
+MAX_SECONDS = 3600
+_BRIEF_LINES = 3
+_JOB_TOOLS = (
+    "Use shell_output(id, wait seconds), shell_input(id, text) or shell_kill(id), through tool_call if unlisted."
+)
+
+
+class ShellArguments(Arguments):
+    command: str = Field(min_length=1)
+    timeout: float | None = Field(None, gt=0, description=f"Seconds; default {DEFAULT_SECONDS}")
+    background: bool = Field(False, description="Return at once; for servers and long builds")
+
+
+class _Place:
+    """Where the last command ended up."""
+
+    directory: Path | None = None
+
+
+async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
+    place, jobs, notes = context.state(_Place), context.state(Jobs), list[str]()
+    directory = place.directory or context.workspace.directory
+    if not directory.is_dir():
+        notes.append(f"[{directory} no longer exists, so this ran in {context.workspace.project}]")
+        directory = place.directory = context.workspace.project
+    if arguments.background:
+        jobs.check_room()
+        command = Command(context, arguments.command, directory, takes_input=True)
+        job = jobs.add(context, command, arguments.timeout, wakes=True)
+        after = (
+            "It may be stopped when your turn ends, so wait for it if you need its result." if context.headless else ""
+        )
+        started = f"Started job {job.name}. You will be told when it ends, so do not poll. {_JOB_TOOLS} {after}"
+        return ToolResult("\n".join([started.rstrip(), *notes]), details={"job": job.name, "brief": f"job {job.name}"})
+
+    seconds, status, has_survivors = min(arguments.timeout or DEFAULT_SECONDS, MAX_SECONDS), None, False
+    command = Command(context, arguments.command, directory, takes_input=False)
+    command.on_lines = context.progress
+    try:
+        with anyio.move_on_after(seconds):
+            status = await command.child.wait()
+            notes += _move(context, place, directory, command.final_directory())
+            has_survivors = command.child.has_survivors()
+    except anyio.get_cancelled_exc_class():
+        # The turn's scope stays cancelled, so it ends at its next await; what the command printed is logged first.
+        await command.close()
+        text = f"{command.output.take(is_final=True)}\n[{INTERRUPTED_CALL}]".lstrip("\n")
+        return ToolResult(text, is_error=True, details={"brief": "interrupted"})
+    if has_survivors:
+        command.on_lines = None
+        job = jobs.add(context, command, None, wakes=False)
+        notes.append(f"[What it left running is job {job.name}. {_JOB_TOOLS}]")
+    else:
+        await command.close()
+    output = command.output.take(is_final=not has_survivors)
+    if status is None:
+        ending = f"timed out after {seconds:g} s and was stopped; set a longer timeout, or background"
+    else:
+        ending = exit_words(status) if status else ""
+    text = "\n".join(filter(None, [output, ending and f"[{ending}]", *notes]))
+    last_lines = [line[:200] for line in output[-1000:].split("\n") if line.strip()][-_BRIEF_LINES:]
+    brief = ": ".join([ending, *last_lines[-1:]]) if ending else "\n".join(last_lines)
+    return ToolResult(text, is_error=bool(ending), details={"exitCode": status, "brief": brief})
+
+
+def _move(context: Context, place: _Place, started: Path, ended: Path | None) -> list[str]:
+    if ended is None or ended == started:
+        return []
+    if not ended.is_relative_to(context.workspace.project):
+        return [f"[{ended} is outside the project, so the next command starts in {started}]"]
+    place.directory = ended
+    return [f"[The next command starts in {ended}. Other tools still resolve paths from {context.workspace.directory}]"]
+
+
+SHELL = Tool(
+    "shell",
+    "Run a bash command and return its output. There is no terminal and no input. "
+    "The directory carries over between commands; variables do not.",
+    ShellArguments,
+    run=_shell,
+    summary=lambda arguments: arguments.command,
+    effects=lambda _context, arguments: Effects(command=arguments.command),
+)

@@ -1,0 +1,1 @@
+"""A to-do list that the model keeps."""

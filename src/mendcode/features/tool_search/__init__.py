@@ -1,0 +1,1 @@
+"""Reaching tools that are not in the request's list."""

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.product import Product  # noqa: E402
+from support.server import ModelServer  # noqa: E402
+
+
+@pytest.fixture
+def server():
+    model = ModelServer()
+    yield model
+    model.close()
+    assert not model.refusals, "a request was sent that a real API would refuse"
+
+
+@pytest.fixture
+def product(tmp_path_factory, server):
+    running = Product(tmp_path_factory.mktemp("t").resolve(), server)
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def missing():
+    """Call it when something outside the project is absent: that is a skip by hand, and a failure in CI."""
+
+    def report(what):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is needed; .ci/run installs it")
+
+    return report

@@ -1,0 +1,1 @@
+"""The scripted model server, and a way to run the real product against it."""

@@ -1,0 +1,137 @@
+"""The real command line, with a cleared environment and a home, data directory and project of its own."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+
+from support.exchange import APIS, Reply
+from support.rpc import Rpc
+
+KEY = "sk-test-4f1d9c0b7a2e6358"
+_PROGRAMS = """awk bash cat chmod cp cut env false find git grep head kill ln ls mkdir mv printf rm rmdir sed seq
+setsid sh sleep tail touch tr true wc yes""".split()  # noqa: SIM905
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Product:
+    def __init__(self, root, server):
+        self.root, self.server = root, server
+        self.home, self.data, self.project, self.bin = (root / name for name in ("home", "data", "project", "bin"))
+        for folder in (self.home, self.data, self.project, self.bin, root / "tmp"):
+            folder.mkdir()
+        for name in _PROGRAMS:
+            self.offer(name)
+        (self.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+        self.program = [sys.executable, "-P", "-m", "mendcode"]
+        self.environment = {
+            "HOME": str(self.home),
+            "PATH": str(self.bin),
+            "TMPDIR": str(root / "tmp"),
+            "LANG": "C.UTF-8",
+            "MENDCODE_V2_DIR": str(self.data),
+            "LAB_KEY": KEY,
+        }
+        self._processes, self._clients = [], []
+        # One provider for each API, named after it: chat/m, responses/m, messages/m and gemini/m.
+        lab = {api: {"api": api, "baseUrl": f"{server.url}/v1", "apiKeyEnv": "LAB_KEY"} for api in APIS}
+        self.settings = {"model": "chat/m", "providers": lab}
+        self.configure()
+
+    def offer(self, name):
+        """Put one of the machine's programs on the product's PATH."""
+        if path := shutil.which(name):
+            (self.bin / name).symlink_to(path)
+        return path
+
+    def configure(self, **settings):
+        self.settings |= settings
+        (self.data / "mendcode.json").write_text(json.dumps(self.settings))
+
+    def write(self, name, content):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.project / name).read_bytes()
+
+    def start(self, *arguments, env=None, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.project, "encoding": "utf-8", "start_new_session": True, **pipes, **options}
+        argv = [*self.program, *map(str, arguments)]
+        self._processes.append(subprocess.Popen(argv, env=self.environment | (env or {}), **options))
+        return self._processes[-1]
+
+    def cli(self, *arguments, status=0, input=None, **options):
+        process = self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
+        stdout, stderr = process.communicate(input, timeout=120)
+        assert process.returncode == status, f"exit {process.returncode}\n{stdout}\n{stderr}"
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.cli(*arguments, "--format", "json", **options).stdout)
+
+    def run(self, *arguments, **options):
+        """One turn. Returns its result line, with the other lines as `events`, and `stderr`."""
+        done = self.cli("run", "--format", "json", *(arguments or ["go"]), **options)
+        *events, result = map(json.loads, done.stdout.splitlines())
+        return result | {"events": events, "stderr": done.stderr}
+
+    def tools(self, *calls, flags=("-d",), **options):
+        """Have the model make the calls, one reply each (a list is one reply), and return what it was told."""
+        groups = [each if isinstance(each, list) else [each] for each in calls]
+        self.server.script(*(Reply(calls=[c for reply in group for c in reply.calls]) for group in groups))
+        self.last_run = self.run("go", *flags, **options)
+        return self.server.requests[-1].results[-sum(map(len, groups)) :]
+
+    def events(self, session):
+        return self.json("session", "show", session)["events"]
+
+    def daemon(self):
+        return self.json("daemon", "start")
+
+    def connect(self, **options):
+        self._clients.append(Rpc(json.loads((self.data / "daemon.lock").read_text())["socket"], **options))
+        return self._clients[-1]
+
+    def prompt(self, client, text="go", **params):
+        """Start a turn as a terminal would, follow it, and return the session's id."""
+        where = {} if "session" in params else {"cwd": str(self.project)}
+        accepted = client.call("session.prompt", text=text, **{"environment": self.environment, **where, **params})
+        client.call("session.subscribe", session=accepted["session"], after=accepted["after"])
+        return accepted["session"]
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        for process in self._processes:
+            process.kill()
+            process.communicate() if process.returncode is None else None
+        # Detached daemons are found through the locks under this test's own folder.
+        for lock in self.root.rglob("daemon.lock"):
+            with contextlib.suppress(ValueError, psutil.Error):
+                daemon = psutil.Process(json.loads(lock.read_text())["pid"])
+                if any(str(self.root) in word for word in daemon.cmdline()):
+                    daemon.kill()

@@ -1,0 +1,58 @@
+"""A client for the daemon's socket that shares no code with the product's."""
+
+import itertools
+import json
+import socket
+
+
+class RpcFailure(Exception):
+    def __init__(self, error):
+        super().__init__(error["message"])
+        self.code, self.kind = error["code"], error["data"]["kind"]
+
+
+class Rpc:
+    def __init__(self, transport, hello=True):
+        if isinstance(transport, str):
+            path, transport = transport, socket.socket(socket.AF_UNIX)
+            transport.connect(path)
+        transport.settimeout(30)
+        self.socket, self._lines = transport, transport.makefile("rb")
+        self._ids = itertools.count(1)
+        self.events, self.resyncs, self._looked_at = [], [], 0
+        if hello:
+            self.call("hello", protocol=1)
+
+    def send(self, method, /, **params):
+        request_id = next(self._ids)
+        self.socket.sendall(
+            json.dumps({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}).encode() + b"\n"
+        )
+        return request_id
+
+    def read(self):
+        message = json.loads(self._lines.readline())
+        if "method" in message:
+            {"event": self.events, "resync": self.resyncs}[message["method"]].append(message["params"])
+        return message
+
+    def call(self, method, /, **params):
+        request_id = self.send(method, **params)
+        while (message := self.read()).get("id") != request_id:
+            pass
+        if "error" in message:
+            raise RpcFailure(message["error"])
+        return message["result"]
+
+    def until(self, kind):
+        """The next event of a type."""
+        while True:
+            while self._looked_at == len(self.events):
+                self.read()
+            self._looked_at += 1
+            if self.events[self._looked_at - 1]["type"] == kind:
+                return self.events[self._looked_at - 1]
+
+    def close(self):
+        self._lines.close()
+        self.socket.close()

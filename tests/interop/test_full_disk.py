@@ -14,7 +14,6 @@ from support.exchange import Reply, call
 pytestmark = pytest.mark.interop
 
 FOLDERS = ("data", "project", "tmp")
-KNOWN_FAULT = pytest.mark.xfail(strict=True, reason="a command that hosts the daemon cannot start on a full disk")
 
 
 class Disk:
@@ -108,7 +107,7 @@ def test_a_disk_that_fills_during_a_turn(product, server, disk, process):
     assert server.requests[-1].results == ["1\tread in time"]
 
 
-@pytest.mark.parametrize("process", [pytest.param("hosted", marks=KNOWN_FAULT), "daemon"], indirect=True)
+@pytest.mark.parametrize("process", ["hosted", "daemon"], indirect=True)
 def test_a_disk_that_is_full_when_the_command_starts(product, server, disk, process):
     server.script("An early answer.")
     session = product.run()["session"]
@@ -122,7 +121,7 @@ def test_a_disk_that_is_full_when_the_command_starts(product, server, disk, proc
     assert_it_goes_on(product, server, session, saved)
 
 
-@pytest.mark.parametrize("process", [pytest.param("hosted", marks=KNOWN_FAULT), "daemon"], indirect=True)
+@pytest.mark.parametrize("process", ["hosted", "daemon"], indirect=True)
 def test_sessions_can_be_read_on_a_full_disk(product, disk, process):
     session = product.run()["session"]
     saved = product.events(session)
@@ -130,7 +129,6 @@ def test_sessions_can_be_read_on_a_full_disk(product, disk, process):
     assert product.events(session) == saved
 
 
-@KNOWN_FAULT
 def test_a_disk_that_is_full_before_the_first_use(product, server, disk):
     disk.fill()
     assert_it_says_the_disk_is_full(product.run(status=1))

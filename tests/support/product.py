@@ -131,7 +131,7 @@ class Product:
             process.communicate() if process.returncode is None else None
         # Detached daemons are found through the locks under this test's own folder.
         for lock in self.root.rglob("daemon.lock"):
-            with contextlib.suppress(ValueError, psutil.Error):
+            with contextlib.suppress(ValueError, KeyError, psutil.Error):
                 daemon = psutil.Process(json.loads(lock.read_text())["pid"])
                 if any(str(self.root) in word for word in daemon.cmdline()):
                     daemon.kill()

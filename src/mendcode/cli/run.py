@@ -14,7 +14,7 @@ from mendcode.client.follow import follow
 from mendcode.client.methods import Client
 from mendcode.protocol.events import TOKEN_COUNTS, Event
 from mendcode.system.console import interrupts
-from mendcode.system.errors import NotFoundError, UserError
+from mendcode.system.errors import NotFoundError, UserError, explain
 
 if TYPE_CHECKING:
     from mendcode.protocol.methods import Prompt
@@ -65,7 +65,10 @@ def _run_turn(invocation: Invocation, session: str | None) -> int:
                 prompt["session"] = _latest_session(client, invocation)
             result = _follow(invocation, client, prompt, printer)
             printer.finish(result)  # before leaving, since a host may stay on for other clients
-    except UserError as error:
+    except BrokenPipeError:
+        raise
+    except (UserError, OSError) as problem:
+        error = UserError(explain(problem)) if isinstance(problem, OSError) else problem
         printer.finish(_result(None, "", {"status": "failed", "error": str(error), "errorKind": error.kind}))
         return status_of(error)
     except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import os
 import shutil
 import time
@@ -83,6 +84,9 @@ class Sessions:
         }
 
     def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
+        if at < parent.last_seq:
+            options = self._store.events.options_at(self._store.sessions.spans(parent.key), at)
+            parent = dataclasses.replace(parent, options=options)
         record = self._store.sessions.fork(parent, at)
         Feed(self._store, record, self._services.secrets).settle()
         return self._store.sessions.find(record.id)

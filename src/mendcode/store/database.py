@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -36,6 +37,8 @@ class Database:
         self.path = path
         self.warnings: list[str] = []
         self._damage: DamagedError | None = None
+        # Sharing a WAL takes a file of 32 KiB. With no room for one, a lone connection can still read.
+        self._is_alone = shutil.disk_usage(path.parent).free < 64 << 10
         try:
             self._open()
         except DamagedError:
@@ -57,6 +60,8 @@ class Database:
             self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             try:
                 self._connection.set_busy_timeout(_BUSY_MILLISECONDS)
+                if self._is_alone:
+                    self.rows("PRAGMA locking_mode = EXCLUSIVE")
                 self._migrate()
                 # WAL needs memory shared by everyone who opens the file, which separate hosts do not have.
                 self.rows(f"PRAGMA journal_mode = {'DELETE' if on_shared_file_system(self.path) else 'WAL'}")
@@ -105,8 +110,12 @@ class Database:
 
     @contextlib.contextmanager
     def reader(self) -> Iterator[apsw.Connection]:
-        with self.explained(), contextlib.closing(apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READONLY)) as reader:
-            reader.set_busy_timeout(_BUSY_MILLISECONDS)
+        with self.explained(), contextlib.ExitStack() as stack:
+            reader = self._connection
+            if not self._is_alone:
+                reader = apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READONLY)
+                stack.callback(reader.close)
+                reader.set_busy_timeout(_BUSY_MILLISECONDS)
             yield reader
 
     def faults(self) -> list[str]:

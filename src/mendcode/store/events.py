@@ -82,6 +82,15 @@ class Events:
                     break
         return events[::-1] if newest else events
 
+    def options_at(self, spans: Sequence[Span], seq: int) -> dict[str, Any]:
+        """The session's options as they were at an event."""
+        options: dict[str, Any] = {}
+        sql = "SELECT * FROM events WHERE id BETWEEN ? AND ? AND type = 'session.configured' ORDER BY id"
+        for owner, after, through in spans:
+            for row in self._database.rows(sql, ((owner << 32) + after + 1, (owner << 32) + min(through, seq))):
+                options |= self._decode(*row)[0]["options"]
+        return options
+
     def _decode(self, event_id: int, kind: str, at: int, body: str | bytes, text_blob: int | None) -> tuple[Event, int]:
         try:
             encoded = body if isinstance(body, str) else zlib.decompress(body)

@@ -1,5 +1,7 @@
 """Errors meant for a person."""
 
+import errno
+
 
 class UserError(Exception):
     """The message names the cause and the fix, and is shown without a traceback."""
@@ -27,4 +29,5 @@ def suggestion(word: str, known: list[str]) -> str:
 
 def explain(error: OSError) -> str:
     where = f": {error.filename}" if error.filename else ""
-    return f"{error.strerror or error}{where}"
+    advice = ". The disk is full; free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    return f"{error.strerror or error}{where}{advice}"

@@ -19,7 +19,7 @@ class Glob:
         ]
 
     def matches(self, path: str) -> bool:
-        names = path.strip("/").split("/")
+        names = [name for name in path.split("/") if name]
         return any(_matches(parts, names) for parts in self._alternatives)
 
 

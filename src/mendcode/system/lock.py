@@ -42,23 +42,23 @@ class DirectoryLock:
                 f"or use another directory with --dir. If nothing runs there any more, delete {self.path}."
             )
         self._descriptor = descriptor
-        try:
-            self.announce("")
-        except OSError:
-            self.release()
-            raise
+        self.announce("")
         return True
 
     def announce(self, socket_path: str) -> None:
         """Leave a note of who holds the lock and where it listens."""
+        self._write(json.dumps(Holder(os.getpid(), socket.gethostname(), socket_path)._asdict()).encode())
+
+    def _write(self, note: bytes) -> None:
+        # Never emptied, so that it keeps its block for when the disk is full. Even then, reading sessions must work.
         assert self._descriptor is not None
-        note = json.dumps(Holder(os.getpid(), socket.gethostname(), socket_path)._asdict()).encode()
-        os.pwrite(self._descriptor, note, 0)
-        os.ftruncate(self._descriptor, len(note))
+        with contextlib.suppress(OSError):
+            os.pwrite(self._descriptor, note, 0)
+            os.ftruncate(self._descriptor, len(note))
 
     def release(self) -> None:
         if self._descriptor is not None:
-            os.ftruncate(self._descriptor, 0)
+            self._write(b"{}")
             os.close(self._descriptor)
             self._descriptor = None
 

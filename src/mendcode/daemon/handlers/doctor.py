@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 
 from mendcode.api.daemon import Finding, Workspace
-from mendcode.daemon.handlers.turns import directory_of
+from mendcode.daemon.handlers.turns import directory_of, environment_of
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.rules import Rules
 from mendcode.loader.features import Loader
@@ -25,9 +24,7 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
     services, directory = daemon.services, directory_of(params)
     findings = [await anyio.to_thread.run_sync(_database, services.store.database)]
     try:
-        workspace, warnings = services.workspace(
-            directory, params.get("environment", os.environ), params.get("flags", {})
-        )
+        workspace, warnings = services.workspace(directory, environment_of(params), params.get("flags", {}))
         warnings += _unknown_names(services.loader, workspace)
     except UserError as error:
         findings.append(Finding("settings", "error", str(error)))

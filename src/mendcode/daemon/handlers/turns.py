@@ -26,12 +26,20 @@ def directory_of(params: Mapping[str, Any]) -> Path:
     return working_directory(params["cwd"])
 
 
+def environment_of(params: Mapping[str, Any], otherwise: Mapping[str, str] = os.environ) -> Mapping[str, str]:
+    environment: Mapping[str, str] = params.get("environment", otherwise)
+    if any("=" in name or "\0" in name + value for name, value in environment.items()):
+        raise UsageError("`environment` has a name with = in it, or a NUL character.")
+    return environment
+
+
 async def create(daemon: Daemon, _peer: Peer, params: methods.Create) -> dict[str, Any]:
     records = daemon.services.store.sessions
     options = check_flags(daemon.services.loader.catalog.schema, params.get("options", {}))
+    caller = Caller(environment_of(params), {}, headless=False)
     record = records.create(str(directory_of(params)), one_line(params.get("title", ""), 200))
     session = daemon.sessions.load(record.id)
-    session.caller = Caller(params.get("environment", os.environ), {}, headless=False)
+    session.caller = caller
     session.configure(options)
     return daemon.sessions.describe(records.find(record.id))
 
@@ -52,7 +60,7 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
     directory = known.directory if known else directory_of(params)
     if not directory.is_dir():
         raise UserError(f"The session's directory, {directory}, no longer exists. Restore it, or start a new session.")
-    environment = params.get("environment", known.caller.environment if known else os.environ)
+    environment = environment_of(params, known.caller.environment if known else os.environ)
     caller = Caller(environment, params.get("flags", {}), params.get("headless", False))
     workspace, warnings = services.workspace(directory, environment, caller.flags, known.options if known else None)
     services.loader.find("engines", workspace.settings["engine"], workspace.features)[1].choose_model(workspace)

@@ -14,6 +14,7 @@ from mendcode.api.daemon import Context, ToolResult, UserError
 from mendcode.api.daemon.hooks import ToolCall
 from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.seen import STALE, Seen
+from mendcode.system.errors import explain
 from mendcode.system.files import read_limited, replace_file
 
 MAX_FILE_BYTES = 16 << 20
@@ -69,7 +70,10 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
 
     def work() -> ToolResult:
         changes = plan(seen)
-        _write_all(changes)
+        try:
+            _write_all(changes)
+        except OSError as error:
+            raise UserError(f"No file was changed. {explain(error)}.") from None
         text, diff = _describe(context, seen, changes)
         files: dict[str, str] = {}
         for path, before, after, *_ in changes:

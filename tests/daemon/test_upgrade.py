@@ -1,0 +1,54 @@
+"""A daemon and a client of different builds."""
+
+import shutil
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+import mendcode
+from support.exchange import Reply, call
+from support.product import eventually
+
+
+@pytest.fixture
+def upgrade(product):
+    """Installs a copy of the package, and returns a function that changes a file of it."""
+    folder = product.root / "venv"
+    venv.create(folder, symlinks=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    shutil.copytree(Path(mendcode.__file__).parent, packages / "mendcode")
+    (packages / "libraries.pth").write_text("\n".join(path for path in sys.path if path.endswith("site-packages")))
+    product.program[0] = str(folder / "bin/python")
+
+    def change(name="__init__.py", old="0.1.0", new="0.1.0.post1"):
+        path = packages / "mendcode" / name
+        path.write_text(path.read_text().replace(old, new) + "\n")
+
+    return change
+
+
+def test_an_idle_daemon_of_another_build_is_replaced(product, upgrade):
+    old = product.daemon()
+    upgrade()
+    assert "Replacing the idle daemon" in product.run()["stderr"]
+    new = product.json("daemon", "status")
+    assert new["pid"] != old["pid"] and new["build"] != old["build"] and new["lifetime"] == "resident"
+
+
+def test_a_busy_one_is_left_running_and_mixes_in_no_new_code(product, server, upgrade):
+    server.script(Reply("x", call("todo").calls, hold=(gate := server.gate())))
+    old = product.daemon()
+    client = product.connect()
+    product.prompt(client)
+    eventually(lambda: server.requests)
+    upgrade()
+    assert "is busy. Run `mendcode daemon restart`" in product.cli("session", "list").stderr
+    gate.set()
+    assert "was upgraded while its daemon ran" in client.until("tool.finished")["text"]
+    assert product.json("daemon", "status")["pid"] == old["pid"]
+
+    upgrade("protocol/rpc.py", "PROTOCOL_VERSION = 1", "PROTOCOL_VERSION = 2")
+    assert "daemon restart" in product.cli("session", "list", status=1).stderr
+    assert product.json("daemon", "stop") == {"stopped": True}

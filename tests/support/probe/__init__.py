@@ -1,0 +1,1 @@
+"""A feature that uses the whole public API. PROBE in the client's environment says how it behaves."""

@@ -153,6 +153,11 @@ def test_long_lines_pass_and_a_half_closed_client_gets_its_answers(product, serv
     client = product.connect()
     product.prompt(client, text := "long\u2028" * 100_000)
     assert client.until("user.message")["text"] == text
+    product.prompt(client, "short\u2028", session=client.events[0]["session"])
+    client.until("turn.finished"), client.until("turn.finished")
+    assert "short\u2028" in [
+        e.get("text") for e in client.call("session.events", session=client.events[0]["session"])["events"]
+    ]
     script = product.connect()
     ids = [script.send("session.list") for _ in range(100)]
     script.socket.shutdown(socket.SHUT_WR)

@@ -118,6 +118,12 @@ def test_damage_deep_in_the_file_is_reported_and_not_written_over(product):
     assert path.read_bytes() == data
 
 
+def test_a_damaged_event_is_reported(product):
+    session = product.run()["session"]
+    change_database(product.data / "mendcode.db", "UPDATE events SET body = '{\"a' WHERE type = 'user.message'")
+    assert "an event is unreadable" in product.cli("session", "show", session, status=1).stderr
+
+
 def test_a_newer_database_is_left_alone(product):
     product.run()
     change_database(product.data / "mendcode.db", "PRAGMA user_version = 99")

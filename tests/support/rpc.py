@@ -31,7 +31,8 @@ class Rpc:
         return request_id
 
     def read(self):
-        message = json.loads(self._lines.readline())
+        [line] = self._lines.readline().decode().splitlines()  # one line by any reader's idea of a line
+        message = json.loads(line)
         if "method" in message:
             {"event": self.events, "resync": self.resyncs}[message["method"]].append(message["params"])
         return message

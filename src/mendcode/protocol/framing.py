@@ -1,14 +1,25 @@
 """One JSON-RPC message a line."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 MAX_LINE_BYTES = 32 << 20
 
 
+class Encoded(NamedTuple):
+    """A result that is JSON text already."""
+
+    text: str
+
+
 def encode(message: dict[str, Any]) -> bytes:
-    # ASCII only: no reader can mistake U+2028 for a line end, and an environment's odd bytes survive.
-    return json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode() + b"\n"
+    """Nothing that any reader could take for a line end is left unescaped, and an environment's odd bytes survive."""
+    if not isinstance(result := message.get("result"), Encoded):
+        return json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode() + b"\n"
+    text = result.text
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return f'{{"jsonrpc":"2.0","id":{json.dumps(message["id"])},"result":{text}}}\n'.encode()
 
 
 class LineSplitter:

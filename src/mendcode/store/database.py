@@ -89,6 +89,8 @@ class Database:
             return self._connection.execute(sql, bindings).fetchall()
         except _FAILURES as error:
             raise self._explain(error) from error
+        except UnicodeDecodeError:
+            raise self.damaged("stored text is not UTF-8") from None
 
     def value(self, sql: str, bindings: Sequence[Any] = ()) -> Any:
         rows = self.rows(sql, bindings)

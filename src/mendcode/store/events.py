@@ -17,6 +17,9 @@ _BLOB_FROM = 2048
 _PAGE_BYTES = 2 << 20
 _PURGE_BATCH = 200
 _TITLE_WIDTH = 80
+# A compressed body has a checksum; SQLite checks the others, so that damage never reaches a client as bad JSON.
+_SELECT = """SELECT id, json_quote(type), at, iif(typeof(body) = 'blob' OR json_valid(body), body, NULL), text_blob
+             FROM events WHERE id BETWEEN ? AND ?"""
 
 
 class Events:
@@ -63,44 +66,46 @@ class Events:
     def page(
         self, spans: Sequence[Span], *, after: int = 0, before: int = MAX_SEQ, limit: int, newest: bool = False
     ) -> list[Event]:
-        """The oldest, or newest, events with `after < seq < before`, in order.
+        return list(json.loads(self.encoded_page(spans, after=after, before=before, limit=limit, newest=newest)))
 
+    def encoded_page(self, spans: Sequence[Span], *, after: int, before: int, limit: int, newest: bool) -> str:
+        """The oldest, or newest, events with `after < seq < before`, in order, as a JSON array.
+
+        Stored JSON is spliced, not parsed, which halves the time of a page that only goes on to a client.
         A page of large events is cut short, so only an empty page means that there are no more.
         """
-        events: list[Event] = []
+        events: list[str] = []
         size = 0
-        sql = f"SELECT * FROM events WHERE id BETWEEN ? AND ? ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?"
+        sql = f"{_SELECT} ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?"
         for span in reversed(spans) if newest else spans:
             first, last = max(after, span.after) + 1, min(before - 1, span.through)
             if first > last or len(events) == limit or size > _PAGE_BYTES:
                 continue
             base = span.owner << 32
             for row in self._database.rows(sql, (base + first, base + last, limit - len(events))):
-                event, length = self._decode(*row)
-                events.append(event)
-                if (size := size + length) > _PAGE_BYTES:
+                events.append(self._encoded(*row))
+                if (size := size + len(events[-1])) > _PAGE_BYTES:
                     break
-        return events[::-1] if newest else events
+        return f"[{','.join(reversed(events) if newest else events)}]"
 
     def options_at(self, spans: Sequence[Span], seq: int) -> dict[str, Any]:
         """The session's options as they were at an event."""
         options: dict[str, Any] = {}
-        sql = "SELECT * FROM events WHERE id BETWEEN ? AND ? AND type = 'session.configured' ORDER BY id"
+        sql = f"{_SELECT} AND type = 'session.configured' ORDER BY id"
         for owner, after, through in spans:
             for row in self._database.rows(sql, ((owner << 32) + after + 1, (owner << 32) + min(through, seq))):
-                options |= self._decode(*row)[0]["options"]
+                options |= json.loads(self._encoded(*row))["options"]
         return options
 
-    def _decode(self, event_id: int, kind: str, at: int, body: str | bytes, text_blob: int | None) -> tuple[Event, int]:
+    def _encoded(self, event_id: int, kind: str, at: int, body: str | bytes | None, text_blob: int | None) -> str:
         try:
-            encoded = body if isinstance(body, str) else zlib.decompress(body)
-            event = {"seq": event_id & MAX_SEQ, "type": kind, "at": at, **json.loads(encoded)}
-        except (zlib.error, ValueError, TypeError):
+            fields = (body if isinstance(body, str) else zlib.decompress(body or b"").decode())[1:-1]
+        except zlib.error:
             raise self._database.damaged("an event is unreadable") from None
-        if text_blob is None:
-            return event, len(encoded)
-        event["text"] = self._blobs.by_row(text_blob).decode(errors="replace")
-        return event, len(encoded) + len(event["text"])
+        head = f'{{"seq":{event_id & MAX_SEQ},"type":{kind},"at":{at}'
+        if text_blob is not None:
+            head += f',"text":{json.dumps(self._blobs.by_row(text_blob).decode(errors="replace"))}'
+        return f"{head},{fields}}}" if fields else f"{head}}}"
 
     def purge(self) -> Iterator[None]:
         """Remove what only deleted sessions use, yielding between short transactions."""

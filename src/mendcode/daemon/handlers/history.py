@@ -11,6 +11,7 @@ import anyio.to_thread
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.sessions import work_of
 from mendcode.protocol import methods
+from mendcode.protocol.framing import Encoded
 from mendcode.protocol.limits import MAX_PAGE_EVENTS
 from mendcode.store.search import snippet
 from mendcode.store.sessions import MAX_SEQ
@@ -43,18 +44,18 @@ async def get(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[s
     }
 
 
-async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> dict[str, Any]:
+async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
     """With `after`, the events that follow it; otherwise the newest, or those just before `before`."""
     store = daemon.services.store
     record = store.sessions.find(params["session"])
-    events = store.events.page(
+    events = store.events.encoded_page(
         store.sessions.spans(record.key),
         after=_number(params, "after", 0),
         before=_number(params, "before", MAX_SEQ),
         limit=_number(params, "limit", _DEFAULT_PAGE, MAX_PAGE_EVENTS),
         newest="after" not in params,
     )
-    return {"events": events, "lastSeq": record.last_seq}
+    return Encoded(f'{{"events":{events},"lastSeq":{record.last_seq}}}')
 
 
 async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[dict[str, Any]]:

@@ -72,7 +72,9 @@ def test_nothing_waits_for_a_pager_an_editor_or_a_terminal(product):
     )
     os.close(leader), os.close(follower)
     assert results[0] == "read" and results[1].endswith("first")
-    assert "-m or -F" in results[2] and "No such device" in results[3]
+    assert (
+        "-m or -F" in results[2] and "No such device" in results[3] and "Give the user the exact command" in results[3]
+    )
 
 
 def test_a_timeout_kills_what_ignores_sigterm_and_returns_partial_output(product):

@@ -1,5 +1,6 @@
 """The `shell` tool."""
 
+import re
 from pathlib import Path
 
 import anyio
@@ -13,6 +14,7 @@ from mendcode.protocol.events import INTERRUPTED_CALL
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
 _BRIEF_LINES = 3
+_WANTS_TERMINAL = re.compile(r"(?i)/dev/tty|not a (tty|terminal)|no tty|terminal (is required|prompts disabled)")
 _JOB_TOOLS = (
     "Use shell_output(id, wait seconds), shell_input(id, text) or shell_kill(id), through tool_call if unlisted."
 )
@@ -70,6 +72,8 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
         ending = f"timed out after {seconds:g} s and was stopped; set a longer timeout, or background"
     else:
         ending = exit_words(status) if status else ""
+    if ending and _WANTS_TERMINAL.search(output[-2000:]):
+        notes.append("[This needs a terminal. Give the user the exact command to run in theirs, then go on.]")
     text = "\n".join(filter(None, [output, ending and f"[{ending}]", *notes]))
     last_lines = [line[:200] for line in output[-1000:].split("\n") if line.strip()][-_BRIEF_LINES:]
     brief = ": ".join([ending, *last_lines[-1:]]) if ending else "\n".join(last_lines)

@@ -10,6 +10,22 @@ from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import UsageError, suggestion
 
 _TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
+# Kept for commands, so that a script written for a later version never sends one to a model as a prompt.
+_RESERVED = {
+    "acp",
+    "app-server",
+    "console",
+    "docs",
+    "env",
+    "graph",
+    "loop",
+    "mcp",
+    "memory",
+    "pr",
+    "privacy",
+    "profile",
+}
+_RESERVED |= {"share", "trust", "uninstall", "update", "upgrade", "view", "web", "workflow"}
 _LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
 
 
@@ -25,6 +41,8 @@ class _Parser(argparse.ArgumentParser):
 def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str, argparse.Namespace]:
     cut = argv.index("--") if "--" in argv else len(argv)
     rest = [*argv[:cut], *(_LITERAL + word for word in argv[cut + 1 :])]
+    if rest[:1] == ["help"]:
+        rest[0] = "--help"
     if "--version" in rest:
         raise Answered(f"mendcode {__version__}")
     wants_help = "--help" in rest or "-h" in rest
@@ -82,6 +100,8 @@ def _implied_run(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
         argv.remove("--once")
         return "run"
     first = next((argv[at] for at in _positions(argv)), "")
+    if first in _RESERVED:
+        raise UsageError(f"This version has no command {first!r}. See `mendcode --help`; for a prompt, use `run`.")
     if first and " " not in first:
         import difflib
 

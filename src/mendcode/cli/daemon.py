@@ -22,9 +22,8 @@ def start(invocation: Invocation) -> int:
     if getattr(invocation.options, "foreground", False):
         return _run_in_foreground(invocation)
     with open_daemon(invocation, "resident") as client:
-        lifetime = client.connection.call("daemon.keep")["lifetime"]
         state = client.connection.call("daemon.status")
-    if lifetime == "hosted":
+    if state["lifetime"] == "hosted":
         raise UserError(f"A command (process {state['pid']}) hosts the daemon until its turn ends. Try again then.")
     invocation.report(state, _describe(state))
     return 0

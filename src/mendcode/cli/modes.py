@@ -14,6 +14,7 @@ from mendcode.client.methods import Client
 from mendcode.protocol.rpc import PROTOCOL_VERSION, RpcError
 from mendcode.system import sockets
 from mendcode.system.build import build_id
+from mendcode.system.console import interrupts
 from mendcode.system.errors import UserError
 from mendcode.system.lock import DirectoryLock
 from mendcode.system.text import counted
@@ -52,16 +53,12 @@ def open_daemon(invocation: Invocation, fallback: Fallback) -> Iterator[Client]:
     connection, host = _reach(invocation, "resident" if invocation.options.process == "daemon" else fallback)
     try:
         yield Client(connection)
-    except KeyboardInterrupt:
-        if host:
-            host.stop()
-        raise
     finally:
         if host and fallback == "shared":
             _announce_leaving(invocation, connection)
         connection.close()
         if host:
-            _wait_for(host)
+            _wait_for(invocation, host)
 
 
 def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host | None]:
@@ -70,6 +67,8 @@ def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host
         if connection := connect(invocation):
             outcome = _greet(invocation, connection)
             if outcome == "ready":
+                if fallback == "resident":
+                    connection.call("daemon.keep")
                 return connection, None
             connection.close()
             if outcome == "replaced":
@@ -135,19 +134,22 @@ def _start_detached(invocation: Invocation, lifetime: str) -> None:
 
 
 def _announce_leaving(invocation: Invocation, connection: Connection) -> None:
-    with contextlib.suppress(UserError, OSError):
-        status = connection.call("daemon.status")
+    with contextlib.suppress(UserError, OSError, ValueError):  # Ctrl+C may have cut a message in two
+        status = connection.call("daemon.status", timeout=2)
         if status["clients"] or status["keepAlive"]["running"]:
-            invocation.tell("This command hosts the daemon, and stays until other work ends. Ctrl+C interrupts it.")
+            invocation.tell("This command hosts the daemon, and stays until other work ends.")
         elif jobs := status["backgroundJobs"]:
             invocation.tell(
                 f"Stopping {counted(jobs, 'background job')}. Run `mendcode daemon start` first to keep jobs."
             )
 
 
-def _wait_for(host: Host) -> None:
+def _wait_for(invocation: Invocation, host: Host) -> None:
     try:
-        host.wait()
+        with interrupts(
+            lambda: invocation.tell("Others' turns are still running here. Press Ctrl+C again to end them.")
+        ):
+            host.wait()
     except KeyboardInterrupt:
         host.stop()
         host.wait()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Scripts often leave standard input open and unused, so only `-` waits on it without limit.
 _FIRST_BYTE_SECONDS = 2
-_SILENCE_SECONDS = 10
+_WHOLE_INPUT_SECONDS = 15
 
 
 def prompt_text(invocation: Invocation) -> str:
@@ -28,9 +28,8 @@ def prompt_text(invocation: Invocation) -> str:
     written = " ".join(word for word in words if word != "-")
     piped = ""
     if is_explicit or (invocation.reads_input and not os.isatty(0)):
-        first_wait = _FIRST_BYTE_SECONDS if written or invocation.options.file else _SILENCE_SECONDS
-        waits = (None, None) if is_explicit else (first_wait, _SILENCE_SECONDS)
-        data, has_ended = read_input(MAX_PROMPT_BYTES, *waits)
+        first_wait = _FIRST_BYTE_SECONDS if written or invocation.options.file else _WHOLE_INPUT_SECONDS
+        data, has_ended = read_input(MAX_PROMPT_BYTES, None if is_explicit else (first_wait, _WHOLE_INPUT_SECONDS))
         if len(data) > MAX_PROMPT_BYTES:
             raise UsageError(
                 f"Standard input is larger than {byte_size(MAX_PROMPT_BYTES)}. "
@@ -39,7 +38,7 @@ def prompt_text(invocation: Invocation) -> str:
         if b"\0" in data:
             raise UsageError("Standard input is not UTF-8 text. Attach an image with --file.")
         if not has_ended:
-            invocation.warn(["Standard input stayed open and silent, so it was not read to its end. Add - to wait."])
+            invocation.warn(["Standard input stayed open, so it was not read to its end. Add - to wait for it."])
         piped = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\n")
     text = "\n\n".join(part for part in (written, piped) if part.strip())
     if not text and not invocation.options.file:

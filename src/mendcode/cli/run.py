@@ -10,11 +10,12 @@ from mendcode.cli.invocation import Invocation
 from mendcode.cli.modes import open_daemon
 from mendcode.cli.printer import Printer
 from mendcode.cli.prompt_input import attachments, prompt_text
-from mendcode.client.follow import follow
+from mendcode.client.follow import Exchange
 from mendcode.client.methods import Client
 from mendcode.protocol.events import TOKEN_COUNTS, Event
 from mendcode.system.console import interrupts
 from mendcode.system.errors import NotFoundError, UserError, explain
+from mendcode.system.files import current_umask
 
 if TYPE_CHECKING:
     from mendcode.protocol.methods import Prompt
@@ -42,6 +43,7 @@ def send(invocation: Invocation) -> int:
 def _prompt(invocation: Invocation, session: str | None) -> Prompt:
     prompt: Prompt = {
         "environment": dict(invocation.environment),
+        "umask": current_umask(),
         "flags": invocation.flags,
         "attachments": attachments(invocation),
         "text": prompt_text(invocation),
@@ -86,13 +88,12 @@ def _latest_session(client: Client, invocation: Invocation) -> str:
 
 
 def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Printer) -> dict[str, Any]:
-    with interrupts() as signals:
-        accepted = client.prompt(prompt, invocation.options.request_id)
+    exchange = Exchange(client)
+    with interrupts(exchange.cancel):
+        accepted = exchange.send(prompt, invocation.options.request_id)
         invocation.warn(accepted["warnings"])
-        if accepted["input"] is None:
-            return _result(accepted["session"], "", {"status": "completed"})
         gc.enable()
-        state = follow(client, accepted["session"], accepted["input"], accepted["after"], signals, printer.show)
+        state = exchange.follow(printer.show)
     return _result(accepted["session"], state.text, state.end or {})
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -59,12 +60,15 @@ def export(invocation: Invocation) -> int:
         text = printable("\n".join([session["title"], *transcript.plain(events)]))
     else:
         text = printable("\n\n".join(transcript.markdown(session["title"], events)))
-    if invocation.options.output:
-        replace_file(Path(invocation.options.output).expanduser(), (text + "\n").encode(), 0o600)
-        invocation.tell(f"Wrote {invocation.options.output}")
-    else:
-        sys.stdout.buffer.write((text + "\n").encode())
+    data, output = (text + "\n").encode(), invocation.options.output
+    if not output:
+        sys.stdout.buffer.write(data)
         sys.stdout.flush()
+    elif (path := Path(os.path.expanduser(output))).exists() and not path.is_file():
+        path.write_bytes(data)  # a pipe or a device
+    else:
+        replace_file(path, data, 0o600)
+        invocation.tell(f"Wrote {output}")
     return 0
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from mendcode.protocol.framing import MAX_LINE_BYTES, LineSplitter, encode
 from mendcode.protocol.rpc import RpcError
-from mendcode.system.console import Interrupts
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.text import byte_size
 
@@ -30,6 +29,7 @@ class Connection:
         self._splitter = LineSplitter(sys.maxsize)  # the limit protects the daemon from clients, not the reverse
         self._ids = itertools.count(1)
         self._notifications: deque[Message] = deque()
+        self._outgoing: deque[bytes] = deque()
         self._replies: dict[int, Message] = {}
 
     def call(self, method: str, params: Mapping[str, Any] | None = None, *, timeout: float | None = None) -> Any:
@@ -39,10 +39,7 @@ class Connection:
         if len(line) > MAX_LINE_BYTES:
             raise UsageError(f"The request is larger than {byte_size(MAX_LINE_BYTES)}. Attach less.")
         self._socket.settimeout(timeout)
-        try:
-            self._socket.sendall(line)
-        except ConnectionError:
-            raise ConnectionLost from None
+        self._send(line)
         while request_id not in self._replies:
             self._receive()
         reply = self._replies.pop(request_id)
@@ -50,13 +47,27 @@ class Connection:
             raise RpcError(error.get("data", {}).get("kind", "failed"), error["message"])
         return reply["result"]
 
-    def notification(self, interrupts: Interrupts) -> Message | None:
-        """The next notification, or None when the user interrupts the wait."""
+    def notify(self, method: str, params: Mapping[str, Any]) -> None:
+        """Send without waiting for an answer. A signal handler may call it."""
+        self._send(encode({"method": method, "params": params}))
+
+    def notification(self) -> Message:
+        self._socket.settimeout(None)
         while not self._notifications:
-            if interrupts.wait(self._socket):
-                return None
             self._receive()
         return self._notifications.popleft()
+
+    def _send(self, line: bytes) -> None:
+        self._outgoing.append(line)
+        if len(self._outgoing) > 1:  # a signal came in the middle of a send, which goes on to this line
+            return
+        try:
+            while self._outgoing:
+                self._socket.sendall(self._outgoing[0])
+                self._outgoing.popleft()
+        except ConnectionError:
+            self._outgoing.clear()
+            raise ConnectionLost from None
 
     def _receive(self) -> None:
         try:

@@ -1,48 +1,60 @@
-"""Following one prompt to the end of its turn."""
+"""Sending one prompt and following it to the end of its turn."""
+
+from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mendcode.client.connection import ConnectionLost
-from mendcode.client.methods import Client
+from mendcode.client.methods import Accepted, Client
 from mendcode.client.state import TurnState, reduce
 from mendcode.protocol.events import Event
-from mendcode.protocol.rpc import RpcError
-from mendcode.system.console import Interrupts
+
+if TYPE_CHECKING:
+    from mendcode.protocol.methods import Prompt
 
 
-def follow(
-    client: Client, session: str, prompt: str, after: int, interrupts: Interrupts, show: Callable[[Event], None]
-) -> TurnState:
-    """The first Ctrl+C interrupts the turn and waits for it to wind down; the second stops waiting."""
-    state, was_interrupted = TurnState(prompt), False
-    try:
-        client.subscribe(session, after)
-        while state.end is None:
-            message = client.connection.notification(interrupts)
-            if message is None and was_interrupted:
-                return state._replace(end={"status": "interrupted"})
-            if message is None:
-                was_interrupted = True
-                _cancel(client, session, state)
-            elif message["method"] == "resync":
-                client.subscribe(session, message["params"]["after"])
-            else:
+class Exchange:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._accepted: Accepted | None = None
+        self._is_cancelled = False
+
+    def send(self, prompt: Prompt, request_id: str | None) -> Accepted:
+        self._accepted = self._client.prompt(prompt, request_id)
+        if self._is_cancelled:
+            self.cancel()
+        return self._accepted
+
+    def cancel(self) -> None:
+        """Withdraw the prompt or interrupt its turn, and nobody else's. A signal handler may call it."""
+        self._is_cancelled = True
+        if self._accepted and self._accepted["input"]:
+            with contextlib.suppress(ConnectionLost):
+                ours = {"session": self._accepted["session"], "input": self._accepted["input"]}
+                self._client.connection.notify("session.interrupt", ours)
+
+    def follow(self, show: Callable[[Event], None]) -> TurnState:
+        assert self._accepted, "send comes first"
+        session, state = self._accepted["session"], TurnState(self._accepted["input"] or "")
+        if not state.input:  # a hook consumed it
+            return state._replace(end={"status": "completed"})
+        try:
+            self._client.subscribe(session, self._accepted["after"])
+            while state.end is None:
+                message = self._client.connection.notification()
+                if message["method"] == "resync":
+                    self._client.subscribe(session, message["params"]["after"])
+                    continue
                 state, shown = reduce(state, message["params"])
                 for event in shown:
                     show({"type": event["type"], "session": session} | event)
-    except ConnectionLost as error:
-        return state._replace(end={"status": "failed", "error": str(error), "errorKind": error.kind})
-    except BrokenPipeError:  # whoever read our output has gone
-        _cancel(client, session, state)
-        raise
-    return state
-
-
-def _cancel(client: Client, session: str, state: TurnState) -> None:
-    """A prompt that still waits is withdrawn, since the running turn is somebody else's."""
-    if not state.has_started:
-        with contextlib.suppress(RpcError):
-            client.dequeue({"session": session, "input": state.input})
-            return
-    client.interrupt({"session": session})
+        except ConnectionLost as error:
+            return state._replace(end={"status": "failed", "error": str(error), "errorKind": error.kind})
+        except KeyboardInterrupt:  # the user will not wait for the turn to wind down
+            return state._replace(end={"status": "interrupted"})
+        except OSError:  # nobody can see the output
+            self.cancel()
+            raise
+        return state

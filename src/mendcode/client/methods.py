@@ -57,9 +57,6 @@ class Client:
         accepted: Accepted = self._mutate("session.prompt", params, request_id)
         return accepted
 
-    def dequeue(self, params: methods.Dequeue) -> None:
-        self.connection.call("session.dequeue", params)
-
     def interrupt(self, params: methods.Interrupt) -> bool:
         return bool(self.connection.call("session.interrupt", params)["interrupted"])
 

@@ -44,17 +44,21 @@ class Dispatcher:
             peer.send(error_reply(error.request_id, error))
             return
         try:
-            reply = {"id": request.id, "result": await self._call(peer, request)}
-        except UserError as error:
-            reply = error_reply(request.id, error)
-        except OSError as error:
-            reply = error_reply(request.id, UserError(explain(error)))
+            result = await self._call(peer, request)
+            if request.wants_reply:
+                peer.send({"id": request.id, "result": result})
         except Exception as error:
-            _logger.exception("%s failed", request.method)
-            message = self._daemon.services.secrets.mask(f"An internal error in {request.method}: {error!r}")
-            reply = error_reply(request.id, RpcError("internal", message))
-        if request.wants_reply:
-            peer.send(reply)
+            problem = self._explained(error, request.method)
+            if request.wants_reply:
+                peer.send(error_reply(request.id, problem))
+
+    def _explained(self, error: Exception, method: str) -> UserError:
+        if isinstance(error, UserError):
+            return error
+        if isinstance(error, OSError):
+            return UserError(explain(error))
+        _logger.error("%s failed", method, exc_info=error)
+        return RpcError("internal", self._daemon.services.secrets.mask(f"An internal error in {method}: {error!r}"))
 
     async def _call(self, peer: Peer, request: Request) -> Any:
         _logger.debug("request %s", request.method[:100])

@@ -73,13 +73,13 @@ class Feed:
             subscriber.notify("event", {"session": self._record.id, **event})
         self.subscribers.add(subscriber)
 
-    def loose_ends(self) -> list[Event]:
+    def loose_ends(self, *, of_last_turn: bool = False) -> list[Event]:
         """The events that would close whatever the log leaves open."""
         tail: list[Event] = []
         before = self.last_seq + 1
         while page := self._store.events.page(self._spans, before=before, limit=20, newest=True):
             for event in reversed(page):
-                if is_settled(event):
+                if is_settled(event) or (of_last_turn and event["type"] == "turn.finished"):
                     return closing_events(reversed(tail))
                 tail.append(event)
             before = page[0]["seq"]
@@ -101,6 +101,8 @@ class Feed:
                 self._running_calls[event["call"]] = event
             case "tool.finished":
                 self._running_calls.pop(event["call"], None)
+            case "turn.started":
+                self._unsaved_end = []
             case "turn.finished":
                 self._streamed.clear()
                 self._running_calls.clear()

@@ -27,6 +27,7 @@ class Host:
     ) -> None:
         self._data, self._lock, self._catalog, self._endpoint = data, lock, catalog, endpoint
         self._secrets = Secrets()
+        self._has_ended = threading.Event()
         start_logging(data.logs, self._secrets, verbose=verbose)
 
     def run_here(self, lifetime: Lifetime, on_ready: Callable[[], None]) -> None:
@@ -65,16 +66,14 @@ class Host:
                 started.set_exception(error)
             finally:
                 self._lock.release()
+                self._has_ended.set()
 
-        self._thread = threading.Thread(target=run, name="daemon", daemon=True)
-        self._thread.start()
+        threading.Thread(target=run, name="daemon", daemon=True).start()
         self._daemon = started.result()
         return ours
 
-    def wait(self, seconds: float | None = None) -> bool:
-        """Whether the thread has ended."""
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
+    def wait(self) -> None:
+        self._has_ended.wait()  # an interrupted Thread.join can take the thread for finished
 
     def stop(self) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed

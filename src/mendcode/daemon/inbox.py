@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mendcode.protocol.events import Event
+from mendcode.system.files import current_umask
+
+_OWN_UMASK = current_umask()
 
 
 class Caller(NamedTuple):
@@ -13,7 +16,8 @@ class Caller(NamedTuple):
 
     environment: Mapping[str, str]
     flags: Mapping[str, Any]
-    headless: bool
+    headless: bool = False
+    umask: int = _OWN_UMASK
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from mendcode.api.daemon import Effects, Workspace
 from mendcode.daemon.rules import Rules
+from mendcode.system.paths import real
 
 # Writing these makes code run later, or changes what is allowed.
 _SENSITIVE_NAMES = {".git", ".mendcode", "mendcode.json", "mendcode.jsonc"}
+MODES = ("plan", "ask", "edits", "smart", "full")  # from the strictest
 _SEVERITY = {"allow": 0, "ask": 1, "deny": 2}
 
 
@@ -37,6 +39,9 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
         return Decision("allow")
     if rule := rules.ask.covering(tool, effects):
         return Decision("ask", f"the rule {rule} asks first", "full")
+    for path in effects.writes:
+        if _is_sensitive(path, workspace):
+            return Decision("ask", f"it writes {workspace.shown(path)}, which controls git or mendcode", "full")
     if rules.allow.covering_tool(tool, effects):
         return Decision("allow")
     return strictest(*_concerns(effects, workspace, rules, scratch))
@@ -45,13 +50,9 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
 def _concerns(effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Iterator[Decision]:
     project = workspace.project
     for path in effects.writes:
-        is_inside = path.is_relative_to(project)
-        names = {name.lower() for name in (path.relative_to(project) if is_inside else path).parts}
-        if names & _SENSITIVE_NAMES or (path.is_relative_to(workspace.data) and not _holds_project(workspace)):
-            yield Decision("ask", f"it writes {workspace.shown(path)}, which controls git or mendcode", "full")
-        elif rules.allow.covering_path("write", path):
+        if rules.allow.covering_path("write", path):
             continue
-        elif not is_inside:
+        if not path.is_relative_to(project):
             yield Decision("ask", f"it writes {path}, outside the project", "full")
         elif workspace.settings["permissionMode"] == "ask":
             yield Decision("ask", f"it writes {workspace.shown(path)}", "edits")
@@ -68,6 +69,11 @@ def _concerns(effects: Effects, workspace: Workspace, rules: Rules, scratch: Pat
         yield Decision("ask", "it uses the network", "full")
 
 
-def _holds_project(workspace: Workspace) -> bool:
-    """A project in a folder below the data directory is still an ordinary project."""
-    return workspace.data in workspace.project.parents
+def _is_sensitive(path: Path, workspace: Workspace) -> bool:
+    project = workspace.project
+    names = {name.lower() for name in (path.relative_to(project) if path.is_relative_to(project) else path).parts}
+    # Any of them may be a link to an innocent-looking file, as with a dotfiles repository.
+    targets = [real(each) for each in (*workspace.settings_files, *(project / name for name in _SENSITIVE_NAMES))]
+    if workspace.data not in project.parents:  # a project below the data directory is still an ordinary project
+        targets.append(workspace.data)
+    return bool(names & _SENSITIVE_NAMES) or any(path.is_relative_to(target) for target in targets)

@@ -20,7 +20,7 @@ from mendcode.daemon.validation import describe
 from mendcode.protocol.events import Block, Event
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError, explain
-from mendcode.system.text import clip, one_line
+from mendcode.system.text import clip, one_line, to_json
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
@@ -125,6 +125,7 @@ class Pipeline:
             event |= {"summary": ready.summary()}
             self._session.feed.broadcast(event | {"type": "tool.started"})
             result = await self._session.hooks.after_tool(described, await self._run(ready))
+            to_json(dict(result.details))  # details that cannot be stored fail this call, not the turn
             if result.pictures:
                 stored = [await store_picture(picture) for picture in result.pictures]
                 event["attachments"], blobs = [each[0] for each in stored], [each[1] for each in stored]

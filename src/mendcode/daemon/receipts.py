@@ -25,7 +25,7 @@ class Receipts:
         while name in self._in_flight:
             await self._in_flight[name].wait()
         # A retry may come from another shell, and no trace of an environment is stored.
-        arguments = {key: value for key, value in params.items() if key != "environment"}
+        arguments = {key: value for key, value in params.items() if key not in ("environment", "umask")}
         fingerprint = hashlib.sha256(json.dumps([method, arguments], sort_keys=True).encode()).hexdigest()[:32]
         if receipt := self._stored.find(name):
             return _replay(name, receipt, fingerprint)

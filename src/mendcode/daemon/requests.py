@@ -32,9 +32,17 @@ class Requests:
         try:
             return await answer
         finally:
-            del self._open[name]
-            if not self._open:
+            if self._open.pop(name, None) and not self._open:
                 self._advance("answered")
+
+    def cancel_all(self) -> None:
+        """A request cannot outlive its turn, even one that background work made."""
+        for _, answer in self._open.values():
+            if not answer.done():
+                answer.set_result({"choice": "deny"})
+        if self._open:
+            self._open.clear()
+            self._advance("answered")
 
     def answer(self, name: str, answer: Answer) -> None:
         if name not in self._open or self._open[name][1].done():

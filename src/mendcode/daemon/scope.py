@@ -13,6 +13,7 @@ import anyio
 
 from mendcode.api.daemon import Child, Log, Question, ToolSpec, Workspace
 from mendcode.daemon.inbox import Input
+from mendcode.daemon.permissions import MODES
 from mendcode.daemon.rules import Rules
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 current_call: ContextVar[str | None] = ContextVar("current_call", default=None)
+_mode_at_start: ContextVar[str] = ContextVar("mode_at_start", default="full")
 _logger = logging.getLogger(__name__)
 
 
@@ -77,12 +79,22 @@ class Scope:
         environment = {name: value for name, value in workspace.environment.items() if name not in withheld}
         environment |= {"PWD": str(directory), **(variables or {})}
         watchdog = self._services.watchdog
-        return Child(watchdog, argv, directory, environment, on_output, takes_input=takes_input, pass_fds=pass_fds)
+        return Child(
+            watchdog,
+            argv,
+            directory,
+            environment,
+            on_output,
+            takes_input=takes_input,
+            pass_fds=pass_fds,
+            umask=workspace.umask,
+        )
 
     def background(self, label: str, work: Callable[[], Awaitable[None]], *, standing: bool = False) -> None:
-        cancel_scope = anyio.CancelScope()
+        cancel_scope, mode = anyio.CancelScope(), self._session.mode
 
         async def run() -> None:
+            _mode_at_start.set(mode)
             try:
                 with cancel_scope:
                     await work()
@@ -96,7 +108,10 @@ class Scope:
         self.work[task] = Work(label, standing, cancel_scope)
 
     def wake(self, text: str) -> None:
-        self._session.submit(Input(text, self._session.caller, steers=True, source=self._feature))
+        # Nobody is watching a turn that starts by itself, so it gains nothing from a mode given since the work began.
+        caller, mode = self._session.caller, min(self._session.mode, _mode_at_start.get(), key=MODES.index)
+        caller = caller._replace(flags={**caller.flags, "permissionMode": mode})
+        self._session.submit(Input(text, caller, steers=True, source=self._feature))
 
     def progress(self, text: str) -> None:
         self.log.broadcast({"type": "tool.output", "call": current_call.get(), "text": text})

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
+from mendcode.daemon.inbox import Caller
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
-from mendcode.loader.settings import load_settings
+from mendcode.loader.settings import load_settings, merged
 from mendcode.loader.tiers import resolve_features
 from mendcode.store import Store
 from mendcode.system.data_directory import DataDirectory
@@ -20,6 +23,8 @@ from mendcode.system.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from mendcode.system.http import Http
+
+T = TypeVar("T")
 
 
 class Services:
@@ -37,22 +42,31 @@ class Services:
         return Http()
 
     def workspace(
-        self,
-        directory: Path,
-        environment: Mapping[str, str],
-        flags: Mapping[str, Any],
-        options: Mapping[str, Any] | None = None,
+        self, directory: Path, caller: Caller, options: Mapping[str, Any] | None = None
     ) -> tuple[Workspace, list[str]]:
         """Read the settings as they are now. Returns their warnings too."""
-        catalog, project = self.loader.catalog, project_root(directory, environment.get("HOME"))
-        settings = load_settings(catalog, self.data.root, project, environment, flags, options)
+        catalog, environment = self.loader.catalog, caller.environment
+        project = project_root(directory, environment.get("HOME"))
+        settings = load_settings(catalog, self.data.root, project, environment, caller.flags, options)
         for name in settings.credential_names:
             self.secrets.add(environment.get(name, ""))
-        on = frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on)
         workspace = Workspace(
-            directory, project, self.data.root, settings.values, on, environment, settings.credential_names
+            directory=directory,
+            project=project,
+            data=self.data.root,
+            settings=settings.values,
+            features=frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on),
+            environment=environment,
+            umask=caller.umask,
+            credential_names=settings.credential_names,
+            own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
+            settings_files=tuple(layer.path for layer in settings.layers if layer.path),
         )
         return workspace, settings.warnings
+
+    async def slow_read(self, read: Callable[[], T]) -> T:
+        """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""
+        return await anyio.to_thread.run_sync(read) if self.store.database.allows_readers else read()
 
     async def close(self) -> None:
         if "http" in vars(self):

@@ -48,6 +48,7 @@ class Session:
         self.hooks = Hooks(self)
         self.requests = Requests(self.feed, self._advance)
         self.grants: set[tuple[str, Effects]] = set()
+        self.turn_inputs: list[str] = []  # the messages that the running turn has taken
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
@@ -68,7 +69,7 @@ class Session:
 
     def prepare(self) -> None:
         """Read the settings for the current caller."""
-        workspace, _ = self.services.workspace(self.directory, self.caller.environment, self.caller.flags, self.options)
+        workspace, _ = self.services.workspace(self.directory, self.caller, self.options)
         self.adopt(self.caller, workspace)
 
     def adopt(self, caller: Caller, workspace: Workspace) -> None:
@@ -134,7 +135,7 @@ class Session:
     def _begin(self, item: Input) -> None:
         self.feed.append({"type": "turn.started"})
         self.feed.append(item.event(), item.blobs)
-        self.caller = item.caller
+        self.caller, self.turn_inputs = item.caller, [item.id]
         self._cancel_scope = anyio.CancelScope()
         self._advance("start")
 
@@ -179,7 +180,8 @@ class Session:
         return {"error": self.services.secrets.mask(text), "errorKind": "internal"}
 
     def _finish(self, outcome: Event) -> None:
-        *closing, end = [event for event in self.feed.loose_ends() if event["type"] != "input.dropped"]
+        self.requests.cancel_all()
+        *closing, end = [event for event in self.feed.loose_ends(of_last_turn=True) if event["type"] != "input.dropped"]
         for event in closing:
             self.feed.append(event)
         for item in self.inbox.waiting():

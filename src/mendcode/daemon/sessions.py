@@ -36,7 +36,7 @@ class Sessions:
     def load(self, name: str) -> Session:
         record = self._store.sessions.find(name)
         if record.id not in self.loaded:
-            caller = Caller(os.environ, {}, headless=False)
+            caller = Caller(os.environ, {})
             self.loaded[record.id] = Session(self._services, record, caller, lambda: self.changed(record.id))
             self.changed(record.id)
         return self.loaded[record.id]

@@ -41,6 +41,7 @@ class RunningTurn:
         for item in waiting:
             self._session.feed.append(item.event(), item.blobs)
             self._session.inbox.remove(item)
+            self._session.turn_inputs.append(item.id)
         return bool(waiting)
 
     async def fragments(self) -> list[Fragment]:

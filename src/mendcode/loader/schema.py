@@ -96,12 +96,13 @@ def marked(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> I
 
 
 def split(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> tuple[dict[str, Any], list[str]]:
-    """The values whose schema has the mark, and the names of the rest."""
+    """Unchecked values: those whose schema has the mark or that are unknown, and the names of the rest."""
     kept: dict[str, Any] = {}
     rest: list[str] = []
+    known = {name.lower(): inner for name, inner in schema.get("properties", {}).items()}
     for key, value in values.items():
-        inner = _inner(schema, key)
-        if inner.get(mark):
+        inner = known.get(key.lower())
+        if inner is None or inner.get(mark):
             kept[key] = value
         elif isinstance(value, dict) and _has_mark(inner, mark):
             kept[key], names = split(value, inner, mark)

@@ -48,21 +48,33 @@ def load_settings(
         *([Layer("session", dict(session))] if session else []),
         Layer("flags", schema.check_flags(catalog.schema, flags)),
     ]
-    values: dict[str, Any] = {}
     credentials: set[str] = set()
     for layer in layers:
-        values = schema.merge(values, layer.values, catalog.schema)
         for names in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update([names] if isinstance(names, str) else names)
-    return Settings(values, layers, warnings, frozenset(credentials))
+    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials))
+
+
+def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values = schema.merge(values, layer.values, catalog.schema)
+    return values
 
 
 def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) -> Layer:
     if not (path := find_file(folder, *_FILE_NAMES)):
+        # Going on without a file that has moved would silently drop its deny rules.
+        for link in (folder / each for each in _FILE_NAMES if name == "user" and (folder / each).is_symlink()):
+            raise UserError(f"{link} links to {real(link)}, which is not a file. Repair or remove the link.")
         return Layer(name, {})
     if (other := find_file(folder, *reversed(_FILE_NAMES))) != path:
         warnings.append(f"{other} is ignored, because {path.name} is beside it. Merge the two.")
     content, found = read_config(path), list[str]()
+    if name == "project":  # anyone may have written a repository, so only what cannot do harm is taken from it
+        content, refused = schema.split(content, catalog.schema, "project")
+        if refused:
+            found.append(f"an untrusted project cannot set {', '.join(refused)}. Use your own settings file.")
     try:
         values = schema.check(content, catalog.schema, "", found)
     except UserError as error:
@@ -72,15 +84,10 @@ def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) 
 
 
 def _project_layer(project: Path, catalog: Catalog, warnings: list[str]) -> Layer:
-    """Anyone may have written a repository, so only settings that cannot do harm are taken from it."""
     if (path := find_file(project, *_FILE_NAMES)) and not real(path).is_relative_to(project):
         warnings.append(f"{path} links to a file outside the project, and is ignored.")
         return Layer("project", {})
-    layer = _file_layer("project", project, catalog, warnings)
-    kept, refused = schema.split(layer.values, catalog.schema, "project")
-    if refused:
-        warnings.append(f"{path}: an untrusted project cannot set {', '.join(refused)}. Use your own settings file.")
-    return layer._replace(values=kept)
+    return _file_layer("project", project, catalog, warnings)
 
 
 def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

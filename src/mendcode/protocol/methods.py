@@ -36,6 +36,7 @@ class Flags(SessionOptions, total=False):
 class Caller(TypedDict, total=False):
     cwd: str
     environment: dict[str, str]
+    umask: int
     flags: Flags
 
 
@@ -44,6 +45,7 @@ class Create(TypedDict, total=False):
     title: str
     options: SessionOptions
     environment: dict[str, str]
+    umask: int
 
 
 class OneSession(TypedDict):
@@ -96,6 +98,7 @@ class Dequeue(OneSession):
 
 class Interrupt(OneSession, total=False):
     clearQueue: bool
+    input: str  # interrupt only the turn that took this message; withdraw the message if it still waits
 
 
 class Answer(OneSession, total=False):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from mendcode.system.errors import UserError
 
 PROTOCOL_VERSION = 1
+_MAX_STRUCTURE_BYTES = 256 << 10
 
 # An error's `data.kind` is the stable name. Kinds without a standard code use -32000.
 _CODES = {"parse": -32700, "invalid_request": -32600, "unknown_method": -32601, "usage": -32602, "internal": -32603}
@@ -27,7 +28,19 @@ class Request(NamedTuple):
     wants_reply: bool
 
 
+def _is_too_intricate(line: bytes) -> bool:
+    """Long strings are cheap to parse; millions of small values would stall every client."""
+    if len(line) <= _MAX_STRUCTURE_BYTES:
+        return False
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > _MAX_STRUCTURE_BYTES // 4:
+        return True
+    return sum(map(len, unescaped.split(b'"')[::2])) > _MAX_STRUCTURE_BYTES
+
+
 def parse_request(line: bytes) -> Request:
+    if _is_too_intricate(line):
+        raise RpcError("invalid_request", "The request has too many values: over 256 KiB of it is not inside strings.")
     try:
         message = json.loads(line.decode())
     except (ValueError, RecursionError) as error:

@@ -13,7 +13,7 @@ import apsw
 from mendcode.store.migrations import MIGRATIONS
 from mendcode.system.data_directory import APPLICATION_ID
 from mendcode.system.errors import UserError
-from mendcode.system.files import create_private
+from mendcode.system.files import create_private, files_in_use
 from mendcode.system.paths import on_shared_file_system
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -48,6 +48,8 @@ class Database:
             self.warnings.append(f"The session database was damaged. It is kept as {kept}, and a new one was started.")
             self._damage = None
             self._open()
+        self._files = {Path(f"{path}{suffix}") for suffix in ("", *SIDE_FILES)}
+        files_in_use.update(self._files)
 
     def _open(self) -> None:
         os.close(create_private(self.path, os.O_RDONLY))  # SQLite gives its side files the same mode
@@ -64,10 +66,11 @@ class Database:
                     self.rows("PRAGMA locking_mode = EXCLUSIVE")
                 self._migrate()
                 # WAL needs memory shared by everyone who opens the file, which separate hosts do not have.
-                self.rows(f"PRAGMA journal_mode = {'DELETE' if on_shared_file_system(self.path) else 'WAL'}")
+                mode = self.value(f"PRAGMA journal_mode = {'DELETE' if on_shared_file_system(self.path) else 'WAL'}")
+                self.allows_readers = mode == "wal" and not self._is_alone
                 # In WAL mode a commit survives the death of the process without waiting for the disk.
-                self.rows("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608")
-                self.rows("SELECT count(*) FROM sessions WHERE unsettled")
+                self.rows("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608")
+                self._check_schema()
             except BaseException:
                 self._connection.close()
                 raise
@@ -83,6 +86,12 @@ class Database:
         for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
             with self.transaction():
                 self.rows(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}; {script}")
+
+    def _check_schema(self) -> None:
+        try:
+            self.rows("SELECT count(*) FROM sessions WHERE unsettled AND NOT deleted")
+        except apsw.SQLError as error:
+            raise self.damaged(str(error)) from None
 
     def rows(self, sql: str, bindings: Sequence[Any] = ()) -> list[Any]:
         try:
@@ -114,16 +123,24 @@ class Database:
     def reader(self) -> Iterator[apsw.Connection]:
         with self.explained(), contextlib.ExitStack() as stack:
             reader = self._connection
-            if not self._is_alone:
+            if self.allows_readers:
                 reader = apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READONLY)
                 stack.callback(reader.close)
                 reader.set_busy_timeout(_BUSY_MILLISECONDS)
             yield reader
 
+    def empty_log(self) -> None:
+        """Without waiting: if a search is reading the WAL, it is left for the next checkpoint."""
+        self.rows(
+            f"PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {_BUSY_MILLISECONDS}"
+        )
+
     def faults(self) -> list[str]:
         """What SQLite's own check finds. Slow."""
         with self.reader() as reader:
-            return [str(row[0]) for row in reader.execute("PRAGMA integrity_check(5)") if row[0] != "ok"]
+            checks = """PRAGMA integrity_check(5);
+                        SELECT 'a session is unreadable' FROM sessions WHERE NOT json_valid(options)"""
+            return [str(row[0]) for row in reader.execute(checks) if row[0] != "ok"]
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
@@ -157,6 +174,7 @@ class Database:
         with contextlib.suppress(apsw.ConnectionClosedError):
             self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(self._damage is not None))
         self._connection.close(force=True)
+        files_in_use.difference_update(self._files)
 
 
 def unused_name(path: Path, label: str) -> Path:

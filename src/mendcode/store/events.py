@@ -110,9 +110,22 @@ class Events:
     def purge(self) -> Iterator[None]:
         """Remove what only deleted sessions use, yielding between short transactions."""
         # Forks first, since a parent keeps the events that its forks read.
+        has_removed = False
         for (session,) in self._database.rows("SELECT key FROM sessions WHERE deleted ORDER BY key DESC"):
             while self._purge_batch(session):
+                has_removed = True
                 yield
+        if has_removed:  # the words stay in the index until it is merged, and old pages in the WAL until it is emptied
+            while self._merge_index():
+                yield
+            self._database.empty_log()
+
+    def _merge_index(self) -> bool:
+        """One short step. FTS5 reports that it did some work by changing two rows or more."""
+        before = self._database.value("SELECT total_changes()")
+        with self._database.transaction():
+            self._database.rows("INSERT INTO search (search, rank) VALUES ('merge', -200)")
+        return bool(self._database.value("SELECT total_changes()") - before >= 2)
 
     def _purge_batch(self, session: int) -> bool:
         needed = self._database.value(

@@ -108,7 +108,10 @@ class Sessions:
 
     def _select(self, clause: str, *bindings: Any) -> list[SessionRecord]:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM sessions s WHERE NOT deleted AND {clause}", bindings)
-        return [
-            SessionRecord(key, name, cwd, title, json.loads(options), created, updated, last_seq, parent)
-            for key, name, cwd, title, options, created, updated, last_seq, parent in rows
-        ]
+        try:
+            return [
+                SessionRecord(key, name, cwd, title, json.loads(options), *rest)
+                for key, name, cwd, title, options, *rest in rows
+            ]
+        except ValueError:
+            raise self._database.damaged("a session is unreadable") from None

@@ -32,6 +32,7 @@ class Child:
         *,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
+        umask: int = -1,
     ) -> None:
         watchdog.start()
         self._output, writer = os.pipe()
@@ -39,7 +40,7 @@ class Child:
             # A new session has no controlling terminal, so a password prompt fails instead of waiting.
             self._process = subprocess.Popen(
                 argv, cwd=directory, env=environment, stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
-                stdout=writer, stderr=writer, start_new_session=True, pass_fds=pass_fds, bufsize=0,
+                stdout=writer, stderr=writer, start_new_session=True, pass_fds=pass_fds, bufsize=0, umask=umask,
             )  # fmt: skip
         except BaseException:
             os.close(self._output)

@@ -1,44 +1,34 @@
-"""Signals and standard input, for a command that waits on a socket."""
+"""Signals and standard input of a command."""
 
 import contextlib
 import os
 import select
 import signal
-import socket
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Interrupts:
-    """Turns Ctrl+C, SIGTERM and a hangup into something to wait on, so that none lands in the middle of a message."""
-
-    def __init__(self, receiver: socket.socket) -> None:
-        self._receiver = receiver
-
-    def wait(self, other: socket.socket) -> bool:
-        """Block until `other` can be read (False) or a signal has come (True)."""
-        if self._receiver not in select.select([self._receiver, other], [], [])[0]:
-            return False
-        self._receiver.recv(64)
-        return True
-
-
 @contextlib.contextmanager
-def interrupts() -> Iterator[Interrupts]:
-    receiver, sender = socket.socketpair()
-    sender.setblocking(False)
-    previous = {number: signal.signal(number, lambda *_: None) for number in stop_signals()}
-    signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+def interrupts(on_first: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl+C, SIGTERM or hangup calls `on_first`, even during a blocked write. Later ones raise."""
+    has_come = False
+
+    def handle(*_: object) -> None:
+        nonlocal has_come
+        if has_come:
+            raise KeyboardInterrupt
+        has_come = True
+        on_first()
+
+    previous = {number: signal.signal(number, handle) for number in stop_signals()}
     try:
-        yield Interrupts(receiver)
+        yield
     finally:
-        signal.set_wakeup_fd(-1)
         for number, handler in previous.items():
             signal.signal(number, handler)
-        receiver.close()
-        sender.close()
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -46,11 +36,12 @@ def stop_signals() -> list[signal.Signals]:
     return [n for n in STOP_SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
 
 
-def read_input(limit: int, first_wait: float | None, later_wait: float | None) -> tuple[bytes, bool]:
-    """Standard input, up to just past `limit`, and whether it ended before a wait ran out."""
-    data = bytearray()
+def read_input(limit: int, waits: tuple[float, float] | None) -> tuple[bytes, bool]:
+    """Standard input, up to just past `limit`, and whether it ended. `waits` are for the first byte, and for all."""
+    data, started = bytearray(), time.monotonic()
     while len(data) <= limit:
-        if not select.select([0], [], [], later_wait if data else first_wait)[0]:
+        left = waits and max(0.0, started + waits[bool(data)] - time.monotonic())
+        if left == 0 or not select.select([0], [], [], left)[0]:
             return bytes(data), False
         if not (chunk := os.read(0, 1 << 16)):
             break

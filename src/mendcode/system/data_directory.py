@@ -44,8 +44,11 @@ class DataDirectory:
 
     def prepare(self) -> None:
         try:
+            str(self.root).encode()
             self.check_ours()
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except UnicodeEncodeError:
+            raise UserError(f"The name of {str(self.root)!a} is not valid UTF-8. {_PICK_ANOTHER}") from None
         except OSError as error:
             raise UserError(f"Cannot use the data directory. {explain(error)}. {_PICK_ANOTHER}") from None
 

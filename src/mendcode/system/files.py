@@ -11,13 +11,31 @@ from mendcode.system.errors import UserError
 from mendcode.system.paths import real
 from mendcode.system.text import byte_size
 
+# Closing any descriptor of a file drops every SQLite lock that the process has on it, and with them commits.
+files_in_use: set[Path] = set()
+
 
 def open_regular(path: Path) -> BinaryIO:
     """Open for reading. A FIFO or device is refused unopened, since opening one can block or act."""
-    mode = path.stat().st_mode
-    if not stat.S_ISREG(mode):
-        raise UserError(f"{path} is {'a directory' if stat.S_ISDIR(mode) else 'not a regular file'}.")
+    status = _regular(path)
+    for other in tuple(files_in_use):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(status, other.stat()):
+                raise UserError(f"{path} is mendcode's open session database. Use `mendcode session export`.")
     return path.open("rb")
+
+
+def _regular(path: Path) -> os.stat_result:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise UserError(f"{path} is {'a directory' if stat.S_ISDIR(status.st_mode) else 'not a regular file'}.")
+    return status
+
+
+def current_umask() -> int:
+    """Only while the process has one thread: reading the mask means setting it."""
+    os.umask(mask := os.umask(0o077))
+    return mask
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -32,13 +50,15 @@ def create_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
 
 
-def replace_file(path: Path, data: bytes, new_mode: int = 0o666) -> None:
-    """Write the whole file or nothing, keeping its mode, owner and links."""
+def replace_file(path: Path, data: bytes, new_mode: int, folder_mode: int = 0o700) -> None:
+    """Write the whole file or nothing, keeping its mode, owner and links. The modes are for what is new, exactly."""
     target = real(path)
     try:
-        old = target.stat()
+        old = _regular(target)
     except FileNotFoundError:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        for folder in reversed([folder for folder in target.parents if not folder.exists()]):
+            folder.mkdir(exist_ok=True)
+            folder.chmod(folder_mode | folder.stat().st_mode & stat.S_ISGID)
         _write_and_rename(target, data, new_mode, None)
         return
     # A rename would go around the file's own write protection.
@@ -47,20 +67,21 @@ def replace_file(path: Path, data: bytes, new_mode: int = 0o666) -> None:
     if old.st_nlink > 1 or not os.access(target.parent, os.W_OK):
         _write_in_place(target, data, old.st_size)
     else:
-        _write_and_rename(target, data, 0o600, old)
+        _write_and_rename(target, data, stat.S_IMODE(old.st_mode), old)
 
 
 def _write_and_rename(target: Path, data: bytes, mode: int, old: os.stat_result | None) -> None:
     temporary = target.with_name(f".mendcode-{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=create_private) as file:
             file.write(data)
             file.flush()
             if old:
                 with contextlib.suppress(PermissionError):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
                 os.fsync(file.fileno())
+            with contextlib.suppress(PermissionError):  # some file systems have no modes
+                os.fchmod(file.fileno(), mode)
         temporary.replace(target)
     except OSError as error:
         temporary.unlink(missing_ok=True)

@@ -29,7 +29,10 @@ class Workspace:
     settings: Mapping[str, Any]
     features: frozenset[str]  # the ids that are on
     environment: Mapping[str, str] = field(repr=False)  # the client's, keys included
+    umask: int  # the client's
     credential_names: frozenset[str]  # the variables that hold providers' keys
+    own_settings: Mapping[str, Any]  # as they would be without the project's file
+    settings_files: tuple[Path, ...]
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""

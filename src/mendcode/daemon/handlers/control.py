@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-import anyio.to_thread
-
 from mendcode import __version__
 from mendcode.daemon.peer import Peer
 from mendcode.protocol import methods
@@ -73,7 +71,7 @@ async def keep(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[s
 
 
 async def storage(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
-    return await anyio.to_thread.run_sync(measure, daemon.services.store.database, daemon.services.data)
+    return await daemon.services.slow_read(lambda: measure(daemon.services.store.database, daemon.services.data))
 
 
 async def reload_settings(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:

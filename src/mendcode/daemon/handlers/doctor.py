@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import anyio.to_thread
-
 from mendcode.api.daemon import Finding, Workspace
-from mendcode.daemon.handlers.turns import directory_of, environment_of
+from mendcode.daemon.handlers.turns import caller_of, directory_of
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.rules import Rules
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
-from mendcode.store.database import Database, StoreError
+from mendcode.store import Store
+from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError, suggestion
 
 if TYPE_CHECKING:
@@ -22,9 +21,10 @@ if TYPE_CHECKING:
 
 async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[dict[str, Any]]:
     services, directory = daemon.services, directory_of(params)
-    findings = [await anyio.to_thread.run_sync(_database, services.store.database)]
+    findings = [await services.slow_read(lambda: _database(services.store))]
+    findings += [Finding("database", "warning", text) for text in services.store.database.warnings]
     try:
-        workspace, warnings = services.workspace(directory, environment_of(params), params.get("flags", {}))
+        workspace, warnings = services.workspace(directory, caller_of(params))
         warnings += _unknown_names(services.loader, workspace)
     except UserError as error:
         findings.append(Finding("settings", "error", str(error)))
@@ -34,10 +34,10 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
     return [finding._asdict() for finding in findings]
 
 
-def _database(database: Database) -> Finding:
+def _database(store: Store) -> Finding:
     try:
-        if faults := database.faults():
-            raise database.damaged(faults[0])
+        if faults := store.database.faults():
+            raise store.database.damaged(faults[0])
     except StoreError as error:
         return Finding("database", "error", str(error))
     return Finding("database", "ok", "passed SQLite's integrity check")

@@ -6,8 +6,6 @@ import base64
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import anyio.to_thread
-
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.sessions import work_of
 from mendcode.protocol import methods
@@ -61,7 +59,7 @@ async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
 async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[dict[str, Any]]:
     store, limit = daemon.services.store, _number(params, "limit", _DEFAULT_HITS)
     found: dict[str, dict[str, Any]] = {}
-    for owner, seq in await anyio.to_thread.run_sync(store.search.best_hits, params["query"]):
+    for owner, seq in await daemon.services.slow_read(lambda: store.search.best_hits(params["query"])):
         if len(found) >= limit:
             break
         for record in store.sessions.sharing(owner, seq):

@@ -26,17 +26,18 @@ def directory_of(params: Mapping[str, Any]) -> Path:
     return working_directory(params["cwd"])
 
 
-def environment_of(params: Mapping[str, Any], otherwise: Mapping[str, str] = os.environ) -> Mapping[str, str]:
-    environment: Mapping[str, str] = params.get("environment", otherwise)
+def caller_of(params: Mapping[str, Any], last: Caller | None = None) -> Caller:
+    last = last or Caller(os.environ, {})
+    environment, umask = params.get("environment", last.environment), params.get("umask", last.umask)
     if any("=" in name or "\0" in name + value for name, value in environment.items()):
         raise UsageError("`environment` has a name with = in it, or a NUL character.")
-    return environment
+    return Caller(environment, params.get("flags", {}), params.get("headless", False), umask & 0o777)
 
 
 async def create(daemon: Daemon, _peer: Peer, params: methods.Create) -> dict[str, Any]:
     records = daemon.services.store.sessions
     options = check_flags(daemon.services.loader.catalog.schema, params.get("options", {}))
-    caller = Caller(environment_of(params), {}, headless=False)
+    caller = caller_of(params)
     record = records.create(str(directory_of(params)), one_line(params.get("title", ""), 200))
     session = daemon.sessions.load(record.id)
     session.caller = caller
@@ -60,9 +61,8 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
     directory = known.directory if known else directory_of(params)
     if not directory.is_dir():
         raise UserError(f"The session's directory, {directory}, no longer exists. Restore it, or start a new session.")
-    environment = environment_of(params, known.caller.environment if known else os.environ)
-    caller = Caller(environment, params.get("flags", {}), params.get("headless", False))
-    workspace, warnings = services.workspace(directory, environment, caller.flags, known.options if known else None)
+    caller = caller_of(params, known.caller if known else None)
+    workspace, warnings = services.workspace(directory, caller, known.options if known else None)
     services.loader.find("engines", workspace.settings["engine"], workspace.features)[1].choose_model(workspace)
 
     with daemon.sessions.using((known or services.store.sessions.create(str(directory), "")).id) as session:
@@ -73,7 +73,9 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
             text = await session.hooks.prompt(params["text"], workspace.features)
             if text is None:
                 return {"session": session.id, "input": None, "after": after, "queued": False, "warnings": warnings}
-            steers = params.get("delivery") == "steer"
+            # A message that asks for another permission mode cannot have it inside the running turn.
+            has_same_mode = caller.flags.get("permissionMode", session.mode).lower() == session.mode
+            steers = params.get("delivery") == "steer" and has_same_mode
             item = Input(text, caller, steers, [entry for entry, _ in accepted], [blob for _, blob in accepted])
             queued = session.submit(item)
         except UserError:
@@ -94,6 +96,12 @@ async def dequeue(daemon: Daemon, _peer: Peer, params: methods.Dequeue) -> dict[
 
 async def interrupt(daemon: Daemon, _peer: Peer, params: methods.Interrupt) -> dict[str, Any]:
     session = daemon.sessions.load(params["session"])
+    if "input" in params:  # only the caller's own message, never a later turn of somebody else's
+        for item in session.inbox.waiting():
+            if item.id == params["input"]:
+                session.drop(item)
+        if params["input"] not in session.turn_inputs:
+            return {"interrupted": False}
     return {"interrupted": session.interrupt(clear_queue=params.get("clearQueue", False))}
 
 

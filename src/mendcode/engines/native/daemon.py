@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from mendcode.api.daemon import Context, Finding, Registry, Turn, UserError, Workspace
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
 from mendcode.engines.native.loop import run_turn
-from mendcode.engines.native.models import APIS, resolve_model
+from mendcode.engines.native.models import APIS, chosen_model
 from mendcode.engines.native.providers.stream import stream_reply
 
 
 class NativeEngine:
     def choose_model(self, workspace: Workspace) -> str:
-        return resolve_model(workspace.settings.get("model"), workspace).name
+        return chosen_model(workspace).name
 
     async def run(self, turn: Turn) -> None:
         await run_turn(turn)
@@ -33,7 +33,7 @@ def _provider(api: str) -> Provider:
 
 def _check_model(workspace: Workspace) -> Iterator[Finding]:
     try:
-        model = resolve_model(workspace.settings.get("model"), workspace)
+        model = chosen_model(workspace)
     except UserError as error:
         yield Finding("model", "error" if workspace.settings.get("model") else "warning", str(error))
     else:

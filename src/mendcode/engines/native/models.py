@@ -3,6 +3,7 @@
 import fnmatch
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from mendcode.api.daemon import UserError, Workspace
 from mendcode.api.daemon.models import Model
@@ -13,6 +14,20 @@ from mendcode.system.http import parse_url
 APIS = ("chat", "responses", "messages", "gemini")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _ALIASES = {"gemini": "google", "llama.cpp": "llamacpp"}
+
+
+def chosen_model(workspace: Workspace) -> Model:
+    """A project may pick the model, but not send the code to a host other than the one that the user picked."""
+    name, own_name = workspace.settings.get("model"), workspace.own_settings.get("model")
+    model = resolve_model(name, workspace)
+    if own_name and own_name != name:
+        own = resolve_model(own_name, workspace)
+        if urlsplit(own.base_url).hostname != urlsplit(model.base_url).hostname:
+            raise UserError(
+                f"The project's settings choose {model.name}, which is on another host than your own choice, "
+                f"{own.name}. Say which to use with --model."
+            )
+    return model
 
 
 def resolve_model(name: str | None, workspace: Workspace) -> Model:

@@ -28,7 +28,7 @@ class Change(NamedTuple):
     before: bytes | None  # None: the file does not exist
     after: bytes | None
     remark: str = ""
-    mode: int = 0o666  # for a new file
+    mode: int | None = None  # of a file that is moved
 
 
 Plan = Callable[[Seen], Sequence[Change]]
@@ -71,7 +71,7 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
     def work() -> ToolResult:
         changes = plan(seen)
         try:
-            _write_all(changes)
+            _write_all(changes, context.workspace.umask)
         except OSError as error:
             raise UserError(f"No file was changed. {explain(error)}.") from None
         text, diff = _describe(context, seen, changes)
@@ -86,20 +86,19 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
         return await anyio.to_thread.run_sync(work)
 
 
-def _write_all(changes: Sequence[Change]) -> None:
+def _write_all(changes: Sequence[Change], umask: int) -> None:
+    def put(change: Change, data: bytes | None) -> None:
+        if data is None:
+            change.path.unlink(missing_ok=True)
+        else:
+            replace_file(change.path, data, change.mode or 0o666 & ~umask, 0o777 & ~umask)
+
     with contextlib.ExitStack() as undo:
         # Deletions go last: they hardly fail, and are the one thing that could not be fully taken back.
         for change in sorted(changes, key=lambda change: change.after is None):
-            _put(change.path, change.after, change.mode)
-            undo.callback(_put, change.path, change.before, change.mode)
+            put(change, change.after)
+            undo.callback(put, change, change.before)
         undo.pop_all()
-
-
-def _put(path: Path, data: bytes | None, mode: int) -> None:
-    if data is None:
-        path.unlink(missing_ok=True)
-    else:
-        replace_file(path, data, mode)
 
 
 def _describe(context: Context, seen: Seen, changes: Sequence[Change]) -> tuple[str, str]:

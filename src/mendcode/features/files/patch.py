@@ -60,7 +60,7 @@ def _plan(workspace: Workspace, patch: str) -> Plan:
             if file.move_to and (destination := workspace.resolve(file.move_to)) != path:
                 if state(destination).after is not None:
                     raise UserError(f"{file.move_to} already exists. Delete it first, in this patch if you like.")
-                mode = stat.S_IMODE(path.stat().st_mode) if before is not None else 0o666
+                mode = stat.S_IMODE(path.stat().st_mode) if before is not None else None
                 planned[destination], data = planned[destination]._replace(after=data, mode=mode), None
             planned[path] = planned[path]._replace(after=data)
         if not (changed := [change for change in planned.values() if change.before != change.after]):

@@ -13,7 +13,7 @@ def server():
     model = ModelServer()
     yield model
     model.close()
-    assert not model.refusals, "a request was sent that a real API would refuse"
+    assert not model.refusals, server.refusals
 
 
 @pytest.fixture

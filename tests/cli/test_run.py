@@ -121,6 +121,7 @@ def test_files_and_images_are_attached(product, server, api):
         (["run", "x", "--cwd", "absent"], "is not a directory"),
         (["run", "x", "--nope"], "unrecognized arguments"),
         (["run", "x", "-d", "--permission-mode", "plan"], "contradicts"),
+        (["uninstall"], "no command 'uninstall'"),
         (["sesion", "list"], "Did you mean session?"),
         (["session", "lsit"], "Did you mean list?"),
         (["session", "list", "--limit", "-1"], "whole number"),
@@ -215,7 +216,9 @@ def test_a_host_prints_its_result_and_serves_other_clients_even_after_ctrl_c(pro
     host.send_signal(signal.SIGINT)
     assert next(e for e in map(json.loads, host.stdout) if e["type"] == "result")["status"] == "interrupted"
     assert "stays until other work ends" in host.stderr.readline()
-    assert host.poll() is None
+    eventually(lambda: product.json("daemon", "status")["clients"] == 1)
+    host.send_signal(signal.SIGINT)
+    assert "Press Ctrl+C again" in host.stderr.readline() and host.poll() is None
     gate.set()
     assert (guest.communicate()[0], guest.returncode, host.wait()) == ("guest\n", 0, 130)
 

@@ -26,6 +26,7 @@ def test_list_show_and_export(product, server):
     product.cli("session", "export", first, "--output", "out.md")
     exported = product.read("out.md").decode()
     assert exported.startswith("# \\# first \\<b\\>\n") and "````text\nread notes.md\n\n1\t```\n" in exported
+    assert product.cli("session", "export", first, "--output", "/dev/stdout").stdout == exported
     assert "There is no session" in product.cli("session", "show", "absent", status=1).stderr
 
     product.cli("session", "send", first, "again")

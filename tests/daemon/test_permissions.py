@@ -157,3 +157,11 @@ def test_what_changes_during_an_approval_is_noticed(product, server, asking, cha
     client.call("request.answer", session=client.session, request=request["request"], choice="once")
     client.until("turn.finished")
     assert path.read_text() == "theirs" and "changed" in server.requests[-1].results[0]
+
+
+def test_settings_and_git_stay_guarded_behind_links_and_allow_rules(product):
+    product.configure(permissions={"allow": ["apply_patch(**)", "write(**)"]})
+    (product.data / "mendcode.json").rename(product.project / "agent.json")
+    (product.data / "mendcode.json").symlink_to(product.project / "agent.json")
+    hook = call("apply_patch", patch="*** Begin Patch\n*** Add File: .git/hooks/x\n+y\n*** End Patch")
+    assert set(map(outcome, product.tools([call("write", path="agent.json", content="{}"), hook], flags=()))) == {ASKS}

@@ -49,6 +49,16 @@ def test_an_engine_and_a_method_and_switching_off_closes_everything(product, ser
         client.call("probe.count", session=session)
 
 
+def test_a_question_left_open_or_a_result_that_cannot_be_stored_does_not_break_the_turn(product, server):
+    product.start("daemon", "start", "--foreground").stdout.readline()
+    server.script(call("pester"))
+    client = product.connect()
+    session = product.prompt(client)
+    assert client.until("request.closed")["answer"] is None and client.until("turn.finished")["status"] == "completed"
+    assert "failed unexpectedly" in server.requests[-1].results[0]
+    assert product.run("again", "--session", session)["status"] == "completed"
+
+
 def test_prompt_hooks_rewrite_consume_or_reject(product, server):
     product.run("hi", env={"PROBE": "prompt"})
     assert product.run("swallow", "--continue", env={"PROBE": "prompt"})["status"] == "completed"

@@ -114,6 +114,7 @@ BAD_LINES = [
     (b"[" * 100_000, -32700),
     (b'{"id": ' + b"9" * 5000 + b"}", -32700),
     (b"[]", -32600),
+    (b'{"id": 1, "method": "session.list", "params": {"cwd": [' + b"[]," * 1_000_000 + b"[]]}}", -32600),
     (b'{"id": {}, "method": "hello"}', -32600),
     (b'{"id": 1}', -32600),
     (b"x" * (33 << 20), -32600),
@@ -151,7 +152,7 @@ def test_a_bad_line_gets_an_error_and_harms_nobody(product, server):
 def test_long_lines_pass_and_a_half_closed_client_gets_its_answers(product, server):
     product.daemon()
     client = product.connect()
-    product.prompt(client, text := "long\u2028" * 100_000)
+    product.prompt(client, text := '[{"long\\",\u2028' * 100_000)
     assert client.until("user.message")["text"] == text
     product.prompt(client, "short\u2028", session=client.events[0]["session"])
     client.until("turn.finished"), client.until("turn.finished")

@@ -5,6 +5,7 @@ import json
 import signal
 import sqlite3
 
+import psutil
 import pytest
 
 from support.exchange import APIS, Reply, call
@@ -137,3 +138,43 @@ def test_a_refused_request_frees_its_id_and_simultaneous_twins_act_once(product,
     twin = {"method": "session.delete", "params": {"session": session, "clientRequestId": "d"}}
     client.socket.sendall("".join(json.dumps(twin | {"id": name}) + "\n" for name in "ab").encode())
     assert [client.read()["result"] for _ in "ab"] == [{"id": session, "deleted": True}] * 2
+
+
+def test_an_interrupt_that_names_its_message_spares_a_later_turn(product, server, client):
+    server.script("First.", Reply("x", hold=(gate := server.gate())))
+    session = product.prompt(client)
+    first = client.until("user.message")["input"]
+    client.until("turn.finished")
+    product.prompt(client, session=session)
+    assert client.call("session.interrupt", session=session, input=first) == {"interrupted": False}
+    gate.set()
+    assert client.until("turn.finished")["status"] == "completed"
+
+
+def test_steering_with_another_permission_mode_gets_its_own_turn(product, server, client):
+    server.script(Reply("x", hold=(gate := server.gate())), call("shell", command="touch ran"))
+    session = product.prompt(client, flags={"permissionMode": "full"})
+    client.call("session.prompt", session=session, text="careful", delivery="steer", flags={"permissionMode": "plan"})
+    gate.set()
+    client.until("turn.finished"), client.until("turn.finished")
+    assert "plan mode" in server.requests[-1].results[0]
+
+
+def test_a_signal_ends_the_turn_even_while_stdout_is_blocked(product, server, client):
+    server.script(Reply("x" * 300_000, chunk=50_000, hold=server.gate()))
+    process = product.start("run", "go")
+    process.stdout.read(1)
+    [session] = client.call("session.list")
+    client.call("session.subscribe", session=session["id"])
+    process.terminate()
+    assert client.until("turn.finished")["status"] == "interrupted"
+
+
+def test_a_stopped_daemon_cannot_trap_a_run(product, server):
+    server.script(Reply("x\n", hold=server.gate()))
+    daemon = psutil.Process(product.daemon()["pid"])
+    process = product.start("run", "go")
+    process.stdout.readline()
+    daemon.suspend()
+    process.send_signal(signal.SIGINT), process.send_signal(signal.SIGTERM)
+    assert process.wait(30) == 130

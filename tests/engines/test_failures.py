@@ -18,6 +18,7 @@ FINAL = [
     (error(402, "Insufficient Balance"), "quota"),
     (error(429, "Quota exceeded", code=429, details=DAILY), "quota"),
     (error(429, "Rate limit reached; reduce the length", {"retry-after": "86400"}), "rate_limit"),
+    (error(413, "Too many tokens a minute", {"retry-after": "999"}, code="rate_limit_exceeded"), "rate_limit"),
     (error(400, "prompt is too long: 9 tokens > 8 maximum"), "overflow"),
     (error(400, "Bad", code="context_length_exceeded"), "overflow"),
     (error(400, "The input token count (9) exceeds the maximum"), "overflow"),
@@ -87,8 +88,10 @@ def test_a_stream_without_its_end_is_retried_and_none_of_its_calls_run(product, 
 
 def test_a_silent_connection_times_out(product, server):
     product.configure(retries=0, modelProfiles={"chat/m": {"idleTimeout": 0.3}})
-    server.script(Raw([], hold=server.gate()))
-    assert "sent nothing for 0.3 s" in product.run(status=1)["error"]
+    pinging = [{"type": "ping"}, 0.05] * 400 + chunks({"content": "Too late"}).body
+    for reply in (Raw([], hold=server.gate()), Raw(pinging)):
+        server.script(reply)
+        assert "sent nothing for 0.3 s" in product.run(status=1)["error"]
 
 
 def test_a_server_that_is_not_running(product):
@@ -141,6 +144,33 @@ def test_refused_images_become_placeholders(product, server, refusal):
     product.run("more", "--continue")
     assert "image_url" in server.requests[0].text
     assert all("image_url" not in each.text and "a.png is left out" in each.text for each in server.requests[1:])
+    product.run("and you?", "--continue", "--model", "chat/other")
+    assert "image_url" in server.requests[-1].text
+
+
+def test_a_passing_fault_that_mentions_images_drops_none(product, server):
+    Image.new("RGB", (4, 4)).save(product.project / "a.png")
+    server.script(error(500, "Failed to provision a worker for the image"))
+    product.run("look", "--file", "a.png")
+    assert server.requests[0].raw == server.requests[1].raw
+
+
+def test_reasoning_before_a_cut_call_is_not_replayed_without_it(product, server):
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [{"text": None}], "encrypted_content": "x"}
+    server.script(
+        Raw(
+            [
+                {"type": "response.output_item.done", "item": thought},
+                {
+                    "type": "response.output_item.added",
+                    "item": {"type": "function_call", "call_id": "c", "name": "write"},
+                },
+                {"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}},
+            ]
+        )
+    )
+    product.run("go", "--model", "responses/m")
+    assert "cut off" in server.requests[-1].results[0] and "rs_1" not in server.requests[-1].text
 
 
 def test_a_repeated_refusal_offers_a_way_back_that_works(product, server):

@@ -91,3 +91,42 @@ def test_changes_of_mode_tier_and_tools_extend_the_request_across_restarts(produ
     assert "Plan mode is on" in one.last and "Plan mode" not in one.system
     assert "Plan mode is off" in two.last and "On larger tasks" in two.last
     assert "grep" in three.tools and "switched off" in three.results[0]
+
+
+@pytest.mark.parametrize("api", ["responses", "messages", "gemini"])
+def test_no_signature_outlives_what_it_was_bound_to(api, monkeypatch):
+    """Each reply is signed over its own request, as the strict server checks, while the history is disturbed."""
+    monkeypatch.setattr("mendcode.engines.native.history.MAX_IMAGES", 3)
+    disturbances = [
+        {"type": "context.frozen"},
+        {"type": "native.adjusted", "drop": "images"},
+        {"type": "native.adjusted", "drop": "reasoning"},
+        {"type": "user.message", "text": "steer"},
+        {
+            "type": "user.message",
+            "text": "look",
+            "attachments": [{"name": "i", "mediaType": "image/png", "blob": "b"}] * 2,
+        },
+    ]
+    replayed = 0
+    for seed in range(30):
+        chance, log = random.Random(seed), [{"type": "user.message", "text": "go"}]
+        for step in range(12):
+            check(request := request_from([event | {"seq": at} for at, event in enumerate(log, 1)], api))
+            signature = request.signature(len(request.history))
+            replayed += "signed" in request.text
+            echo = {
+                "responses": {"type": "reasoning", "encrypted_content": signature, "summary": "signed"},
+                "messages": {"signature": signature},
+                "gemini": {"thoughtSignature": signature},
+            }[api]
+            made = {"type": "call", "id": f"{step:09}", "name": "read", "arguments": {}}
+            made |= {"echo": {"id": "fc"}} if api == "responses" else {}
+            log.append(
+                {"type": "assistant.message", "blocks": [{"type": "reasoning", "text": "signed", "echo": echo}, made]}
+            )
+            log += [
+                {"type": "tool.finished", "call": made["id"], "text": "ok"},
+                *chance.sample(disturbances, chance.randrange(2)),
+            ]
+    assert replayed > 100

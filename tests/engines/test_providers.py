@@ -26,6 +26,7 @@ TWO_READS = {
         fragment(1, "2", "read", B),
     ],
     "new_id_each_chunk": [fragment(0, "1", "read", A[:4]), fragment(0, "x", None, A[4:]), fragment(1, "2", "read", B)],
+    "chunk_repeated": [fragment(0, "1", "read", A), fragment(0, "1", "read", A), fragment(1, "2", "read", B)],
     "object_arguments": [fragment(0, "1", "read", {"path": "a"}), fragment(1, "2", "read", {"path": "b"})],
 }
 
@@ -53,7 +54,13 @@ def test_cut_arguments_are_never_run(product, server, api, is_reported):
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
 def test_broken_calls_get_an_error_and_replay_as_valid_ones(product, server, api):
-    broken = [("read", "{'path': 1}"), ("read", "[1]"), ("read", '{"path": NaN}'), ("read", "[" * 5000), ("a b.c", {})]
+    broken = [
+        ("read", "{'path': 1}"),
+        ("read", "[1]"),
+        ("read", '{"path": NaN}'),
+        ("read", '{"a":' * 900 + "1" + "}" * 900),
+        ("a b.c", {}),
+    ]
     server.script(Reply(calls=[*broken, ("read", {"path": "\ud800", "color": 1})]))
     product.run("go \udcff", "--model", f"{api}/m")
     said = ["invalid JSON", "JSON object", "invalid JSON", "invalid JSON", "no tool called", "`color` is not known"]

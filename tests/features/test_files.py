@@ -1,10 +1,12 @@
 import os
 import random
+import re
 import stat
 
 import pytest
 from PIL import Image
 
+from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.edit import find_splices
 from mendcode.features.files.text_file import TextFile
 from support.exchange import Reply, call
@@ -135,6 +137,29 @@ def test_the_diff_is_of_the_real_file(product):
     assert diff == f"--- f\n+++ f\n@@ -7,4 +7,4 @@\n 7\n 8\n \t‘a’ \n-\tb\n{bare}+\tc\n{bare}"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_diff_turns_the_old_file_into_the_new(seed):
+    chance = random.Random(seed)
+    for size in [*range(1, 40), 3000]:
+        old = [chance.choice(["same", f"line {n}"]) for n in range(size)]
+        new = list(old)
+        for _ in range(3):
+            at = chance.randrange(size)
+            new[at : at + chance.randrange(3)] = chance.choices(["same", "fresh", "line 1"], k=chance.randrange(3))
+        diff, added, removed = unified_diff(
+            "f", *("".join(f"{line}\n" for line in each).encode() for each in (old, new))
+        )
+        rebuilt, taken = [], 0
+        for line in diff.splitlines()[2:]:
+            if hunk := re.match(r"@@ -(\d+),(\d+)", line):
+                start = int(hunk[1]) - bool(int(hunk[2]))
+                rebuilt, taken = rebuilt + old[taken:start], start
+            else:
+                assert line[0] == "+" or old[taken] == line[1:]
+                rebuilt, taken = rebuilt + [line[1:]] * (line[0] != "-"), taken + (line[0] != "+")
+        assert rebuilt + old[taken:] == new and added + removed < 50
+
+
 def test_write_keeps_the_bom_and_line_endings_and_creates_folders(product):
     product.write("old", BOM + b"a\r\n")
     read, *_ = product.tools(
@@ -248,6 +273,7 @@ def test_read_is_bounded_on_anything(product):
     assert len(one_line) < 5000 and "reading stops after 64 MiB" in one_line
     assert len(wide) < 52_000 and "Continue with offset 18" in wide
     assert "binary (6 bytes)" in binary and "symbolic links" in loop and "NUL" in nul
+    assert "loop" in product.tools(call("read", path="."))[0].split("\n")
     assert "not a regular file" in product.tools(call("write", path="fifo", content="x"))[0]
 
 

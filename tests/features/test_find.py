@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from support.exchange import call
@@ -79,3 +81,13 @@ def test_results_are_capped_and_denied_files_left_out(searched):
     capped, denied = searched.tools([call("grep", pattern="^hit"), call("grep", pattern="needle")])
     assert len(capped) < 42_000 and "Showing 200 of 2,000 or more" in capped
     assert "src/" not in denied and "keep.log" in denied
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_an_ignore_file_above_the_project_hides_nothing(searched, is_repository):
+    (searched.root / ".gitignore").write_text("*\n")
+    if not is_repository:
+        shutil.rmtree(searched.project / ".git")
+    searched.write("src/b.log", "needle")
+    results = searched.tools([call("glob", pattern="*.log"), call("grep", pattern="needle", path="src", glob="!*.py")])
+    assert results == ["keep.log", "src/deep/[id].tsx:1:needle -x"]

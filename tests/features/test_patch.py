@@ -80,3 +80,35 @@ def test_every_path_of_a_patch_is_checked(product):
     product.write("a", "1\n")
     [result] = product.tools(patch("*** Update File: a", "*** Move to: ../out", "-1", "+2"), flags=())
     assert "outside the project" in result and product.read("a") == b"1\n"
+
+
+# name: (the file, the hunks, the file afterwards)
+PLACED = {
+    "nearest": ("def a():\n  x \ndef b():\n  x\n", ["@@ def a():", "-  x", "+  y"], "def a():\n  y\ndef b():\n  x\n"),
+    "same_anchor": (
+        "run:\n a\n b\nrun:\n b\n",
+        ["@@ run:", "- a", "+ A", "@@ run:", "- b", "+ B"],
+        "run:\n A\n B\nrun:\n b\n",
+    ),
+    "whole_words": (
+        "def load_all():\n x\ndef load(y):\n x\n",
+        ["@@ def load", "- x", "+ z"],
+        "def load_all():\n x\ndef load(y):\n z\n",
+    ),
+    "blank_context": ("import a\n\ncode\n", ["@@", "", "+import b"], "import a\n\nimport b\ncode\n"),
+    "final_return": ("x\ny\r", ["-x", "+z"], "z\ny\r"),
+    "bare_crlf": ("x\r\ny", [" y", "+z"], "x\r\ny\r\nz"),
+}
+
+
+def test_a_hunk_lands_where_it_is_meant(product):
+    for name, (content, _, _) in PLACED.items():
+        product.write(name, content)
+    product.tools([patch(f"*** Update File: {name}", *hunks) for name, (_, hunks, _) in PLACED.items()])
+    assert {name: product.read(name).decode() for name in PLACED} == {name: case[2] for name, case in PLACED.items()}
+
+
+def test_replacing_a_link_never_writes_through_it(product):
+    (product.project / "link").symlink_to(product.write("target", "keep"))
+    [result] = product.tools(patch("*** Delete File: link", "*** Add File: link", "+new"))
+    assert "is a link" in result and product.read("link") == b"keep"

@@ -40,7 +40,16 @@ def test_output_status_and_directory(product):
     assert "killed by signal 9" in results[6] and "over 120 KiB" in results[7]
 
 
-@pytest.mark.parametrize("start", ["sleep 300 &", "setsid sleep 300 &", "sleep 300 >/dev/null 2>&1 &"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "sleep 300 &",
+        "setsid sleep 300 &",
+        "sleep 300 >/dev/null 2>&1 &",
+        "setsid sleep 300 >/dev/null 2>&1 &",
+        "timeout 300 sleep 300 >/dev/null 2>&1 &",
+    ],
+)
 def test_a_command_ends_with_its_shell_and_what_survives_is_a_job(product, start):
     started, listed, killed, check = product.tools(
         shell(f"{start} echo $! > pid; echo ok"),
@@ -86,10 +95,11 @@ def test_a_timeout_kills_what_ignores_sigterm_and_returns_partial_output(product
 
 def test_commands_die_with_a_killed_agent(product, server):
     server.script(
-        shell("sleep 300 & echo $! > job", background=True), shell("(trap '' TERM; sleep 300) & echo $! > pid; wait")
+        shell("sleep 300 & echo $! > job", background=True),
+        shell("(setsid sleep 300 >/dev/null 2>&1 & echo $! > far); timeout 300 sleep 300 & echo $! > pid; wait"),
     )
     process = product.start("run", "go", "-d")
-    pids = pid_in(product), pid_in(product, "job")
+    pids = pid_in(product), pid_in(product, "job"), pid_in(product, "far")
     process.kill()
     assert eventually(lambda: not any(map(is_alive, pids)))
 
@@ -124,8 +134,41 @@ def test_escapes_progress_bars_and_binaries(product):
         shell("head -c 5000 $BASH"),
         shell(r"printf 'first.txt\0second.txt\0'"),
     )
-    assert (colour, progress, binary) == ("red ok", "40000%\ndone", "[The output is binary, 5,000 bytes.]")
+    assert (colour, progress, binary) == ("red ok", "40000%\ndone", "[binary, 5,000 bytes]")
     assert separated == "first.txt\nsecond.txt"
+
+
+def test_text_around_binary_output_is_kept(product):
+    [result] = product.tools(shell("echo before; cat $BASH; echo FAILED test_x"))
+    assert re.fullmatch(r"before\n\[binary, [\d,]+ bytes\]\nFAILED test_x", result), result[:300]
+
+
+def test_a_script_may_use_any_small_descriptor(product):
+    product.tools(shell('for n in $(seq 3 60); do eval "exec $n>>out"; done; echo data >&17'))
+    assert product.read("out") == b"data\n"
+
+
+def test_files_get_the_clients_umask(product):
+    product.cli("daemon", "start", umask=0)
+    product.tools(shell("touch ran"), call("write", path="folder/written", content=""), umask=0o027)
+    modes = [(product.project / name).stat().st_mode & 0o777 for name in ("ran", "folder", "folder/written")]
+    assert modes == [0o640, 0o750, 0o640]
+
+
+def test_a_wake_up_leaves_the_output_readable_and_borrows_no_later_permission(product, server):
+    os.mkfifo(product.project / "gate")
+    job = "seq 2000; echo THE_ERROR; seq 2000; cat gate"
+    product.configure(permissions={"allow": [f"shell({job})"]})
+    product.daemon()
+    product.tools(shell(job, background=True), flags=())
+    session = product.run("unrelated", "--continue", "-d")["session"]
+    client = product.connect()
+    client.call("session.subscribe", session=session)
+    server.script(call("shell_output", id="1"), shell("touch ran"))
+    (product.project / "gate").write_text("")
+    client.until("turn.finished")
+    *_, output, refused = server.requests[-1].results
+    assert "THE_ERROR" in output and "needs the user's approval" in refused
 
 
 def test_output_is_the_same_however_it_is_split(tmp_path):

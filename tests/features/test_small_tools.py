@@ -1,3 +1,4 @@
+import gzip
 import json
 
 from support.exchange import Raw, call
@@ -24,6 +25,17 @@ def test_webfetch(product, server):
     assert "redirects more than" in loop and "not text" in binary and "HTTP 404" in absent
     assert len(long) < 31_000 and "Continue with offset 30000" in long and "first 5 MiB" in long
     assert "not a valid http" in local
+
+
+def test_webfetch_encodings(product, server):
+    packed = gzip.compress(b"x" * (50 << 20), 1)
+    server.pages |= {
+        "/gzip": Raw(packed, headers={"content-encoding": "gzip"}),
+        "/twice": Raw(gzip.compress(packed), headers={"content-encoding": "gzip, gzip"}),
+        "/meta": Raw('<meta charset="windows-1251"><p>Привет'.encode("cp1251"), headers={"content-type": "text/html"}),
+    }
+    once, twice, meta = product.tools([call("webfetch", url=server.url + path) for path in server.pages])
+    assert once.startswith("xxx") and "first 5 MiB" in once and "was not asked for" in twice and "Привет" in meta
 
 
 def test_webfetch_asks_first_unless_a_rule_allows_the_site(product, server):

@@ -102,3 +102,21 @@ def test_simultaneous_writes_all_land(product):
     names = ["todo", "find", "webfetch", "question"]
     assert [process.wait() for process in [product.start("tier", name, "off") for name in names]] == [0] * 4
     assert layers(product)["effective"]["tierOverrides"] == dict.fromkeys(names, False)
+
+
+def test_a_project_may_choose_the_model_but_not_another_host(product, server):
+    product.configure(
+        providers=product.settings["providers"] | {"far": {"baseUrl": server.url.replace("127.0.0.1", "localhost")}}
+    )
+    product.write("mendcode.json", '{"model": "far/m", "providers": []}')
+    assert "another host than your own choice" in product.run(status=1)["error"] and not server.requests
+    product.run("go", "--model", "far/m")
+    product.write("mendcode.json", '{"model": "chat/near"}')
+    product.run()
+    assert server.requests[-1].model == "near"
+
+
+def test_a_broken_link_is_not_taken_for_no_settings(product):
+    (product.data / "mendcode.json").unlink()
+    (product.data / "mendcode.json").symlink_to(product.home / "moved.json")
+    assert "Repair or remove the link" in product.run(status=1)["error"]

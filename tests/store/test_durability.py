@@ -190,3 +190,16 @@ def test_compaction_keeps_everything_and_the_old_file(product, server):
     product.run("more", "--continue")
     product.cli("tier", "storage_compact", "off")
     assert "is off" in product.cli("storage", "--compact", "--offline", status=1).stderr
+
+
+def test_the_daemon_never_opens_its_own_database_as_a_file(product):
+    (product.project / "innocent").symlink_to(product.data / "mendcode.db")
+    results = product.tools([call("read", path="innocent"), call("read", path=str(product.data / "mendcode.db-shm"))])
+    assert all("open session database" in result for result in results)
+
+
+def test_deleted_words_leave_the_disk(product):
+    product.daemon()
+    product.run("keep")
+    product.cli("session", "delete", product.run("forget xylophonequartz")["session"])
+    assert not any(b"lophonequartz" in content for content in contents(product.data).values())

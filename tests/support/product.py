@@ -15,7 +15,7 @@ from support.rpc import Rpc
 
 KEY = "sk-test-4f1d9c0b7a2e6358"
 _PROGRAMS = """awk bash cat chmod cp cut env false find git grep head kill ln ls mkdir mv printf rm rmdir sed seq
-setsid sh sleep tail touch tr true wc yes""".split()  # noqa: SIM905
+setsid sh sleep tail timeout touch tr true wc yes""".split()  # noqa: SIM905
 
 
 def eventually(condition, seconds=30):

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -93,7 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for event in events:
             if event is streams.HOLD:
-                hold and hold.wait(_HOLD_SECONDS)
+                if hold and not hold.wait(_HOLD_SECONDS):
+                    self.server.model.refusals.append("the product waited on a stream that it should have left")
+                continue
+            if isinstance(event, float):  # a pause
+                time.sleep(event)
                 continue
             name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
             data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()

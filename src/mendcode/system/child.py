@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
@@ -11,12 +12,24 @@ from pathlib import Path
 
 import anyio
 
-from mendcode.system.process_table import escaped_groups, group_lives, start_time
+from mendcode.system.process_table import Family, group_lives, groups_of, start_time
 from mendcode.system.watchdog import Watchdog
 
 _DRAIN_SECONDS = 0.2
 _TERM_SECONDS = 1.0
 _POLL_SECONDS = 0.5
+_HIGH_DESCRIPTOR = 220
+
+
+def side_pipe() -> tuple[int, int]:
+    """A pipe for a child to inherit: a reader that never blocks, and a writer above the numbers that scripts use."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    with contextlib.suppress(OSError):  # the limit on open files is lower
+        high = fcntl.fcntl(writer, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+        os.close(writer)
+        return reader, high
+    return reader, writer
 
 
 class Child:
@@ -36,22 +49,28 @@ class Child:
     ) -> None:
         watchdog.start()
         self._output, writer = os.pipe()
+        # Nothing is sent on this one. It stays open while any descendant lives, even a detached and silent one.
+        self._tether, tied = side_pipe()
         try:
             # A new session has no controlling terminal, so a password prompt fails instead of waiting.
             self._process = subprocess.Popen(
                 argv, cwd=directory, env=environment, stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
-                stdout=writer, stderr=writer, start_new_session=True, pass_fds=pass_fds, bufsize=0, umask=umask,
+                stdout=writer, stderr=writer, start_new_session=True, pass_fds=[*pass_fds, tied], bufsize=0,
+                umask=umask,
             )  # fmt: skip
         except BaseException:
             os.close(self._output)
+            os.close(self._tether)
             raise
         finally:
             os.close(writer)
+            os.close(tied)
         self.pid = self._process.pid
-        self._started = start_time(self.pid)
+        self._family = Family(self.pid, start_time(self.pid), os.fstat(self._tether).st_ino)
         self._groups = {self.pid}
+        self._is_stopped = False
         self._watchdog, self._on_output = watchdog, on_output
-        watchdog.watch({self.pid: self._started})
+        watchdog.watch(self._family)
         self._loop = asyncio.get_running_loop()
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
         os.set_blocking(self._output, False)
@@ -65,16 +84,14 @@ class Child:
         if not self._drained.is_set():
             with anyio.move_on_after(_DRAIN_SECONDS):
                 await self._drained.wait()
-        if not self._drained.is_set():
-            self._adopt_escaped()
         return self._process.returncode
 
     def has_survivors(self) -> bool:
-        return not self._drained.is_set() or self._lives()
+        return not self._is_stopped and (not self._drained.is_set() or self._is_tethered() or self._lives())
 
     async def wait_for_survivors(self) -> None:
         await self._drained.wait()
-        while self._lives():
+        while self.has_survivors():
             await anyio.sleep(_POLL_SECONDS)
 
     def write(self, data: bytes) -> int:
@@ -90,6 +107,8 @@ class Child:
 
     async def stop(self) -> None:
         """End whatever still runs, gently and then by force. It finishes even when the caller is cancelled."""
+        if self._is_stopped:
+            return
         if not self._exited.is_set() or self.has_survivors():
             with anyio.CancelScope(shield=True):
                 self._adopt_escaped()
@@ -97,14 +116,22 @@ class Child:
                 with anyio.move_on_after(_TERM_SECONDS):
                     while self._lives():
                         await anyio.sleep(0.01)
+                self._adopt_escaped()
                 self._signal(signal.SIGKILL)
                 with anyio.move_on_after(_DRAIN_SECONDS):
                     await self._exited.wait()
                     await self._drained.wait()
         self._close_output()
         self.close_input()
-        self._watchdog.forget(self._groups)
-        self._groups = set()  # the numbers may now go to strangers
+        os.close(self._tether)
+        self._watchdog.forget(self._family)
+        self._is_stopped = True
+
+    def _is_tethered(self) -> bool:
+        try:
+            return bool(os.read(self._tether, 1 << 16))
+        except BlockingIOError:
+            return True
 
     def _lives(self) -> bool:
         return any(group_lives(group) for group in self._groups)
@@ -115,10 +142,7 @@ class Child:
                 os.killpg(group, number)
 
     def _adopt_escaped(self) -> None:
-        pipe = None if self._drained.is_set() else os.fstat(self._output).st_ino
-        if found := escaped_groups(self._groups, pipe, self._started) - self._groups:
-            self._groups |= found
-            self._watchdog.watch({group: start_time(group) for group in found})
+        self._groups |= groups_of(self._family, [] if self._drained.is_set() else [os.fstat(self._output).st_ino])
 
     def _read(self) -> None:
         if self._drained.is_set():

@@ -12,7 +12,8 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 class Glob:
     """A pattern without a slash matches a name at any depth; one with a slash matches from the start."""
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, *, is_negated: bool = False) -> None:
+        self._is_negated = is_negated
         self._alternatives = [
             [part for part in (each if "/" in each else f"**/{each}").split("/") if part not in ("", ".")]
             for each in _expand(pattern)
@@ -20,7 +21,7 @@ class Glob:
 
     def matches(self, path: str) -> bool:
         names = [name for name in path.split("/") if name]
-        return any(_matches(parts, names) for parts in self._alternatives)
+        return any(_matches(parts, names) for parts in self._alternatives) != self._is_negated
 
 
 def _expand(pattern: str) -> list[str]:

@@ -6,6 +6,7 @@ import logging
 import ssl
 import sys
 import urllib.request
+import zlib
 from collections.abc import AsyncIterator, Mapping
 
 import anyio
@@ -90,10 +91,17 @@ def parse_url(url: str) -> httpx.URL:
 
 async def read_limited(response: httpx.Response, limit: int) -> tuple[bytes, bool]:
     """Up to `limit` bytes of the body, and whether that was all of it."""
-    data = bytearray()
-    async for chunk in response.aiter_bytes():
-        data += chunk
-        if len(data) > limit:
+    # httpx would inflate a whole chunk first, and a few hundred bytes can inflate to gigabytes.
+    encoding = response.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise httpx.DecodingError(f"the body is encoded as {encoding[:40]}, which was not asked for")
+    data, inflater = bytearray(), zlib.decompressobj(zlib.MAX_WBITS | 16)
+    async for chunk in response.aiter_raw():
+        try:
+            data += inflater.decompress(chunk, limit + 1 - len(data)) if encoding == "gzip" else chunk
+        except zlib.error as error:
+            raise httpx.DecodingError(str(error)) from None
+        if len(data) > limit or response.num_bytes_downloaded > 2 * limit:
             return bytes(data[:limit]), False
     return bytes(data), True
 

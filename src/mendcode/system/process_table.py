@@ -2,10 +2,18 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
+
+
+class Family(NamedTuple):
+    """What identifies a command's processes, wherever they move."""
+
+    leader: int  # also the id of the command's session and first process group
+    started: int  # with the pid, this tells the leader from a later process that got its number
+    tether: int  # the inode of a pipe that they all inherit
 
 
 class _Status(NamedTuple):
@@ -13,14 +21,15 @@ class _Status(NamedTuple):
     is_zombie: bool
     parent: int
     group: int
-    started: str
+    session: int
+    started: int
 
 
 def _status(pid: int) -> _Status | None:
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             fields = file.read(2048).rpartition(b")")[2].split()
-        return _Status(pid, fields[0] == b"Z", int(fields[1]), int(fields[2]), fields[19].decode())
+        return _Status(pid, fields[0] == b"Z", int(fields[1]), int(fields[2]), int(fields[3]), int(fields[19]))
     except (OSError, IndexError):
         return None
 
@@ -31,10 +40,10 @@ def _living() -> Iterator[_Status]:
             yield status
 
 
-def start_time(pid: int) -> str | None:
-    """With the pid, this tells a process from a later one that got the same number."""
+def start_time(pid: int) -> int:
+    """0 when it is not known."""
     status = _status(pid)
-    return status.started if status else None
+    return status.started if status else 0
 
 
 def boot_id() -> str:
@@ -56,18 +65,22 @@ def group_lives(group: int) -> bool:
     return any(status.group == group for status in _living())
 
 
-def escaped_groups(groups: set[int], pipe: int | None, started: str | None) -> set[int]:
-    """Groups that a command's processes moved into: its descendants', and those still writing to its pipe."""
-    processes = [status for status in _living() if int(status.started) >= int(started or 0)]
-    family = {status.pid for status in processes if status.group in groups or (pipe and _writes_to(status.pid, pipe))}
-    while children := {status.pid for status in processes if status.parent in family} - family:
-        family |= children
-    return {status.group for status in processes if status.pid in family} - {os.getpgrp(), 0, 1}
+def groups_of(family: Family, pipes: Collection[int] = ()) -> set[int]:
+    """The groups of all in the command's session or holding one of its pipes, and of their descendants."""
+    if not _HAS_PROC:
+        return {family.leader}
+    names = {f"pipe:[{inode}]" for inode in (family.tether, *pipes)}
+    younger = [status for status in _living() if status.started >= family.started and status.pid != os.getpid()]
+    members = {status.pid for status in younger if status.session == family.leader or _holds(status.pid, names)}
+    while children := {status.pid for status in younger if status.parent in members} - members:
+        members |= children
+    return {status.group for status in younger if status.pid in members} - {os.getpgrp(), 0, 1}
 
 
-def _writes_to(pid: int, pipe: int) -> bool:
-    for descriptor in (1, 2):
-        with contextlib.suppress(OSError):
-            if os.readlink(f"/proc/{pid}/fd/{descriptor}") == f"pipe:[{pipe}]":
-                return True
+def _holds(pid: int, names: set[str]) -> bool:
+    with contextlib.suppress(OSError):
+        for descriptor in os.listdir(f"/proc/{pid}/fd"):
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/fd/{descriptor}") in names:
+                    return True
     return False

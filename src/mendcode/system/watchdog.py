@@ -4,59 +4,59 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
+from mendcode.system.detach import own_python
 from mendcode.system.files import create_private
-from mendcode.system.process_table import boot_id, start_time
+from mendcode.system.process_table import Family, boot_id, groups_of, start_time
 
-# Each line lists every live group. The pipe closes when the daemon ends, however it ends.
-_SCRIPT = 'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done'
+# Each line lists every live command. The pipe closes when the daemon ends, however it ends; only if commands are
+# left then does this small shell start Python, to find and kill their processes.
+_SCRIPT = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$@" $left'
 
 
 class Watchdog:
-    """Also keeps a record of pids and start times, for the next daemon to act on if the watchdog died too."""
+    """Also keeps a record of the commands, for the next daemon to act on if the watchdog died too."""
 
     def __init__(self, record: Path) -> None:
         self._record = record
         self._boot = boot_id()
-        self._groups: dict[int, str | None] = {}
+        self._families: set[Family] = set()
         self._shell: subprocess.Popen[bytes] | None = None
         self._record_file: int | None = None
 
     def end_leftovers(self) -> None:
-        try:
+        with contextlib.suppress(OSError, ValueError, TypeError):
             boot, *entries = self._record.read_text().split("\n")[0].split()
-        except (OSError, ValueError):
-            return
-        for entry in entries if boot == self._boot else ():
-            pid, _, started = entry.partition(":")
-            if pid.isdigit() and start_time(int(pid)) == started:
-                with contextlib.suppress(OSError):
-                    os.killpg(int(pid), signal.SIGKILL)
-        self._record.unlink()
+            self._record.unlink()
+            for family in map(_decoded, entries if boot == self._boot else ()):
+                # Much time may have passed, so the leader's number counts only if it is still the same process.
+                if family.started:
+                    _kill(family if start_time(family.leader) == family.started else family._replace(leader=-1))
 
     def start(self) -> None:
         if self._shell is None or self._shell.poll() is not None:
             self._shell = subprocess.Popen(
-                ["/bin/sh", "-c", _SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL, cwd="/", env={}, start_new_session=True, bufsize=0,
+                ["/bin/sh", "-c", _SCRIPT, "watchdog", *own_python(__name__)], stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/", start_new_session=True, bufsize=0,
+                env={"HOME": os.path.expanduser("~")},  # no keys; HOME locates an install made with --user
             )  # fmt: skip
 
-    def watch(self, groups: dict[int, str | None]) -> None:
-        """`groups` maps each process group to its leader's start time."""
-        self._groups |= groups
+    def watch(self, family: Family) -> None:
+        self._families.add(family)
         self._publish()
 
-    def forget(self, groups: set[int]) -> None:
-        self._groups = {group: started for group, started in self._groups.items() if group not in groups}
+    def forget(self, family: Family) -> None:
+        self._families.discard(family)
         self._publish()
 
     def _publish(self) -> None:
         if not (self._shell and self._shell.stdin):
             return
+        entries = " ".join(":".join(map(str, family)) for family in self._families)
         with contextlib.suppress(BrokenPipeError):  # start() replaces a dead watchdog before the next command
-            self._shell.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")
-        entries = " ".join(f"{group}:{started}" for group, started in self._groups.items())
+            self._shell.stdin.write(f"{entries}\n".encode())
         with contextlib.suppress(OSError):  # on a full disk the watchdog alone has to do
             self._record_file = self._record_file or create_private(self._record, os.O_WRONLY)
             os.pwrite(self._record_file, f"{self._boot} {entries}\n".encode(), 0)  # only the first line is read
@@ -68,3 +68,18 @@ class Watchdog:
         if self._record_file:
             os.close(self._record_file)
             self._record.unlink(missing_ok=True)
+
+
+def _decoded(entry: str) -> Family:
+    return Family(*map(int, entry.split(":")))
+
+
+def _kill(family: Family) -> None:
+    for group in groups_of(family):
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    for left in sys.argv[1:]:
+        _kill(_decoded(left))

@@ -3,7 +3,7 @@ import dataclasses
 import anyio
 from typing_extensions import TypedDict
 
-from mendcode.api.daemon import Arguments, Method, Tool, ToolResult, hooks
+from mendcode.api.daemon import Arguments, Method, Question, Tool, ToolResult, hooks
 
 
 class OneSession(TypedDict):
@@ -40,6 +40,11 @@ async def linger(context, _):
     return ToolResult("started")
 
 
+async def pester(context, _):
+    context.background("asking", lambda: context.ask(Question("Still there?")))
+    return ToolResult("asked", details={"not JSON": {1}})
+
+
 async def count(context, _):
     return len(await context.log.read())
 
@@ -74,7 +79,7 @@ def handler_for(point):
 
 
 def register(registry):
-    for run in (meet, crash, linger):
+    for run in (meet, crash, linger, pester):
         registry.tool(Tool(run.__name__, "For tests.", Arguments, run, lambda _: "", parallel=True))
     registry.engine("parrot", Parrot())
     registry.method(Method("probe.count", OneSession, count))

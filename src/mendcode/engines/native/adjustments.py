@@ -22,15 +22,20 @@ def learned_profile(model: Model, events: Iterable[Event]) -> dict[str, Any]:
 
 def adjustment_for(error: ModelError, request: ModelRequest) -> Event | None:
     """An event that changes the next request, when the error's wording suggests one."""
-    if error.failure not in ("rejected", "overflow") and error.status != 500:
+    said = str(error).lower().replace(request.model.name.lower(), "")
+    # Local servers report a chat template's objection as a 500; any other 500 may pass by itself.
+    is_objection = error.status == 500 and re.search("alternate|not support", said)
+    if error.failure not in ("rejected", "overflow") and not is_objection:
         return None
-    change = _change(str(error).lower().replace(request.model.name.lower(), ""), error, request)
+    change = _change(said, error, request)
     return {"type": "native.adjusted", "model": request.model.name, **change} if change else None
 
 
 def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, Any] | None:
     profile = request.model.profile
-    if _has_images(request.messages) and (error.status == 413 or re.search("image|multimodal|vision", said)):
+    if _has_images(request.messages) and (
+        error.status == 413 or re.search(r"(?<![a-z])(images?|multimodal|vision)(?![a-z])", said)
+    ):
         return {"drop": "images", "text": "The images so far are left out from here on."}
     if error.failure == "overflow":
         return None

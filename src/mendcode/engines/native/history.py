@@ -37,12 +37,13 @@ class _Fold:
         self._blob = blob
         self._short_ids = profile.get("shortCallIds", False)
         self._frozen_at = _last(events, "context.frozen")
-        # Reasoning is bound to its model and to all that preceded it, so none survives a new prefix.
-        self._echo_after = max(self._frozen_at, _last(events, "native.adjusted", "reasoning"))
-        shows_images = profile.get("images", True)
-        self._images = (
-            self._sendable_images(events, _last(events, "native.adjusted", "images")) if shows_images else set()
+        refused_at = _last(events, "native.adjusted", "images")
+        refused_at = refused_at if refused_at > self._frozen_at else 0  # another model may take the images
+        self._images, evicted_at = (
+            self._sendable_images(events, refused_at) if profile.get("images", True) else (set(), 0)
         )
+        # Reasoning is bound to its model and to all that preceded it, so none survives a change to either.
+        self._echo_after = max(self._frozen_at, refused_at, evicted_at, _last(events, "native.adjusted", "reasoning"))
         self._used_ids: set[str] = set()
         self._calls: dict[str, Block] = {}  # by our id; the block carries the id that is sent
         self._results: dict[str, Event] = {}
@@ -124,8 +125,9 @@ class _Fold:
                 text += f"\n[The image {name} is left out: this request cannot carry it.]"
         return text, images
 
-    def _sendable_images(self, events: Sequence[Event], after: int) -> set[tuple[int, int]]:
-        """When the budget is passed the older half goes at once, so that the prefix changes rarely."""
+    def _sendable_images(self, events: Sequence[Event], after: int) -> tuple[set[tuple[int, int]], int]:
+        """When the budget is passed the older half goes at once, so that the prefix changes rarely. Also says when."""
+        evicted_at = 0
         kept: dict[tuple[int, int], int] = {}
         for event in events:
             for index, attachment in enumerate(event.get("attachments", ())):
@@ -133,7 +135,8 @@ class _Fold:
                     kept[event["seq"], index] = len(self._blob(attachment["blob"]))
                     while len(kept) > MAX_IMAGES or sum(kept.values()) > MAX_IMAGE_BYTES:
                         kept = dict(list(kept.items())[(len(kept) + 1) // 2 :])
-        return set(kept)
+                        evicted_at = event["seq"]
+        return set(kept), evicted_at
 
 
 def _is_sendable(block: Block, is_own: bool) -> bool:

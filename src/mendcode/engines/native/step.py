@@ -46,7 +46,7 @@ class Step:
         for trial in self._trials:
             self._log.append(trial)
         if reply.stop == "refusal":
-            reply = reply._replace(blocks=[block for block in reply.blocks if block["type"] == "text"])
+            reply = reply._replace(blocks=[{"type": "text", "text": message_text(reply.blocks)}])
         stored = self._append(reply.blocks, reply.stop, self._usage(request, reply))
         await window.check_reported(self._context, request, reply.usage)
         return reply._replace(blocks=stored["blocks"])

@@ -91,7 +91,9 @@ def _write_all(changes: Sequence[Change], umask: int) -> None:
         if data is None:
             change.path.unlink(missing_ok=True)
         else:
-            replace_file(change.path, data, change.mode or 0o666 & ~umask, 0o777 & ~umask)
+            replace_file(change.path, data, 0o666 & ~umask, 0o777 & ~umask)
+            if change.mode and data is change.after:  # it may have been moved onto a file that the patch deleted
+                change.path.chmod(change.mode)
 
     with contextlib.ExitStack() as undo:
         # Deletions go last: they hardly fail, and are the one thing that could not be fully taken back.

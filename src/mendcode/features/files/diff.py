@@ -1,12 +1,11 @@
 """The diff that a person sees, made from the real bytes before and after."""
 
-import difflib
 from collections.abc import Iterator
 
+from mendcode.features.files.line_matcher import LineMatcher
 from mendcode.system.text import clip
 
 _CONTEXT = 3
-_MOST_COMPARED = 2000  # lines; past this the matcher takes too long, and the changed range is shown as one block
 _MAX_BYTES = 256 << 10
 
 
@@ -31,11 +30,7 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     same_end = next((at for at in range(shortest - same_start) if old[-1 - at] != new[-1 - at]), shortest - same_start)
     skipped, dropped = max(0, same_start - _CONTEXT), max(0, same_end - _CONTEXT)
     old, new = old[skipped : len(old) - dropped], new[skipped : len(new) - dropped]
-    if min(len(old), len(new)) > _MOST_COMPARED:
-        groups = iter([[("replace", 0, len(old), 0, len(new))]])
-    else:
-        groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)  # type: ignore[assignment]
-    for group in groups:
+    for group in LineMatcher(old, new).get_grouped_opcodes(_CONTEXT):
         (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = group[0], group[-1]
         yield f"@@ -{_range(skipped, old_from, old_to)} +{_range(skipped, new_from, new_to)} @@"
         for operation, old_start, old_end, new_start, new_end in group:

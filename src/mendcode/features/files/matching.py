@@ -8,6 +8,8 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from mendcode.features.files.line_matcher import LineMatcher
+
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛", "'")
     | dict.fromkeys("“”„‟", '"')
@@ -53,7 +55,7 @@ def fitted(actual: Sequence[str], old: Sequence[str], new: Sequence[str], whole:
     if (reindent := _indent_rule(actual, old, new, whole)) is None:
         return None
     lines: list[str] = []
-    for operation, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+    for operation, old_start, old_end, new_start, new_end in LineMatcher(old, new).get_opcodes():
         for line in actual[old_start:old_end] if operation == "equal" else map(reindent, new[new_start:new_end]):
             if line is None:
                 return None

@@ -2,13 +2,15 @@
 
 import itertools
 import os
+import re
 import stat
+from collections import Counter
 from pathlib import Path
 
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult, UserError, Workspace
 from mendcode.features.files import changes
 from mendcode.features.files.changes import Change, Plan
-from mendcode.features.files.matching import find_lines, fitted, loosely, nearest
+from mendcode.features.files.matching import find_lines, fitted, loosely, nearest, plain
 from mendcode.features.files.patch_format import FilePatch, Hunk, parse_patch
 from mendcode.features.files.seen import Seen
 from mendcode.features.files.text_file import Splice, TextFile
@@ -18,17 +20,27 @@ class PatchArguments(Arguments):
     patch: str
 
 
+def _unfollowed(workspace: Workspace, path: str) -> Path:
+    folder, name = os.path.split(path)
+    return (
+        workspace.resolve(path) if name in ("", ".", "..") or "\0" in name else workspace.resolve(folder or ".") / name
+    )
+
+
 def _source(workspace: Workspace, file: FilePatch) -> Path:
     """Deleting or moving a link acts on the link, not on what it leads to."""
-    if file.action == "Delete" or file.move_to:
-        folder, name = os.path.split(file.path)
-        if name not in ("", ".", "..") and "\0" not in name:
-            return workspace.resolve(folder or ".") / name
-    return workspace.resolve(file.path)
+    is_removed = file.action == "Delete" or file.move_to
+    return _unfollowed(workspace, file.path) if is_removed else workspace.resolve(file.path)
 
 
 def _effects(context: Context, arguments: PatchArguments) -> Effects:
     files, workspace = parse_patch(arguments.patch), context.workspace
+    mentions = Counter(_unfollowed(workspace, name) for file in files for name in (file.path, file.move_to) if name)
+    for file in files:
+        if (path := _source(workspace, file)).is_symlink() and mentions[path] > 1:
+            raise UserError(
+                f"{file.path} is a link. Update it to change its target, or delete it in a patch of its own."
+            )
     reads = tuple(_source(workspace, file) for file in files if file.action == "Update")
     destinations = (workspace.resolve(file.move_to) for file in files if file.move_to)
     return Effects(reads, (*(_source(workspace, file) for file in files), *destinations))
@@ -77,8 +89,10 @@ def _updated(file: TextFile, patch: FilePatch) -> bytes:
     cursor = 0
     for number, hunk in enumerate(patch.hunks, 1):
         twins = sum(later.old == hunk.old for later in patch.hunks[number - 1 : number + 20])
+        # Hunks in one function each repeat its @@ line, which by now is behind the cursor.
+        is_repeat = number > 1 and hunk.old and hunk.anchors == patch.hunks[number - 2].anchors
         try:
-            start, new = _place(lines, hunk, cursor, twins)
+            start, new = _place(lines, hunk, cursor if is_repeat else _past(lines, hunk.anchors, cursor), twins)
         except UserError as error:
             raise UserError(f"No file was changed. Hunk {number} of {patch.path}: {error}") from None
         spans.append((start, start + len(hunk.old), new))
@@ -90,25 +104,32 @@ def _updated(file: TextFile, patch: FilePatch) -> bytes:
     if not file.text or file.text.endswith("\n"):
         return file.spliced(splices)
     # Hunks deal in whole lines, so a missing final newline is lent for the change and then taken back.
-    lent = TextFile(file.spliced([Splice(len(file.text), len(file.text), "\n")]), patch.path)
+    ending = "\r\n" if file.text.endswith("\r") else file.usual_ending
+    lent = TextFile(file.spliced([]) + ending.encode(), patch.path)
     data = lent.spliced(splices)
-    return data.removesuffix(b"\r\n" if data.endswith(b"\r\n") else b"\n")
+    return data.removesuffix(ending.encode() if data.endswith(ending.encode()) else b"\n")
+
+
+def _past(lines: list[str], anchors: list[str], cursor: int) -> int:
+    """The line of the last anchor. It is not skipped, since the hunk's own context may repeat it."""
+    for anchor in anchors:
+        rest, words = range(cursor, len(lines)), re.compile(rf"(?<!\w){re.escape(loosely(anchor))}(?!\w)")
+        whole = (at for at in rest if loosely(lines[at]) == loosely(anchor))
+        partial = (at for at in rest if words.search(loosely(lines[at])))
+        if (found := next(itertools.chain(whole, partial), None)) is None:
+            raise UserError(f"the @@ line {anchor[:80]!r} was not found. {nearest(lines, [anchor])}")
+        cursor = found
+    return cursor
 
 
 def _place(lines: list[str], hunk: Hunk, cursor: int, twins: int) -> tuple[int, list[str]]:
     """Where a hunk applies, at or after the cursor, and its new lines. `twins` counts hunks with the same old text."""
-    for anchor in hunk.anchors:
-        rest = range(cursor, len(lines))
-        whole = (at for at in rest if loosely(lines[at]) == loosely(anchor))
-        partial = (at for at in rest if loosely(anchor) in loosely(lines[at]))
-        if (found := next(itertools.chain(whole, partial), None)) is None:
-            raise UserError(f"the @@ line {anchor[:80]!r} was not found. {nearest(lines, [anchor])}")
-        cursor = found  # the hunk's own context may repeat the anchor
     if not hunk.old:
         return (cursor + 1 if hunk.anchors and not hunk.at_end else len(lines)), hunk.new
     if hunk.at_end:
         cursor = max(cursor, len(lines) - len(hunk.old))
-    exact = find_lines(lines[cursor:], hunk.old)
+    # After an anchor the nearest match is meant, even if a trailing space makes a later one more exact.
+    exact = find_lines(lines[cursor:], hunk.old, (lambda line: plain(line).rstrip()) if hunk.anchors else str)
     if not (matches := exact or find_lines(lines[cursor:], hunk.old, loosely)):
         raise UserError(f"its lines were not found after the previous hunk. {nearest(lines, hunk.old)}")
     if len(matches) > twins and not (exact and hunk.anchors):
@@ -117,7 +138,8 @@ def _place(lines: list[str], hunk: Hunk, cursor: int, twins: int) -> tuple[int, 
             f"it fits more than one place (lines {numbers}). Add context, or an @@ line naming the function."
         )
     start = cursor + matches[0]
-    new = hunk.new if exact else fitted(lines[start : start + len(hunk.old)], hunk.old, hunk.new, lines)
+    actual = lines[start : start + len(hunk.old)]
+    new = hunk.new if actual == hunk.old else fitted(actual, hunk.old, hunk.new, lines)
     if new is None:
         raise UserError(f"its indentation does not fit. {nearest(lines, hunk.old)}")
     return start, new

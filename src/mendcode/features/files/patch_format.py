@@ -69,7 +69,8 @@ def _add_line(file: FilePatch, line: str, blanks: int) -> bool:
         hunk.anchors += [anchor] if anchor else []
     elif line[0] in " +-":
         # An empty line inside a hunk is context whose leading space was lost.
-        context = [""] * blanks if hunk.old or hunk.new else []
+        is_inside = hunk.old or hunk.new or (line[0] == "+" and not hunk.anchors)
+        context = [""] * blanks if is_inside else []
         hunk.old += context + ([line[1:]] if line[0] != "+" else [])
         hunk.new += context + ([line[1:]] if line[0] != "-" else [])
     else:

@@ -44,7 +44,7 @@ async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
 def _read_path(path: Path, arguments: ReadArguments, seen: Seen) -> ToolResult:
     if path.is_dir():
         with os.scandir(path) as entries:
-            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+            names = sorted(entry.name + "/" * os.path.isdir(entry) for entry in entries)
         return _window(iter(names), arguments, "(empty directory)", is_numbered=False)
     with open_regular(path) as file:
         size, head = os.fstat(file.fileno()).st_size, file.read(8192)

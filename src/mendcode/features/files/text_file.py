@@ -30,7 +30,7 @@ class TextFile:
         self._is_utf8 = len(self._raw.encode("utf-8", "ignore")) == len(data) - len(self._bom)
         self.text = with_line_feeds(self._raw)
         carriage_returns = len(self._raw) - len(self.text)
-        self._usual = "\r\n" if carriage_returns * 2 > self.text.count("\n") else "\n"
+        self.usual_ending = "\r\n" if carriage_returns * 2 > self.text.count("\n") else "\n"
         self._is_mixed = 0 < carriage_returns < self.text.count("\n")
 
     def spliced(self, splices: Iterable[Splice]) -> bytes:
@@ -57,13 +57,13 @@ class TextFile:
 
     def _with_endings(self, new: str, old: str, endings: list[bool]) -> str:
         if not self._is_mixed:
-            return new.replace("\n", self._usual)
+            return new.replace("\n", self.usual_ending)
         # A line that stays keeps its own ending. Any other takes that of the old line in its place.
         own: dict[str, deque[bool]] = defaultdict(deque)
         for text, has_return in zip(old.split("\n")[:-1], endings, strict=False):
             own[text].append(has_return)
         *lines, last = new.split("\n")
-        nearby = endings or [self._usual == "\r\n"]
+        nearby = endings or [self.usual_ending == "\r\n"]
         chosen = (
             own[text].popleft() if own[text] else nearby[min(at, len(nearby) - 1)] for at, text in enumerate(lines)
         )

@@ -58,7 +58,7 @@ def _relative_glob(pattern: str, root: Path) -> Glob:
         pattern = "." + pattern.removeprefix(str(root))
     if pattern.startswith(("/", "~/")) or ".." in pattern.split("/"):
         raise UserError("A glob is relative to `path`. Put the directory in `path`.")
-    return Glob(pattern)
+    return Glob(pattern.removeprefix("!"), is_negated=pattern.startswith("!"))
 
 
 def _result(rows: list[str], found: Found, if_none: str) -> ToolResult:

@@ -16,7 +16,7 @@ from mendcode.system.text import printable
 SECONDS = 30
 MAX_COLLECTED = 2000
 MAX_COLUMNS = 300
-_RIPGREP = ["--no-config", "--no-messages", "--hidden", "--no-require-git", "--glob=!.git", "--null"]
+_RIPGREP = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null"]
 _MATCHING = ["--with-filename", "--line-number", "--crlf", f"--max-columns={MAX_COLUMNS}", "--max-columns-preview"]
 
 
@@ -69,6 +69,15 @@ async def search(context: Context, root: Path, glob: Glob, pattern: str | None) 
 
 def _command(context: Context, root: Path, pattern: str | None) -> list[str]:
     if ripgrep := find_program("rg", context.workspace.environment):
-        return [ripgrep, *_RIPGREP, *([*_MATCHING, "-e", pattern] if pattern else ["--files"]), "--", str(root)]
+        wanted = [*_MATCHING, "-e", pattern] if pattern else ["--files"]
+        return [ripgrep, *_RIPGREP, *_ignore_options(context.workspace.project), *wanted, "--", str(root)]
     walk = own_python(f"{__package__}.walk")
     return [*walk, str(context.workspace.project), str(root), str(MAX_COLUMNS), pattern or ""]
+
+
+def _ignore_options(project: Path) -> list[str]:
+    """Outside git a .gitignore still counts, but never one above the project: at home it often says `*`."""
+    if (project / ".git").exists():
+        return []
+    own = [f"--ignore-file={project / '.gitignore'}"] if (project / ".gitignore").is_file() else []
+    return ["--no-require-git", "--no-ignore-parent", *own]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mendcode.api.daemon import Context, UserError, Workspace
 from mendcode.features.shell.output import Output
+from mendcode.system.child import side_pipe
 from mendcode.system.paths import find_program
 
 MAX_COMMAND_BYTES = 120 << 10  # Linux takes no single argument over 128 KiB
@@ -40,9 +41,9 @@ class Command:
         self.on_lines: Callable[[str], None] | None = None
         self._unshown = ""
         # The shell reports where it ended up through a pipe of its own, so that the next command starts there.
-        self._report, writer = os.pipe()
-        os.set_blocking(self._report, False)
-        script = f"trap 'pwd -P 2>/dev/null >/dev/fd/{writer}' EXIT; __command=$1; shift; eval \"$__command\""
+        self._report, writer = side_pipe()
+        report = f"[ -p /dev/fd/{writer} ] && pwd -P >/dev/fd/{writer}"
+        script = f"trap '{{ {report}; }} 2>/dev/null || :' EXIT; __command=$1; shift; eval \"$__command\""
         try:
             self.child = context.spawn(
                 [find_shell(context.workspace), "-c", script, "bash", line],

@@ -7,7 +7,7 @@ import anyio
 
 from mendcode.api.daemon import Context, UserError
 from mendcode.features.shell.command import Command, exit_words
-from mendcode.system.text import clip, one_line
+from mendcode.system.text import one_line
 
 MAX_RUNNING = 16
 _MOST_REMEMBERED = 64
@@ -86,4 +86,4 @@ async def _see_out(context: Context, job: Job, timeout: float | None, wakes: boo
         job.ended.set()
     if wakes and not job.watchers and not job.kill_scope.cancel_called:
         with contextlib.suppress(UserError):  # the session is closing, or the disk is full
-            context.wake(f"{job}\n{clip(job.command.output.take(is_final=True), _WAKE_BYTES) or '(no new output)'}")
+            context.wake(f"{job}\n{job.command.output.latest(_WAKE_BYTES) or '(no new output)'}")

@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +13,8 @@ TAIL_BYTES = 20 << 10
 MAX_SPILL_BYTES = 16 << 20
 _MAX_OPEN_LINE = 1 << 16
 _SAMPLE_BYTES = 4096
-_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_MARK_CONTROLS = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 _ORDINARY = bytes([9, 10, *range(32, 127)])
 
 
@@ -28,21 +28,46 @@ def clean(text: str) -> str:
     return "\n".join(next(filter(None, line), "") for line in states)
 
 
+def _is_binary(sample: bytes) -> bool:
+    """NUL alone is not enough, since it also separates the names that `find -print0` prints."""
+    controls = len(sample) - len(sample.translate(None, _CONTROLS))
+    undecodable = sample.decode(errors="replace").count("\ufffd")
+    return controls + undecodable > max(8, len(sample) // 4)
+
+
 class Output:
     def __init__(self, spill_path: Callable[[], Path]) -> None:
         self._spill_path = spill_path
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._open_line = ""  # raw, since an escape or a redraw may be only half here
-        self._sample = b""
-        self._received = 0
+        self._binary = 0  # the length of the binary data that is passing
+        self._after_binary = b""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._spill: Path | None = None
         self._spilled = 0
 
     def feed(self, data: bytes) -> str:
         """Returns the lines that the data completed."""
-        self._received += len(data)
-        self._sample += data[: _SAMPLE_BYTES - len(self._sample)]
+        if b"\0" not in data or not (self._binary or _is_binary(data[data.index(b"\0") :][:_SAMPLE_BYTES])):
+            return self._feed_text(self._end_binary() + data)
+        # Only the binary stretch is left out: a failure printed before or after it must still be read.
+        marked = data.translate(_MARK_CONTROLS)
+        start = 0 if self._binary else data.rfind(b"\n", 0, marked.index(b"\0")) + 1
+        end = marked.rindex(b"\0") + 1
+        self._binary += len(self._after_binary) + end - start
+        self._after_binary = data[end:]
+        return self._feed_text(data[:start])
+
+    def _end_binary(self) -> bytes:
+        if not self._binary:
+            return b""
+        first_line, newline, _ = self._after_binary.partition(b"\n")
+        skipped = 0 if newline and first_line.isascii() else len(first_line)
+        text = f"[binary, {self._binary + skipped:,} bytes]\n".encode() + self._after_binary[skipped:]
+        self._binary, self._after_binary = 0, b""
+        return text
+
+    def _feed_text(self, data: bytes) -> str:
         lines, newline, rest = (self._open_line + self._decoder.decode(data)).rpartition("\n")
         done = clean(lines + newline)
         if len(rest) > _MAX_OPEN_LINE:
@@ -53,25 +78,27 @@ class Output:
         self._keep(done.encode())
         return done
 
+    def latest(self, size: int) -> str:
+        """The end of what `take` would give, without taking it."""
+        self._feed_text(self._end_binary())
+        kept = bytes(self._tail if self._dropped else self._head + self._tail) + clean(self._open_line).encode()
+        more = "[Earlier output is left out here; shell_output has it.]\n" if len(kept) > size else ""
+        return more + kept[-size:].decode(errors="ignore").rstrip("\n")
+
     def take(self, *, is_final: bool) -> str:
         """What has come since the last call."""
+        self._feed_text(self._end_binary())
         self._keep(clean(self._open_line + self._decoder.decode(b"", is_final)).encode())
         head, tail = self._head.decode(errors="ignore"), self._tail.decode(errors="ignore")
-        if self._is_binary():
-            text = f"[The output is binary, {self._received:,} bytes.]"
-        elif not self._dropped:
+        if not self._dropped:
             text = (self._head + self._tail).decode()
         else:
             limit = f" (its first {byte_size(self._spilled)})" if self._spilled >= MAX_SPILL_BYTES else ""
             where = f" The output{limit} is saved in {self._spill}" if self._spilled else ""
             text = f"{head}\n[{self._dropped:,} bytes left out.{where}]\n{tail}"
-        self._open_line, self._sample, self._received = "", b"", 0
+        self._open_line = ""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         return text.rstrip("\n")
-
-    def _is_binary(self) -> bool:
-        odd = len(_NOT_TEXT.findall(self._sample.decode(errors="replace")))
-        return b"\0" in self._sample and odd * 4 > len(self._sample)
 
     def _keep(self, data: bytes) -> None:
         if not self._spill and len(self._head) + len(self._tail) + len(data) > HEAD_BYTES + TAIL_BYTES:

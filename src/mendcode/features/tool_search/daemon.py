@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import field_validator
 
 from mendcode.api.daemon import Arguments, Context, Registry, Relay, Tool, ToolResult, ToolSpec
+from mendcode.system.text import to_json
 
 MAX_RESULTS = 5
 _OWN = ("tool_search", "tool_call")
@@ -21,8 +22,8 @@ class CallArguments(Arguments):
     @field_validator("arguments", mode="before")
     @classmethod
     def _decoded(cls, value: Any) -> Any:
-        """Some models write a nested object as a string of JSON."""
-        return json.loads(value) if isinstance(value, str) else value
+        """Some models write a nested object as a string of JSON, which may hide a lone surrogate."""
+        return json.loads(to_json(json.loads(value))) if isinstance(value, str) else value
 
 
 def register(registry: Registry) -> None:

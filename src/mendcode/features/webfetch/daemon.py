@@ -75,7 +75,12 @@ async def _fetch(context: Context, arguments: FetchArguments) -> ToolResult:
 
 def _as_text(response: httpx.Response, body: bytes) -> str:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    if declared := re.search(rb"(?i)<meta[^>]{0,200}charset=[\"']?([\w-]+)", body[:1024]):
+        response.default_encoding = declared[1].decode()  # used only when the header names no charset
+    try:
+        text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    except LookupError:
+        raise UserError(f"The page is in an unknown encoding ({response.encoding}).") from None
     if "\0" in text[:8192] or body.startswith(b"%PDF-"):
         raise UserError(f"The content is not text ({kind or 'no type'}, {byte_size(len(body))}).")
     if "html" in kind or (not kind and re.match(r"(?i)\s*<(!doctype )?html", text)):

@@ -107,16 +107,32 @@ class _Call:
     name: str | None = None
     parts: list[str] = field(default_factory=list)
     echo: dict[str, Any] = field(default_factory=dict)
-    may_be_repeat: bool = False  # begun only by a name that some servers repeat in every chunk
+    repeats: "_Call | None" = None  # begun only by a name, which some servers repeat in every chunk
+    _scanned: int = 0
+    _depth: int = 0
+    _is_in_string: bool = False
+    _is_escaped: bool = False
 
     def is_whole(self) -> bool:
-        if not next((part for part in reversed(self.parts) if part.strip()), "").rstrip().endswith("}"):
-            return False
-        try:
-            json.loads("".join(self.parts), strict=False)
-        except ValueError:
-            return False
-        return True
+        """Whether the arguments' braces have closed. Each character is looked at once."""
+        for character in "".join(self.parts[self._scanned :]):
+            if self._is_escaped:
+                self._is_escaped = False
+            elif self._is_in_string:
+                self._is_escaped, self._is_in_string = character == "\\", character != '"'
+            else:
+                self._is_in_string = character == '"'
+                self._depth += (character == "{") - (character == "}")
+        self._scanned = len(self.parts)
+        return self._depth == 0 and bool(self.parts) and self.parts[-1].rstrip().endswith("}")
+
+    def is_echo(self) -> bool:
+        """The call before it again: with nothing new, or with the same id and arguments."""
+        if not self.repeats:
+            return not self.parts and not self.name
+        return not self.parts or (
+            bool(self.id) and (self.id, "".join(self.parts)) == (self.repeats.id, "".join(self.repeats.parts))
+        )
 
 
 class Decoder(BaseDecoder):
@@ -189,8 +205,8 @@ class Decoder(BaseDecoder):
             last = at_index[-1]
             is_new_id = wire_id and last.id and (name or last.is_whole())
             call = None if is_new_id else last
-        if call is None or (name and call.name and call.is_whole()):
-            self._calls.append(_Call(index, may_be_repeat=call is not None and call.name == name))
+        if call is None or (name and call.name and (name != call.name or call.is_whole())):
+            self._calls.append(_Call(index, repeats=call if call and call.name == name else None))
             return self._calls[-1]
         return call
 
@@ -202,7 +218,7 @@ class Decoder(BaseDecoder):
         if self._text:
             blocks.append({"type": "text", "text": "".join(self._text)})
         for call in self._calls:
-            if call.parts or (call.name and not call.may_be_repeat):
+            if not call.is_echo():
                 cut = self.stop == "length"
                 blocks.append(call_block(call.name, "".join(call.parts), call.id, may_be_cut=cut, echo=call.echo))
         return blocks

@@ -23,7 +23,12 @@ _OVERFLOW = re.compile(
 _STATUS_BY_WORDS = (
     (re.compile(r"rate.?limit|resource_exhausted|too many requests"), 429),
     (re.compile(r"authentication|permission_error|invalid_api_key"), 401),
-    (re.compile(r"overloaded|server_error|api_error|internal|unavailable|time.?out|timed out"), 500),
+    (
+        re.compile(
+            r"overloaded|server_error|api_error|internal|unavailable|time.?out|timed out|upstream|provider returned"
+        ),
+        500,
+    ),
 )
 _HISTORY_IS_BROKEN = "failed to parse tool call arguments"  # llama.cpp answers 500, but a retry cannot help
 
@@ -62,7 +67,8 @@ def _implied_status(error: Any, details: str) -> int:
 def _classify(status: int, details: str, should_retry: str | None) -> Failure:
     if status == 402 or _QUOTA.search(details):
         return "quota"
-    if status == 429:  # before overflow, since a limit on tokens a minute also says to reduce the length
+    if status == 429 or "rate_limit" in details:
+        # Before overflow, since a limit on tokens a minute also says to reduce the length
         return "rate_limit" if should_retry != "false" else "rejected"
     if status == 413 or _OVERFLOW.search(details):
         return "overflow"

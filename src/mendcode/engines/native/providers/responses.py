@@ -1,5 +1,6 @@
 """OpenAI Responses. Nothing is stored at the provider, so reasoning travels back encrypted."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -106,7 +107,7 @@ class Decoder(BaseDecoder):
             echo = {key: item[key] for key in kept if item.get(key)}
             if item.get("type") == "reasoning":
                 parts = item.get("summary") or item.get("content") or ()
-                blocks.append({"type": "reasoning", "text": "\n\n".join(part.get("text", "") for part in parts)})
+                blocks.append({"type": "reasoning", "text": "\n\n".join(part.get("text") or "" for part in parts)})
                 if is_replayable:
                     blocks[-1]["echo"] = {key: value for key, value in item.items() if value is not None}
             elif item.get("type") == "message":
@@ -116,11 +117,11 @@ class Decoder(BaseDecoder):
                 cut = self.stop == "length" or item.get("status") == "incomplete"
                 arguments = item.get("arguments")
                 blocks.append(call_block(item.get("name"), arguments, item.get("call_id"), may_be_cut=cut, echo=echo))
+        for block in itertools.takewhile(lambda block: block["type"] == "reasoning", reversed(blocks)):
+            block.pop("echo", None)  # refused unless the item that it led to follows
         if self._loose_text:
             blocks.append({"type": "text", "text": "".join(self._loose_text)})
         for call_id, item in self._begun_calls.items():
             blocks.append(call_block(item.get("name"), None, call_id))
             blocks[-1]["problem"] = CUT_OFF
-        while blocks and blocks[-1]["type"] == "reasoning" and "echo" in blocks[-1]:
-            del blocks[-1]["echo"]  # refused unless the item that it led to follows
         return blocks

@@ -22,6 +22,7 @@ _SHOW_WAIT_SECONDS = 20
 _USAGE_SECONDS = 3  # after the finish reason, only the usage can still come
 _DRAIN_SECONDS = 0.1  # reading on to the end of the body lets the connection be used again
 _MAX_CONTINUATIONS = 16
+_UNREADABLE = (ValueError, RecursionError, AttributeError, TypeError, LookupError)
 
 
 class WireFormat(Protocol):
@@ -40,7 +41,10 @@ async def stream_reply(wire: WireFormat, context: Context, request: ModelRequest
         if not (more := decoder.continuation()):
             break
         body |= more
-    return decoder.reply()
+    try:
+        return decoder.reply()
+    except _UNREADABLE as error:
+        raise ModelError("transient", f"{model.name} sent a reply that cannot be read ({error!r}).") from None
 
 
 async def _post(context: Context, post: Post, decoder: BaseDecoder) -> None:
@@ -55,7 +59,7 @@ async def _post(context: Context, post: Post, decoder: BaseDecoder) -> None:
             ) as response:
                 if response.status_code != 200 or "text/event-stream" not in response.headers.get("content-type", ""):
                     raise await _failure(model, response)
-                await _read_events(response, decoder, heard)
+                await _read_events(response, decoder, idle, heard)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ssl.SSLCertVerificationError) as error:
         raise ModelError("unreachable", f"Cannot connect to {model.address}: {_cause(error)}.") from None
     except httpx.TimeoutException:
@@ -75,18 +79,21 @@ async def _failure(model: Model, response: httpx.Response) -> ModelError:
     return error_from_response(model, response.status_code, response.headers, body)
 
 
-async def _read_events(response: httpx.Response, decoder: BaseDecoder, heard: Callable[[], None]) -> None:
-    with anyio.CancelScope() as patience:
+async def _read_events(response: httpx.Response, decoder: BaseDecoder, idle: float, heard: Callable[[], None]) -> None:
+    """Keep-alive comments and pings are not progress, so only real events put the deadline off."""
+    with anyio.move_on_after(idle) as patience:
         async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
             async for event in events:
-                heard()
                 if response.num_bytes_downloaded > MAX_STREAM_BYTES:
                     raise ModelError("rejected", f"The reply passed {byte_size(MAX_STREAM_BYTES)} and was abandoned.")
                 if decoder.is_done or not event.data.strip() or event.event == "ping":
                     continue
+                heard()
                 _feed(decoder, event.data)
-                if decoder.is_done or decoder.stop:
-                    patience.deadline = anyio.current_time() + (_DRAIN_SECONDS if decoder.is_done else _USAGE_SECONDS)
+                wait = _DRAIN_SECONDS if decoder.is_done else _USAGE_SECONDS if decoder.stop else idle
+                patience.deadline = anyio.current_time() + wait
+    if patience.cancelled_caught and not decoder.stop:
+        raise httpx.ReadTimeout("idle")
 
 
 def _feed(decoder: BaseDecoder, data: str) -> None:
@@ -98,7 +105,7 @@ def _feed(decoder: BaseDecoder, data: str) -> None:
         if event.get("error") or event.get("type") == "error":
             raise error_from_event(decoder.model, event)
         decoder.feed(event)
-    except (ValueError, RecursionError, AttributeError, TypeError, LookupError):
+    except _UNREADABLE:
         raise ModelError(
             "transient", f"{decoder.model.name} sent a chunk that cannot be read: {data[:100]!r}."
         ) from None

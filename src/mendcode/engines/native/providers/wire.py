@@ -1,6 +1,7 @@
 """What the wire formats have in common."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ THINKING_BUDGETS = {
     "max": 24576,
 }
 
+_MAX_DEPTH = 32
 CUT_OFF = (
     "Not run: the reply was cut off at the output limit in the middle of this call's arguments. "
     "Send it again in smaller parts, such as a short file followed by edits."
@@ -82,7 +84,7 @@ def call_block(
     text = arguments if isinstance(arguments, str) else "" if arguments is None else json.dumps(arguments)
     try:
         parsed = json.loads(text, strict=False) if text.strip() or may_be_cut else {}
-        json.dumps(parsed, allow_nan=False)
+        _check_replayable(parsed)
     except json.JSONDecodeError as error:
         # Some servers report a cut as a normal stop; then JSON that simply ends is the only sign.
         ends_early = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
@@ -97,6 +99,13 @@ def call_block(
         else:
             block["problem"] = "Not run: the arguments must be a JSON object."
     return block
+
+
+def _check_replayable(value: Any, depth: int = 0) -> None:
+    if depth > _MAX_DEPTH or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_replayable(inner, depth + 1)
 
 
 def _valid_name(name: str | None) -> str:

@@ -119,7 +119,10 @@ def test_files_and_images_are_attached(product, server, api):
         (["run", "x", "--permission-mode", "yolo"], "ask, edits, smart, plan, full"),
         (["run", "x", "--model", "claude-sonnet-5-5"], "such as anthropic/claude-sonnet-5-5"),
         (["run", "x", "--cwd", "absent"], "is not a directory"),
-        (["run", "x", "--nope"], "unrecognized arguments"),
+        (["run", "x", "--nope"], "takes no '--nope'"),
+        (["run", "x", "--modle", "y"], "Did you mean --model?"),
+        (["run", "explain", "the", "-d", "flag"], "Put the prompt in quotes"),
+        (["rnu", "x"], "Did you mean run?"),
         (["run", "x", "-d", "--permission-mode", "plan"], "contradicts"),
         (["uninstall"], "no command 'uninstall'"),
         (["sesion", "list"], "Did you mean session?"),
@@ -221,6 +224,21 @@ def test_a_host_prints_its_result_and_serves_other_clients_even_after_ctrl_c(pro
     assert "Press Ctrl+C again" in host.stderr.readline() and host.poll() is None
     gate.set()
     assert (guest.communicate()[0], guest.returncode, host.wait()) == ("guest\n", 0, 130)
+
+
+def test_a_host_that_is_told_twice_interrupts_its_guests_cleanly(product, server):
+    server.script(Reply("host", hold=(gate := server.gate())), Reply("guest", hold=server.gate()))
+    host = product.start("run", "first")
+    eventually(lambda: server.requests)
+    guest = product.start("run", "second")
+    eventually(lambda: len(server.requests) == 2)
+    gate.set()
+    assert any("stays until" in line for line in host.stderr)
+    eventually(lambda: product.json("daemon", "status")["clients"] == 1)
+    host.send_signal(signal.SIGINT)
+    assert "again" in host.stderr.readline()
+    host.send_signal(signal.SIGINT)
+    assert (guest.wait(), host.wait()) == (130, 0)
 
 
 def test_keys_reach_no_log_output_or_file(product, server):

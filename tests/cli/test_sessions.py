@@ -60,6 +60,7 @@ def test_a_fork_in_the_middle_of_a_turn_is_closed_and_keeps_the_model_of_that_ti
     assert (fork["model"], product.events(fork["id"])[-1]["status"]) == ("chat/m", "interrupted")
     product.cli("session", "send", fork["id"], "go on")
     assert "Interrupted" in server.requests[-1].results[0]
+    assert product.json("session", "fork", parent, "--model", "gemini/m")["model"] == "gemini/m"
     assert "between 0 and" in product.cli("session", "fork", parent, "--at", "999", status=2).stderr
 
 

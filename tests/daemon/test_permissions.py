@@ -74,6 +74,17 @@ def test_deny_rules_from_every_layer_hold_in_full_mode(product):
     assert allowed == "git pushes" and "To allow it" not in product.last_run["stderr"]
 
 
+def test_rules_in_claude_codes_form_work_and_a_misspelt_one_is_named(product, server):
+    deny = ["Bash(rm:*)", "Read(./.env)", "WebFetch(domain:127.0.0.*)", "shel(ls)"]
+    product.configure(permissions={"deny": deny, "allow": ["Bash(echo:*)"]})
+    calls = [call("shell", command="rm f"), call("read", path=".env"), call("webfetch", url=server.url)]
+    results = product.tools(
+        [*calls, call("shell", command="echo a 2>&1"), call("shell", command="echo a | cat")], flags=()
+    )
+    assert list(map(outcome, results)) == [REFUSED] * 3 + [RUNS, ASKS] and "pipes" in results[-1]
+    assert "shel(ls) names no tool" in product.last_run["stderr"]
+
+
 def test_an_allow_rule_covers_only_a_plain_command_and_ask_beats_allow(product):
     product.configure(permissions={"allow": ["shell(echo *)", "write(~/notes/**)"], "ask": ["shell(echo wait *)"]})
     commands = ["echo hi", "echo wait", "echo a; touch f", "echo $(touch f)", "echo a > f", "echo a\ntouch f", "echoes"]

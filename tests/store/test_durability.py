@@ -60,7 +60,8 @@ def test_a_crash_closes_open_requests_and_keeps_queued_text(product, server):
         "input.dropped",
         "turn.finished",
     ]
-    assert "typed meanwhile" in product.cli("session", "show", session).stdout
+    shown = product.cli("session", "show", session).stdout
+    assert all(text in shown for text in ("typed meanwhile", "was not sent", "approval asked: true", "✗ shell true"))
     assert product.daemon()["pid"] != pid
 
 

@@ -52,7 +52,13 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
     parser = _build(words, catalog.commands[words])
     if wants_help:
         raise Answered(parser.format_help().rstrip())
-    options = parser.parse_intermixed_args(rest)
+    options, unknown = parser.parse_known_intermixed_args(rest)
+    if unknown:
+        known = [name for names in COMMON_OPTIONS for name in names.split()]
+        known += [argument["name"] for argument in catalog.commands[words].get("arguments", ())]
+        word = unknown[0].removeprefix(_LITERAL)
+        raise UsageError(f"{words} takes no {word!r}.{suggestion(word, known)} See `mendcode --help`.")
+    _refuse_flag_inside_prompt(rest, len(getattr(options, "prompt", ())))
     for name, value in vars(options).items():
         if isinstance(value, str):
             setattr(options, name, value.removeprefix(_LITERAL))
@@ -63,6 +69,13 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
     if options.resume and options.session:
         parser.error("give either --continue or --session")
     return words, options
+
+
+def _refuse_flag_inside_prompt(argv: list[str], prompt_words: int) -> None:
+    """`run explain the -d flag` must not switch every check off."""
+    if prompt_words > 1 and (places := _positions(argv)[-prompt_words:]):
+        for flag in {"-d", "--dangerous"} & set(argv[places[0] : places[-1]]):
+            raise UsageError(f"{flag} stands in the middle of the prompt. Put the prompt in quotes.")
 
 
 def _positions(argv: list[str]) -> list[int]:
@@ -106,7 +119,9 @@ def _implied_run(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
         import difflib
 
         # A mistyped command must not reach a model as a prompt.
-        if close := difflib.get_close_matches(first, {words.split()[0] for words in catalog.commands}, 1, 0.8):
+        commands = {words.split()[0] for words in catalog.commands}
+        jumbled = [command for command in commands if sorted(command) == sorted(first.lower())]
+        if close := jumbled or difflib.get_close_matches(first, commands, 1, 0.8):
             raise UsageError(f"There is no command {first!r}. Did you mean {close[0]}? For a prompt, use `run`.")
     if not is_piped:
         raise UsageError(
@@ -131,7 +146,7 @@ def _build(words: str, command: dict[str, Any]) -> _Parser:
         parser.add_argument(argument["name"], **spec)
     formats = command.get("formats", ["text", "json"])
     for names, common in COMMON_OPTIONS.items():
-        spec = common | {"help": argparse.SUPPRESS}
+        spec = common if names.split()[0] in command.get("options", ()) else common | {"help": argparse.SUPPRESS}
         if names == "--format":
             spec = common | {"choices": formats, "default": formats[0], "help": " or ".join(formats), "type": str.lower}
         elif names == "--process":

@@ -6,19 +6,19 @@ from mendcode.loader.catalog import Catalog
 
 COMMON_OPTIONS: dict[str, dict[str, Any]] = {
     "--model -m": {"metavar": "PROVIDER/ID", "help": "the model, such as anthropic/claude-sonnet-5-5"},
-    "--effort": {"metavar": "LEVEL", "help": "reasoning effort: none, minimal, low, medium, high, xhigh or max"},
+    "--effort": {"metavar": "LEVEL", "help": "none, minimal, low, medium, high, xhigh or max"},
     "--engine": {"metavar": "NAME", "help": "what runs the turns"},
     "--permission-mode": {"metavar": "MODE", "help": "ask, edits, smart (the default), plan or full"},
-    "--dangerous -d": {"action": "store_true", "help": "the same as --permission-mode full: nothing asks"},
+    "--dangerous -d": {"action": "store_true", "help": "--permission-mode full: nothing asks"},
     "--continue --prev -c": {"action": "store_true", "dest": "resume", "help": "go on with the latest session here"},
     "--session": {"metavar": "ID", "help": "go on with this session"},
     "--tier": {"metavar": "NAME", "help": "minimalist, balanced or full, for this command"},
-    "--safe-mode": {"action": "store_true", "help": "only the core tools, whatever the tier and overrides"},
+    "--safe-mode": {"action": "store_true", "help": "only the core tools, whatever else is on"},
     "--cwd": {"metavar": "PROJECT", "help": "work in this directory"},
-    "--dir": {"metavar": "DATA", "help": "the data directory; else MENDCODE_V2_DIR, else ~/.mendcode-v2"},
+    "--dir": {"metavar": "DATA", "help": "else MENDCODE_V2_DIR, else ~/.mendcode-v2"},
     "--format": {"metavar": "FORMAT", "help": "text or json"},
-    "--process": {"metavar": "MODE", "help": "daemon leaves a daemon running; auto and solo do not"},
-    "--socket": {"metavar": "PATH", "help": "the daemon's socket, when it is not the usual one"},
+    "--process": {"metavar": "MODE", "help": "daemon leaves one running; auto and solo do not"},
+    "--socket": {"metavar": "PATH", "help": "the daemon's socket, if not the usual one"},
     "--print-logs": {"action": "store_true", "help": "log to stderr, when this command hosts the daemon"},
 }  # fmt: skip
 
@@ -31,7 +31,13 @@ def overview(catalog: Catalog, group: str = "") -> str:
     ]
     lines = [f"Usage: mendcode {group}COMMAND [OPTIONS]", "", "Commands:", *_columns(commands)]
     if not group:
-        start = ["mendcode: a coding agent for the terminal", "", '  mendcode run "fix the failing test"', ""]
+        start = [
+            "mendcode: a coding agent for the terminal",
+            "",
+            '  mendcode run "fix the failing test"',
+            "  (with piped input or --once, `run` may be left out)",
+            "",
+        ]
         lines = [*start, *lines, "", "Options, before or after the command:", *_columns(options)]
     return "\n".join([*lines, "", "`mendcode COMMAND --help` shows a command's arguments."])
 

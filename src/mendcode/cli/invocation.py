@@ -79,6 +79,15 @@ class Invocation:
     def tell(self, text: str) -> None:
         tell(text)
 
+    def wrapped(self, head: str, text: str) -> str:
+        """A row whose text wraps under itself, on a terminal."""
+        import shutil
+        import textwrap
+
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+        wrapper = textwrap.TextWrapper(max(20, width - len(head)), break_long_words=False, break_on_hyphens=False)
+        return head + f"\n{' ' * len(head)}".join(part for line in text.split("\n") for part in wrapper.wrap(line))
+
     def warn(self, warnings: Sequence[str]) -> None:
         for warning in warnings:
             tell(f"warning: {warning}")

@@ -45,7 +45,10 @@ def own_endpoint(invocation: Invocation) -> str:
 def unresponsive(invocation: Invocation) -> UserError:
     holder = DirectoryLock(invocation.data.lock).holder()
     who = f"Process {holder.pid} on {holder.host}" if holder else "Another process"
-    return UserError(f"{who} holds {invocation.data.root} but does not answer. End it with `mendcode daemon stop`.")
+    return UserError(
+        f"{who} holds {invocation.data.root} but does not answer. "
+        "If it was suspended with Ctrl+Z, resume it with `fg`; otherwise end it with `mendcode daemon stop`."
+    )
 
 
 @contextlib.contextmanager

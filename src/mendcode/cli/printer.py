@@ -19,7 +19,7 @@ class Printer:
     def __init__(self, environment: Mapping[str, str], *, as_json: bool) -> None:
         self._as_json = as_json
         self._colours = sys.stderr.isatty() and not environment.get("NO_COLOR") and environment.get("TERM") != "dumb"
-        self._is_mid_line = False
+        self._is_mid_line = self._has_passing_line = False
         self._announced: list[str] = []
 
     def show(self, event: Event) -> None:
@@ -49,10 +49,14 @@ class Printer:
             case "tool.started":
                 self._announced.append(event["call"])
                 self._note(f"→ {call_line(event)}", "bold")
+            case "tool.output" if self._colours:
+                self._show_passing(event["text"].rstrip().rpartition("\n")[2])
             case "tool.finished":
+                self._clear_passing()
                 self._show_result(event)
             case "input.queued":
-                self._note("The session is busy; this message waits for its turn.", "dim")
+                when = "joins the running turn" if event["delivery"] == "steer" else "waits for its turn"
+                self._note(f"The session is busy; this message {when}.", "dim")
             case "model.waiting":
                 self._note(f"Waiting for the model: nothing for {event['seconds']} s.", "dim")
             case "notice" if event["level"] == "info":
@@ -69,7 +73,10 @@ class Printer:
             self._announced.append(event["call"])
             self._note(f"→ {call_line(event)}", "bold")
         if event.get("error"):
-            self._note(f"  {one_line(details.get('brief') or event['text'], 160)}", "red")
+            *lines, last = details.get("brief", one_line(event["text"], 160)).split("\n")
+            for line in lines:
+                self._note(f"  {line[:160]}", "dim")
+            self._note(f"  ✗ {last}", "red")
         elif diff := details.get("diff"):
             lines = [line for line in diff.rstrip("\n").split("\n")[2:] if not line.startswith("@@")]
             for line in lines[:_DIFF_LINES]:
@@ -89,8 +96,20 @@ class Printer:
             self._note(f"{event['text']} Trying again in {event['seconds']:.1f} s.{again}", "yellow")
         elif refusal := event.get("refused"):
             flag = _FLAGS.get(refusal["allowedIn"])
-            advice = f" To allow it, pass {flag}." if flag else ""
+            advice = f"\n  To allow it, pass {flag}, or add an allow rule." if flag else ""
             self._note(f"✗ {call_line(event)}\n  Not run: {refusal['reason']}.{advice}", "yellow")
+
+    def _show_passing(self, text: str) -> None:
+        """A running command's latest line, which the next replaces. Wrapping is off so that it stays one row."""
+        sys.stderr.write(f"\r\x1b[K\x1b[?7l\x1b[2m  {one_line(text, 300)}\x1b[0m\x1b[?7h")
+        sys.stderr.flush()
+        self._has_passing_line = True
+
+    def _clear_passing(self) -> None:
+        if self._has_passing_line:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+            self._has_passing_line = False
 
     def _write(self, text: str) -> None:
         if text:
@@ -102,6 +121,7 @@ class Printer:
         self._write("\n" * self._is_mid_line)
 
     def _note(self, text: str, style: str) -> None:
+        self._clear_passing()
         self._end_line()
         text = printable(text)
         sys.stderr.write(f"\x1b[{_STYLES[style]}m{text}\x1b[0m\n" if self._colours else text + "\n")

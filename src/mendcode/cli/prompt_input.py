@@ -55,7 +55,7 @@ def attachments(invocation: Invocation) -> list[Attachment]:
             data = read_limited(path if path.exists() else invocation.directory / path, MAX_ATTACHMENT_BYTES)
         except (OSError, UserError) as error:
             raise UsageError(
-                f"Cannot attach {name}. {explain(error) if isinstance(error, OSError) else error}"
+                f"Cannot attach {name}: {explain(error) if isinstance(error, OSError) else error}"
             ) from None
         if (total := total + len(data)) > MAX_ATTACHMENT_BYTES:
             raise UsageError(f"The attached files come to more than {byte_size(MAX_ATTACHMENT_BYTES)}. Attach fewer.")

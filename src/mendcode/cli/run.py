@@ -35,7 +35,7 @@ def send(invocation: Invocation) -> int:
         accepted = client.prompt(prompt, invocation.options.request_id)
     invocation.warn(accepted["warnings"])
     result = {"session": accepted["session"], "input": accepted["input"], "queued": accepted["queued"]}
-    verb = "Queued" if accepted["queued"] else "Sent"
+    verb = "Queued" if accepted["queued"] and not invocation.options.steer else "Sent"
     invocation.report(result, f"{verb}. See the answer with: mendcode session show {accepted['session']}")
     return 0
 
@@ -50,9 +50,9 @@ def _prompt(invocation: Invocation, session: str | None) -> Prompt:
         "delivery": "steer" if getattr(invocation.options, "steer", False) else "followUp",
         "headless": True,
     }
-    if session is None:
+    if session is None or invocation.options.cwd:
         prompt["cwd"] = str(invocation.directory)
-    else:
+    if session is not None:
         prompt["session"] = session
     return prompt
 

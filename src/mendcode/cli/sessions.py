@@ -41,7 +41,12 @@ def show(invocation: Invocation) -> int:
     with open_daemon(invocation, "private") as client:
         session = client.session(invocation.options.id)
         events = list(client.history(session["id"]))
-    facts = [session["model"], session["parent"] and f"fork of {session['parent']}", *session["background"]]
+    facts = [
+        session["model"],
+        session.get("permissionMode") and f"{session['permissionMode']} mode",
+        session["parent"] and f"fork of {session['parent']}",
+        *session["background"],
+    ]
     head = [_row(session), " · ".join(filter(None, facts))]
     invocation.report(session | {"events": events}, "\n".join([*head, *transcript.plain(events)]))
     return 0
@@ -78,6 +83,8 @@ def fork(invocation: Invocation) -> int:
         params["at"] = invocation.options.at
     with open_daemon(invocation, "private") as client:
         session = client.fork(params, invocation.options.request_id)
+        if options := {key: value for key, value in invocation.flags.items() if key in ("model", "effort")}:
+            session = client.connection.call("session.configure", {"session": session["id"], "options": options})
     invocation.report(session, session["id"])
     return 0
 

@@ -22,7 +22,9 @@ def tier(invocation: Invocation) -> int:
         _save(invocation, ["tier"], None if name == "off" else name)
     elif name and name not in features:
         hint = suggestion(name, [*TIERS, *features]) or " `mendcode tier` lists the features."
-        raise UsageError(f"{name!r} is not a feature." + (" A tier takes no on or off." if name in TIERS else hint))
+        raise UsageError(
+            "A tier takes no on or off." if name in TIERS else f"There is no tier or feature {name!r}.{hint}"
+        )
     elif state:
         if state not in _STATES:
             raise UsageError(f"Say on, off or default, not {state!r}.")
@@ -41,7 +43,10 @@ def tier(invocation: Invocation) -> int:
         for feature, each in resolve_features(invocation.catalog, settings.values).items()
     ]
     shown = [row for row in rows if row["id"] == name] or rows
-    lines = [f"  {'on ' if row['on'] else 'off'}  {row['id']:<23} {row['label']} ({row['reason']})" for row in shown]
+    lines = [
+        invocation.wrapped(f"  {'on ' if row['on'] else 'off'}  {row['id']:<23} ", f"{row['label']} ({row['reason']})")
+        for row in shown
+    ]
     invocation.report({"tier": chosen, "features": rows}, "\n".join([f"Tier: {chosen}", *lines]))
     return 0
 

@@ -20,7 +20,7 @@ class ConnectionLost(UserError):
     kind = "connection_lost"
 
     def __init__(self) -> None:
-        super().__init__("The daemon went away. What was finished is saved; continue with `mendcode run --continue`.")
+        super().__init__("The daemon went away. What was finished is saved.")
 
 
 class Connection:

@@ -51,7 +51,8 @@ class Exchange:
                 for event in shown:
                     show({"type": event["type"], "session": session} | event)
         except ConnectionLost as error:
-            return state._replace(end={"status": "failed", "error": str(error), "errorKind": error.kind})
+            text = f"{error} Go on with: mendcode run --session {session}"
+            return state._replace(end={"status": "failed", "error": text, "errorKind": error.kind})
         except KeyboardInterrupt:  # the user will not wait for the turn to wind down
             return state._replace(end={"status": "interrupted"})
         except OSError:  # nobody can see the output

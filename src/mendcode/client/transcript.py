@@ -73,8 +73,15 @@ def _ending(event: Event) -> str:
 
 def _aside(event: Event) -> str:
     """Any other event shows its fallback text, so a transcript reads the same with a feature off."""
-    if event["type"] == "input.queued":
-        return f"queued: {event['text']}"
+    match event["type"]:
+        case "input.queued":
+            return f"queued: {event['text']}"
+        case "input.dropped":
+            return "a queued message was not sent"
+        case "request.opened":
+            return f"{event['kind']} asked: {event['text']}"
+        case "request.closed":
+            return f"answer: {', '.join((event['answer'] or {}).values()) or 'none'}"
     return "" if "fragment" in event else str(event.get("text", ""))
 
 

@@ -64,7 +64,10 @@ def _concerns(effects: Effects, workspace: Workspace, rules: Rules, scratch: Pat
         if not is_near and not is_allowed:
             yield Decision("ask", f"it reads {path}, outside the project", "full")
     if effects.command is not None and not rules.allow.covering_command(effects.command):
-        yield Decision("ask", "it runs a command", "full")
+        why = ", and allow rules cover none with pipes, redirects or expansions" * rules.allow.nearly_covers(
+            effects.command
+        )
+        yield Decision("ask", f"it runs a command{why}", "full")
     if effects.url:
         yield Decision("ask", "it uses the network", "full")
 

@@ -43,7 +43,7 @@ class _Ready(NamedTuple):
         return self.tool.effects(self.scope, self.arguments)
 
     def summary(self) -> str:
-        return one_line(self.tool.summary(self.arguments), _SUMMARY_WIDTH)
+        return one_line(self.tool.summary(self.arguments).strip().replace("\n", " ⏎ "), _SUMMARY_WIDTH)
 
     def described(self) -> ToolCall:
         return ToolCall(self.tool.name, self.arguments.model_dump(exclude_unset=True), self.effects())

@@ -2,9 +2,10 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Effects, Workspace
 from mendcode.system.globs import Glob
@@ -47,7 +48,7 @@ class RuleList:
         for rule in self.rules:
             if rule.name != tool.lower() or rule.effect:
                 continue
-            if rule.pattern is None or (effects.url and _matches(effects.url, rule.pattern)):
+            if rule.pattern is None or (effects.url and _matches_url(effects.url, rule.pattern)):
                 return rule.text
             if paths and (any if self._generous else all)(self._covers(rule, path) for path in paths):
                 return rule.text
@@ -62,6 +63,11 @@ class RuleList:
                 return rule.text
         return None
 
+    def nearly_covers(self, command: str) -> bool:
+        """Whether only the command's shell syntax keeps a rule from covering it."""
+        patterns = [rule.pattern for rule in self.rules if rule.effect == "command" and rule.pattern]
+        return any(_matches(" ".join(command.split()), pattern) for pattern in patterns)
+
     def _covers(self, rule: Rule, path: Path) -> bool:
         """A rule for a folder covers what is in it."""
         if rule.pattern is None:
@@ -75,8 +81,9 @@ class RuleList:
 
     def _covers_command(self, pattern: str, command: str) -> bool:
         if not self._generous:
+            command = command.strip().removesuffix(" 2>&1")  # stderr is merged anyway
             plain = not _SHELL_SYNTAX.search(command)
-            return command.strip() == pattern or (plain and _matches(" ".join(command.split()), pattern))
+            return command == pattern.removesuffix(" 2>&1") or (plain and _matches(" ".join(command.split()), pattern))
         # Not a parser: any run of words between two operators counts, which also sees through `env` and `sh -c`.
         if _matches(command.strip(), pattern):
             return True
@@ -94,6 +101,10 @@ class Rules:
         self.ask = RuleList(texts["ask"], workspace, generous=True)
         self.deny = RuleList(texts["deny"], workspace, generous=True)
 
+    def without_tool(self, tools: Collection[str]) -> list[str]:
+        rules = (*self.allow.rules, *self.ask.rules, *self.deny.rules)
+        return [rule.text for rule in rules if not rule.effect and rule.name not in tools]
+
 
 def _matches(text: str, pattern: str) -> bool:
     """Only `*` is special. `npm test *` also matches `npm test`."""
@@ -101,11 +112,20 @@ def _matches(text: str, pattern: str) -> bool:
     return fnmatch.fnmatchcase(text, literal) or (literal.endswith(" *") and fnmatch.fnmatchcase(text, literal[:-2]))
 
 
+def _matches_url(url: str, pattern: str) -> bool:
+    if pattern.startswith("domain:"):
+        return _matches(urlsplit(url).hostname or "", pattern.removeprefix("domain:").lower())
+    return _matches(url, pattern)
+
+
 def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
     name, _, rest = text.partition("(")
     pattern = rest[:-1].strip() if rest else None
     rule = Rule(text, name.lower(), pattern, ())
-    if pattern is None or rule.effect == "command" or "://" in pattern:
+    # People paste Claude Code's rules, and a deny rule that silently matched nothing would be the worst outcome.
+    if pattern and rule.effect == "command" and pattern.endswith(":*"):
+        return rule._replace(pattern=f"{pattern[:-2]} *")
+    if pattern is None or rule.effect == "command" or "://" in pattern or pattern.startswith("domain:"):
         return rule
     globs = [(workspace.project, Glob(pattern))]
     # Effects are real paths, so the pattern's fixed start is resolved too. A repository could aim a link

@@ -11,6 +11,7 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.rules import Rules
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
 from mendcode.loader.settings import load_settings, merged
@@ -62,7 +63,10 @@ class Services:
             own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
             settings_files=tuple(layer.path for layer in settings.layers if layer.path),
         )
-        return workspace, settings.warnings
+        idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
+        return workspace, settings.warnings + [
+            f"The rule {rule} names no tool, so it never applies." for rule in idle_rules
+        ]
 
     async def slow_read(self, read: Callable[[], T]) -> T:
         """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""

@@ -6,6 +6,8 @@ A stored event has `seq` and `at`. A live one has neither and goes to screens on
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Required, TypedDict
 
+from mendcode.system.text import one_line
+
 Event = dict[str, Any]
 TurnStatus = Literal["completed", "failed", "interrupted", "paused"]
 Usage = dict[str, float]
@@ -87,4 +89,6 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
 
 
 def interrupted_call(call: Block) -> Event:
-    return {"type": "tool.finished", "call": call["id"], "name": call["name"], "text": INTERRUPTED_CALL, "error": True}
+    summary = one_line(str(next(iter(call["arguments"].values()), "")), 200)
+    result = {"summary": summary, "text": INTERRUPTED_CALL, "error": True}
+    return {"type": "tool.finished", "call": call["id"], "name": call["name"], **result}

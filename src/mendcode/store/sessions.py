@@ -65,6 +65,8 @@ class Sessions:
         """By id, or by a prefix that only one id has."""
         name = scrub(name).strip().lower()
         found = self._select("id BETWEEN ? AND ? LIMIT 2", name, name + "g") if len(name) >= _MIN_PREFIX else []
+        if not found and len(name) < _MIN_PREFIX:
+            raise NotFoundError(f"Give at least {_MIN_PREFIX} characters of the session's id.")
         if not found:
             raise NotFoundError(f"There is no session {name[:64]!r}. `mendcode session list` shows them.")
         if len(found) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mendcode.store.database import SIDE_FILES, Database
+from mendcode.store.database import Database
 from mendcode.system.data_directory import DataDirectory
 
 _COUNTS = {
@@ -24,7 +24,7 @@ def measure(database: Database, data: DataDirectory) -> dict[str, Any]:
     return {
         "dir": str(data.root),
         **counts,
-        "databaseBytes": _size(Path(f"{data.database}{suffix}") for suffix in ("", *SIDE_FILES)),
+        "databaseBytes": _size(Path(f"{data.database}{suffix}") for suffix in ("", "-wal")),
         "scratchBytes": _size(data.scratch.glob("*/*")),
         "logBytes": _size(data.logs.glob("*")),
         "keptCopies": sorted(str(path) for path in data.root.glob(f"{data.database.name}.*")),

@@ -29,8 +29,8 @@ def fit_image(data: bytes, name: str) -> tuple[bytes, str]:
         if source.format in _SENT_AS_IS and max(source.size) <= _MAX_SIDE and len(data) <= _MAX_BYTES:
             return data, f"image/{source.format.lower()}"
         transparent = ImageOps.exif_transpose(source).convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UserError(f"{name} is not a readable image ({type(error).__name__}). Save it again as PNG.") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise UserError(f"{name} is not a readable image. It may be damaged; save it again as PNG.") from None
     transparent.thumbnail((_MAX_SIDE, _MAX_SIDE))
     image = Image.new("RGB", transparent.size, "white")
     image.paste(transparent, mask=transparent)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from mendcode.api.daemon import Finding, Workspace
 from mendcode.daemon.handlers.turns import caller_of, directory_of
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.rules import Rules
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.store import Store
@@ -44,13 +43,10 @@ def _database(store: Store) -> Finding:
 
 
 def _unknown_names(loader: Loader, workspace: Workspace) -> Iterator[str]:
-    features, rules = list(loader.catalog.features), Rules(workspace)
+    features = list(loader.catalog.features)
     for name in workspace.settings["tierOverrides"]:
         if name not in features:
             yield f"`tierOverrides` names {name}, which is not a feature.{suggestion(name, features)}"
-    for rule in (*rules.allow.rules, *rules.ask.rules, *rules.deny.rules):
-        if not rule.effect and not loader.owner("tools", rule.name):
-            yield f"The rule {rule.text} names no tool, so it never applies."
 
 
 def _features(loader: Loader, workspace: Workspace) -> Iterator[Finding]:

@@ -63,6 +63,15 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
         raise UserError(f"The session's directory, {directory}, no longer exists. Restore it, or start a new session.")
     caller = caller_of(params, known.caller if known else None)
     workspace, warnings = services.workspace(directory, caller, known.options if known else None)
+    if known and params.get("cwd", str(directory)) != str(directory):
+        warnings.append(f"This session works in {directory}, whatever directory is given.")
+    if (
+        known
+        and caller.headless
+        and known.options.get("permissionMode") == "full"
+        and "permissionMode" not in caller.flags
+    ):
+        warnings.append("This session was set to the permission mode full, so nothing asks.")
     services.loader.find("engines", workspace.settings["engine"], workspace.features)[1].choose_model(workspace)
 
     with daemon.sessions.using((known or services.store.sessions.create(str(directory), "")).id) as session:

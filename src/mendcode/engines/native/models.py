@@ -34,7 +34,8 @@ def resolve_model(name: str | None, workspace: Workspace) -> Model:
     providers = workspace.settings["providers"]
     written, _, model_id = (name or _default_model(workspace)).partition("/")
     if not model_id:
-        example = next((known for known in PROFILES if known.endswith(f"/{written}")), f"ollama/{written}")
+        examples = [known for known in PROFILES if "*" not in known]
+        example = next((known for known in examples if written.lower() in known), examples[0])
         raise UsageError(f"A model is named PROVIDER/ID, such as {example}; got {name!r}.")
     spellings = _ALIASES | {known.lower(): known for known in providers}
     if (provider := written if written in providers else spellings.get(written.lower())) is None:
@@ -106,10 +107,15 @@ def _default_model(workspace: Workspace) -> str:
             return f"{name}/{entry['defaultModel']}"
     raise UserError(
         "No model is connected. Do one of these:\n"
-        "  Use a key:           export ANTHROPIC_API_KEY=...   (or OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY)\n"
-        "  Use OpenRouter:      export OPENROUTER_API_KEY=... and pass --model openrouter/VENDOR/MODEL\n"
-        "  Use a local server:  pass --model ollama/MODEL, llamacpp/MODEL or vllm/MODEL\n"
-        "  Use another server:  export OPENAI_BASE_URL=http://HOST:PORT/v1 and pass --model openai/MODEL\n"
-        "  Try it with no key:  mendcode demo\n"
-        f'To keep a choice, put {{"model": "PROVIDER/MODEL"}} in {workspace.data / "mendcode.json"}.'
+        "  Use a key:\n"
+        "    export ANTHROPIC_API_KEY=...  (or OPENAI_API_KEY, GEMINI_API_KEY, ...)\n"
+        "  Use a local server:\n"
+        "    pass --model ollama/MODEL, llamacpp/MODEL or vllm/MODEL\n"
+        "  Use OpenRouter:\n"
+        "    export OPENROUTER_API_KEY=... and pass --model openrouter/VENDOR/MODEL\n"
+        "  Use any OpenAI-style server:\n"
+        "    export OPENAI_BASE_URL=http://HOST:PORT/v1 and pass --model openai/MODEL\n"
+        "  Try it with no key:\n"
+        "    mendcode demo\n"
+        f'To keep a choice, put {{"model": "PROVIDER/MODEL"}} in\n  {workspace.data / "mendcode.json"}'
     )

@@ -10,13 +10,14 @@ def demo(command: CommandLine) -> int:
     project = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
     for source in (Path(__file__).parent / "sample").glob("*.py"):
         shutil.copyfile(source, project / source.name)
-    command.tell("Demo: the model is a fixed script, not an AI. The loop, the tools and the store are the real ones.")
+    command.tell("Demo: the model is a fixed script, not an AI.\nThe loop, the tools and the store are the real ones.")
     command.tell(f"It works on a sample project in {project}\n\n> {PROMPT}\n")
     options = ["--cwd", str(project), "--model", MODEL, "--format", command.options.format, "--dangerous"]
     status = command.invoke(["run", *options, PROMPT])
     if status == 0:
         command.tell(
-            f"\nThe fixed project stays in {project}, and `mendcode session list` has the session.\n"
-            'For real work, set a key such as ANTHROPIC_API_KEY and run: mendcode run "your task"'
+            f"\nThe fixed project stays in {project}.\n"
+            "For real work, set a key such as ANTHROPIC_API_KEY, then:\n"
+            '  mendcode run "your task"'
         )
     return status

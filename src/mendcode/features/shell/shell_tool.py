@@ -75,8 +75,8 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
     if ending and _WANTS_TERMINAL.search(output[-2000:]):
         notes.append("[This needs a terminal. Give the user the exact command to run in theirs, then go on.]")
     text = "\n".join(filter(None, [output, ending and f"[{ending}]", *notes]))
-    last_lines = [line[:200] for line in output[-1000:].split("\n") if line.strip()][-_BRIEF_LINES:]
-    brief = ": ".join([ending, *last_lines[-1:]]) if ending else "\n".join(last_lines)
+    last_lines = [line[:200] for line in output[-1000:].split("\n") if any(map(str.isalnum, line))][-_BRIEF_LINES:]
+    brief = "\n".join([*last_lines, ending] if ending else last_lines)
     return ToolResult(text, is_error=bool(ending), details={"exitCode": status, "brief": brief})
 
 

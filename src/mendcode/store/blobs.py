@@ -35,8 +35,10 @@ class Blobs:
 
     def by_row(self, row: int) -> bytes:
         for compressed, data in self._database.rows("SELECT compressed, data FROM blobs WHERE id = ?", (row,)):
-            with contextlib.suppress(zlib.error):
+            try:
                 return zlib.decompress(data) if compressed else bytes(data)
+            except zlib.error:
+                break
         raise self._database.damaged("a blob is unreadable")
 
     def release(self, event_ids: Iterable[int]) -> None:

@@ -12,8 +12,7 @@ from mendcode.store.search import indexed_text
 from mendcode.store.sessions import MAX_SEQ, Span, now
 from mendcode.system.text import one_line, scrub, to_json
 
-_COMPRESS_FROM = 512
-_BLOB_FROM = 2048
+_LARGE = 2048  # below this, inflating costs a page more time than the space is worth
 _PAGE_BYTES = 2 << 20
 _PURGE_BATCH = 200
 _TITLE_WIDTH = 80
@@ -30,14 +29,14 @@ class Events:
     def append(self, session: int, event: Event, blobs: Sequence[bytes] = ()) -> Event:
         """Commit one event with the blobs it names, and return it with its `seq` and `at`."""
         body = {key: value for key, value in event.items() if key not in ("type", "seq", "at")}
-        long_text = body.pop("text") if isinstance(body.get("text"), str) and len(body["text"]) >= _BLOB_FROM else None
+        long_text = body.pop("text") if isinstance(body.get("text"), str) and len(body["text"]) >= _LARGE else None
         encoded, at = to_json(body), now()
-        stored = zlib.compress(encoded) if len(encoded) >= _COMPRESS_FROM else encoded.decode()
+        stored = zlib.compress(encoded) if len(encoded) >= _LARGE else encoded.decode()
         with self._database.transaction():
             sql = "UPDATE sessions SET last_seq = last_seq + 1, updated = ? WHERE key = ? RETURNING last_seq"
             seq = self._database.value(sql, (at, session))
             event_id = (session << 32) + seq
-            text_blob = self._blobs.attach(event_id, scrub(long_text).encode()) if long_text else None
+            text_blob = self._blobs.attach(event_id, to_json(long_text)) if long_text else None
             row = (event_id, event["type"], at, stored, text_blob)
             self._database.rows("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
             for blob in blobs:
@@ -104,7 +103,7 @@ class Events:
             raise self._database.damaged("an event is unreadable") from None
         head = f'{{"seq":{event_id & MAX_SEQ},"type":{kind},"at":{at}'
         if text_blob is not None:
-            head += f',"text":{json.dumps(self._blobs.by_row(text_blob).decode(errors="replace"))}'
+            head += f',"text":{self._blobs.by_row(text_blob).decode(errors="replace")}'  # stored as a JSON string
         return f"{head},{fields}}}" if fields else f"{head}}}"
 
     def purge(self) -> Iterator[None]:

@@ -73,18 +73,21 @@ class Peer(asyncio.Protocol):
                 task = asyncio.ensure_future(self._handle(self, line))
                 self._in_flight.add(task)
                 task.add_done_callback(self._in_flight.discard)
-            await asyncio.sleep(0)  # other clients get their turn
             if self._lines.empty():
                 self._transport.resume_reading()
+            else:
+                await asyncio.sleep(0)  # other clients get their turn
         if self._in_flight:
             await asyncio.wait(self._in_flight)
         self.close()
 
     def send(self, message: dict[str, Any]) -> None:
-        """Messages of one loop iteration leave in one write."""
-        if not self._outgoing:
+        """Notifications of one loop iteration leave in one write."""
+        if not self._outgoing and "id" not in message:
             self._loop.call_soon(self._flush)
         self._outgoing += encode(message)
+        if "id" in message:  # somebody is waiting for it
+            self._flush()
 
     def notify(self, method: str, params: dict[str, Any]) -> None:
         self.send({"method": method, "params": params})

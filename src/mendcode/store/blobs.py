@@ -1,6 +1,6 @@
 """Large values, stored once under their hash and kept while an event uses them."""
 
-import contextlib
+import re
 import zlib
 from collections.abc import Iterable
 
@@ -28,18 +28,13 @@ class Blobs:
         return int(row)
 
     def get(self, name: str) -> bytes:
-        with contextlib.suppress(ValueError):
-            if (row := self._database.value("SELECT id FROM blobs WHERE hash = ?", (bytes.fromhex(name),))) is not None:
-                return self.by_row(row)
-        raise NotFoundError(f"There is no blob {name[:64]!r}.")
-
-    def by_row(self, row: int) -> bytes:
-        for compressed, data in self._database.rows("SELECT compressed, data FROM blobs WHERE id = ?", (row,)):
+        digest = bytes.fromhex(name) if re.fullmatch("[0-9a-f]{32}", name) else b""
+        for compressed, data in self._database.rows("SELECT compressed, data FROM blobs WHERE hash = ?", (digest,)):
             try:
                 return zlib.decompress(data) if compressed else bytes(data)
             except zlib.error:
-                break
-        raise self._database.damaged("a blob is unreadable")
+                raise self._database.damaged("a blob is unreadable") from None
+        raise NotFoundError(f"There is no blob {name[:64]!r}.")
 
     def release(self, event_ids: Iterable[int]) -> None:
         for event_id in event_ids:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from mendcode.system.paths import on_shared_file_system
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
 _BUSY_MILLISECONDS = 5000
-_DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError)
 _FAILURES = (*_DAMAGE, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError)
 
 
@@ -98,8 +98,12 @@ class Database:
             return self._connection.execute(sql, bindings).fetchall()
         except _FAILURES as error:
             raise self._explain(error) from error
-        except UnicodeDecodeError:
-            raise self.damaged("stored text is not UTF-8") from None
+
+    @contextlib.contextmanager
+    def cursor(self, sql: str, bindings: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        """Rows that are read only as far as they are wanted. Never await while it is open."""
+        with self.explained(), contextlib.closing(self._connection.execute(sql, bindings)) as rows:
+            yield rows
 
     def value(self, sql: str, bindings: Sequence[Any] = ()) -> Any:
         rows = self.rows(sql, bindings)
@@ -149,7 +153,7 @@ class Database:
         except _FAILURES as error:
             raise self._explain(error) from error
 
-    def _explain(self, error: apsw.Error) -> StoreError:
+    def _explain(self, error: Exception) -> StoreError:
         if isinstance(error, _DAMAGE):
             return self.damaged(str(error))
         if isinstance(error, apsw.BusyError):

@@ -17,8 +17,9 @@ _PAGE_BYTES = 2 << 20
 _PURGE_BATCH = 200
 _TITLE_WIDTH = 80
 # A compressed body has a checksum; SQLite checks the others, so that damage never reaches a client as bad JSON.
-_SELECT = """SELECT id, json_quote(type), at, iif(typeof(body) = 'blob' OR json_valid(body), body, NULL), text_blob
-             FROM events WHERE id BETWEEN ? AND ?"""
+_SELECT = """SELECT e.id, json_quote(type), at, iif(typeof(body) = 'blob' OR json_valid(body), body, x''),
+                    iif(text_blob IS NULL, NULL, coalesce(b.data, x'')), b.compressed
+             FROM events e LEFT JOIN blobs b ON b.id = text_blob WHERE e.id BETWEEN ? AND ?"""
 
 
 class Events:
@@ -75,36 +76,37 @@ class Events:
         """
         events: list[str] = []
         size = 0
-        sql = f"{_SELECT} ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?"
+        sql = f"{_SELECT} ORDER BY e.id {'DESC' if newest else 'ASC'} LIMIT ?"
         for span in reversed(spans) if newest else spans:
             first, last = max(after, span.after) + 1, min(before - 1, span.through)
             if first > last or len(events) == limit or size > _PAGE_BYTES:
                 continue
             base = span.owner << 32
-            for row in self._database.rows(sql, (base + first, base + last, limit - len(events))):
-                events.append(self._encoded(*row))
-                if (size := size + len(events[-1])) > _PAGE_BYTES:
-                    break
+            with self._database.cursor(sql, (base + first, base + last, limit - len(events))) as rows:
+                for row in rows:
+                    events.append(event := self._encoded(*row))
+                    if (size := size + len(event)) > _PAGE_BYTES:
+                        break
         return f"[{','.join(reversed(events) if newest else events)}]"
 
     def options_at(self, spans: Sequence[Span], seq: int) -> dict[str, Any]:
         """The session's options as they were at an event."""
         options: dict[str, Any] = {}
-        sql = f"{_SELECT} AND type = 'session.configured' ORDER BY id"
+        sql = f"{_SELECT} AND type = 'session.configured' ORDER BY e.id"
         for owner, after, through in spans:
             for row in self._database.rows(sql, ((owner << 32) + after + 1, (owner << 32) + min(through, seq))):
                 options |= json.loads(self._encoded(*row))["options"]
         return options
 
-    def _encoded(self, event_id: int, kind: str, at: int, body: str | bytes | None, text_blob: int | None) -> str:
+    def _encoded(self, event_id: int, kind: str, at: int, body: str | bytes, text: bytes | None, packed: int) -> str:
         try:
-            fields = (body if isinstance(body, str) else zlib.decompress(body or b"").decode())[1:-1]
+            fields = body if isinstance(body, str) else zlib.decompress(body).decode()
+            # Large text is stored as a JSON string.
+            large = "" if text is None else f',"text":{(text if packed == 0 else zlib.decompress(text)).decode()}'
         except zlib.error:
             raise self._database.damaged("an event is unreadable") from None
-        head = f'{{"seq":{event_id & MAX_SEQ},"type":{kind},"at":{at}'
-        if text_blob is not None:
-            head += f',"text":{self._blobs.by_row(text_blob).decode(errors="replace")}'  # stored as a JSON string
-        return f"{head},{fields}}}" if fields else f"{head}}}"
+        rest = "}" if fields == "{}" else f",{fields[1:]}"
+        return f'{{"seq":{event_id & MAX_SEQ},"type":{kind},"at":{at}{large}{rest}'
 
     def purge(self) -> Iterator[None]:
         """Remove what only deleted sessions use, yielding between short transactions."""

@@ -97,7 +97,8 @@ class Printer:
         elif refusal := event.get("refused"):
             flag = _FLAGS.get(refusal["allowedIn"])
             advice = f"\n  To allow it, pass {flag}, or add an allow rule." if flag else ""
-            self._note(f"✗ {call_line(event)}\n  Not run: {refusal['reason']}.{advice}", "yellow")
+            lead = "Not run without approval" if refusal["needsApproval"] else "Not run"
+            self._note(f"✗ {call_line(event)}\n  {lead}: {refusal['reason']}.{advice}", "yellow")
 
     def _show_passing(self, text: str) -> None:
         """A running command's latest line, which the next replaces. Wrapping is off so that it stays one row."""

@@ -131,7 +131,8 @@ class Pipeline:
                 event["attachments"], blobs = [each[0] for each in stored], [each[1] for each in stored]
         except _Refused as refusal:
             result = ToolResult(str(refusal), is_error=True)
-            event["refused"] = {"reason": refusal.decision.reason, "allowedIn": refusal.decision.mode}
+            verdict, reason, mode = refusal.decision
+            event["refused"] = {"reason": reason, "needsApproval": verdict == "ask", "allowedIn": mode}
         except Exception as error:
             result = _error_result(error, call["name"])
         event["text"] = clip(result.text, MAX_RESULT_BYTES)

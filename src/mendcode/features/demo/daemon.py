@@ -39,13 +39,13 @@ def _script(python: str) -> list[_Step]:
         ),
         _Step(
             _BUG.strip(),
-            "`split` rounds every share down, so the odd cents vanish. I'll hand them out one each.",
+            "`split` rounds every share down, so the odd cents vanish. I'll hand them out.",
             [("edit", {"path": "bill.py", "old_string": _BUG, "new_string": _FIX})],
         ),
         _Step("Changed bill.py", "Now the tests again.", [tests]),
         _Step(
             "\nOK",
-            "Fixed bill.py:7: the first people now pay the leftover cents, so the shares add up. All 3 tests pass.",
+            "Fixed bill.py:7: the first people now pay the leftover cents. All 3 tests pass.",
             [],
         ),
     ]

@@ -2,6 +2,7 @@ import os
 import random
 import re
 import stat
+import struct
 
 import pytest
 from PIL import Image
@@ -193,6 +194,17 @@ def test_modes_and_links_survive(product):
     assert "read-only" in results[3] and product.read("locked") == b"a"
     assert product.read("two") == b"a"
     assert not list(product.project.glob(".mendcode*"))
+
+
+def test_a_new_file_obeys_its_folders_default_acl(product, missing):
+    entries = [(0x01, 7), (0x04, 7), (0x20, 0)]  # owner, group and others, in the kernel's format
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", tag, rights, -1) for tag, rights in entries)
+    try:
+        os.setxattr(product.project, "system.posix_acl_default", acl)
+    except OSError:
+        missing("A file system with ACLs")
+    product.tools(call("write", path="folder/f", content=""))
+    assert [stat.S_IMODE((product.project / name).stat().st_mode) for name in ("folder", "folder/f")] == [0o770, 0o660]
 
 
 def test_a_changed_file_is_not_overwritten_even_after_a_restart(product):

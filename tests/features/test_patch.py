@@ -84,12 +84,10 @@ def test_every_path_of_a_patch_is_checked(product):
 
 # name: (the file, the hunks, the file afterwards)
 PLACED = {
-    "nearest": ("def a():\n  x \ndef b():\n  x\n", ["@@ def a():", "-  x", "+  y"], "def a():\n  y\ndef b():\n  x\n"),
-    "same_anchor": (
-        "run:\n a\n b\nrun:\n b\n",
-        ["@@ run:", "- a", "+ A", "@@ run:", "- b", "+ B"],
-        "run:\n A\n B\nrun:\n b\n",
-    ),
+    "same_anchor": ("run:\n a\n b\n", ["@@ run:", "- a", "+ A", "@@ run:", "- b", "+ B"], "run:\n A\n B\n"),
+    "next_anchor": ("run:\n a\nrun:\n b\n", ["@@ run:", "- a", "+ A", "@@ run:", "- b", "+ B"], "run:\n A\nrun:\n B\n"),
+    "open_anchor": ("def f(a):\n x\n", ["@@ def f(", "- x", "+ y"], "def f(a):\n y\n"),
+    "stray_blank": ("a\n", ["", "+c", " a"], "c\na\n"),
     "whole_words": (
         "def load_all():\n x\ndef load(y):\n x\n",
         ["@@ def load", "- x", "+ z"],
@@ -106,6 +104,17 @@ def test_a_hunk_lands_where_it_is_meant(product):
         product.write(name, content)
     product.tools([patch(f"*** Update File: {name}", *hunks) for name, (_, hunks, _) in PLACED.items()])
     assert {name: product.read(name).decode() for name in PLACED} == {name: case[2] for name, case in PLACED.items()}
+
+
+def test_a_hunk_that_could_be_meant_for_two_functions_is_refused(product):
+    product.write("spaces", "def a():\n  x \ndef b():\n  x\n")
+    product.write("twins", "run:\n a\n b\nrun:\n b\n")
+    spaces, twins, _ = product.tools(
+        patch("*** Update File: spaces", "@@ def a():", "-  x", "+  y"),
+        patch("*** Update File: twins", "@@ run:", "- a", "+ A", "@@ run:", "- b", "+ B"),
+        patch("*** Add File: script", "", "+#!/bin/sh"),
+    )
+    assert "(lines 2, 4)" in spaces and "(lines 3, 5)" in twins and product.read("script") == b"#!/bin/sh\n"
 
 
 def test_replacing_a_link_never_writes_through_it(product):

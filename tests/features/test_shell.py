@@ -143,6 +143,24 @@ def test_text_around_binary_output_is_kept(product):
     assert re.fullmatch(r"before\n\[binary, [\d,]+ bytes\]\nFAILED test_x", result), result[:300]
 
 
+def test_text_between_binary_stretches_is_kept(tmp_path):
+    output = Output(lambda: tmp_path / "spill")
+    output.feed(b"start\n" + bytes(2000) + b"ERROR here\n" * 1500 + bytes(2000) + b"done\n")
+    assert (
+        output.take(is_final=True)
+        == "start\n[binary, 2,000 bytes]\n" + "ERROR here\n" * 1500 + "[binary, 2,000 bytes]\ndone"
+    )
+
+
+def test_a_stranger_that_reads_a_commands_output_is_not_killed_with_it(product, server):
+    server.script(shell("echo $$ > pid; sleep 300"))
+    process = product.start("run", "go", "-d")
+    with open(f"/proc/{pid_in(product)}/fd/1") as output:
+        stranger = product.start("run", "-", stdin=output)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130 and stranger.wait() == 2  # it ended by itself, for want of a prompt
+
+
 def test_a_script_may_use_any_small_descriptor(product):
     product.tools(shell('for n in $(seq 3 60); do eval "exec $n>>out"; done; echo data >&17'))
     assert product.read("out") == b"data\n"

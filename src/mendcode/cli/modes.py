@@ -57,11 +57,10 @@ def open_daemon(invocation: Invocation, fallback: Fallback) -> Iterator[Client]:
     try:
         yield Client(connection)
     finally:
-        if host and fallback == "shared":
-            _announce_leaving(invocation, connection)
+        serves_others = bool(host) and fallback == "shared" and _announce_leaving(invocation, connection)
         connection.close()
         if host:
-            _wait_for(invocation, host)
+            _wait_for(invocation, host, serves_others)
 
 
 def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host | None]:
@@ -136,22 +135,30 @@ def _start_detached(invocation: Invocation, lifetime: str) -> None:
         raise UserError(f"The daemon did not start. {complaint}")
 
 
-def _announce_leaving(invocation: Invocation, connection: Connection) -> None:
-    with contextlib.suppress(UserError, OSError, ValueError):  # Ctrl+C may have cut a message in two
-        status = connection.call("daemon.status", timeout=2)
-        if status["clients"] or status["keepAlive"]["running"]:
-            invocation.tell("This command hosts the daemon, and stays until other work ends.")
-        elif jobs := status["backgroundJobs"]:
-            invocation.tell(
-                f"Stopping {counted(jobs, 'background job')}. Run `mendcode daemon start` first to keep jobs."
-            )
-
-
-def _wait_for(invocation: Invocation, host: Host) -> None:
+def _announce_leaving(invocation: Invocation, connection: Connection) -> bool:
+    """Returns whether other work keeps this command's daemon going."""
     try:
-        with interrupts(
-            lambda: invocation.tell("Others' turns are still running here. Press Ctrl+C again to end them.")
-        ):
+        status = connection.call("daemon.status", timeout=2)
+    except (UserError, OSError, ValueError):  # Ctrl+C may have cut a message in two
+        return False
+    serves_others, jobs = bool(status["clients"] or status["keepAlive"]["running"]), status["backgroundJobs"]
+    with contextlib.suppress(OSError):  # the terminal may have closed
+        if serves_others:
+            invocation.tell("This command hosts the daemon, and stays until other work ends.")
+        elif jobs:
+            invocation.tell(f"Stopping {counted(jobs, 'background job')}. `mendcode daemon start` would keep jobs.")
+    return serves_others
+
+
+def _wait_for(invocation: Invocation, host: Host, serves_others: bool) -> None:
+    def on_signal(is_ctrl_c: bool) -> None:
+        if is_ctrl_c and serves_others:
+            invocation.tell("Others' turns are still running here. Press Ctrl+C again to end them.")
+        else:
+            host.stop()
+
+    try:
+        with interrupts(on_signal):
             host.wait()
     except KeyboardInterrupt:
         host.stop()

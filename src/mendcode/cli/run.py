@@ -89,7 +89,7 @@ def _latest_session(client: Client, invocation: Invocation) -> str:
 
 def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Printer) -> dict[str, Any]:
     exchange = Exchange(client)
-    with interrupts(exchange.cancel):
+    with interrupts(lambda _: exchange.cancel()):
         accepted = exchange.send(prompt, invocation.options.request_id)
         invocation.warn(accepted["warnings"])
         gc.enable()

@@ -4,6 +4,7 @@ import itertools
 import json
 import socket
 import sys
+import threading
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -30,6 +31,7 @@ class Connection:
         self._ids = itertools.count(1)
         self._notifications: deque[Message] = deque()
         self._outgoing: deque[bytes] = deque()
+        self._sending = threading.Lock()
         self._replies: dict[int, Message] = {}
 
     def call(self, method: str, params: Mapping[str, Any] | None = None, *, timeout: float | None = None) -> Any:
@@ -59,15 +61,14 @@ class Connection:
 
     def _send(self, line: bytes) -> None:
         self._outgoing.append(line)
-        if len(self._outgoing) > 1:  # a signal came in the middle of a send, which goes on to this line
-            return
-        try:
-            while self._outgoing:
-                self._socket.sendall(self._outgoing[0])
-                self._outgoing.popleft()
-        except ConnectionError:
-            self._outgoing.clear()
-            raise ConnectionLost from None
+        # A signal handler that finds a send in progress leaves its line for that send's loop.
+        while self._outgoing and self._sending.acquire(blocking=False):
+            try:
+                self._socket.sendall(self._outgoing.popleft())
+            except ConnectionError:
+                raise ConnectionLost from None
+            finally:
+                self._sending.release()
 
     def _receive(self) -> None:
         try:

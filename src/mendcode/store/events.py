@@ -103,7 +103,9 @@ class Events:
             fields = body if isinstance(body, str) else zlib.decompress(body).decode()
             # Large text is stored as a JSON string.
             large = "" if text is None else f',"text":{(text if packed == 0 else zlib.decompress(text)).decode()}'
-        except zlib.error:
+            if text is not None and packed == 0:
+                json.loads(text)
+        except (zlib.error, ValueError):
             raise self._database.damaged("an event is unreadable") from None
         rest = "}" if fields == "{}" else f",{fields[1:]}"
         return f'{{"seq":{event_id & MAX_SEQ},"type":{kind},"at":{at}{large}{rest}'

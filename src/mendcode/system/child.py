@@ -84,6 +84,11 @@ class Child:
         if not self._drained.is_set():
             with anyio.move_on_after(_DRAIN_SECONDS):
                 await self._drained.wait()
+        # A helper that is just exiting, as in `tee >(cat)`, is no survivor.
+        if self._drained.is_set() and self.has_survivors():
+            with anyio.move_on_after(_DRAIN_SECONDS):
+                while self.has_survivors():
+                    await anyio.sleep(0.005)
         return self._process.returncode
 
     def has_survivors(self) -> bool:
@@ -111,6 +116,7 @@ class Child:
             return
         if not self._exited.is_set() or self.has_survivors():
             with anyio.CancelScope(shield=True):
+                self._groups = set()  # look afresh: a number that was ours long ago may be a stranger's now
                 self._adopt_escaped()
                 self._signal(signal.SIGTERM)
                 with anyio.move_on_after(_TERM_SECONDS):

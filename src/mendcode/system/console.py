@@ -12,16 +12,19 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def interrupts(on_first: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl+C, SIGTERM or hangup calls `on_first`, even during a blocked write. Later ones raise."""
+def interrupts(on_first: Callable[[bool], None]) -> Iterator[None]:
+    """The first Ctrl+C, SIGTERM or hangup calls `on_first`, even during a blocked write. Later ones raise.
+
+    Its argument says whether it was Ctrl+C, which means that a person is there.
+    """
     has_come = False
 
-    def handle(*_: object) -> None:
+    def handle(number: int, _frame: object) -> None:
         nonlocal has_come
         if has_come:
             raise KeyboardInterrupt
         has_come = True
-        on_first()
+        on_first(number == signal.SIGINT)
 
     previous = {number: signal.signal(number, handle) for number in stop_signals()}
     try:

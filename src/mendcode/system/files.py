@@ -56,10 +56,15 @@ def replace_file(path: Path, data: bytes, new_mode: int, folder_mode: int = 0o70
     try:
         old = _regular(target)
     except FileNotFoundError:
-        for folder in reversed([folder for folder in target.parents if not folder.exists()]):
+        missing = [folder for folder in target.parents if not folder.exists()]
+        # Under a default ACL the directory decides, not a umask, unless the file is meant to be private.
+        inherits = bool(new_mode & 0o077) and _has_default_acl(missing[-1].parent if missing else target.parent)
+        for folder in reversed(missing):
             folder.mkdir(exist_ok=True)
-            folder.chmod(folder_mode | folder.stat().st_mode & stat.S_ISGID)
-        _write_and_rename(target, data, new_mode, None)
+            if not inherits:
+                with contextlib.suppress(PermissionError):
+                    folder.chmod(folder_mode | folder.stat().st_mode & stat.S_ISGID)
+        _write_and_rename(target, data, None if inherits else new_mode, None)
         return
     # A rename would go around the file's own write protection.
     if not old.st_mode & 0o222 or not os.access(target, os.W_OK):
@@ -70,18 +75,26 @@ def replace_file(path: Path, data: bytes, new_mode: int, folder_mode: int = 0o70
         _write_and_rename(target, data, stat.S_IMODE(old.st_mode), old)
 
 
-def _write_and_rename(target: Path, data: bytes, mode: int, old: os.stat_result | None) -> None:
+def _has_default_acl(folder: Path) -> bool:
+    try:
+        return "system.posix_acl_default" in os.listxattr(folder)
+    except (AttributeError, OSError):  # not Linux, or no attributes there
+        return False
+
+
+def _write_and_rename(target: Path, data: bytes, mode: int | None, old: os.stat_result | None) -> None:
     temporary = target.with_name(f".mendcode-{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "xb", opener=create_private) as file:
+        with open(temporary, "xb", opener=None if mode is None else create_private) as file:
             file.write(data)
             file.flush()
             if old:
                 with contextlib.suppress(PermissionError):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 os.fsync(file.fileno())
-            with contextlib.suppress(PermissionError):  # some file systems have no modes
-                os.fchmod(file.fileno(), mode)
+            if mode is not None:
+                with contextlib.suppress(PermissionError):  # some file systems have no modes
+                    os.fchmod(file.fileno(), mode)
         temporary.replace(target)
     except OSError as error:
         temporary.unlink(missing_ok=True)

@@ -66,21 +66,24 @@ def group_lives(group: int) -> bool:
 
 
 def groups_of(family: Family, pipes: Collection[int] = ()) -> set[int]:
-    """The groups of all in the command's session or holding one of its pipes, and of their descendants."""
+    """The groups of all in the command's session or writing to one of its pipes, and of their descendants."""
     if not _HAS_PROC:
         return {family.leader}
     names = {f"pipe:[{inode}]" for inode in (family.tether, *pipes)}
     younger = [status for status in _living() if status.started >= family.started and status.pid != os.getpid()]
-    members = {status.pid for status in younger if status.session == family.leader or _holds(status.pid, names)}
+    # Once the leader and its session are gone, its number may go to a stranger.
+    session = family.leader if start_time(family.leader) in (0, family.started) else None
+    members = {status.pid for status in younger if status.session == session or _writes_to(status.pid, names)}
     while children := {status.pid for status in younger if status.parent in members} - members:
         members |= children
     return {status.group for status in younger if status.pid in members} - {os.getpgrp(), 0, 1}
 
 
-def _holds(pid: int, names: set[str]) -> bool:
+def _writes_to(pid: int, names: set[str]) -> bool:
     with contextlib.suppress(OSError):
         for descriptor in os.listdir(f"/proc/{pid}/fd"):
             with contextlib.suppress(OSError):
-                if os.readlink(f"/proc/{pid}/fd/{descriptor}") in names:
+                link = f"/proc/{pid}/fd/{descriptor}"  # its mode shows how the descriptor was opened
+                if os.readlink(link) in names and os.lstat(link).st_mode & 0o200:
                     return True
     return False

@@ -89,10 +89,9 @@ def _updated(file: TextFile, patch: FilePatch) -> bytes:
     cursor = 0
     for number, hunk in enumerate(patch.hunks, 1):
         twins = sum(later.old == hunk.old for later in patch.hunks[number - 1 : number + 20])
-        # Hunks in one function each repeat its @@ line, which by now is behind the cursor.
-        is_repeat = number > 1 and hunk.old and hunk.anchors == patch.hunks[number - 2].anchors
+        is_repeat = number > 1 and bool(hunk.old and hunk.anchors) and hunk.anchors == patch.hunks[number - 2].anchors
         try:
-            start, new = _place(lines, hunk, cursor if is_repeat else _past(lines, hunk.anchors, cursor), twins)
+            start, new = _place_anchored(lines, hunk, cursor, twins, is_repeat)
         except UserError as error:
             raise UserError(f"No file was changed. Hunk {number} of {patch.path}: {error}") from None
         spans.append((start, start + len(hunk.old), new))
@@ -110,10 +109,30 @@ def _updated(file: TextFile, patch: FilePatch) -> bytes:
     return data.removesuffix(ending.encode() if data.endswith(ending.encode()) else b"\n")
 
 
+def _place_anchored(lines: list[str], hunk: Hunk, cursor: int, twins: int, is_repeat: bool) -> tuple[int, list[str]]:
+    """An @@ line that repeats the last hunk's may mean the same function, which is now behind, or the next so named."""
+    if not is_repeat:
+        return _place(lines, hunk, _past(lines, hunk.anchors, cursor), twins)
+    in_same = _place(lines, hunk, cursor, twins)
+    try:
+        in_next = _place(lines, hunk, _past(lines, hunk.anchors, cursor), twins)
+    except UserError:
+        return in_same
+    if in_next != in_same:
+        raise _ambiguous([in_same[0], in_next[0]])
+    return in_same
+
+
+def _ambiguous(indexes: list[int]) -> UserError:
+    numbers = ", ".join(str(at + 1) for at in indexes[:5])
+    return UserError(f"it fits more than one place (lines {numbers}). Add context, or an @@ line that only one has.")
+
+
 def _past(lines: list[str], anchors: list[str], cursor: int) -> int:
     """The line of the last anchor. It is not skipped, since the hunk's own context may repeat it."""
     for anchor in anchors:
-        rest, words = range(cursor, len(lines)), re.compile(rf"(?<!\w){re.escape(loosely(anchor))}(?!\w)")
+        rest, text = range(cursor, len(lines)), loosely(anchor)
+        words = re.compile(r"\b" * text[:1].isalnum() + re.escape(text) + r"\b" * text[-1:].isalnum())
         whole = (at for at in rest if loosely(lines[at]) == loosely(anchor))
         partial = (at for at in rest if words.search(loosely(lines[at])))
         if (found := next(itertools.chain(whole, partial), None)) is None:
@@ -128,15 +147,16 @@ def _place(lines: list[str], hunk: Hunk, cursor: int, twins: int) -> tuple[int, 
         return (cursor + 1 if hunk.anchors and not hunk.at_end else len(lines)), hunk.new
     if hunk.at_end:
         cursor = max(cursor, len(lines) - len(hunk.old))
-    # After an anchor the nearest match is meant, even if a trailing space makes a later one more exact.
-    exact = find_lines(lines[cursor:], hunk.old, (lambda line: plain(line).rstrip()) if hunk.anchors else str)
+    exact = find_lines(lines[cursor:], hunk.old)
     if not (matches := exact or find_lines(lines[cursor:], hunk.old, loosely)):
         raise UserError(f"its lines were not found after the previous hunk. {nearest(lines, hunk.old)}")
     if len(matches) > twins and not (exact and hunk.anchors):
-        numbers = ", ".join(str(cursor + at + 1) for at in matches[:5])
-        raise UserError(
-            f"it fits more than one place (lines {numbers}). Add context, or an @@ line naming the function."
-        )
+        raise _ambiguous([cursor + at for at in matches])
+    # A nearer match that differs only by a trailing space or a quote may well be the one that is meant.
+    if exact and hunk.anchors:
+        [nearer] = find_lines(lines[cursor:], hunk.old, lambda line: plain(line).rstrip(), most=1)
+        if nearer != exact[0]:
+            raise _ambiguous([cursor + nearer, cursor + exact[0]])
     start = cursor + matches[0]
     actual = lines[start : start + len(hunk.old)]
     new = hunk.new if actual == hunk.old else fitted(actual, hunk.old, hunk.new, lines)

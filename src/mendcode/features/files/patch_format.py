@@ -15,6 +15,7 @@ class Hunk:
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     at_end: bool = False
+    follows_blank: bool = False
 
 
 @dataclass
@@ -47,6 +48,9 @@ def parse_patch(patch: str) -> list[FilePatch]:
         blanks = 0
     for file in files:
         file.hunks = [hunk for hunk in file.hunks if hunk.old or hunk.new]
+        for hunk in file.hunks if file.action == "Update" else ():
+            if hunk.follows_blank and not (hunk.old or hunk.anchors or hunk.at_end):  # its only clue to its place
+                hunk.old, hunk.new = [""], ["", *hunk.new]
         if file.action == "Update" and not file.hunks and not file.move_to:
             raise UserError(f"The patch has no changes for {file.path}.")
     if not files:
@@ -69,8 +73,8 @@ def _add_line(file: FilePatch, line: str, blanks: int) -> bool:
         hunk.anchors += [anchor] if anchor else []
     elif line[0] in " +-":
         # An empty line inside a hunk is context whose leading space was lost.
-        is_inside = hunk.old or hunk.new or (line[0] == "+" and not hunk.anchors)
-        context = [""] * blanks if is_inside else []
+        context = [""] * blanks if hunk.old or hunk.new else []
+        hunk.follows_blank |= bool(blanks and not context)
         hunk.old += context + ([line[1:]] if line[0] != "+" else [])
         hunk.new += context + ([line[1:]] if line[0] != "-" else [])
     else:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _MAX_OPEN_LINE = 1 << 16
 _SAMPLE_BYTES = 4096
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _MARK_CONTROLS = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
+# Longer than the help texts inside an executable.
+_LONG_TEXT = re.compile(b"(?<![^%b])([^%b]{8192,})" % (_CONTROLS, _CONTROLS))
 _ORDINARY = bytes([9, 10, *range(32, 127)])
 
 
@@ -48,6 +51,10 @@ class Output:
 
     def feed(self, data: bytes) -> str:
         """Returns the lines that the data completed."""
+        pieces = [data] if b"\0" not in data else _LONG_TEXT.split(data)
+        return "".join(self._feed_piece(piece) for piece in pieces if piece)
+
+    def _feed_piece(self, data: bytes) -> str:
         if b"\0" not in data or not (self._binary or _is_binary(data[data.index(b"\0") :][:_SAMPLE_BYTES])):
             return self._feed_text(self._end_binary() + data)
         # Only the binary stretch is left out: a failure printed before or after it must still be read.

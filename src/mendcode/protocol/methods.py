@@ -15,10 +15,12 @@ class NoParams(TypedDict):
 class Hello(TypedDict, total=False):
     protocol: Required[int]
     oneShot: bool  # the client leaves by itself, so a host that is about to exit waits for it
+    terminal: bool  # somebody sits at it, so a daemon in another terminal's process moves out
 
 
 class Stop(TypedDict, total=False):
     ifIdle: bool
+    restart: bool  # attached terminals start the next daemon at once
 
 
 class SessionOptions(TypedDict, total=False):

@@ -10,7 +10,11 @@ from mendcode.system.text import printable, scrub
 
 Action = tuple[str, str]  # what a click does: ("copy", text), ("open", url), ("command", "/help"), ("key", "enter")
 _TAB = " " * 4
-_WORDS = re.compile(r" +|[^ ]+")
+_SPACES = re.compile(" *")
+# Anything but Latin, Greek, Cyrillic, common punctuation, arrows and box drawing, which take one cell a character.
+_NEEDS_MEASURING = re.compile(r"[^ -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u2010-\u2027\u2190-\u21ff\u2500-\u25fc]")
+_JOINER, _NON_JOINER = "\u200d", "\u200c"
+_NEVER_FIRST = "、。，．：；！？）」』】》〉ー"  # Chinese and Japanese rows do not start with these
 
 
 class Span(NamedTuple):
@@ -39,37 +43,46 @@ def literal(text: str) -> str:
 
 
 def cells(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+    return len(text) if text.isascii() or not _NEEDS_MEASURING.search(text) else cell_len(text)
 
 
 def width_of(row: Iterable[Span]) -> int:
-    return sum(cells(span.text) for span in row)
+    return sum([len(text) if text.isascii() else cells(text) for text, _, _ in row])
 
 
 def text_of(row: Iterable[Span]) -> str:
-    return "".join(span.text for span in row)
+    return "".join([span.text for span in row])
 
 
 def head(text: str, width: int) -> str:
     """The longest start of the text that fits, without splitting a character from its marks."""
-    if (start := text[: max(0, width) + 1]).isascii():
-        return start[: max(0, width)]
-    end = used = 0
-    for _, stop, size in split_graphemes(text[: max(0, width) * 8 + 16])[0]:
-        if (used := used + size) > width:
-            break
-        end = stop
-    return text[:end]
+    return text[: _reach(text, 0, max(0, width))]
+
+
+def _reach(text: str, start: int, width: int) -> int:
+    """Where `width` cells from `start` end. It looks no further than it must, so wrapping stays linear."""
+    size = width + 1
+    if (ahead := text[start : start + size]).isascii() or not _NEEDS_MEASURING.search(ahead):
+        return min(start + width, len(text))
+    while True:
+        used = 0
+        for at, _, grapheme_width in split_graphemes(text[start : start + size + 1])[0]:
+            if (used := used + grapheme_width) > width:
+                return start + at
+        if start + size >= len(text):
+            return len(text)
+        size *= 2
 
 
 def clip(row: Sequence[Span], width: int, ellipsis: str = "…") -> Row:
     if width_of(row) <= width:
         return tuple(row)
-    kept, room = [], width - len(ellipsis)
+    ellipsis = head(ellipsis, width)
+    kept, room = [], width - cells(ellipsis)
     for span in row:
         text = head(span.text, room)
         if text != span.text:
-            kept.append(span._replace(text=text + ellipsis[: max(0, width)]))
+            kept.append(span._replace(text=text.rstrip(_JOINER) + ellipsis))
             break
         kept.append(span)
         room -= cells(text)
@@ -78,8 +91,10 @@ def clip(row: Sequence[Span], width: int, ellipsis: str = "…") -> Row:
 
 def pad(row: Sequence[Span], width: int, style: str = "") -> Row:
     """Exactly `width` cells."""
-    row = clip(row, width)
-    return (*row, Span(" " * gap, f"gutter {style}")) if (gap := width - width_of(row)) > 0 else row
+    if (gap := width - width_of(row)) < 0:
+        row = clip(row, width)
+        gap = width - width_of(row)
+    return (*row, Span(" " * gap, f"gutter {style}")) if gap > 0 else tuple(row)
 
 
 def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Row:
@@ -90,7 +105,7 @@ def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Row:
 
 def under(style: str, row: Iterable[Span], action: Action | None = None) -> Row:
     """The row with a style, and an action, beneath its own."""
-    return tuple(Span(s.text, f"{style} {s.style}", s.action or action) if s.text else s for s in row)
+    return tuple([Span(s.text, f"{style} {s.style}", s.action or action) if s.text else s for s in row])
 
 
 def line(text: str, style: str = "", action: Action | None = None) -> Span:
@@ -114,50 +129,51 @@ def wrap(spans: Sequence[Span], width: int, *, by_word: bool = True) -> list[Row
     width = max(2, width)
     if width_of(spans) <= width:
         return [tuple(spans)]
+    # A joiner at the end of a span joins nothing, and must not hide the width of the next span's first character.
+    text = "".join([each[:-1] + _NON_JOINER if each.endswith(_JOINER) else each for each, _, _ in spans])
     rows: list[Row] = []
-    row: list[Span] = []
-    used = 0
-    for word in _words(spans) if by_word else [spans]:
-        size, is_space = width_of(word), by_word and word[0].text[0] == " "
-        if by_word and used and used + size > width and (is_space or size <= width):
-            if not is_space and row[-1].text.endswith(" "):
-                row[-1] = row[-1]._replace(text=row[-1].text.rstrip(" "))
-            rows.append((*row, WRAPPED_AT_SPACE))
-            row, used = [], 0
-            if is_space:
-                continue
-        if used + size <= width:
-            for span in word:
-                _extend(row, span)
-            used += size
-            continue
-        for span in word:
-            at = 0
-            while at < len(span.text):
-                if piece := head(span.text[at : at + width * 8 + 16], width - used) or ("" if used else span.text[at]):
-                    _extend(row, span._replace(text=piece))
-                    at, used = at + len(piece), used + cells(piece)
-                else:
-                    rows.append((*row, WRAPPED_IN_WORD))
-                    row, used = [], 0
-    return [*rows, tuple(row)] if row or not rows else [*rows[:-1], rows[-1][:-1]]
+    index = offset = 0  # the span that is being cut, and where it starts in the text
+    for start, end, marker in _breaks(text, width, by_word):
+        row = []
+        while index < len(spans):
+            whole, style, action = span = spans[index]
+            if piece := whole[max(0, start - offset) : max(0, end - offset)]:
+                row.append(span if piece == whole else Span(piece, style, action))
+            elif not whole:
+                row.append(span)
+            if marker and offset + len(whole) > end:
+                break
+            index, offset = index + 1, offset + len(whole)
+        rows.append((*row, marker) if marker else tuple(row))
+    return rows
 
 
-def _extend(row: list[Span], span: Span) -> None:
-    if row and row[-1].style == span.style and row[-1].action == span.action:
-        row[-1] = Span(row[-1].text + span.text, span.style, span.action)
-    else:
-        row.append(span)
+def _breaks(text: str, width: int, by_word: bool) -> Iterator[tuple[int, int, Span | None]]:
+    """The start and end of each row, and how it goes on. The last has no marker."""
+    start = 0
+    while True:
+        end = following = max(_reach(text, start, width), start + 1)
+        if by_word and end < len(text):
+            end, following = _word_break(text, start, end, width)
+        if following >= len(text):
+            yield start, end, None
+            return
+        yield start, end, WRAPPED_AT_SPACE if following > end else WRAPPED_IN_WORD
+        start = following
 
 
-def _words(spans: Iterable[Span]) -> Iterator[list[Span]]:
-    """Words and runs of spaces. A word may cross spans, as in **bold**ly."""
-    word: list[Span] = []
-    for text, style, action in spans:
-        for piece in _WORDS.findall(text):
-            if word and (piece[0] == " ") != (word[-1].text[0] == " "):
-                yield word
-                word = []
-            word.append(Span(piece, style, action))
-    if word:
-        yield word
+def _word_break(text: str, start: int, limit: int, width: int) -> tuple[int, int]:
+    """Where a row that is full at `limit` ends, and where the next one starts."""
+    if text[limit] >= "\u2e80" and text[limit - 1] >= "\u2e80" and not "\uac00" <= text[limit] <= "\ud7a3":
+        # Chinese and Japanese have no spaces, and break between any two characters. Korean has them.
+        limit -= text[limit] in _NEVER_FIRST and limit - 1 > start
+        return limit, limit
+    space = text.rfind(" ", start, limit + 1)
+    end = start + len(text[start : max(start, space)].rstrip(" "))
+    if space < limit:
+        reach = _reach(text, space + 1, width) if end > start else 0
+        # A word that no row can hold may as well start on this one.
+        if end == start or (space + 1 < limit and reach < len(text) and text.find(" ", limit, reach + 1) < 0):
+            return limit, limit
+    spaces = _SPACES.match(text, space)
+    return end, spaces.end() if spaces else space

@@ -10,7 +10,7 @@ from mendcode.api.ui.rows import Row, Span, literal
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-MAX_HIGHLIGHTED = 150_000  # characters of one source; the rest is drawn in one colour
+MAX_HIGHLIGHTED = 80_000  # characters of one source; the rest is drawn in one colour
 _MAX_LINE = 500  # some lexers are quadratic in the length of a line
 _PLAIN = "codeText"
 _NO_LANGUAGE = {"", "text", "txt", "plain", "plaintext", "output", "raw", "mermaid"}
@@ -47,9 +47,21 @@ _STYLES = {
 }
 # Names and endings that Pygments lacks, or that several of its lexers claim.
 _PREFERRED = {
-    **{"h": "c", "m": "objective-c", "pl": "perl", "sql": "sql", "r": "r", "s": "gas", "v": "verilog"},
-    **{"html": "html", "xml": "xml", "vue": "html", "svelte": "html", "svg": "xml", "gd": "gdscript"},
-    **{"jsonc": "json", "jsonl": "json", "yml": "yaml", "env": "bash", "mts": "typescript", "cts": "typescript"},
+    ending: language
+    for language, endings in {
+        "bash": "env",
+        "c": "h",
+        "html": "html svelte",
+        "json": "jsonc jsonl",
+        "objective-c": "m",
+        "perl": "pl",
+        "splus": "r",
+        "typescript": "mts cts",
+        "verilog": "v",
+        "xml": "svg",
+        "yaml": "yml",
+    }.items()
+    for ending in endings.split()
 }
 # What may run over several lines. The first branch steps over one-line strings, which may hold any of the openers.
 _ENCLOSED = re.compile(

@@ -1,13 +1,14 @@
 """Unified diffs as rows. Approvals show them, so nothing in a line is cut, dropped or left invisible."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 from mendcode.api.ui import code
-from mendcode.api.ui.rows import BLANK, Row, Span, pad, under, wrap
+from mendcode.api.ui.rows import BLANK, Row, Span, fold, pad, text_of, under
 
 _HUNK = re.compile(r"@@ -(\d{1,12})(?:,(\d{1,12}))? \+(\d{1,12})(?:,(\d{1,12}))? @@")
 _FILE = re.compile(r"--- (.*)\n\+\+\+ (.*)(?:\n|\Z)")
@@ -16,10 +17,11 @@ _CLIPPED = re.compile(r"\[[\d,]+ bytes left out\]")
 _UNUSUAL = re.compile(r"[^ -~]")
 # Unicode counts these as printable, but they draw nothing: fillers and variation selectors other than the emoji one.
 _BLANK_LOOKING = re.compile(r"[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
-_WORDS = re.compile(r"\w+| +|.")
+_WORDS = re.compile(r"\\[tr]|\w+| +|.")
+_MAX_HIGHLIGHTED = 60_000  # characters
 _MAX_WORDS = 200  # comparing two lines is quadratic in their words
 _MAX_COMPARED = 1000  # pairs of lines in one hunk
-_MIN_LIKENESS = 0.5  # below it the line was rewritten, and emphasis would only be noise
+_MIN_LIKENESS = 0.3  # below it the line was rewritten, and emphasis would only be noise
 _ESCAPE_STYLE = "yellow reverse"
 
 _Range = tuple[int, int, str]  # start, end and the style to lay over them
@@ -93,14 +95,14 @@ def _rows(unified: str, width: int, limit: int | None) -> Iterator[Row]:
     hunks = (map(int, hunk.groups("1")) for hunk in _HUNK.finditer(unified))
     digits = len(str(max((max(old + gone, new + come) - 1 for old, gone, new, come in hunks), default=0)))
     digits = digits + 1 if width >= digits + 12 else 0
-    language, previous, budget = "", "", code.MAX_HIGHLIGHTED
+    language, previous, budget = "", "", _MAX_HIGHLIGHTED
     for is_header, lines in groupby(_read(unified), lambda line: line.kind in ("file", "hunk")):
         if not is_header:
             hunk = list(islice(lines, limit))
             if limit is not None:
                 hunk = [line._replace(text=line.text[: (limit + 1) * width * 4]) for line in hunk]
-            yield from _hunk(hunk, language if budget > 0 else "", width, digits)
-            previous, budget = "content", budget - sum(len(line.text) for line in hunk) * 2
+            yield from _hunk(hunk, language, budget, width, digits)
+            previous, budget = "content", budget - sum(len(line.text) for line in hunk)
             continue
         for line in lines:
             if line.kind == "hunk" and previous == "content":
@@ -109,34 +111,39 @@ def _rows(unified: str, width: int, limit: int | None) -> Iterator[Row]:
                 language = code.language_of(line.text.partition("\t")[0])
                 if has_several:
                     yield from [BLANK] if previous else []
-                    yield from wrap([Span(_visible(line.text)[0], "text bold")], width, by_word=False)
+                    yield from fold([Span(_visible(line.text)[0], "text bold")], width)
             previous = line.kind
 
 
-def _hunk(lines: Sequence[_Line], language: str, width: int, digits: int) -> Iterator[Row]:
+def _hunk(lines: Sequence[_Line], language: str, budget: int, width: int, digits: int) -> Iterator[Row]:
     shown = [_visible(line.text.removesuffix("\r").replace("\t", "    ")) for line in lines]
     for old, new in islice(_pairs(lines), _MAX_COMPARED):
         if shown[old][0] == shown[new][0]:  # only tabs or the line end changed, so spell them out
             shown[old], shown[new] = _visible(lines[old].text), _visible(lines[new].text)
         for at, changes in zip((old, new), _changes(shown[old][0], shown[new][0]), strict=True):
             shown[at][1][:0] = [(start, end, _SIDES[lines[at].kind].emphasis) for start, end in changes]
-    coloured: dict[int, Row] = {}
-    # Each side is lexed as the code that it is, so that strings and comments of several lines come out right.
-    for sign in "-+":
-        side = [at for at, line in enumerate(lines) if line.kind in (" ", sign)]
-        if sign == "+" or any(line.kind == sign for line in lines):
-            coloured.update(
-                zip(side, code.highlight("".join(f"{shown[at][0]}\n" for at in side), language), strict=False)
-            )
+    coloured = _highlighted(lines, [text for text, _ in shown], language, budget)
     margin = digits + (3 if digits else 1)
     for at, (line, (text, ranges)) in enumerate(zip(lines, shown, strict=True)):
         background, colour, _ = _SIDES.get(line.kind, _SIDES[" "])
-        spans = _overlay(coloured.get(at, (Span(text, "muted italic"),)), ranges)
-        for index, row in enumerate(wrap(spans, width - margin, by_word=False)):
+        spans = _overlay(
+            coloured.get(at) or (Span(text, "muted italic" if line.kind == "note" else "codeText"),), ranges
+        )
+        for index, row in enumerate(fold(spans, width - margin)):
             number = "" if index or line.number is None else line.number
             sign = line.kind if line.kind in _SIDES else " "
             gutter = Span(f"{number:>{digits}} {sign} " if digits else sign, f"gutter {colour}")
             yield pad(under(background, (gutter, *row)), width, background) if background else (gutter, *row)
+
+
+def _highlighted(lines: Sequence[_Line], texts: list[str], language: str, budget: int) -> dict[int, Row]:
+    """Each side is lexed as the code that it is, so that strings and comments of several lines come out right."""
+    affordable = lines[: bisect(list(accumulate(map(len, texts))), budget)]
+    rows: dict[int, Row] = {}
+    for sign in "-+" if any(line.kind == "-" for line in affordable) else "+":
+        side = [at for at, line in enumerate(affordable) if line.kind in (" ", sign)]
+        rows.update(zip(side, code.highlight("".join(f"{texts[at]}\n" for at in side), language), strict=False))
+    return rows
 
 
 def _pairs(lines: Sequence[_Line]) -> Iterator[tuple[int, int]]:
@@ -189,7 +196,7 @@ def _visible(text: str) -> tuple[str, list[_Range]]:
 def _overlay(row: Row, ranges: Iterable[_Range]) -> Row:
     if not (ranges := list(ranges)):
         return row
-    text = "".join(span.text for span in row)
+    text = text_of(row)
     styles = [span.style for span in row for _ in span.text]
     for start, end, style in ranges:
         styles[start:end] = [style] * (end - start)

@@ -1,7 +1,7 @@
 """A row is one line of the screen, as spans of literal text. Styles are names, so rows outlive a change of theme."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len, split_graphemes
@@ -9,6 +9,8 @@ from rich.cells import cell_len, split_graphemes
 from mendcode.system.text import printable, scrub
 
 Action = tuple[str, str]  # what a click does: ("copy", text), ("open", url), ("command", "/help"), ("key", "enter")
+# From a text, the start of a row, where the row is full and its width: where the row ends and the next one starts.
+_Break = Callable[[str, int, int, int], tuple[int, int]]
 _TAB = " " * 4
 _SPACES = re.compile(" *")
 # Anything but Latin, Greek, Cyrillic, common punctuation, arrows and box drawing, which take one cell a character.
@@ -126,6 +128,15 @@ def paragraphs(text: str, width: int, style: str = "", *, by_word: bool = True) 
 
 def wrap(spans: Sequence[Span], width: int, *, by_word: bool = True) -> list[Row]:
     """One line of literal text as rows. Without `by_word`, as for code, every cell is used and every space kept."""
+    return _cut(spans, width, _word_break if by_word else _any_break)
+
+
+def fold(spans: Sequence[Span], width: int) -> list[Row]:
+    """One line of code as rows. Every space is kept, but a row ends early where that saves splitting a word."""
+    return _cut(spans, width, _code_break)
+
+
+def _cut(spans: Sequence[Span], width: int, choose: _Break) -> list[Row]:
     width = max(2, width)
     if width_of(spans) <= width:
         return [tuple(spans)]
@@ -133,7 +144,7 @@ def wrap(spans: Sequence[Span], width: int, *, by_word: bool = True) -> list[Row
     text = "".join([each[:-1] + _NON_JOINER if each.endswith(_JOINER) else each for each, _, _ in spans])
     rows: list[Row] = []
     index = offset = 0  # the span that is being cut, and where it starts in the text
-    for start, end, marker in _breaks(text, width, by_word):
+    for start, end, marker in _breaks(text, width, choose):
         row = []
         while index < len(spans):
             whole, style, action = span = spans[index]
@@ -148,13 +159,13 @@ def wrap(spans: Sequence[Span], width: int, *, by_word: bool = True) -> list[Row
     return rows
 
 
-def _breaks(text: str, width: int, by_word: bool) -> Iterator[tuple[int, int, Span | None]]:
+def _breaks(text: str, width: int, choose: _Break) -> Iterator[tuple[int, int, Span | None]]:
     """The start and end of each row, and how it goes on. The last has no marker."""
     start = 0
     while True:
         end = following = max(_reach(text, start, width), start + 1)
-        if by_word and end < len(text):
-            end, following = _word_break(text, start, end, width)
+        if end < len(text):
+            end, following = choose(text, start, end, width)
         if following >= len(text):
             yield start, end, None
             return
@@ -162,8 +173,16 @@ def _breaks(text: str, width: int, by_word: bool) -> Iterator[tuple[int, int, Sp
         start = following
 
 
+def _any_break(text: str, start: int, limit: int, width: int) -> tuple[int, int]:
+    return limit, limit
+
+
+def _code_break(text: str, start: int, limit: int, width: int) -> tuple[int, int]:
+    end = max(text.rfind(mark, (start + limit) // 2, limit) for mark in " ,(") + 1 or limit
+    return end, end
+
+
 def _word_break(text: str, start: int, limit: int, width: int) -> tuple[int, int]:
-    """Where a row that is full at `limit` ends, and where the next one starts."""
     if text[limit] >= "\u2e80" and text[limit - 1] >= "\u2e80" and not "\uac00" <= text[limit] <= "\ud7a3":
         # Chinese and Japanese have no spaces, and break between any two characters. Korean has them.
         limit -= text[limit] in _NEVER_FIRST and limit - 1 > start

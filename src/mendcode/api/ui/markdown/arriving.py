@@ -14,7 +14,7 @@ _MAX_LINE = 300
 _MAX_MENDED = 4000
 _TABLE_HEAD = re.compile(r"(?:\A|\n)\|[^\n]*\Z")
 _HALF_LINK = re.compile(r"!?(?<![\w\]])\[([^\[\]\n]*)(?:\]\([^()\s]*|\])?\Z")
-_MARK = re.compile(r"\\.|`+|\*+|~~|(?<!\w)_+|_+(?!\w)")
+_MARK = re.compile(r"\\.|`+|\*+|~~|~\Z|(?<!\w)_+|_+(?!\w)")
 
 
 def decided(text: str) -> str:

@@ -44,6 +44,7 @@ class Prefixes(Generic[Value]):
     def __init__(self, capacity: int) -> None:
         self._entries: list[tuple[Hashable, str, Value]] = []
         self._capacity = capacity
+        self.is_keeping = True  # off while a finished text is drawn, which must not push out a growing one
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -57,7 +58,8 @@ class Prefixes(Generic[Value]):
         return len(prefix), value
 
     def keep(self, key: Hashable, prefix: str, value: Value) -> None:
-        self._entries = [(key, prefix, value), *self._entries[: self._capacity - 1]]
+        if self.is_keeping:
+            self._entries = [(key, prefix, value), *self._entries[: self._capacity - 1]]
 
     def clear(self) -> None:
         self._entries.clear()

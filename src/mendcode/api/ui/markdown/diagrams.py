@@ -7,6 +7,7 @@ from mendcode.api.ui.rows import Row, Span, literal, text_of, width_of
 # Layout cannot be interrupted and grows much faster than the source, so only small diagrams are tried.
 _MAX_CHARACTERS, _MAX_LINES, _MAX_NODES, _MAX_EDGES = 3000, 60, 24, 30
 _GRAPH = re.compile(r"^\s*(?:graph|flowchart|stateDiagram)|\A[^\n]*(?:--|==)", re.MULTILINE | re.IGNORECASE)
+_SIDEWAYS = re.compile(r"^( *(?:graph|flowchart) +)(?:LR|RL)\b", re.MULTILINE)
 _SETTINGS = ((2, 4, None), (1, 2, 14), (0, 1, 8))  # padding, gap and the width of labels, ever tighter
 _STYLES = {"node": "function", "edge": "comment", "arrow": "bullet", "edge_label": "type", "subgraph": "tableBorder"}
 
@@ -16,7 +17,9 @@ def draw(source: str, width: int) -> list[Row]:
     if len(source) > _MAX_CHARACTERS or source.count("\n") >= _MAX_LINES:
         return []
     try:
-        return _fitted(source, width)
+        # A chart that is too wide from left to right often fits from top to bottom.
+        upright = _SIDEWAYS.sub(r"\1TD", source, count=1)
+        return _fitted(source, width) or (_fitted(upright, width) if upright != source else [])
     except Exception:  # whatever goes wrong in the library, the source can still be shown
         return []
 

@@ -11,7 +11,7 @@ from mendcode.api.ui.rows import BLANK, Row, paragraphs, text_of
 from mendcode.system.text import printable, scrub
 
 # Past either limit the rest of a text is shown as it was written.
-MAX_CHARACTERS, MAX_LINES = 200_000, 8_000
+MAX_CHARACTERS, MAX_LINES = 150_000, 6_000
 _FIRST_LINES = re.compile(rf"(?:.*\n){{{MAX_LINES}}}")
 _LABEL = re.compile(r"\[((?:[^\[\]\\]|\\.){1,999})\]", re.DOTALL)
 _BLOCK_START = re.compile(r" {0,3}(?:```|~~~|#{1,6} )")
@@ -21,6 +21,7 @@ _BLOCK_START = re.compile(r" {0,3}(?:```|~~~|#{1,6} )")
 class _Settled:
     """The start of a text, which nothing that follows can parse differently."""
 
+    end: int = 0
     nodes: list[Node] = field(default_factory=list)
     targets: dict[str, str] = field(default_factory=dict)
     # The rows of the nodes, the last node that has any, and what they were drawn for.
@@ -33,12 +34,13 @@ _streams: cache.Prefixes[_Settled] = cache.Prefixes(4)
 
 
 def render(text: str, width: int, look: Look, *, is_streaming: bool = False) -> list[Row]:
-    """The rows of a text. While `is_streaming`, unfinished syntax is smoothed over and work is kept for the next call."""
+    """The rows of a text. While `is_streaming`, half-arrived syntax is hidden and work is kept for the next call."""
+    had_streams, cache.growing.is_keeping = bool(_streams), is_streaming
     if look.renderer == "plain":
         rows = _as_written(text, width)
     else:
         rows = _formatted(arriving.decided(text) if is_streaming else text, Frame(width, look), is_streaming)
-    if not is_streaming and not _streams:
+    if had_streams and not is_streaming and not _streams:
         cache.growing.clear()
     while rows and _is_blank(rows[-1]):
         rows.pop()
@@ -59,9 +61,9 @@ def forget() -> None:
 
 
 def _formatted(text: str, frame: Frame, is_streaming: bool) -> list[Row]:
-    start, settled = _streams.take(None, text) or (0, _Settled())
+    _, settled = _streams.take(None, text) or (0, _Settled())
     end = _formatted_length(text)
-    fresh, unsettled, start = _advance(text, start, end, settled)
+    fresh, unsettled, settled.end = _advance(text, settled.end, end, settled)
     rest = text[end:]
     if rest and unsettled:
         unsettled[-1], rest = _with_whole_fence(unsettled[-1], rest)
@@ -76,8 +78,9 @@ def _formatted(text: str, frame: Frame, is_streaming: bool) -> list[Row]:
     settled.last_shown = _append(settled.rows, settled.last_shown, fresh, frame, targets)
     rows = settled.rows.copy()
     _append(rows, settled.last_shown, unsettled, frame, targets)
-    if is_streaming and start:
-        _streams.keep(None, text[:start], settled)
+    if is_streaming and settled.end:
+        # The next line is what ended the last settled block, so another text must share that too.
+        _streams.keep(None, text[: text.index("\n", settled.end) + 1], settled)
     return [*rows, BLANK, *_as_written(rest.lstrip("\n"), frame.width)] if rest else rows
 
 
@@ -144,10 +147,11 @@ def _with_whole_fence(node: Node, rest: str) -> tuple[Node, str]:
     """A code block that the limit falls in runs on to its end, so that copying it gives all of it."""
     if node.kind != "code" or not node.mark:
         return node, rest
-    rest = f"\n{_clean(rest)}"
-    if fence := closing_fence(node.mark, rest):
-        return node._replace(text=node.text + rest[: fence.start()], mark=""), rest[fence.end() :]
-    return node._replace(text=node.text + rest.removesuffix("\n")), ""
+    rest = f"\n{rest}"
+    fence = closing_fence(node.mark, rest)
+    more = _clean(rest[: fence.start()] if fence else rest.removesuffix("\n"))
+    node = node._replace(text=node.text + more if node.text else more[1:])
+    return (node._replace(mark=""), rest[fence.end() :]) if fence else (node, "")
 
 
 def _as_written(text: str, width: int) -> list[Row]:

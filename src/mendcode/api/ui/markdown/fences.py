@@ -3,7 +3,7 @@
 from mendcode.api.ui import code
 from mendcode.api.ui.markdown import cache, diagrams
 from mendcode.api.ui.markdown.nodes import Frame, Node
-from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, literal, pad, under, wrap
+from mendcode.api.ui.rows import BLANK, Row, Span, clip, fold, line, literal, pad, under
 
 _BACKGROUND = "on:codeBackground"
 _ROOMY = 40  # from this width the margin is two cells, and marks the rows that continue a line
@@ -26,11 +26,11 @@ def draw_source(node: Node, frame: Frame) -> list[Row]:
         lines = code.highlight_piece(piece, node.label, start)
         if not is_full:
             indent = Span(margins[0], "gutter")
-            return [(indent, *row) for each in lines for row in wrap(each, width - margin, by_word=False)]
+            return [(indent, *row) for each in lines for row in fold(each, width - margin)]
         return [
             _on_panel(margins[index > 0], row, width)
             for each in lines
-            for index, row in enumerate(wrap(each, width - margin - 1, by_word=False))
+            for index, row in enumerate(fold(each, width - margin - 1))
         ]
 
     rows = cache.piecewise((node.label, width, frame.look), literal(node.text), code.pieces, draw_piece)

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
+from mendcode.api.ui.markdown.cache import drawn
 from mendcode.api.ui.markdown.nodes import References
 from mendcode.api.ui.rows import Action, Row, Span, literal, text_of
 
@@ -12,6 +14,10 @@ if TYPE_CHECKING:
 
 _MARKUP = re.compile(r"[*_`\[\\<&~]|://")
 _MAX_MARKUP = 3000  # marks in one paragraph; with more it is shown as it was written
+_MAX_BRACKETS = 12  # and likewise with more than this open at once
+_BRACKET, _STEPS = re.compile(r"[][()]"), {"[": 1, "(": 1, "]": -1, ")": -1}
+_MANY_LINES = 6
+_UNMATCHED = re.compile(r"[*`\[\\]|~~|(?<![^\W_])_")
 _OPENABLE = re.compile(r"(?:https?://|mailto:)[!-~]+", re.IGNORECASE)
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _EMPHASIS = {"strong": ("strong", "bold"), "em": ("emphasis", "italic"), "s": ("struck", "strike")}
@@ -20,8 +26,33 @@ _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def lines(source: str, style: str, references: References, *, is_cell: bool = False) -> list[Row]:
     """A row for each line, not yet wrapped. `style` starts with the colour of plain text."""
-    if not _MARKUP.search(source) or (len(source) > _MAX_MARKUP and len(_MARKUP.findall(source)) > _MAX_MARKUP):
+    if not _MARKUP.search(source) or _is_too_costly(source):
         return [(Span(each.strip(" "), style),) for each in literal(source).split("\n")]
+    if source.count("\n") < _MANY_LINES:
+        return _parsed(source, style, references, is_cell)
+    # A long paragraph grows by lines. One that leaves no mark unmatched cannot affect the next, and is parsed once.
+    rows: list[Row] = []
+    sources = source.split("\n")
+    for at, each in enumerate(sources):
+        key = each, style, references
+        more = drawn.get(key) or drawn.put(key, _parsed(each.strip(" \t"), style, references, False), len(each))
+        if any(_UNMATCHED.search(span.text) for row in more for span in row if "inlineCode" not in span.style):
+            return rows + _parsed("\n".join(sources[at:]).lstrip(" \t"), style, references, False)
+        rows += more
+    return rows
+
+
+def _is_too_costly(source: str) -> bool:
+    """The parser reads ahead from every bracket that is not closed, and spends some time on each mark."""
+    if len(source) > _MAX_MARKUP and len(_MARKUP.findall(source)) > _MAX_MARKUP:
+        return True
+    if source.count("[") <= _MAX_BRACKETS:
+        return False
+    depths = accumulate(_BRACKET.findall(source), lambda depth, mark: max(0, depth + _STEPS[mark]), initial=0)
+    return max(depths) > _MAX_BRACKETS
+
+
+def _parsed(source: str, style: str, references: References, is_cell: bool) -> list[Row]:
     from mendcode.api.ui.markdown.parser import inline_tokens
 
     rows: list[list[Span]] = [[]]

@@ -138,7 +138,7 @@ def _ruled(bands: list[list[Row]], widths: list[int], borders: _Borders, is_comp
     between = rule(borders.under_row)
     if not between and not is_compact and any(len(band) > 1 for band in body):
         # Without something between them, rows of several lines run together.
-        between = rule(_CROSSED) if "│" in borders.left else [BLANK]
+        between = rule(borders.under_head) if "│" in borders.between else [BLANK]
     rows = [*rule(borders.top), *head]
     for index, band in enumerate(body):
         rows += between if index else rule(borders.under_head)

@@ -24,6 +24,12 @@ def product(tmp_path_factory, server):
 
 
 @pytest.fixture
+def client(product):
+    product.daemon()
+    return product.connect()
+
+
+@pytest.fixture
 def missing():
     """Call it when something outside the project is absent: that is a skip by hand, and a failure in CI."""
 

@@ -131,6 +131,7 @@ def test_over_loopback_a_read_only_client_can_mutate_nothing(tmp_path):
     readable = {
         "hello",
         "blob.read",
+        "background.list",
         *(f"session.{verb}" for verb in ("list", "get", "events", "search", "subscribe", "unsubscribe")),
     }
     assert {method for method in ROUTES if kinds.get(method) != "forbidden"} == readable

@@ -13,12 +13,6 @@ from support.product import eventually
 from support.rpc import RpcFailure
 
 
-@pytest.fixture
-def client(product):
-    product.daemon()
-    return product.connect()
-
-
 def user_texts(request):
     return [message["content"] for message in request.history if message["role"] == "user"]
 

@@ -1,5 +1,7 @@
 import contextlib
+import gzip
 import random
+from pathlib import Path
 
 import apsw
 import pytest
@@ -96,6 +98,30 @@ def test_migrations_run_in_order_and_a_failed_one_changes_nothing(tmp_path, monk
     with contextlib.closing(Store(path)) as store:
         assert store.database.value("PRAGMA user_version") == current + 1
         assert (store.sessions.find(session).title, count(store, "added")) == ("kept", 0)
+
+
+def test_a_database_that_format_1_code_wrote_opens_whole(tmp_path):
+    (path := tmp_path / "mendcode.db").write_bytes(
+        gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes())
+    )
+
+    def contents(connection):
+        columns = "key, id, cwd, title, options, created, updated, parent, fork_seq, last_seq"
+        tables = [f"* FROM {table}" for table in ("events", "blobs", "blob_uses", "receipts")]
+        return [connection.execute(f"SELECT {what}").fetchall() for what in (f"{columns} FROM sessions", *tables)]
+
+    with contextlib.closing(apsw.Connection(str(path))) as old:
+        before = contents(old)
+        assert old.execute("PRAGMA user_version").get == 1 and all(before)
+    with contextlib.closing(Store(path)) as store, store.database.reader() as new:
+        assert new.execute("PRAGMA user_version").get == len(database.MIGRATIONS) and not store.database.faults()
+        assert contents(new) == before and store.search.best_hits("ferns")
+        fork = next(record for record in store.sessions.newest() if record.parent)
+        events = store.events.page(store.sessions.spans(fork.key), limit=9)
+        assert (fork.forked_at, events[-1]["text"]) == (3, "long " * 1000)
+        store.events.append(fork.key, {"type": "user.message", "text": "more"})
+        assert store.sessions.find(fork.id).title == "Water the ferns"
+        store.shelves.add("/project", "history", {"text": "x"}, None)
 
 
 def test_on_a_shared_file_system_there_is_no_wal_and_another_hosts_lock_counts(store, tmp_path, monkeypatch):

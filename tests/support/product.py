@@ -49,6 +49,7 @@ class Product:
             "TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "MENDCODE_V2_DIR": str(self.data),
+            "MENDCODE_DISCOVER": "0",  # whatever listens on this machine's usual ports is not ours
             "LAB_KEY": KEY,
         }
         self._processes, self._clients = [], []
@@ -115,6 +116,10 @@ class Product:
     def connect(self, **options):
         self._clients.append(Rpc(json.loads((self.data / "daemon.lock").read_text())["socket"], **options))
         return self._clients[-1]
+
+    @property
+    def place(self):
+        return {"cwd": str(self.project), "environment": self.environment}
 
     def prompt(self, client, text="go", **params):
         """Start a turn as a terminal would, follow it, and return the session's id."""

@@ -45,6 +45,13 @@ class Rpc:
             raise RpcFailure(message["error"])
         return message["result"]
 
+    def refusal(self, method, /, **params):
+        try:
+            result = self.call(method, **params)
+        except RpcFailure as failure:
+            return failure
+        raise AssertionError(f"{method} answered {result}")
+
     def until(self, kind):
         """The next event of a type."""
         while True:

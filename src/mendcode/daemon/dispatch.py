@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from mendcode.api.daemon import PlaceMethod
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.receipts import Receipts
+from mendcode.daemon.places import Site
 from mendcode.daemon.validation import describe
-from mendcode.protocol.methods import Access
-from mendcode.protocol.rpc import PROTOCOL_VERSION, Request, RpcError, error_reply, parse_request
+from mendcode.protocol.methods import Access, Place
+from mendcode.protocol.rpc import PROTOCOL_VERSION, Request, RpcError, StoppingError, error_reply, parse_request
 from mendcode.system.errors import UsageError, UserError, explain, suggestion
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
 
 _TRUST = {"read-only": 0, "remote": 1, "local": 2}
+_PLACE_KEYS = Place.__optional_keys__
 _logger = logging.getLogger(__name__)
 
 
@@ -29,13 +31,14 @@ class Route(NamedTuple):
     access: Access  # the least trusted client that may call it
     mutates: bool = False
     needs_hello: bool = True
+    keeps_receipts: bool = True
 
 
 class Dispatcher:
     def __init__(self, daemon: Daemon, routes: dict[str, Route]) -> None:
         self._daemon = daemon
         self._routes = routes
-        self._receipts = Receipts(daemon.services.store.receipts)
+        self._receipts = daemon.services.receipts
 
     async def handle(self, peer: Peer, line: bytes) -> None:
         try:
@@ -54,7 +57,7 @@ class Dispatcher:
 
     def _explained(self, error: Exception, method: str) -> UserError:
         if isinstance(error, UserError):
-            return error
+            return RpcError(error.kind, self._daemon.services.secrets.mask(str(error)))
         if isinstance(error, OSError):
             return UserError(explain(error))
         _logger.error("%s failed", method, exc_info=error)
@@ -70,7 +73,9 @@ class Dispatcher:
         given = dict(request.params)
         receipt = given.pop("clientRequestId", None) if route.mutates else None
         params = _validated(route.params, given)
-        if receipt is None:
+        if route.mutates and route.needs_hello and self._daemon.is_stopping:
+            raise StoppingError
+        if receipt is None or not route.keeps_receipts:
             return await route.handler(self._daemon, peer, params)
         return await self._receipts.once(
             receipt, request.method, params, lambda: route.handler(self._daemon, peer, params)
@@ -80,16 +85,29 @@ class Dispatcher:
         loader, name = self._daemon.services.loader, request.method
         if loader.owner("methods", name) is None:
             raise RpcError("unknown_method", f"There is no method {name[:100]!r}.{suggestion(name, [*self._routes])}")
-        if not isinstance(session_id := request.params.get("session"), str):
-            raise UsageError("`session` is required.")
-        session = self._daemon.sessions.load(session_id)
-        if not session.is_prepared:
-            session.prepare()
-        feature, method = loader.find("methods", name, session.workspace.features)
+        # Whether the feature is on, and so may be imported, depends on where the call is made.
+        where = _validated(Place, {key: value for key, value in request.params.items() if key in _PLACE_KEYS})
+        if "session" not in where and "cwd" not in where:
+            raise UsageError("`session` or `cwd` is required.")
+        session = self._daemon.sessions.named_in(where)
+        if session and set(where) == {"session"}:  # as its last caller left it
+            where["flags"] = session.caller.flags
+        site = Site(self._daemon.services, where, session)
+        feature, method = loader.find("methods", name, site.workspace.features)
+        if isinstance(method, PlaceMethod):
+            return Route(
+                method.params,
+                lambda _daemon, _peer, params: method.handler(site, params),
+                "local",
+                method.mutates,
+                keeps_receipts=not method.takes_secret,
+            )
 
         async def handler(daemon: Daemon, _peer: Peer, params: Any) -> Any:
-            with daemon.sessions.using(session.id):
-                return await method.handler(session.scope(feature), params)
+            with daemon.sessions.using(params["session"]) as session:
+                if not session.is_prepared:
+                    session.adopt(site.caller, site.workspace)
+                return await method.handler(session.scope(feature).within(site.workspace), params)
 
         return Route(method.params, handler, method.access, method.mutates)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from mendcode.api.daemon import ToolResult, TurnPaused, hooks
-from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision
+from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision, TurnEnd
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
 from mendcode.system.text import clip
@@ -96,6 +96,12 @@ class Hooks:
                     self._note(feature, note)
                     return True
         return False
+
+    def after_turn(self, end: TurnEnd) -> None:
+        with self._skipping_failure("a feature", hooks.AFTER_TURN):  # one that cannot be loaded
+            for feature, scope, handler in self._handlers(hooks.AFTER_TURN):
+                with self._skipping_failure(feature, hooks.AFTER_TURN):
+                    handler(scope, end)
 
     def _note(self, feature: str, text: str) -> None:
         note = {"type": "context.added", "source": feature, "text": clip(text, hooks.MAX_FRAGMENT_BYTES)}

@@ -43,15 +43,19 @@ class Inbox:
     def __init__(self) -> None:
         self.steering: list[Input] = []
         self.follow_ups: list[Input] = []
+        self.queued: dict[str, Event] = {}  # the stored `input.queued` events of the user's own, oldest first
 
     def __len__(self) -> int:
         return len(self.steering) + len(self.follow_ups)
 
-    def add(self, item: Input) -> None:
+    def add(self, item: Input, queued: Event | None) -> None:
         (self.steering if item.steers else self.follow_ups).append(item)
+        if queued:
+            self.queued[item.id] = queued
 
     def remove(self, item: Input) -> None:
         (self.steering if item.steers else self.follow_ups).remove(item)
+        self.queued.pop(item.id, None)
 
     def waiting(self) -> list[Input]:
         """In the order in which they would start turns: steering that came too late goes first."""

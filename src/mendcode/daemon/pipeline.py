@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import anyio
@@ -150,28 +150,31 @@ class Pipeline:
     async def _authorise(self, ready: _Ready) -> tuple[_Ready, ToolCall]:
         """The call as it may run, after any rewriting by hooks."""
         call = ready.described()
-        decision = self._decide(call)
-        for opinion in await self._session.hooks.before_tool(call) if decision.verdict != "deny" else ():
+        versions, objections = [call], list[Decision]()
+        for opinion in await self._session.hooks.before_tool(call) if self._decide(call).verdict != "deny" else ():
             if opinion.verdict:
-                decision = strictest(decision, Decision(opinion.verdict, opinion.reason))
+                objections.append(Decision(opinion.verdict, opinion.reason))
             if opinion.arguments is not None:
                 ready = self._prepare(call.name, opinion.arguments)
-                call = ready.described()
-                decision = strictest(decision, self._decide(call))
-        if decision.verdict == "ask" and decision.mode is None and self._session.mode == "full":
-            return ready, call  # `full` never asks
-        if decision.verdict == "deny":
+                versions.append(call := ready.described())
+
+        def judge() -> Decision:
+            decision = strictest(*map(self._decide, versions), *objections)
+            never_asks = self._session.mode == "full"
+            return Decision("allow") if decision.verdict == "ask" and never_asks else decision
+
+        if (decision := judge()).verdict == "deny":
             raise _Refused(f"Not run: {decision.reason}. Do not try to get around this.", decision)
         grant = (call.name, call.effects)
         if decision.verdict == "ask" and grant not in self._grants and grant not in self._session.grants:
-            await self._ask(ready, call, decision)
+            await self._ask(ready, call, decision, lambda: judge().verdict == "allow")
         return ready, call
 
     def _decide(self, call: ToolCall) -> Decision:
         session = self._session
         return decide(call.name, call.effects, session.workspace, session.rules, session.scratch)
 
-    async def _ask(self, ready: _Ready, call: ToolCall, decision: Decision) -> None:
+    async def _ask(self, ready: _Ready, call: ToolCall, decision: Decision, is_allowed: Callable[[], bool]) -> None:
         if self._session.caller.headless:
             raise _Refused(
                 f"Not run: this needs the user's approval, because {decision.reason}, and nobody can give it in "
@@ -179,18 +182,17 @@ class Pipeline:
                 decision,
             )
         effects = call.effects
-        answer = await self._session.requests.ask(
-            {
-                "kind": "approval",
-                "call": current_call.get(),
-                "name": call.name,
-                "text": ready.summary(),
-                "reason": decision.reason,
-                "effects": effects._asdict()
-                | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
-                "preview": await self._preview(ready),
-            }
-        )
+        fields = {
+            "kind": "approval",
+            "call": current_call.get(),
+            "name": call.name,
+            "text": ready.summary(),
+            "reason": decision.reason,
+            "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
+            "preview": await self._preview(ready),
+        }
+        # The mode may have been loosened while the preview was made.
+        answer = {"choice": "once"} if is_allowed() else await self._session.requests.ask(fields, is_allowed)
         if answer["choice"] == "deny":
             said = f" They said: {answer['text']}" if answer.get("text") else ""
             raise _Refused(f"Not run: the user declined.{said}", Decision("deny", "the user declined"))

@@ -6,12 +6,15 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import anyio
+
 from mendcode.protocol.rpc import RpcError
 from mendcode.store import receipts
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UsageError, UserError
 
 _MAX_ID_LENGTH = 200
+_SETTLE_SECONDS = 2
 
 
 class Receipts:
@@ -41,6 +44,12 @@ class Receipts:
             self._in_flight.pop(name).set()
         self._stored.finish(name, result)
         return result
+
+    async def settle(self) -> None:
+        """Before the store closes: a request that is cut off can never be retried."""
+        with anyio.move_on_after(_SETTLE_SECONDS):
+            while self._in_flight:
+                await next(iter(self._in_flight.values())).wait()
 
 
 def _replay(name: str, receipt: receipts.Receipt, fingerprint: str) -> Any:

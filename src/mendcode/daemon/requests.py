@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from mendcode.daemon.feed import Feed
 from mendcode.protocol.events import Event
@@ -13,21 +13,27 @@ from mendcode.system.errors import NotFoundError, UsageError
 Answer = dict[str, Any]
 
 
+class _Open(NamedTuple):
+    event: Event
+    answer: asyncio.Future[Answer]
+    is_allowed: Callable[[], bool]  # whether the settings have since made the request needless
+
+
 class Requests:
     def __init__(self, feed: Feed, advance: Callable[[Trigger], None]) -> None:
         self._feed = feed
         self._advance = advance
-        self._open: dict[str, tuple[Event, asyncio.Future[Answer]]] = {}
+        self._open: dict[str, _Open] = {}
 
     def pending(self) -> list[Event]:
-        return [event for event, answer in self._open.values() if not answer.done()]
+        return [event for event, answer, _ in self._open.values() if not answer.done()]
 
-    async def ask(self, fields: dict[str, Any]) -> Answer:
+    async def ask(self, fields: dict[str, Any], is_allowed: Callable[[], bool] = lambda: False) -> Answer:
         """Wait for an answer. If the turn is interrupted first, its end closes the request."""
         name = os.urandom(4).hex()
         event = self._feed.append({"type": "request.opened", "request": name, **fields})
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._open[name] = event, answer
+        self._open[name] = _Open(event, answer, is_allowed)
         self._advance("ask")
         try:
             return await answer
@@ -35,9 +41,14 @@ class Requests:
             if self._open.pop(name, None) and not self._open:
                 self._advance("answered")
 
+    def close_allowed(self) -> None:
+        for name, (_, answer, is_allowed) in self._open.items():
+            if not answer.done() and is_allowed():
+                self.answer(name, {"choice": "once"})
+
     def cancel_all(self) -> None:
         """A request cannot outlive its turn, even one that background work made."""
-        for _, answer in self._open.values():
+        for _, answer, _ in self._open.values():
             if not answer.done():
                 answer.set_result({"choice": "deny"})
         if self._open:
@@ -45,9 +56,9 @@ class Requests:
             self._advance("answered")
 
     def answer(self, name: str, answer: Answer) -> None:
-        if name not in self._open or self._open[name][1].done():
+        if name not in self._open or self._open[name].answer.done():
             raise NotFoundError("That request is no longer open: it was answered, or its turn ended.")
-        event, future = self._open[name]
+        event, future, _ = self._open[name]
         if event["kind"] == "approval" and "choice" not in answer:
             raise UsageError("An approval needs a `choice`: once, turn, session or deny.")
         if event["kind"] == "question" and "text" not in answer and answer.get("choice") != "deny":

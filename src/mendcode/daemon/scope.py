@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
-import logging
+import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import anyio
-
-from mendcode.api.daemon import Child, Log, Question, ToolSpec, Workspace
+from mendcode.api.daemon import Child, Completion, Engine, Log, Question, ToolSpec, Workspace
+from mendcode.daemon.background import Work
 from mendcode.daemon.inbox import Input
 from mendcode.daemon.permissions import MODES
 from mendcode.daemon.rules import Rules
@@ -23,13 +21,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 current_call: ContextVar[str | None] = ContextVar("current_call", default=None)
 _mode_at_start: ContextVar[str] = ContextVar("mode_at_start", default="full")
-_logger = logging.getLogger(__name__)
-
-
-class Work(NamedTuple):
-    label: str
-    standing: bool
-    cancel_scope: anyio.CancelScope
 
 
 class Scope:
@@ -37,14 +28,21 @@ class Scope:
         self._session = session
         self._services = session.services
         self._feature = feature
-        self._states: dict[object, object] = {}
-        self.work: dict[asyncio.Task[None], Work] = {}
+        self._own_workspace: Workspace | None = None
+        self.states: dict[object, object] = {}
         self.session = session.id
         self.log: Log = session.feed
+        self.secrets = session.services.secrets
+
+    def within(self, workspace: Workspace) -> Scope:
+        """For a caller whose environment must not become that of a turn which somebody else started."""
+        scope = copy.copy(self)
+        scope._own_workspace = workspace
+        return scope
 
     @property
     def workspace(self) -> Workspace:
-        return self._session.workspace
+        return self._own_workspace or self._session.workspace
 
     @property
     def http(self) -> Http:
@@ -59,9 +57,9 @@ class Scope:
         return self._session.scratch
 
     def state(self, kind: Callable[[], T]) -> T:
-        if kind not in self._states:
-            self._states[kind] = kind()
-        return cast(T, self._states[kind])
+        if kind not in self.states:
+            self.states[kind] = kind()
+        return cast(T, self.states[kind])
 
     def spawn(
         self,
@@ -90,22 +88,28 @@ class Scope:
             umask=workspace.umask,
         )
 
-    def background(self, label: str, work: Callable[[], Awaitable[None]], *, standing: bool = False) -> None:
-        cancel_scope, mode = anyio.CancelScope(), self._session.mode
+    def background(
+        self,
+        label: str,
+        work: Callable[[], Awaitable[None]],
+        *,
+        kind: str = "task",
+        standing: bool = False,
+        on_stop: Callable[[], None] | None = None,
+    ) -> None:
+        self._start(Work(self._feature, label, kind, standing, on_stop), work)
+
+    def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._start(Work(self._feature, None), work)
+
+    def _start(self, entry: Work, work: Callable[[], Awaitable[None]]) -> None:
+        mode = self._session.mode
 
         async def run() -> None:
             _mode_at_start.set(mode)
-            try:
-                with cancel_scope:
-                    await work()
-            except Exception:
-                _logger.exception("background work of %s failed", self._feature)
-            finally:
-                del self.work[task]
-                self._session.on_change()
+            await work()
 
-        task = asyncio.create_task(run())
-        self.work[task] = Work(label, standing, cancel_scope)
+        self._session.background.start(entry, run)
 
     def wake(self, text: str) -> None:
         # Nobody is watching a turn that starts by itself, so it gains nothing from a mode given since the work began.
@@ -113,15 +117,36 @@ class Scope:
         caller = caller._replace(flags={**caller.flags, "permissionMode": mode})
         self._session.submit(Input(text, caller, steers=True, source=self._feature))
 
+    def tell(self, text: str) -> None:
+        self.log.append({"type": "context.added", "source": self._feature, "text": text, "deferred": True})
+
+    async def complete(self, instructions: str, text: str) -> Completion:
+        loader, on = self._services.loader, self.workspace.features
+        feature, engine = loader.find("engines", self.workspace.settings["engine"], on)
+        # The workspace is pinned, so that a change of model meanwhile does not redirect the request.
+        context = self._session.scope(feature).within(self.workspace)
+        return await cast(Engine, engine).complete(
+            context, lambda api: loader.find("providers", api, on)[1], instructions, text
+        )
+
     def progress(self, text: str) -> None:
         self.log.broadcast({"type": "tool.output", "call": current_call.get(), "text": text})
 
     async def ask(self, question: Question) -> str | None:
         if self.headless or self._session.state == "idle":
             return None
-        fields = {"kind": "question", "call": current_call.get(), "text": question.text}
-        answer = await self._session.requests.ask(fields | {"options": list(question.options)})
-        return None if answer.get("choice") == "deny" else str(answer["text"])
+        modes = {option: mode for option, mode in (question.modes or {}).items() if option in question.options}
+        if unknown := set(modes.values()).difference(MODES):
+            raise ValueError(f"{min(unknown)!r} is not a permission mode")
+        fields: dict[str, Any] = {"kind": "question", "call": current_call.get(), "text": question.text}
+        fields["options"] = list(question.options)
+        fields |= {key: value for key, value in (("detail", question.detail), ("modes", modes)) if value}
+        answer = await self._session.requests.ask(fields)
+        if answer.get("choice") == "deny":
+            return None
+        if mode := modes.get(answer["text"]):
+            self._session.configure({"permissionMode": mode})
+        return str(answer["text"])
 
     def may_read(self, path: Path) -> bool:
         rules = self._session.rules
@@ -133,10 +158,9 @@ class Scope:
 
     def tools(self) -> list[ToolSpec[Any]]:
         loader, on = self._services.loader, self.workspace.features
-        return [loader.find("tools", name, on)[1] for name in loader.names("tools", on)]
-
-    async def close(self) -> None:
-        for work in self.work.values():
-            work.cancel_scope.cancel()
-        if self.work:
-            await asyncio.wait(list(self.work))
+        mode = self.workspace.settings["permissionMode"]
+        return [
+            loader.find("tools", name, on)[1]
+            for name, feature in loader.names("tools", on).items()
+            if loader.catalog.features[feature]["tools"][name].get("mode", mode) == mode
+        ]

@@ -11,6 +11,7 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.receipts import Receipts
 from mendcode.daemon.rules import Rules
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
@@ -34,6 +35,7 @@ class Services:
         self.secrets = secrets
         self.loader = Loader(catalog)
         self.store = Store(data.database)
+        self.receipts = Receipts(self.store.receipts)
         self.watchdog = Watchdog(data.processes)
 
     @cached_property
@@ -61,6 +63,7 @@ class Services:
             umask=caller.umask,
             credential_names=settings.credential_names,
             own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
+            base_settings=merged(catalog, [each for each in settings.layers if each.name not in ("session", "flags")]),
             settings_files=tuple(layer.path for layer in settings.layers if layer.path),
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
@@ -73,6 +76,7 @@ class Services:
         return await anyio.to_thread.run_sync(read) if self.store.database.allows_readers else read()
 
     async def close(self) -> None:
+        await self.receipts.settle()
         if "http" in vars(self):
             await self.http.close()
         self.watchdog.close()

@@ -9,6 +9,8 @@ from typing import Any
 import anyio
 
 from mendcode.api.daemon import Effects, TurnPaused, Workspace
+from mendcode.api.daemon.hooks import TurnEnd
+from mendcode.daemon.background import Background
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.hooks import Hooks
 from mendcode.daemon.inbox import Caller, Inbox, Input
@@ -17,7 +19,7 @@ from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
 from mendcode.daemon.turn import RunningTurn
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import Event, patched
 from mendcode.protocol.turns import State, Trigger, advance
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import UserError
@@ -37,6 +39,7 @@ class Session:
     ) -> None:
         self.services = services
         self.id = record.id
+        self._key = record.key
         self.directory = Path(record.cwd)
         self.scratch = services.data.scratch / record.id
         self.options = dict(record.options)
@@ -45,10 +48,12 @@ class Session:
         self.state: State = "idle"
         self.feed = Feed(services.store, record, services.secrets)
         self.inbox = Inbox()
+        self.background = Background(self.feed, on_change)
         self.hooks = Hooks(self)
         self.requests = Requests(self.feed, self._advance)
         self.grants: set[tuple[str, Effects]] = set()
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
+        self.turn_started_at = 0
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
@@ -76,19 +81,34 @@ class Session:
         self.caller, self.workspace, self.rules = caller, workspace, Rules(workspace)
 
     async def close_switched_off(self) -> None:
-        for feature in [name for name in self.scopes if name not in self.workspace.features]:
-            if scope := self.scopes.pop(feature, None):
-                await scope.close()
+        on = self.workspace.features
+        self.scopes = {name: scope for name, scope in self.scopes.items() if name in on}
+        await self.background.cancel(work for work in self.background.tasks if work.feature not in on)
 
     def configure(self, options: Mapping[str, Any]) -> None:
-        """Change the session's own options. A running turn uses them from its next step."""
+        """Change the session's own options; None takes one away. A running turn uses them from its next step."""
         if changed := {key: value for key, value in options.items() if self.options.get(key) != value}:
             self.feed.append({"type": "session.configured", "options": changed})
-            self.options |= changed
+            self.options = patched(self.options, changed)
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
-        if self.state != "idle":
+        if self.is_prepared:  # when idle too, since background work may wake it in this mode
             self.prepare()
+            self.requests.close_allowed()
+
+    def move(self, directory: Path, caller: Caller) -> None:
+        if self.state != "idle" or self.background.listed():
+            busy = "A turn is" if self.state != "idle" else "Background work is"
+            raise UserError(f"{busy} running in this session. Let it end, or stop it, before changing directory.")
+        workspace, _ = self.services.workspace(directory, caller, self.options)
+        moved = {"cwd": str(directory), "from": str(self.directory), "text": f"Moved to {directory}"}
+        self.feed.append({"type": "session.moved", **moved})
+        self.directory = directory
+        self.adopt(caller, workspace)
+        # What was allowed or learned there says nothing about here.
+        self.grants.clear()
+        for scope in self.scopes.values():
+            scope.states.clear()
 
     def submit(self, item: Input) -> bool:
         """Start a turn, or queue the input behind the running one. Returns whether it was queued."""
@@ -100,12 +120,13 @@ class Session:
             self._begin(item)
             self._driver = asyncio.create_task(self._drive())
             return False
+        queued = None
         if not item.source:
             if len(self.inbox) >= MAX_QUEUED:
                 raise UserError(f"{MAX_QUEUED} messages are already waiting. Let the turn end, or interrupt it.")
-            queued = item.event("input.queued") | {"delivery": "steer" if item.steers else "followUp"}
-            self.feed.append(queued, item.blobs)
-        self.inbox.add(item)
+            delivery = {"delivery": "steer" if item.steers else "followUp"}
+            queued = self.feed.append(item.event("input.queued") | delivery, item.blobs)
+        self.inbox.add(item, queued)
         return True
 
     def drop(self, item: Input) -> None:
@@ -127,13 +148,16 @@ class Session:
         self.interrupt(clear_queue=False)
         if self._driver:
             await asyncio.wait([self._driver])
-        await asyncio.gather(*(scope.close() for scope in self.scopes.values()))
+        while self.background.tasks:  # work may start more as it ends
+            await self.background.cancel(self.background.tasks)
 
     def _advance(self, trigger: Trigger) -> None:
         self.state = advance(self.state, trigger)
+        if trigger != "finish":  # the next turn may start at once, and nobody must take the session for idle
+            self.on_change()
 
     def _begin(self, item: Input) -> None:
-        self.feed.append({"type": "turn.started"})
+        self.turn_started_at = self.feed.append({"type": "turn.started"})["at"]
         self.feed.append(item.event(), item.blobs)
         self.caller, self.turn_inputs = item.caller, [item.id]
         self._cancel_scope = anyio.CancelScope()
@@ -188,5 +212,9 @@ class Session:
             # After an interrupt or a failure, only the user may start the model again.
             if self._is_closing or (item.source and outcome["status"] != "completed"):
                 self.drop(item)
-        self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
+        end = self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
         self._advance("finish")
+        if not self._is_closing:
+            store = self.services.store
+            [first] = store.events.page(store.sessions.spans(self._key), limit=1, types=["turn.finished"])
+            self.hooks.after_turn(TurnEnd(end["status"], first["seq"] == end["seq"]))

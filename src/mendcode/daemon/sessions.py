@@ -6,16 +6,16 @@ import dataclasses
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import anyio.lowlevel
 import anyio.to_thread
 
+from mendcode.daemon.background import Work
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
-from mendcode.daemon.scope import Work
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.store.database import StoreError
@@ -41,6 +41,9 @@ class Sessions:
             self.changed(record.id)
         return self.loaded[record.id]
 
+    def named_in(self, params: Mapping[str, Any]) -> Session | None:
+        return self.load(params["session"]) if "session" in params else None
+
     @contextlib.contextmanager
     def using(self, name: str) -> Iterator[Session]:
         """A session that stays loaded across awaits."""
@@ -53,7 +56,7 @@ class Sessions:
             self.changed(session.id)
 
     def changed(self, name: str) -> None:
-        """Something ended in a session: start its idle time again."""
+        """Something changed in a session: start its idle time again."""
         if timer := self._unloading.pop(name, None):
             timer.cancel()
         if session := self.loaded.get(name):
@@ -64,7 +67,7 @@ class Sessions:
 
     def _unload_if_idle(self, session: Session) -> None:
         del self._unloading[session.id]
-        is_used = session.feed.subscribers or session in self._in_use or work_of(session)
+        is_used = session.feed.subscribers or session in self._in_use or session.background.tasks
         if session.state == "idle" and not is_used:
             del self.loaded[session.id]
 
@@ -81,12 +84,15 @@ class Sessions:
             "updatedAt": record.updated,
             "lastSeq": record.last_seq,
             "parent": record.parent,
+            "forkedAt": record.forked_at,
         }
 
     def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
         if at < parent.last_seq:
-            options = self._store.events.options_at(self._store.sessions.spans(parent.key), at)
-            parent = dataclasses.replace(parent, options=options)
+            spans = self._store.sessions.spans(parent.key)
+            moves = self._store.events.page(spans, after=at, limit=1, types=["session.moved"])
+            cwd = moves[0]["from"] if moves else parent.cwd
+            parent = dataclasses.replace(parent, cwd=cwd, options=self._store.events.options_at(spans, at))
         record = self._store.sessions.fork(parent, at)
         Feed(self._store, record, self._services.secrets).settle()
         return self._store.sessions.find(record.id)
@@ -120,7 +126,7 @@ class Sessions:
 
 
 def work_of(session: Session) -> list[Work]:
-    return [work for scope in session.scopes.values() for work in scope.work.values()]
+    return session.background.listed()
 
 
 def _prune(scratch: Path) -> None:

@@ -54,6 +54,11 @@ def add_usage(total: Mapping[str, float], more: Mapping[str, float]) -> Usage:
     return {key: count for key, count in summed.items() if key != "costUsd"}
 
 
+def patched(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A session's options after a `session.configured` event, in which null takes one away."""
+    return {key: value for key, value in {**options, **changes}.items() if value is not None}
+
+
 def is_settled(event: Event) -> bool:
     """Whether the event ends a turn with nothing waiting behind it."""
     return event["type"] == "turn.finished" and not event.get("queued")

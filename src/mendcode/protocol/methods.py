@@ -1,6 +1,6 @@
 """The parameters of the kernel's methods. Every mutation also takes `clientRequestId`."""
 
-from typing import Literal, Required
+from typing import Any, Literal, Required
 
 from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
 
@@ -26,7 +26,7 @@ class Stop(TypedDict, total=False):
 class SessionOptions(TypedDict, total=False):
     engine: str
     model: str
-    effort: str
+    effort: str | None  # None takes the session's own choice away
     permissionMode: PermissionMode
 
 
@@ -42,20 +42,38 @@ class Caller(TypedDict, total=False):
     flags: Flags
 
 
-class Create(TypedDict, total=False):
-    cwd: Required[str]
+class Place(Caller, total=False):
+    """Where a turn would run: in a session, or in `cwd` with the options that a new session would have."""
+
+    session: str
+    options: SessionOptions
+
+
+class Create(Caller, total=False):
     title: str
     options: SessionOptions
-    environment: dict[str, str]
-    umask: int
+    reuseEmpty: bool
 
 
 class OneSession(TypedDict):
     session: str
 
 
-class Configure(OneSession):
+class Configure(Caller):
+    session: str
     options: SessionOptions
+
+
+class Rename(OneSession):
+    title: str
+
+
+class Move(Caller):
+    session: str
+
+
+class StopWork(OneSession, total=False):
+    id: str
 
 
 class List(TypedDict, total=False):
@@ -71,6 +89,7 @@ class Page(OneSession, total=False):
     after: int
     before: int
     limit: int
+    types: list[str]
 
 
 class Subscribe(OneSession, total=False):
@@ -86,8 +105,8 @@ class Attachment(TypedDict):
     data: str  # base64
 
 
-class Prompt(Caller, total=False):
-    session: str  # without it, a new session starts in `cwd`
+class Prompt(Place, total=False):
+    title: str  # like `options`, for the new session that starts in `cwd` when there is no `session`
     text: Required[str]
     attachments: list[Attachment]
     delivery: Literal["followUp", "steer"]
@@ -111,3 +130,20 @@ class Answer(OneSession, total=False):
 
 class ReadBlob(TypedDict):
     blob: str
+
+
+class Shelf(Caller):
+    shelf: str
+
+
+class ListShelf(Shelf, total=False):
+    limit: int
+
+
+class AddToShelf(Shelf, total=False):
+    value: Required[dict[str, Any]]
+    keep: int
+
+
+class RemoveFromShelf(Shelf, total=False):
+    id: str

@@ -21,6 +21,13 @@ class RpcError(UserError):
         self.request_id = request_id
 
 
+class StoppingError(RpcError):
+    """Nothing was done, so the same request may go to the next daemon."""
+
+    def __init__(self) -> None:
+        super().__init__("stopping", "The daemon is stopping. Try again.")
+
+
 class Request(NamedTuple):
     id: RequestId
     method: str

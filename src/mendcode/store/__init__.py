@@ -8,6 +8,7 @@ from mendcode.store.events import Events
 from mendcode.store.receipts import Receipts
 from mendcode.store.search import Search
 from mendcode.store.sessions import Sessions
+from mendcode.store.shelves import Shelves
 
 
 class Store:
@@ -19,6 +20,7 @@ class Store:
         self.sessions = Sessions(self.database)
         self.events = Events(self.database, self.blobs)
         self.search = Search(self.database)
+        self.shelves = Shelves(self.database)
         self.receipts = Receipts(self.database)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mendcode.protocol.events import Event, is_settled
+from mendcode.protocol.events import Event, is_settled, patched
 from mendcode.store.blobs import Blobs
 from mendcode.store.database import Database
 from mendcode.store.search import indexed_text
@@ -56,19 +56,43 @@ class Events:
                 change = "unsettled = ?", not is_settled(event)
             case "session.configured":
                 change = "options = json_patch(options, ?)", to_json(event["options"]).decode()
+            case "session.moved":
+                change = "cwd = ?", event["cwd"]
+            case "session.renamed":
+                change = "title = ?, title_is_interim = 0", scrub(event["title"])
             case "user.message":
-                first_line = event["text"].lstrip().partition("\n")[0]
-                change = "title = iif(title = '', ?, title)", one_line(first_line, _TITLE_WIDTH)
+                title = one_line(event["text"].lstrip().partition("\n")[0], _TITLE_WIDTH)
+                change = "title = iif(title = '' OR title_is_interim, ?, title), title_is_interim = 0", title
+            case "tool.finished" if event.get("by") == "user":
+                title = one_line(f"!{event['summary']}", _TITLE_WIDTH)
+                change = "title = iif(title = '', ?, title), title_is_interim = title_is_interim OR title = ''", title
             case _:
                 return
         self._database.rows(f"UPDATE sessions SET {change[0]} WHERE key = ?", (change[1], session))
 
     def page(
-        self, spans: Sequence[Span], *, after: int = 0, before: int = MAX_SEQ, limit: int, newest: bool = False
+        self,
+        spans: Sequence[Span],
+        *,
+        after: int = 0,
+        before: int = MAX_SEQ,
+        limit: int,
+        newest: bool = False,
+        types: Sequence[str] | None = None,
     ) -> list[Event]:
-        return list(json.loads(self.encoded_page(spans, after=after, before=before, limit=limit, newest=newest)))
+        encoded = self.encoded_page(spans, after=after, before=before, limit=limit, newest=newest, types=types)
+        return list(json.loads(encoded))
 
-    def encoded_page(self, spans: Sequence[Span], *, after: int, before: int, limit: int, newest: bool) -> str:
+    def encoded_page(
+        self,
+        spans: Sequence[Span],
+        *,
+        after: int,
+        before: int,
+        limit: int,
+        newest: bool,
+        types: Sequence[str] | None = None,
+    ) -> str:
         """The oldest, or newest, events with `after < seq < before`, in order, as a JSON array.
 
         Stored JSON is spliced, not parsed, which halves the time of a page that only goes on to a client.
@@ -76,13 +100,15 @@ class Events:
         """
         events: list[str] = []
         size = 0
-        sql = f"{_SELECT} ORDER BY e.id {'DESC' if newest else 'ASC'} LIMIT ?"
+        wanted = () if types is None else (to_json(types).decode(),)
+        only = "AND type IN (SELECT value FROM json_each(?))" if wanted else ""
+        sql = f"{_SELECT} {only} ORDER BY e.id {'DESC' if newest else 'ASC'} LIMIT ?"
         for span in reversed(spans) if newest else spans:
             first, last = max(after, span.after) + 1, min(before - 1, span.through)
             if first > last or len(events) == limit or size > _PAGE_BYTES:
                 continue
             base = span.owner << 32
-            with self._database.cursor(sql, (base + first, base + last, limit - len(events))) as rows:
+            with self._database.cursor(sql, (base + first, base + last, *wanted, limit - len(events))) as rows:
                 for row in rows:
                     events.append(event := self._encoded(*row))
                     if (size := size + len(event)) > _PAGE_BYTES:
@@ -95,7 +121,7 @@ class Events:
         sql = f"{_SELECT} AND type = 'session.configured' ORDER BY e.id"
         for owner, after, through in spans:
             for row in self._database.rows(sql, ((owner << 32) + after + 1, (owner << 32) + min(through, seq))):
-                options |= json.loads(self._encoded(*row))["options"]
+                options = patched(options, json.loads(self._encoded(*row))["options"])
         return options
 
     def _encoded(self, event_id: int, kind: str, at: int, body: str | bytes, text: bytes | None, packed: int) -> str:

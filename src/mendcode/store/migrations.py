@@ -31,4 +31,19 @@ MIGRATIONS = [
 
     CREATE TABLE receipts (id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, result TEXT) WITHOUT ROWID;
     """,
+    """
+    -- The title came from a command that the user ran, and the first prompt replaces it.
+    ALTER TABLE sessions ADD COLUMN title_is_interim INTEGER NOT NULL DEFAULT 0;
+
+    -- The value is last, so that reading the other columns never walks its pages.
+    CREATE TABLE shelves (
+        position INTEGER PRIMARY KEY,
+        project TEXT NOT NULL,
+        shelf TEXT NOT NULL,
+        id TEXT NOT NULL,             -- a hash of the value
+        at INTEGER NOT NULL,
+        value TEXT NOT NULL,
+        UNIQUE (project, shelf, id)
+    );
+    """,
 ]

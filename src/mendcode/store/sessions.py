@@ -1,4 +1,4 @@
-"""The index of sessions. Everything in a row but its directory and lineage is a fold over its events."""
+"""The index of sessions. Everything in a row but its first directory and its lineage is a fold over its events."""
 
 import json
 import os
@@ -10,7 +10,8 @@ from mendcode.store.database import Database
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import scrub
 
-_COLUMNS = "key, id, cwd, title, options, created, updated, last_seq, (SELECT id FROM sessions WHERE key = s.parent)"
+_COLUMNS = """key, id, cwd, title, options, created, updated, last_seq,
+              (SELECT id FROM sessions WHERE key = s.parent), iif(parent IS NULL, NULL, fork_seq)"""
 _MIN_PREFIX = 4
 MAX_SEQ = (1 << 32) - 1
 
@@ -34,6 +35,7 @@ class SessionRecord:
     updated: int
     last_seq: int
     parent: str | None
+    forked_at: int | None
 
 
 def now() -> int:
@@ -56,7 +58,8 @@ class Sessions:
         with self._database.transaction():
             self._database.rows(
                 "INSERT INTO sessions (id, cwd, title, options, created, updated, parent, fork_seq, last_seq,"
-                " unsettled) VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?7, ?7 > 0)",
+                " unsettled, title_is_interim) VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?7, ?7 > 0,"
+                " EXISTS (SELECT 1 FROM sessions WHERE key = ?6 AND title_is_interim))",
                 (session_id, cwd, title, json.dumps(options), now(), parent, at),
             )
         return self.find(session_id)
@@ -76,6 +79,14 @@ class Sessions:
     def newest(self, cwd: str | None = None, limit: int | None = None) -> list[SessionRecord]:
         clause = "(?1 IS NULL OR cwd = ?1) ORDER BY updated DESC, key DESC LIMIT ?2"
         return self._select(clause, cwd and scrub(cwd), -1 if limit is None else limit)
+
+    def empty(self, cwd: str) -> list[SessionRecord]:
+        """A directory's sessions in which nothing has happened, newest first."""
+        clause = f"""cwd = ? AND title = '' AND parent IS NULL AND NOT EXISTS (
+            SELECT 1 FROM events e WHERE e.id BETWEEN s.key << 32 AND (s.key << 32) + {MAX_SEQ}
+            AND type != 'session.configured'
+        ) ORDER BY key DESC"""
+        return self._select(clause, cwd)
 
     def unsettled(self) -> list[SessionRecord]:
         """Sessions whose log may end in the middle of a turn."""

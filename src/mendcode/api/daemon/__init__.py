@@ -1,9 +1,9 @@
 """What a feature's `daemon.py` builds on. It defines `register(registry: Registry)`."""
 
 from mendcode.api.daemon import hooks
-from mendcode.api.daemon.context import Context, Log, Question, Workspace
-from mendcode.api.daemon.engines import Engine, Turn, TurnPaused
-from mendcode.api.daemon.registry import Finding, Method, Registry
+from mendcode.api.daemon.context import Completion, Context, Log, Place, Question, Workspace
+from mendcode.api.daemon.engines import Engine, ModelFacts, Turn, TurnPaused
+from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
 from mendcode.api.daemon.tools import Arguments, Effects, Picture, Relay, Tool, ToolResult, ToolSpec
 from mendcode.system.child import Child
 from mendcode.system.errors import UserError
@@ -11,13 +11,17 @@ from mendcode.system.errors import UserError
 __all__ = [
     "Arguments",
     "Child",
+    "Completion",
     "Context",
     "Effects",
     "Engine",
     "Finding",
     "Log",
     "Method",
+    "ModelFacts",
     "Picture",
+    "Place",
+    "PlaceMethod",
     "Question",
     "Registry",
     "Relay",

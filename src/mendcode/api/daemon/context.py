@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
 from mendcode.system.paths import real
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mendcode.api.daemon.tools import ToolSpec
     from mendcode.system.child import Child
     from mendcode.system.http import Http
+    from mendcode.system.secrets import Secrets
 
 T = TypeVar("T")
 
@@ -32,6 +33,7 @@ class Workspace:
     umask: int  # the client's
     credential_names: frozenset[str]  # the variables that hold providers' keys
     own_settings: Mapping[str, Any]  # as they would be without the project's file
+    base_settings: Mapping[str, Any]  # as they would be without the session's options and the flags
     settings_files: tuple[Path, ...]
 
     def resolve(self, path: str) -> Path:
@@ -50,6 +52,13 @@ class Workspace:
 class Question(NamedTuple):
     text: str
     options: Sequence[str] = ()
+    detail: str | None = None  # Markdown to read before answering
+    modes: Mapping[str, str] | None = None  # for an option, the permission mode that choosing it gives the session
+
+
+class Completion(NamedTuple):
+    text: str
+    usage: Usage
 
 
 class Log(Protocol):
@@ -69,20 +78,28 @@ class Log(Protocol):
     def blob(self, name: str) -> bytes: ...
 
 
-class Context(Protocol):
+class Place(Protocol):
+    """What a feature has even without a session."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    @property
+    def http(self) -> Http: ...
+
+    @property
+    def secrets(self) -> Secrets:
+        """Add any key that did not come from the environment, and it is masked in logs and errors."""
+
+
+class Context(Place, Protocol):
     """One feature's capabilities in one session."""
 
     @property
     def session(self) -> str: ...
 
     @property
-    def workspace(self) -> Workspace: ...
-
-    @property
     def log(self) -> Log: ...
-
-    @property
-    def http(self) -> Http: ...
 
     @property
     def headless(self) -> bool:
@@ -92,7 +109,7 @@ class Context(Protocol):
         """A folder for the session's long outputs. The model may read it; old files are pruned."""
 
     def state(self, kind: Callable[[], T]) -> T:
-        """An object made on first use and kept until the session is unloaded or the feature switched off."""
+        """An object made on first use and kept until the session is unloaded or moved, or the feature switched off."""
 
     def spawn(
         self,
@@ -106,11 +123,31 @@ class Context(Protocol):
     ) -> Child:
         """Start a process with the client's environment, less provider keys. It cannot outlive the daemon."""
 
-    def background(self, label: str, work: Callable[[], Awaitable[None]], *, standing: bool = False) -> None:
-        """Run work that outlives the turn. Standing work also keeps a daemon that exits when idle alive."""
+    def background(
+        self,
+        label: str,
+        work: Callable[[], Awaitable[None]],
+        *,
+        kind: str = "task",
+        standing: bool = False,
+        on_stop: Callable[[], None] | None = None,
+    ) -> None:
+        """Run work that outlives the turn. Standing work also keeps a daemon that exits when idle alive.
+
+        The user sees it listed, and may stop it: then `on_stop` is called, and the work is cancelled.
+        """
+
+    def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run brief work that nobody would miss. It is not listed, and is cancelled rather than waited for."""
 
     def wake(self, text: str) -> None:
         """Tell the model something: at its next step, or in a new turn when the session is idle."""
+
+    def tell(self, text: str) -> None:
+        """Tell the model something whenever it is next asked. No turn starts or goes on for it."""
+
+    async def complete(self, instructions: str, text: str) -> Completion:
+        """One short answer from the session's own model, outside the conversation. Raises `UserError`."""
 
     def progress(self, text: str) -> None:
         """Show live output of the running tool call."""

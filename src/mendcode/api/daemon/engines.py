@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from mendcode.api.daemon.context import Context, Workspace
+from mendcode.api.daemon.context import Completion, Context, Workspace
 from mendcode.api.daemon.hooks import Fragment, ModelChoice
 from mendcode.api.daemon.tools import ToolSpec
 from mendcode.protocol.events import Block
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 class TurnPaused(UserError):
     """The turn stopped on purpose and can be continued with another prompt."""
+
+
+class ModelFacts(NamedTuple):
+    name: str
+    context_window: int | None = None
+    efforts: Sequence[str] = ()
+    effort: str | None = None
 
 
 class Turn(Protocol):
@@ -52,6 +59,14 @@ class Turn(Protocol):
 class Engine(Protocol):
     def choose_model(self, workspace: Workspace) -> str:
         """The model that a turn would use. Raises `UserError`, saying how to connect one, when none is usable."""
+
+    def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
+        """The same model, with what is known of it without the network. Raises as `choose_model` does."""
+
+    async def complete(
+        self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str
+    ) -> Completion:
+        """Serves `Context.complete`: one request, with no tools, the least effort, and nothing in the log."""
 
     async def run(self, turn: Turn) -> None:
         """Return when the turn is complete; raise `UserError` when it fails. An interrupt cancels it."""

@@ -49,6 +49,11 @@ class ToolDecision(NamedTuple):
     arguments: Mapping[str, Any] | None = None
 
 
+class TurnEnd(NamedTuple):
+    status: str
+    is_first: bool
+
+
 # Returns the text to send, or None to consume the input. Raising rejects it.
 PROMPT = Point[Callable[[Context, str], Awaitable[str | None]]]("prompt")
 # Runs once a turn. If it raises, it is skipped.
@@ -63,3 +68,5 @@ BEFORE_TOOL = Point[Callable[[Context, ToolCall], Awaitable[ToolDecision | None]
 AFTER_TOOL = Point[Callable[[Context, ToolCall, ToolResult], Awaitable[ToolResult | None]]]("after_tool")
 # Returns a note that keeps the turn going. If it raises, the turn finishes.
 BEFORE_FINISH = Point[Callable[[Context], Awaitable[str | None]]]("before_finish")
+# Runs once the end is stored. It cannot wait, only start work. If it raises, it is skipped.
+AFTER_TURN = Point[Callable[[Context, TurnEnd], None]]("after_turn")

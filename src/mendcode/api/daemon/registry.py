@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from mendcode.api.daemon.context import Context, Workspace
+from mendcode.api.daemon.context import Context, Place, Workspace
 from mendcode.api.daemon.engines import Engine
 from mendcode.api.daemon.hooks import Point
 from mendcode.api.daemon.tools import ToolSpec
@@ -27,7 +27,10 @@ class Finding(NamedTuple):
 
 
 class Method(NamedTuple):
-    """An RPC method on one session. `params` is a TypedDict that has a `session` key."""
+    """An RPC method on one session. `params` is a TypedDict that has a `session` key.
+
+    If it also has `environment`, `umask` or `flags`, they make the workspace of that one call.
+    """
 
     name: str
     params: type
@@ -36,12 +39,22 @@ class Method(NamedTuple):
     mutates: bool = False
 
 
+class PlaceMethod(NamedTuple):
+    """An RPC method that needs no session. `params` extends `protocol.methods.Place`. Only local clients call it."""
+
+    name: str
+    params: type
+    handler: Callable[[Place, Any], Awaitable[Any]]
+    mutates: bool = False
+    takes_secret: bool = False  # so no receipt is kept, and the method must be safe to repeat
+
+
 @dataclass
 class Registry:
     tools: dict[str, ToolSpec[Any]] = field(default_factory=dict)
     engines: dict[str, Engine] = field(default_factory=dict)
     providers: dict[str, Provider] = field(default_factory=dict)
-    methods: dict[str, Method] = field(default_factory=dict)
+    methods: dict[str, Method | PlaceMethod] = field(default_factory=dict)
     hooks: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
     checks: list[Callable[[Workspace], Iterable[Finding]]] = field(default_factory=list)
 
@@ -55,7 +68,7 @@ class Registry:
         """Serve the providers whose `api` setting is this name."""
         self.providers[api] = provider
 
-    def method(self, method: Method) -> None:
+    def method(self, method: Method | PlaceMethod) -> None:
         self.methods[method.name] = method
 
     def hook(self, point: Point[F], handler: F, *, order: int = 0) -> None:

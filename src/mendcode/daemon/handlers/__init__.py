@@ -1,7 +1,7 @@
 """Every method of the kernel, with who may call it."""
 
 from mendcode.daemon.dispatch import Route
-from mendcode.daemon.handlers import control, doctor, history, turns
+from mendcode.daemon.handlers import control, doctor, history, setup, shelves, turns
 from mendcode.protocol import methods
 
 ROUTES = {
@@ -21,10 +21,18 @@ ROUTES = {
     "session.unsubscribe": Route(methods.OneSession, history.unsubscribe, "read-only"),
     "session.fork": Route(methods.Fork, history.fork, "remote", mutates=True),
     "session.delete": Route(methods.OneSession, history.delete, "local", mutates=True),
+    "session.rename": Route(methods.Rename, setup.rename, "remote", mutates=True),
+    "background.list": Route(methods.OneSession, turns.list_background, "read-only"),
+    "background.stop": Route(methods.StopWork, turns.stop_background, "remote", mutates=True),
     "blob.read": Route(methods.ReadBlob, history.read_blob, "read-only"),
     # Local, because their parameters set a directory, an environment or a permission mode.
-    "session.create": Route(methods.Create, turns.create, "local", mutates=True),
-    "session.configure": Route(methods.Configure, turns.configure, "local", mutates=True),
+    "session.create": Route(methods.Create, setup.create, "local", mutates=True),
+    "session.configure": Route(methods.Configure, setup.configure, "local", mutates=True),
+    "session.move": Route(methods.Move, setup.move, "local", mutates=True),
+    "workspace.describe": Route(methods.Place, setup.describe, "local"),
+    "shelf.list": Route(methods.ListShelf, shelves.list_entries, "local"),
+    "shelf.add": Route(methods.AddToShelf, shelves.add, "local", mutates=True),
+    "shelf.remove": Route(methods.RemoveFromShelf, shelves.remove, "local", mutates=True),
     "session.prompt": Route(methods.Prompt, turns.prompt, "local", mutates=True),
     "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
     "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),

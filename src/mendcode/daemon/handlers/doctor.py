@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
-from mendcode.daemon.handlers.turns import caller_of, directory_of
 from mendcode.daemon.peer import Peer
+from mendcode.daemon.places import caller_of, directory_of
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.store import Store

@@ -22,14 +22,14 @@ _DEFAULT_PAGE = 50
 _DEFAULT_HITS = 50
 
 
-def _number(params: Mapping[str, Any], name: str, default: int, most: int = MAX_SEQ) -> int:
+def number(params: Mapping[str, Any], name: str, default: int, most: int = MAX_SEQ) -> int:
     if not 0 <= (value := params.get(name, default)) <= most:
         raise UsageError(f"`{name}` must be between 0 and {most}.")
     return int(value)
 
 
 async def list_sessions(daemon: Daemon, _peer: Peer, params: methods.List) -> list[dict[str, Any]]:
-    records = daemon.services.store.sessions.newest(params.get("cwd"), _number(params, "limit", MAX_SEQ))
+    records = daemon.services.store.sessions.newest(params.get("cwd"), number(params, "limit", MAX_SEQ))
     return [daemon.sessions.describe(record) for record in records]
 
 
@@ -39,6 +39,8 @@ async def get(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[s
     return daemon.sessions.describe(record) | {
         "requests": session.requests.pending() if session else [],
         "background": [work.label for work in work_of(session)] if session else [],
+        "queued": list(session.inbox.queued.values()) if session else [],
+        "turnStartedAt": session.turn_started_at if session and session.state != "idle" else None,
     }
 
 
@@ -48,16 +50,17 @@ async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
     record = store.sessions.find(params["session"])
     events = store.events.encoded_page(
         store.sessions.spans(record.key),
-        after=_number(params, "after", 0),
-        before=_number(params, "before", MAX_SEQ),
-        limit=_number(params, "limit", _DEFAULT_PAGE, MAX_PAGE_EVENTS),
+        after=number(params, "after", 0),
+        before=number(params, "before", MAX_SEQ),
+        limit=number(params, "limit", _DEFAULT_PAGE, MAX_PAGE_EVENTS),
         newest="after" not in params,
+        types=params.get("types"),
     )
     return Encoded(f'{{"events":{events},"lastSeq":{record.last_seq}}}')
 
 
 async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[dict[str, Any]]:
-    store, limit = daemon.services.store, _number(params, "limit", _DEFAULT_HITS)
+    store, limit = daemon.services.store, number(params, "limit", _DEFAULT_HITS)
     found: dict[str, dict[str, Any]] = {}
     for owner, seq in await daemon.services.slow_read(lambda: store.search.best_hits(params["query"])):
         if len(found) >= limit:
@@ -73,7 +76,7 @@ async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[di
 async def subscribe(daemon: Daemon, peer: Peer, params: methods.Subscribe) -> dict[str, Any]:
     with daemon.sessions.using(params["session"]) as session:
         feed = session.feed
-        await feed.subscribe(peer, _number(params, "after", feed.last_seq, feed.last_seq))
+        await feed.subscribe(peer, number(params, "after", feed.last_seq, feed.last_seq))
         if peer.is_gone:
             feed.subscribers.discard(peer)
         return {"session": session.id, "lastSeq": feed.last_seq, "state": session.state}
@@ -87,7 +90,7 @@ async def unsubscribe(daemon: Daemon, peer: Peer, params: methods.OneSession) ->
 
 async def fork(daemon: Daemon, _peer: Peer, params: methods.Fork) -> dict[str, Any]:
     parent = daemon.services.store.sessions.find(params["session"])
-    at = _number(params, "at", parent.last_seq, parent.last_seq)
+    at = number(params, "at", parent.last_seq, parent.last_seq)
     return daemon.sessions.describe(daemon.sessions.fork(parent, at))
 
 

@@ -2,67 +2,36 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mendcode.daemon import attachments
-from mendcode.daemon.inbox import Caller, Input
+from mendcode.daemon.handlers.setup import title_of
+from mendcode.daemon.inbox import Input
 from mendcode.daemon.peer import Peer
-from mendcode.loader.schema import check_flags
+from mendcode.daemon.places import Site
 from mendcode.protocol import methods
+from mendcode.protocol.rpc import StoppingError
 from mendcode.system.errors import NotFoundError, UsageError, UserError
-from mendcode.system.paths import working_directory
-from mendcode.system.text import one_line
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
 
 
-def directory_of(params: Mapping[str, Any]) -> Path:
-    if not os.path.isabs(params.get("cwd", "")):
-        raise UsageError("`cwd` must be given, as an absolute path.")
-    return working_directory(params["cwd"])
-
-
-def caller_of(params: Mapping[str, Any], last: Caller | None = None) -> Caller:
-    last = last or Caller(os.environ, {})
-    environment, umask = params.get("environment", last.environment), params.get("umask", last.umask)
-    if any("=" in name or "\0" in name + value for name, value in environment.items()):
-        raise UsageError("`environment` has a name with = in it, or a NUL character.")
-    return Caller(environment, params.get("flags", {}), params.get("headless", False), umask & 0o777)
-
-
-async def create(daemon: Daemon, _peer: Peer, params: methods.Create) -> dict[str, Any]:
-    records = daemon.services.store.sessions
-    options = check_flags(daemon.services.loader.catalog.schema, params.get("options", {}))
-    caller = caller_of(params)
-    record = records.create(str(directory_of(params)), one_line(params.get("title", ""), 200))
-    session = daemon.sessions.load(record.id)
-    session.caller = caller
-    session.configure(options)
-    return daemon.sessions.describe(records.find(record.id))
-
-
-async def configure(daemon: Daemon, _peer: Peer, params: methods.Configure) -> dict[str, Any]:
-    session = daemon.sessions.load(params["session"])
-    session.configure(check_flags(daemon.services.loader.catalog.schema, params["options"]))
-    return daemon.sessions.describe(daemon.services.store.sessions.find(session.id))
-
-
 async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[str, Any]:
     """Everything that can be checked is checked first, so that a refused prompt leaves no trace."""
     services = daemon.services
+    if "session" in params and ("options" in params or "title" in params):
+        raise UsageError("`options` and `title` are for a new session. Use session.configure or session.rename.")
     accepted = await attachments.accept(params["text"], params.get("attachments", []))
     if daemon.is_stopping:
-        raise UserError("The daemon is stopping. Try again.")
-    known = daemon.sessions.load(params["session"]) if "session" in params else None
-    directory = known.directory if known else directory_of(params)
-    if not directory.is_dir():
-        raise UserError(f"The session's directory, {directory}, no longer exists. Restore it, or start a new session.")
-    caller = caller_of(params, known.caller if known else None)
-    workspace, warnings = services.workspace(directory, caller, known.options if known else None)
+        raise StoppingError
+    known = daemon.sessions.named_in(params)
+    if known and not known.directory.is_dir():
+        raise UserError(
+            f"The session's directory, {known.directory}, no longer exists. Restore it, or start a new session."
+        )
+    site = Site(services, params, known)
+    caller, workspace, warnings, directory = site.caller, site.workspace, site.warnings, site.workspace.directory
     if known and params.get("cwd", str(directory)) != str(directory):
         warnings.append(f"This session works in {directory}, whatever directory is given.")
     if (
@@ -72,16 +41,22 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
         and "permissionMode" not in caller.flags
     ):
         warnings.append("This session was set to the permission mode full, so nothing asks.")
-    services.loader.find("engines", workspace.settings["engine"], workspace.features)[1].choose_model(workspace)
+    site.engine()[1].choose_model(workspace)
 
     with daemon.sessions.using((known or services.store.sessions.create(str(directory), "")).id) as session:
         after = session.feed.last_seq
         try:
+            if not known:
+                session.configure(site.options)
+            if title := title_of(params):
+                session.feed.append({"type": "session.renamed", "title": title})
             if session.state == "idle":
                 session.adopt(caller, workspace)
             text = await session.hooks.prompt(params["text"], workspace.features)
             if text is None:
                 return {"session": session.id, "input": None, "after": after, "queued": False, "warnings": warnings}
+            if daemon.is_stopping:
+                raise StoppingError
             # A message that asks for another permission mode cannot have it inside the running turn.
             has_same_mode = caller.flags.get("permissionMode", session.mode).lower() == session.mode
             steers = params.get("delivery") == "steer" and has_same_mode
@@ -118,3 +93,12 @@ async def answer(daemon: Daemon, _peer: Peer, params: methods.Answer) -> dict[st
     given = {key: value for key, value in params.items() if key in ("choice", "text")}
     daemon.sessions.load(params["session"]).requests.answer(params["request"], given)
     return {}
+
+
+async def list_background(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> list[dict[str, Any]]:
+    session = daemon.sessions.loaded.get(daemon.services.store.sessions.find(params["session"]).id)
+    return session.background.items() if session else []
+
+
+async def stop_background(daemon: Daemon, _peer: Peer, params: methods.StopWork) -> dict[str, Any]:
+    return {"stopped": await daemon.sessions.load(params["session"]).background.stop(params.get("id"))}

@@ -1,16 +1,28 @@
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from mendcode.api.daemon import Context, Finding, Registry, Turn, UserError, Workspace
+from mendcode.api.daemon import Completion, Context, Finding, ModelFacts, Registry, Turn, UserError, Workspace
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
 from mendcode.engines.native.loop import run_turn
-from mendcode.engines.native.models import APIS, chosen_model
+from mendcode.engines.native.models import APIS, chosen_model, nearest_effort, offered_efforts
 from mendcode.engines.native.providers.stream import stream_reply
+from mendcode.engines.native.side_request import complete
+from mendcode.engines.native.window import known_window
 
 
 class NativeEngine:
     def choose_model(self, workspace: Workspace) -> str:
         return chosen_model(workspace).name
+
+    def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
+        model = chosen_model(workspace)
+        effort = nearest_effort(workspace.settings.get("effort"), model)
+        return ModelFacts(model.name, known_window(context, model), offered_efforts(model), effort)
+
+    async def complete(
+        self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str
+    ) -> Completion:
+        return await complete(context, providers, instructions, text)
 
     async def run(self, turn: Turn) -> None:
         await run_turn(turn)

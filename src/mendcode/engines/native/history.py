@@ -27,6 +27,11 @@ def build_messages(events: Sequence[Event], profile: Mapping[str, Any], blob: Ca
     return fold.messages
 
 
+def is_deferred(event: Event) -> bool:
+    """It may have been stored while a request was on its way, so it joins the history only at a `native.told`."""
+    return event.get("by") == "user" if event["type"] == "tool.finished" else bool(event.get("deferred"))
+
+
 def _last(events: Sequence[Event], kind: str, dropped: str | None = None) -> int:
     return next((e["seq"] for e in reversed(events) if e["type"] == kind and e.get("drop") == dropped), 0)
 
@@ -48,9 +53,15 @@ class _Fold:
         self._calls: dict[str, Block] = {}  # by our id; the block carries the id that is sent
         self._results: dict[str, Event] = {}
         self._held: list[Event] = []  # what the user and features said, which must wait for open calls' results
+        self._deferred: list[Event] = []
 
     def add(self, event: Event) -> None:
         match event["type"]:
+            case "tool.finished" | "context.added" if is_deferred(event):
+                self._deferred.append(event)
+            case "native.told":
+                self._held += self._deferred
+                self._deferred = []
             case "user.message":
                 self._held.append(event)
             case "context.added" if "fragment" not in event or event["seq"] > self._frozen_at:
@@ -113,7 +124,10 @@ class _Fold:
 
     def _content(self, event: Event) -> tuple[str, list[Image]]:
         text, images = event["text"], []
-        if event["type"] == "context.added":
+        if event.get("by") == "user":
+            command = event.get("command", event["summary"])
+            text = f"The user ran this command themselves:\n$ {command}\n{text.strip() or NO_OUTPUT}"
+        if event["type"] == "context.added" or event.get("by") == "user":
             text = f'<note from="mendcode">\n{text}\n</note>'
         for index, attachment in enumerate(event.get("attachments", ())):
             name = attachment["name"].replace('"', "'")

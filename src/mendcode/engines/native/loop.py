@@ -28,6 +28,7 @@ async def run_turn(turn: Turn) -> None:
             raise TurnPaused(f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.")
         await turn.before_step(number)
         turn.take_steering()
+        await conversation.release_deferred(context.log)
 
         # Read on every step: the user may change the model or effort while the turn runs.
         settings = context.workspace.settings

@@ -57,6 +57,12 @@ def nearest_effort(effort: str | None, model: Model) -> str | None:
     return str(min(offered, key=lambda level: abs(EFFORTS.index(level) - EFFORTS.index(effort) - 0.1)))
 
 
+def offered_efforts(model: Model) -> list[str]:
+    """Any level is passed on to a model whose own are not known."""
+    takes_none = model.profile.get("thinking") == "off" or model.profile.get("effortStyle") == "none"
+    return [] if takes_none or model.api not in APIS else list(model.profile.get("efforts", EFFORTS))
+
+
 def _address(provider: str, entry: Mapping[str, Any], environment: Mapping[str, str]) -> tuple[str, str, bool]:
     """The API, the base URL, and whether a variable moved it from the provider's own."""
     api, usual = entry.get("api", "chat").lower(), entry.get("baseUrl", "").rstrip("/")

@@ -47,7 +47,7 @@ class Step:
             self._log.append(trial)
         if reply.stop == "refusal":
             reply = reply._replace(blocks=[{"type": "text", "text": message_text(reply.blocks)}])
-        stored = self._append(reply.blocks, reply.stop, self._usage(request, reply))
+        stored = self._append(reply.blocks, reply.stop, counted_usage(request, reply))
         await window.check_reported(self._context, request, reply.usage)
         return reply._replace(blocks=stored["blocks"])
 
@@ -108,16 +108,17 @@ class Step:
             self._streamed += [text] if kind == "text" else []
             self._log.broadcast({"type": f"{kind}.delta", "text": text})
 
-    def _usage(self, request: ModelRequest, reply: Reply) -> Usage:
-        usage = {key: count for key, count in reply.usage.items() if count}
-        # Zero means that the server did not count.
-        if "inputTokens" not in usage:
-            usage |= {"inputTokens": window.estimate_request(request), "estimatedSteps": 1}
-        if "outputTokens" not in usage:
-            usage |= {"outputTokens": window.estimate_blocks(reply.blocks), "estimatedSteps": 1}
-        dollars = cost(usage, request.model.profile.get("price", {}))
-        return usage if dollars is None else usage | {"costUsd": dollars}
-
     def _append(self, blocks: list[Block], stop: str, usage: Usage) -> Event:
         message = {"type": "assistant.message", "model": self._model.name, "blocks": blocks, "stop": stop}
         return self._log.append(message | {"usage": usage})
+
+
+def counted_usage(request: ModelRequest, reply: Reply) -> Usage:
+    usage = {key: count for key, count in reply.usage.items() if count}
+    # Zero means that the server did not count.
+    if "inputTokens" not in usage:
+        usage |= {"inputTokens": window.estimate_request(request), "estimatedSteps": 1}
+    if "outputTokens" not in usage:
+        usage |= {"outputTokens": window.estimate_blocks(reply.blocks), "estimatedSteps": 1}
+    dollars = cost(usage, request.model.profile.get("price", {}))
+    return usage if dollars is None else usage | {"costUsd": dollars}

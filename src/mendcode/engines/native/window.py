@@ -44,6 +44,12 @@ def estimate_request(request: ModelRequest) -> int:
     return tokens + characters // _CHARACTERS_PER_TOKEN
 
 
+def known_window(context: Context | None, model: Model) -> int | None:
+    """Without asking the server."""
+    loaded = context.state(_Known).windows.get(model.name) if context else None
+    return loaded or model.profile.get("contextWindow")
+
+
 async def check_fit(context: Context, request: ModelRequest) -> None:
     model = request.model
     loaded = await _loaded_window(context, model) if model.profile.get("discoverWindow") else None

@@ -10,6 +10,7 @@ from mendcode.features.shell.command import Command, exit_words
 from mendcode.system.text import one_line
 
 MAX_RUNNING = 16
+KILLED_BY_USER = "was killed (user)"
 _MOST_REMEMBERED = 64
 _WAKE_BYTES = 4096
 
@@ -22,6 +23,10 @@ class Job:
         self.ended = anyio.Event()
         self.kill_scope = anyio.CancelScope()
         self.watchers = 0
+        self.was_killed_by_user = False
+
+    def note_killed(self) -> None:
+        self.was_killed_by_user = True
 
     def __str__(self) -> str:
         return f"Job {self.name} ({one_line(self.command.line, 80)}) {self.ending or 'is running'}."
@@ -64,7 +69,10 @@ class Jobs:
         self._started += 1
         job = self.by_name[str(self._started)] = Job(str(self._started), command)
         context.background(
-            f"job {job.name}: {one_line(command.line, 80)}", lambda: _see_out(context, job, timeout, wakes)
+            f"job {job.name}: {one_line(command.line, 80)}",
+            lambda: _see_out(context, job, timeout, wakes),
+            kind="command",
+            on_stop=job.note_killed,
         )
         return job
 
@@ -82,8 +90,11 @@ async def _see_out(context: Context, job: Job, timeout: float | None, wakes: boo
                 ending = f"timed out after {timeout:g} s and was stopped"
     finally:
         await job.command.close()
-        job.ending = ending
+        job.ending = KILLED_BY_USER if job.was_killed_by_user else ending
         job.ended.set()
-    if wakes and not job.watchers and not job.kill_scope.cancel_called:
+        if job.was_killed_by_user and not job.watchers:  # else the model would go on waiting to hear of it
+            with contextlib.suppress(UserError):  # the disk is full
+                context.tell(str(job))
+    if wakes and not (job.watchers or job.kill_scope.cancel_called or job.was_killed_by_user):
         with contextlib.suppress(UserError):  # the session is closing, or the disk is full
             context.wake(f"{job}\n{job.command.output.latest(_WAKE_BYTES) or '(no new output)'}")

@@ -19,7 +19,7 @@ class ModelServer:
 
     def __init__(self):
         self.requests, self.refusals, self.gets = [], [], []
-        self.pages = {}  # what a GET of each path answers
+        self.pages = {}  # what a GET of each path answers; may be a function of its headers
         self.fallback = "Done."
         self._queue, self._gates = deque(), []
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -63,7 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.model.gets.append(self.path)
-        self._send_whole(self.server.model.pages.get(self.path) or Raw({}, 404))
+        page = self.server.model.pages.get(self.path) or Raw({}, 404)
+        self._send_whole(page(self.headers) if callable(page) else page)
 
     do_CONNECT = do_GET  # as a proxy it records the attempt, and connects to nothing
 

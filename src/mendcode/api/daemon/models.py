@@ -56,10 +56,11 @@ class Model:
     key: str | None = field(repr=False)
     key_variable: str | None
     profile: Mapping[str, Any]  # the `modelProfiles` fields, over what is known of the provider and model
+    key_source: Literal["environment", "keyring", "file"] | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.provider}/{self.id}"
+        return f"{self.provider}/{self.id}" if self.id else self.provider
 
     @property
     def address(self) -> str:

@@ -16,7 +16,12 @@ def _advice(error: ModelError, model: Model, session: str, events: Sequence[Even
         case "auth":
             if model.key_variable:
                 return f"Check the key in {model.key_variable}."
-            return f"No key was sent: set the variable that `providers.{model.provider}.apiKeyEnv` names."
+            if model.key:
+                return "The stored key was refused. Run `mendcode` and type /connect to replace it."
+            return (
+                f"No key was sent: set the variable that `providers.{model.provider}.apiKeyEnv` names, "
+                "or run `mendcode` and type /connect."
+            )
         case "quota":
             return "The account's quota or credit is used up. Top it up, or pass another --model."
         case "rate_limit":

@@ -3,11 +3,14 @@ from collections.abc import Callable, Iterator
 
 from mendcode.api.daemon import Completion, Context, Finding, ModelFacts, Registry, Turn, UserError, Workspace
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
+from mendcode.engines.native.endpoints import APIS, shown_url
 from mendcode.engines.native.loop import run_turn
-from mendcode.engines.native.models import APIS, chosen_model, nearest_effort, offered_efforts
+from mendcode.engines.native.methods import METHODS
+from mendcode.engines.native.models import chosen_model, nearest_effort, offered_efforts
 from mendcode.engines.native.providers.stream import stream_reply
 from mendcode.engines.native.side_request import complete
 from mendcode.engines.native.window import known_window
+from mendcode.system.key_store import KeyStore
 
 
 class NativeEngine:
@@ -31,6 +34,8 @@ class NativeEngine:
 def register(registry: Registry) -> None:
     registry.engine("native", NativeEngine())
     registry.check(_check_model)
+    for method in METHODS:
+        registry.method(method)
     for api in APIS:
         registry.provider(api, _provider(api))
 
@@ -49,5 +54,9 @@ def _check_model(workspace: Workspace) -> Iterator[Finding]:
     except UserError as error:
         yield Finding("model", "error" if workspace.settings.get("model") else "warning", str(error))
     else:
-        key = f"key from {model.key_variable}" if model.key else "no key"
+        store = KeyStore(workspace.data)
+        if model.key_source == "file" and (stored := store.find(model.provider, shown_url(model.base_url))):
+            store.unseal(stored)  # raises when it is damaged; a keyring is left alone, since it may ask the user
+        sources = {"environment": model.key_variable, "keyring": "the system's keyring", "file": "the encrypted file"}
+        key = f"key from {sources[model.key_source]}" if model.key_source else "no key"
         yield Finding("model", "ok", f"{model.name} ({model.api} API at {model.address}, {key}; not contacted)")

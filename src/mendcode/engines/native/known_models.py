@@ -45,6 +45,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     "mistral/*": {"shortCallIds": True, "strictAlternation": True},
     "groq/*": {"maxTokensField": "max_completion_tokens"},
     "ollama/*": _LOCAL,
+    "lmstudio/*": {"maxTokensField": "max_tokens"},
     "llamacpp/*": _LOCAL | {"effortStyle": "llamacpp"},
     "vllm/*": _LOCAL | {"effortStyle": "vllm"},
     "anthropic/claude-fable-5-2": _model(1_000_000, _price(8, 40, 0.2, 10), _LOW_TO_MAX),

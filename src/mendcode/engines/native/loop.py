@@ -7,6 +7,7 @@ from mendcode.api.daemon import Turn, TurnPaused, UserError
 from mendcode.api.daemon.hooks import ModelChoice
 from mendcode.api.daemon.models import Model, Reply
 from mendcode.engines.native.conversation import Conversation
+from mendcode.engines.native.endpoints import unlocked
 from mendcode.engines.native.models import nearest_effort, resolve_model
 from mendcode.engines.native.prefix import current_prefix
 from mendcode.engines.native.step import Step
@@ -33,7 +34,7 @@ async def run_turn(turn: Turn) -> None:
         # Read on every step: the user may change the model or effort while the turn runs.
         settings = context.workspace.settings
         choice = await turn.choose(ModelChoice(settings.get("model", ""), settings.get("effort")))
-        model = resolve_model(choice.model, context.workspace)
+        model = await unlocked(resolve_model(choice.model, context.workspace), context)
         prefix = await current_prefix(turn, conversation, model, fragments)
         reply = await Step(turn, conversation, model, prefix, nearest_effort(choice.effort, model)).run()
 

@@ -1,5 +1,6 @@
 """From `PROVIDER/ID` and the settings to an address, a key and a profile."""
 
+import dataclasses
 import fnmatch
 from collections.abc import Mapping
 from typing import Any
@@ -7,13 +8,20 @@ from urllib.parse import urlsplit
 
 from mendcode.api.daemon import UserError, Workspace
 from mendcode.api.daemon.models import Model
+from mendcode.engines.native.endpoints import (
+    APIS,
+    PRESETS,
+    endpoint,
+    keyless_endpoint,
+    provider_named,
+    shown_url,
+    variable_in_use,
+)
 from mendcode.engines.native.known_models import PROFILES
-from mendcode.system.errors import UsageError, suggestion
-from mendcode.system.http import parse_url
+from mendcode.system.errors import UsageError
+from mendcode.system.key_store import KeyStore
 
-APIS = ("chat", "responses", "messages", "gemini")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-_ALIASES = {"gemini": "google", "llama.cpp": "llamacpp"}
 
 
 def chosen_model(workspace: Workspace) -> Model:
@@ -31,23 +39,14 @@ def chosen_model(workspace: Workspace) -> Model:
 
 
 def resolve_model(name: str | None, workspace: Workspace) -> Model:
-    providers = workspace.settings["providers"]
     written, _, model_id = (name or _default_model(workspace)).partition("/")
     if not model_id:
         examples = [known for known in PROFILES if "*" not in known]
         example = next((known for known in examples if written.lower() in known), examples[0])
         raise UsageError(f"A model is named PROVIDER/ID, such as {example}; got {name!r}.")
-    spellings = _ALIASES | {known.lower(): known for known in providers}
-    if (provider := written if written in providers else spellings.get(written.lower())) is None:
-        hint = suggestion(written, list(providers)) or f" There are: {', '.join(sorted(providers))}."
-        raise UserError(f"There is no provider {written!r}.{hint} Add your own under `providers` in mendcode.json.")
-    entry = providers[provider]
-    api, base_url, is_moved = _address(provider, entry, workspace.environment)
-    key_variable, key = _key(entry, workspace.environment)
-    if entry.get("apiKeyEnv") and not key and not is_moved:
-        raise UserError(f"{provider} needs a key. Set it with: export {_key_variables(entry)[0]}=...")
-    profile = _profile(f"{provider}/{model_id}", workspace.settings["modelProfiles"])
-    return Model(provider, model_id, api, base_url, key, key_variable, profile)
+    provider = provider_named(written, workspace)
+    profile = profile_of(f"{provider}/{model_id}", workspace.settings["modelProfiles"])
+    return dataclasses.replace(endpoint(provider, workspace), id=model_id, profile=profile)
 
 
 def nearest_effort(effort: str | None, model: Model) -> str | None:
@@ -63,40 +62,7 @@ def offered_efforts(model: Model) -> list[str]:
     return [] if takes_none or model.api not in APIS else list(model.profile.get("efforts", EFFORTS))
 
 
-def _address(provider: str, entry: Mapping[str, Any], environment: Mapping[str, str]) -> tuple[str, str, bool]:
-    """The API, the base URL, and whether a variable moved it from the provider's own."""
-    api, usual = entry.get("api", "chat").lower(), entry.get("baseUrl", "").rstrip("/")
-    moved = environment.get(entry.get("baseUrlEnv", ""), "").strip().rstrip("/")
-    if moved and moved != usual:
-        try:
-            parse_url(moved)
-        except UserError:
-            raise UserError(f"{entry['baseUrlEnv']} must be an http:// or https:// address.") from None
-        return entry.get("apiElsewhere", api), moved, True
-    if api in APIS and not usual:
-        raise UserError(
-            f'The provider {provider} needs a "baseUrl" in mendcode.json, such as http://127.0.0.1:8080/v1.'
-        )
-    if usual:
-        parse_url(usual)
-    return api, usual, False
-
-
-def _key_variables(entry: Mapping[str, Any]) -> list[str]:
-    names = entry.get("apiKeyEnv", [])
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _key(entry: Mapping[str, Any], environment: Mapping[str, str]) -> tuple[str | None, str | None]:
-    for name in _key_variables(entry):
-        if key := environment.get(name, "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise UserError(f"{name} holds a character that no key has. Copy the key again.")
-            return name, key
-    return None, None
-
-
-def _profile(name: str, configured: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def profile_of(name: str, configured: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """What is known, then the user's patterns, then the user's entry for exactly this model."""
     profile: dict[str, Any] = {}
     for pattern, fields in [*PROFILES.items(), *sorted(configured.items(), key=lambda item: "*" not in item[0])]:
@@ -106,17 +72,24 @@ def _profile(name: str, configured: Mapping[str, Mapping[str, Any]]) -> dict[str
 
 
 def _default_model(workspace: Workspace) -> str:
-    # The user's own providers come before the built-in ones.
-    providers = workspace.settings["providers"]
-    for name, entry in sorted(providers.items(), key=lambda item: any(p.startswith(f"{item[0]}/") for p in PROFILES)):
-        if "defaultModel" in entry and (not entry.get("apiKeyEnv") or _key(entry, workspace.environment)[1]):
+    # The user's own providers come before the built-in ones, and keys in the environment before stored ones.
+    providers = sorted(workspace.settings["providers"].items(), key=lambda item: item[0] in PRESETS)
+    defaults = {name: entry for name, entry in providers if "defaultModel" in entry}
+    for name, entry in defaults.items():
+        if not entry.get("apiKeyEnv") or variable_in_use(entry, workspace):
             return f"{name}/{entry['defaultModel']}"
+    if (store := KeyStore(workspace.data)).has_keys():
+        for name, entry in defaults.items():
+            if store.find(name, shown_url(keyless_endpoint(name, workspace).base_url)):
+                return f"{name}/{entry['defaultModel']}"
     raise UserError(
         "No model is connected. Do one of these:\n"
+        "  Be guided:\n"
+        "    run `mendcode` and type /setup\n"
         "  Use a key:\n"
         "    export ANTHROPIC_API_KEY=...  (or OPENAI_API_KEY, GEMINI_API_KEY, ...)\n"
         "  Use a local server:\n"
-        "    pass --model ollama/MODEL, llamacpp/MODEL or vllm/MODEL\n"
+        "    pass --model ollama/MODEL, lmstudio/MODEL, llamacpp/MODEL or vllm/MODEL\n"
         "  Use OpenRouter:\n"
         "    export OPENROUTER_API_KEY=... and pass --model openrouter/VENDOR/MODEL\n"
         "  Use any OpenAI-style server:\n"

@@ -7,6 +7,7 @@ from mendcode.api.daemon import Completion, Context, UserError
 from mendcode.api.daemon.models import ModelRequest, Provider, UserMessage
 from mendcode.engines.native.adjustments import learned_profile
 from mendcode.engines.native.conversation import Conversation
+from mendcode.engines.native.endpoints import unlocked
 from mendcode.engines.native.models import chosen_model, nearest_effort
 from mendcode.engines.native.step import counted_usage
 from mendcode.protocol.events import message_text
@@ -21,7 +22,7 @@ async def complete(context: Context, providers: Callable[[str], Provider], instr
     profile = learned_profile(model, context.state(Conversation).events)
     if "maxOutputTokens" in profile:
         profile["maxOutputTokens"] = min(profile["maxOutputTokens"], _MAX_OUTPUT_TOKENS)
-    model = dataclasses.replace(model, profile=profile)
+    model = await unlocked(dataclasses.replace(model, profile=profile), context)
     # A model of which nothing is known may refuse any effort at all.
     takes_effort = profile.get("efforts") or profile.get("effortStyle") in ("llamacpp", "vllm")
     effort = nearest_effort("none", model) if takes_effort else None

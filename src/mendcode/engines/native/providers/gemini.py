@@ -36,9 +36,15 @@ def encode(request: ModelRequest) -> Post:
             for tool in request.tools
         ]
         body["tools"] = [{"functionDeclarations": declarations}]
-    base = model.base_url if re.search(r"/v1(beta|alpha)?$", model.base_url) else f"{model.base_url}/v1beta"
+    base, headers = access(model)
     url = f"{base}/models/{quote(model.id.removeprefix('models/'), safe='')}:streamGenerateContent?alt=sse"
-    return Post(url, {"x-goog-api-key": model.key} if model.key else {}, body | {"contents": _contents(request)})
+    return Post(url, headers, body | {"contents": _contents(request)})
+
+
+def access(model: Model) -> tuple[str, dict[str, str]]:
+    """The API's root, and the headers that every request has."""
+    base = model.base_url if re.search(r"/v1(beta|alpha)?$", model.base_url) else f"{model.base_url}/v1beta"
+    return base, {"x-goog-api-key": model.key} if model.key else {}
 
 
 def _thinking(model: Model, effort: str | None) -> dict[str, Any]:

@@ -40,11 +40,16 @@ def encode(request: ModelRequest) -> Post:
             {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
             for tool in request.tools
         ]
+    url, headers = access(model)
+    return Post(f"{url}/messages", headers, body | {"system": request.system, "messages": _messages(request)})
+
+
+def access(model: Model) -> tuple[str, dict[str, str]]:
+    """The API's root, and the headers that every request has."""
     headers = {"anthropic-version": "2023-06-01", **bearer(model)}
     if model.key and model.address != "api.anthropic.com" and model.key_variable != "ANTHROPIC_AUTH_TOKEN":
         headers["x-api-key"] = model.key  # what compatible servers have always read
-    url = f"{model.base_url.removesuffix('/v1')}/v1/messages"
-    return Post(url, headers, body | {"system": request.system, "messages": _messages(request)})
+    return f"{model.base_url.removesuffix('/v1')}/v1", headers
 
 
 def _thinking(model: Model, effort: str | None, max_tokens: int) -> dict[str, Any]:

@@ -72,6 +72,20 @@ def test_get_gives_the_queue_and_the_turns_start(product, server, client):
     assert (state["queued"], state["turnStartedAt"]) == ([], None)
 
 
+def test_terminals_hear_of_each_change_of_state_and_a_turn_says_how_long_it_took(product, server, client):
+    watcher = product.connect(hello=False)
+    watcher.call("hello", protocol=1, terminal=True)
+    server.script(call("shell", command="true"))
+    session = product.prompt(client)
+    client.call("request.answer", session=session, request=client.until("request.opened")["request"], choice="once")
+    end = client.until("turn.finished")
+    watcher.call("session.list")
+    states = [notice["params"]["sessions"].get(session) for notice in watcher.notices]
+    assert states == ["running", "waiting", "running", None] and not client.notices
+    at = {event["type"]: event.get("at") for event in client.events}
+    assert at["assistant.message"] <= at["turn.started"] + round(end["seconds"] * 1000) <= end["at"]
+
+
 def test_moving_drops_grants_and_the_shells_directory_and_tells_the_model(product, server, client):
     product.write("inner/f", ""), (other := product.root / "other").mkdir()
     command = call("shell", command="pwd; cd inner")

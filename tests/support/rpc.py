@@ -19,7 +19,7 @@ class Rpc:
         transport.settimeout(30)
         self.socket, self._lines = transport, transport.makefile("rb")
         self._ids = itertools.count(1)
-        self.events, self.resyncs, self._looked_at = [], [], 0
+        self.events, self.resyncs, self.notices, self._looked_at = [], [], [], 0
         if hello:
             self.call("hello", protocol=1)
 
@@ -33,8 +33,10 @@ class Rpc:
     def read(self):
         [line] = self._lines.readline().decode().splitlines()  # one line by any reader's idea of a line
         message = json.loads(line)
-        if "method" in message:
-            {"event": self.events, "resync": self.resyncs}[message["method"]].append(message["params"])
+        if message.get("method") in ("event", "resync"):
+            (self.events if message["method"] == "event" else self.resyncs).append(message["params"])
+        elif "method" in message:
+            self.notices.append(message)
         return message
 
     def call(self, method, /, **params):

@@ -19,9 +19,9 @@ from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
 from mendcode.daemon.turn import RunningTurn
-from mendcode.protocol.events import Event, patched
+from mendcode.protocol.events import Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
-from mendcode.store.sessions import SessionRecord
+from mendcode.store.sessions import SessionRecord, now
 from mendcode.system.errors import UserError
 
 MAX_QUEUED = 100
@@ -174,7 +174,8 @@ class Session:
         except Exception as error:
             # The log cannot be written, so only screens learn of the end. The next prompt or start closes the turn.
             self.state = "idle"
-            self.feed.broadcast({"type": "turn.finished", "status": "failed", "usage": {}, **self._failure(error)})
+            end = {"type": "turn.finished", "status": "failed", "usage": {}, "seconds": self._turn_seconds()}
+            self.feed.broadcast(end | self._failure(error))
             self.inbox = Inbox()
         finally:
             self.on_change()
@@ -196,6 +197,9 @@ class Session:
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
 
+    def _turn_seconds(self) -> float:
+        return seconds_between(self.turn_started_at, now())
+
     def _failure(self, error: Exception) -> Event:
         if isinstance(error, UserError):
             return {"error": self.services.secrets.mask(str(error)), "errorKind": error.kind}
@@ -212,6 +216,7 @@ class Session:
             # After an interrupt or a failure, only the user may start the model again.
             if self._is_closing or (item.source and outcome["status"] != "completed"):
                 self.drop(item)
+        end["seconds"] = self._turn_seconds()
         end = self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
         self._advance("finish")
         if not self._is_closing:

@@ -71,10 +71,12 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
     inputs: dict[str, Event] = {}
     turn: Event | None = None
     usage: Usage = {}
+    started = latest = 0
     for event in events:
+        latest = event["at"]
         match event["type"]:
             case "turn.started":
-                turn, usage = {"type": "turn.finished", "status": "interrupted"}, {}
+                turn, usage, started = {"type": "turn.finished", "status": "interrupted"}, {}, latest
             case "turn.finished":
                 turn = None
             case "assistant.message":
@@ -90,7 +92,13 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
                 inputs[event["input"]] = {"type": "input.dropped", "input": event["input"]}
             case "user.message" | "input.dropped":
                 inputs.pop(event["input"], None)
-    return [*requests.values(), *calls.values(), *inputs.values(), *([turn | {"usage": usage}] if turn else [])]
+    end = [turn | {"usage": usage, "seconds": seconds_between(started, latest)}] if turn else []
+    return [*requests.values(), *calls.values(), *inputs.values(), *end]
+
+
+def seconds_between(start: int, end: int) -> float:
+    """From two `at` values. The clock may have been set back between them."""
+    return max(0, end - start) / 1000
 
 
 def interrupted_call(call: Block) -> Event:

@@ -105,7 +105,8 @@ class Feed:
                 self._unsaved_end = []
             case "turn.finished":
                 self._streamed.clear()
-                self._running_calls.clear()
+                # The user's own commands are no part of the turn.
+                self._running_calls = {name: call for name, call in self._running_calls.items() if "by" in call}
                 self._unsaved_end = [] if "seq" in event else [event]
         for subscriber in list(self.subscribers):
             if not subscriber.offer(self._record.id, event):

@@ -17,10 +17,10 @@ from mendcode.daemon.attachments import store_picture
 from mendcode.daemon.permissions import Decision, decide, strictest
 from mendcode.daemon.scope import Scope, current_call
 from mendcode.daemon.validation import describe
-from mendcode.protocol.events import Block, Event
+from mendcode.protocol.events import Block, Event, call_summary
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError, explain
-from mendcode.system.text import clip, one_line, to_json
+from mendcode.system.text import clip, to_json
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 MAX_RESULT_BYTES = 128 << 10
 _MAX_PARALLEL = 8
 _MAX_RELAYS = 3
-_SUMMARY_WIDTH = 200
 _logger = logging.getLogger(__name__)
 
 
@@ -43,7 +42,7 @@ class _Ready(NamedTuple):
         return self.tool.effects(self.scope, self.arguments)
 
     def summary(self) -> str:
-        return one_line(self.tool.summary(self.arguments).strip().replace("\n", " ⏎ "), _SUMMARY_WIDTH)
+        return call_summary(self.tool.summary(self.arguments))
 
     def described(self) -> ToolCall:
         return ToolCall(self.tool.name, self.arguments.model_dump(exclude_unset=True), self.effects())

@@ -101,6 +101,10 @@ def seconds_between(start: int, end: int) -> float:
     return max(0, end - start) / 1000
 
 
+def call_summary(text: str) -> str:
+    return one_line(text.strip().replace("\n", " ⏎ "), 200)
+
+
 def interrupted_call(call: Block) -> Event:
     summary = one_line(str(next(iter(call["arguments"].values()), "")), 200)
     result = {"summary": summary, "text": INTERRUPTED_CALL, "error": True}

@@ -4,11 +4,13 @@ from mendcode.api.daemon import Finding, Registry, Workspace
 from mendcode.features.shell.command import find_shell
 from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
 from mendcode.features.shell.shell_tool import SHELL
+from mendcode.features.shell.user_line import RUN
 
 
 def register(registry: Registry) -> None:
     for tool in (SHELL, SHELL_OUTPUT, SHELL_INPUT, SHELL_KILL):
         registry.tool(tool)
+    registry.method(RUN)
     registry.check(_check_shell)
 
 

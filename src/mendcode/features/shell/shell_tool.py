@@ -72,8 +72,17 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
         ending = f"timed out after {seconds:g} s and was stopped; set a longer timeout, or background"
     else:
         ending = exit_words(status) if status else ""
-    if ending and _WANTS_TERMINAL.search(output[-2000:]):
+    if ending and wants_terminal(output):
         notes.append("[This needs a terminal. Give the user the exact command to run in theirs, then go on.]")
+    return command_result(output, status, ending, notes)
+
+
+def wants_terminal(output: str) -> bool:
+    return bool(_WANTS_TERMINAL.search(output[-2000:]))
+
+
+def command_result(output: str, status: int | None, ending: str, notes: list[str]) -> ToolResult:
+    """The `ending` says what went wrong, if anything did."""
     text = "\n".join(filter(None, [output, ending and f"[{ending}]", *notes]))
     last_lines = [line[:200] for line in output[-1000:].split("\n") if any(map(str.isalnum, line))][-_BRIEF_LINES:]
     brief = "\n".join([*last_lines, ending] if ending else last_lines)

@@ -87,7 +87,11 @@ class Session:
 
     def configure(self, options: Mapping[str, Any]) -> None:
         """Change the session's own options; None takes one away. A running turn uses them from its next step."""
-        if changed := {key: value for key, value in options.items() if self.options.get(key) != value}:
+        changed = {key: value for key, value in options.items() if self.options.get(key) != value}
+        # Replacing the flag is news too, or its sender would go on sending it.
+        if (mode := options.get("permissionMode")) and self.caller.flags.get("permissionMode", mode) != mode:
+            changed["permissionMode"] = mode
+        if changed:
             self.feed.append({"type": "session.configured", "options": changed})
             self.options = patched(self.options, changed)
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}

@@ -41,11 +41,16 @@ async def current_prefix(turn: Turn, conversation: Conversation, model: Model, f
 def _freeze(turn: Turn, model: Model, fragments: Sequence[Fragment]) -> None:
     """Each part is its own blob, so sessions share all that they have in common."""
     features = turn.context.workspace.features
-    listed = [name for name, entry in turn.tool_listing().items() if _is_listed(entry, features, model)]
+    listed = [name for name, entry in _standing_tools(turn).items() if _is_listed(entry, features, model)]
     parts = {key: scrub(text).encode() for key, text in _standing_text(turn, fragments, listed).items()}
     parts[_TOOLS] = to_json([turn.tool(name).definition for name in listed])
     blobs = {key: blob_name(data) for key, data in parts.items()}
     turn.context.log.append({"type": "context.frozen", "model": model.name, "blobs": blobs}, list(parts.values()))
+
+
+def _standing_tools(turn: Turn) -> dict[str, Mapping[str, Any]]:
+    """A tool of one permission mode is named only in that mode's message, so other sessions pay nothing for it."""
+    return {name: entry for name, entry in turn.tool_listing().items() if "mode" not in entry}
 
 
 def _is_listed(entry: Mapping[str, Any], features: frozenset[str], model: Model) -> bool:
@@ -57,15 +62,17 @@ def _is_listed(entry: Mapping[str, Any], features: frozenset[str], model: Model)
 def _standing_text(turn: Turn, fragments: Sequence[Fragment], listed: Sequence[str]) -> dict[str, str]:
     workspace = turn.context.workspace
     text = {"guidance": prompts.GUIDANCE[workspace.settings["tier"]]}
-    if others := [name for name in turn.tool_listing() if name not in listed]:
+    if others := [name for name in _standing_tools(turn) if name not in listed]:
         text["tools"] = f"More tools exist, which are not in your list: {', '.join(others)}."
     return text | {"place": prompts.place(workspace)} | {key: body for key, body in fragments if body.strip()}
 
 
 def _append_changes(turn: Turn, told: Mapping[str, str | None], standing: Mapping[str, str]) -> None:
     # The mode is never frozen, so that a session which began in plan mode is not told so for ever.
-    is_planning = turn.context.workspace.settings["permissionMode"] == "plan"
-    wanted = {**standing, **({_MODE: prompts.PLAN_MODE} if is_planning else {})}
+    wanted = dict(standing)
+    if (mode := turn.context.workspace.settings["permissionMode"]) == "plan":
+        hints = [each["hint"] for each in turn.tool_listing().values() if each.get("mode") == mode and "hint" in each]
+        wanted[_MODE] = prompts.plan_mode([] if turn.context.headless else hints)
     for key in {**told, **wanted}:
         digest = blob_name(scrub(wanted[key]).encode()) if key in wanted else None
         if digest == told.get(key):

@@ -1,6 +1,7 @@
 """The system prompt of each tier. Every word is paid for on every step of every session."""
 
 import sys
+from collections.abc import Sequence
 
 from mendcode.api.daemon import Workspace
 
@@ -42,8 +43,13 @@ On larger tasks:
 
 GUIDANCE = {"minimalist": _CORE, "balanced": _CORE + _FOCUSED, "full": _CORE + _FOCUSED + _THOROUGH}
 
-PLAN_MODE = "Plan mode is on: writes and commands are refused. Investigate by reading, then answer with a plan."
 PLAN_MODE_OVER = "Plan mode is off: you may now make changes."
+
+
+def plan_mode(hints: Sequence[str]) -> str:
+    """The hints come from the tools that exist only in this mode."""
+    ending = f". {' '.join(hints)}" if hints else ", then answer with a plan."
+    return f"Plan mode is on: writes and commands are refused. Investigate by reading{ending}"
 
 
 def place(workspace: Workspace) -> str:

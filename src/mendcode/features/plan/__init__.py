@@ -1,0 +1,1 @@
+"""Approving a plan, which ends plan mode."""

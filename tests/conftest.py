@@ -13,7 +13,7 @@ def server():
     model = ModelServer()
     yield model
     model.close()
-    assert not model.refusals, server.refusals
+    assert not model.refusals, model.refusals
 
 
 @pytest.fixture

@@ -21,6 +21,8 @@ class ModelServer:
         self.requests, self.refusals, self.gets = [], [], []
         self.pages = {}  # what a GET of each path answers; may be a function of its headers
         self.fallback = "Done."
+        # Requests for a title come at any time, so they are kept apart from the script, and fail unless this is set.
+        self.title, self.title_requests = error(400, "No title is scripted."), []
         self._queue, self._gates = deque(), []
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
@@ -37,13 +39,14 @@ class ModelServer:
         return self._gates[-1]
 
     def answer(self, request):
-        self.requests.append(request)
+        wants_title = "Write a title for" in request.text and not request.body.get("tools")
+        (self.title_requests if wants_title else self.requests).append(request)
         try:
             check(request)
         except (Refused, LookupError) as refusal:
             self.refusals.append(repr(refusal))
             return error(400, str(refusal), type="invalid_request_error")
-        reply = self._queue.popleft() if self._queue else self.fallback
+        reply = self.title if wants_title else self._queue.popleft() if self._queue else self.fallback
         reply = reply(request) if callable(reply) else reply
         return Reply(reply) if isinstance(reply, str) else reply
 

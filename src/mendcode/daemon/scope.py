@@ -125,9 +125,11 @@ class Scope:
         feature, engine = loader.find("engines", self.workspace.settings["engine"], on)
         # The workspace is pinned, so that a change of model meanwhile does not redirect the request.
         context = self._session.scope(feature).within(self.workspace)
-        return await cast(Engine, engine).complete(
+        completion = await cast(Engine, engine).complete(
             context, lambda api: loader.find("providers", api, on)[1], instructions, text
         )
+        self.log.append({"type": "usage.added", "source": self._feature, "usage": completion.usage})
+        return completion
 
     def progress(self, text: str) -> None:
         self.log.broadcast({"type": "tool.output", "call": current_call.get(), "text": text})

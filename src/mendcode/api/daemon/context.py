@@ -147,7 +147,10 @@ class Context(Place, Protocol):
         """Tell the model something whenever it is next asked. No turn starts or goes on for it."""
 
     async def complete(self, instructions: str, text: str) -> Completion:
-        """One short answer from the session's own model, outside the conversation. Raises `UserError`."""
+        """One short answer from the session's own model, outside the conversation. Raises `UserError`.
+
+        Its usage is logged for you. The text is empty when the model refused or did not finish.
+        """
 
     def progress(self, text: str) -> None:
         """Show live output of the running tool call."""

@@ -75,6 +75,7 @@ class ModelRequest(NamedTuple):
     messages: Sequence[Message]
     effort: str | None
     session: str
+    is_aside: bool = False  # outside the conversation, so screens are told nothing of it
 
 
 Stop = Literal["end", "length", "pause", "refusal"]

@@ -26,8 +26,7 @@ async def complete(context: Context, providers: Callable[[str], Provider], instr
     # A model of which nothing is known may refuse any effort at all.
     takes_effort = profile.get("efforts") or profile.get("effortStyle") in ("llamacpp", "vllm")
     effort = nearest_effort("none", model) if takes_effort else None
-    request = ModelRequest(model, instructions, [], [UserMessage(text)], effort, f"{context.session}-aside")
+    session = f"{context.session}-aside"
+    request = ModelRequest(model, instructions, [], [UserMessage(text)], effort, session, is_aside=True)
     reply = await providers(model.api)(context, request, lambda _kind, _text: None)
-    if reply.stop != "end":
-        raise UserError(f"{model.name} did not finish its answer.")
-    return Completion(message_text(reply.blocks), counted_usage(request, reply))
+    return Completion(message_text(reply.blocks) if reply.stop == "end" else "", counted_usage(request, reply))

@@ -37,7 +37,7 @@ async def stream_reply(wire: WireFormat, context: Context, request: ModelRequest
     body = {key: value for key, value in body.items() if key not in model.profile.get("omitFields", ())}
     decoder = wire.Decoder(model, on_delta)
     for _ in range(_MAX_CONTINUATIONS):
-        await _post(context, Post(url, headers, body), decoder)
+        await _post(context, Post(url, headers, body), decoder, shows_wait=not request.is_aside)
         if not (more := decoder.continuation()):
             break
         body |= more
@@ -47,13 +47,13 @@ async def stream_reply(wire: WireFormat, context: Context, request: ModelRequest
         raise ModelError("transient", f"{model.name} sent a reply that cannot be read ({error!r}).") from None
 
 
-async def _post(context: Context, post: Post, decoder: BaseDecoder) -> None:
+async def _post(context: Context, post: Post, decoder: BaseDecoder, *, shows_wait: bool) -> None:
     model = decoder.model
     idle = model.profile.get("idleTimeout", IDLE_SECONDS)
     headers = {"content-type": "application/json", "accept": "text/event-stream", **post.headers}
     environment, body = context.workspace.environment, to_json(post.body)
     try:
-        with _showing_the_wait(context.log) as heard:
+        with _showing_the_wait(context.log) if shows_wait else contextlib.nullcontext(lambda: None) as heard:
             async with context.http.open(
                 post.url, environment, headers=headers, body=body, idle_seconds=idle
             ) as response:

@@ -1,0 +1,1 @@
+"""Short titles for sessions that began with a long message."""

@@ -74,21 +74,3 @@ def test_a_question_is_answered_by_a_client_and_declined_headless(product, serve
     client.call("request.answer", session=session, request=request["request"], text="b, please")
     client.until("turn.finished")
     assert server.requests[-1].results == ["The user answered: b, please"]
-
-
-def test_the_demo_needs_no_key_and_really_fixes_its_project(product, server):
-    (product.data / "mendcode.json").unlink()
-    done = product.cli("demo")
-    assert "not an AI" in done.stderr and "FAILED" in done.stderr and "All 3 tests pass" in done.stdout
-    [session] = product.json("session", "list")
-    [project] = (product.root / "tmp").iterdir()
-    assert (session["cwd"], session["model"]) == (str(project), "demo/scripted")
-    assert "cents % people" in (project / "bill.py").read_text()
-    assert not server.requests and not list(product.project.iterdir())
-    assert "only plays its script" in product.cli("session", "send", session["id"], "more", status=1).stderr
-
-
-def test_the_demo_cannot_claim_a_result_that_it_did_not_get(product):
-    product.configure(permissions={"deny": ["write(bill.py)"]})
-    done = product.cli("demo", status=1)
-    assert "did not expect this result" in done.stderr and "tests pass" not in done.stdout

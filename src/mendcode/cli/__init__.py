@@ -19,7 +19,15 @@ def main() -> None:
         print(overview(Catalog.read()))
         return
     gc.disable()  # imports make no garbage; whatever runs for long turns it on again
-    from mendcode.cli.dispatch import execute
+    from mendcode.cli import first_prompt
 
+    early = first_prompt.start(argv)
+    try:
+        from mendcode.cli.dispatch import execute
+
+        status = execute(argv, early)
+    finally:
+        if early:
+            early.close()
     # All is flushed and closed by now, and tearing the interpreter down would only add 30 ms.
-    os._exit(execute(argv))
+    os._exit(status)

@@ -48,7 +48,7 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
     wants_help = "--help" in rest or "-h" in rest
     words = _take_command(catalog, rest, wants_help)
     if not words:
-        words = _implied_run(catalog, rest, is_piped)
+        words = _implied(catalog, rest, is_piped)
     parser = _build(words, catalog.commands[words])
     if wants_help:
         raise Answered(parser.format_help().rstrip())
@@ -57,7 +57,7 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
         known = [name for names in COMMON_OPTIONS for name in names.split()]
         known += [argument["name"] for argument in catalog.commands[words].get("arguments", ())]
         word = unknown[0].removeprefix(_LITERAL)
-        raise UsageError(f"{words} takes no {word!r}.{suggestion(word, known)} See `mendcode --help`.")
+        raise UsageError(f"{words or 'mendcode'} takes no {word!r}.{suggestion(word, known)} See `mendcode --help`.")
     _refuse_flag_inside_prompt(rest, len(getattr(options, "prompt", ())))
     for name, value in vars(options).items():
         if isinstance(value, str):
@@ -92,7 +92,7 @@ def _take_command(catalog: Catalog, argv: list[str], wants_help: bool) -> str:
     """Remove the command's words from `argv` and return them; nothing when it names no command."""
     group = ""
     while True:
-        following = sorted({w[len(group) :].split()[0] for w in catalog.commands if w.startswith(group)})
+        following = sorted({w[len(group) :].split()[0] for w in catalog.commands if w and w.startswith(group)})
         at = next(iter(_positions(argv)), None)
         if at is not None and argv[at] in following:
             words = group + argv.pop(at)
@@ -108,7 +108,7 @@ def _take_command(catalog: Catalog, argv: list[str], wants_help: bool) -> str:
             return ""
 
 
-def _implied_run(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
+def _implied(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
     if "--once" in argv:
         argv.remove("--once")
         return "run"
@@ -119,21 +119,16 @@ def _implied_run(catalog: Catalog, argv: list[str], is_piped: bool) -> str:
         import difflib
 
         # A mistyped command must not reach a model as a prompt.
-        commands = {words.split()[0] for words in catalog.commands}
+        commands = {words.split()[0] for words in catalog.commands if words}
         jumbled = [command for command in commands if sorted(command) == sorted(first.lower())]
         if close := jumbled or difflib.get_close_matches(first, commands, 1, 0.8):
             raise UsageError(f"There is no command {first!r}. Did you mean {close[0]}? For a prompt, use `run`.")
-    if not is_piped:
-        raise UsageError(
-            'This version has no interactive screen. Give it a task with `mendcode run "PROMPT"`, '
-            "or see `mendcode --help`."
-        )
-    return "run"
+    return "run" if is_piped else ""
 
 
 def _build(words: str, command: dict[str, Any]) -> _Parser:
     parser = _Parser(
-        prog=f"mendcode {words}",
+        prog=f"mendcode {words}".strip(),
         description=command["help"] + ".",
         epilog="`mendcode --help` lists the options that every command takes.",
         add_help=False,

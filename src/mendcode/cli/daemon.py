@@ -24,7 +24,10 @@ def start(invocation: Invocation) -> int:
     with open_daemon(invocation, "resident") as client:
         state = client.connection.call("daemon.status")
     if state["lifetime"] == "hosted":
-        raise UserError(f"A command (process {state['pid']}) hosts the daemon until its turn ends. Try again then.")
+        raise UserError(
+            f"A command or terminal (process {state['pid']}) hosts the daemon. "
+            "Try again when it ends, or move the daemon out of it with `mendcode daemon restart`."
+        )
     invocation.report(state, _describe(state))
     return 0
 

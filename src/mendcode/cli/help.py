@@ -17,14 +17,16 @@ COMMON_OPTIONS: dict[str, dict[str, Any]] = {
     "--cwd": {"metavar": "PROJECT", "help": "work in this directory"},
     "--dir": {"metavar": "DATA", "help": "else MENDCODE_V2_DIR, else ~/.mendcode-v2"},
     "--format": {"metavar": "FORMAT", "help": "text or json"},
-    "--process": {"metavar": "MODE", "help": "daemon leaves one running; auto and solo do not"},
+    "--process": {"metavar": "MODE", "help": "auto or solo (less RAM; a hard kill ends the turn), or daemon"},
+    "--isolated": {"action": "store_true", "help": "your settings, but sessions that are thrown away at exit"},
+    "--plain": {"action": "store_true", "help": "an append-only terminal, for screen readers"},
     "--socket": {"metavar": "PATH", "help": "the daemon's socket, if not the usual one"},
     "--print-logs": {"action": "store_true", "help": "log to stderr, when this command hosts the daemon"},
 }  # fmt: skip
 
 
 def overview(catalog: Catalog, group: str = "") -> str:
-    commands = [(words, spec["help"]) for words, spec in catalog.commands.items() if words.startswith(group)]
+    commands = [(words, spec["help"]) for words, spec in catalog.commands.items() if words and words.startswith(group)]
     options = [
         (f"{', '.join(names.split())} {spec.get('metavar', '')}", spec["help"])
         for names, spec in COMMON_OPTIONS.items()
@@ -34,8 +36,8 @@ def overview(catalog: Catalog, group: str = "") -> str:
         start = [
             "mendcode: a coding agent for the terminal",
             "",
-            '  mendcode run "fix the failing test"',
-            "  (with piped input or --once, `run` may be left out)",
+            "  mendcode [PROMPT]       open the terminal",
+            "  mendcode run PROMPT     one turn, headless; implied by piped input or --once",
             "",
         ]
         lines = [*start, *lines, "", "Options, before or after the command:", *_columns(options)]

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -17,6 +17,7 @@ from mendcode.system.paths import project_root, working_directory
 from mendcode.system.text import printable
 
 if TYPE_CHECKING:
+    from mendcode.cli.first_prompt import FirstPrompt
     from mendcode.loader.settings import Settings
     from mendcode.protocol.methods import Caller, Flags
 
@@ -27,12 +28,20 @@ def tell(text: str) -> None:
 
 class Invocation:
     def __init__(
-        self, catalog: Catalog, options: Namespace, environment: Mapping[str, str], *, reads_input: bool
+        self,
+        catalog: Catalog,
+        options: Namespace,
+        environment: Mapping[str, str],
+        *,
+        reads_input: bool,
+        first_prompt: FirstPrompt | None = None,
     ) -> None:
         self.catalog = catalog
         self.options = options
         self.environment = environment
         self.reads_input = reads_input
+        self.first_prompt = first_prompt
+        self.on_tell: Callable[[str], None] = tell
         self.data = DataDirectory.choose(options.dir, environment)
         self.wants_json: bool = options.format == "json"
 
@@ -77,7 +86,7 @@ class Invocation:
             print(printable(text), flush=True)
 
     def tell(self, text: str) -> None:
-        tell(text)
+        self.on_tell(text)
 
     def wrapped(self, head: str, text: str) -> str:
         """A row whose text wraps under itself, on a terminal."""
@@ -90,7 +99,7 @@ class Invocation:
 
     def warn(self, warnings: Sequence[str]) -> None:
         for warning in warnings:
-            tell(f"warning: {warning}")
+            self.tell(f"warning: {warning}")
 
     def invoke(self, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> int:
         from mendcode.cli.dispatch import dispatch

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from mendcode.cli.invocation import Invocation
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # What to do when no daemon runs. A private one takes no other clients, so that a quick command is never
 # kept waiting by somebody else's long turn.
 Fallback = Literal["private", "shared", "until-idle", "resident"]
+TERMINAL = {"terminal": True}
+_ONE_SHOT = {"oneShot": True}
 ANSWER_SECONDS = 15
 _WAIT_SECONDS = 30
 _RETRY_SECONDS = 0.02
@@ -53,7 +56,7 @@ def unresponsive(invocation: Invocation) -> UserError:
 
 @contextlib.contextmanager
 def open_daemon(invocation: Invocation, fallback: Fallback) -> Iterator[Client]:
-    connection, host = _reach(invocation, "resident" if invocation.options.process == "daemon" else fallback)
+    connection, host = reach(invocation, "resident" if invocation.options.process == "daemon" else fallback)
     try:
         yield Client(connection)
     finally:
@@ -63,14 +66,20 @@ def open_daemon(invocation: Invocation, fallback: Fallback) -> Iterator[Client]:
             _wait_for(invocation, host, serves_others)
 
 
-def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host | None]:
+def reach(
+    invocation: Invocation,
+    fallback: Fallback,
+    hello: Mapping[str, bool] = _ONE_SHOT,
+    start: Callable[[Host], socket.socket] = lambda host: host.start_thread(),
+) -> tuple[Connection, Host | None]:
     lock, deadline = DirectoryLock(invocation.data.lock), time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
         if connection := connect(invocation):
-            outcome = _greet(invocation, connection)
+            outcome = _greet(invocation, connection, hello)
             if outcome == "ready":
                 if fallback == "resident":
-                    connection.call("daemon.keep")
+                    with contextlib.suppress(ConnectionLost):  # it is moving out; the next call finds that
+                        connection.call("daemon.keep")
                 return connection, None
             connection.close()
             if outcome == "replaced":
@@ -79,21 +88,35 @@ def _reach(invocation: Invocation, fallback: Fallback) -> tuple[Connection, Host
             raise UserError(f"No daemon listens on {invocation.options.socket}. Start one, or leave out --socket.")
         elif fallback == "until-idle" or fallback == "resident":
             if not lock.is_held():
-                _start_detached(invocation, fallback)
+                start_detached(invocation, fallback)
                 continue
         else:
             invocation.data.prepare()
             if lock.acquire():
-                return _host(invocation, lock, own_endpoint(invocation) if fallback == "shared" else None)
+                host = _host(invocation, lock, own_endpoint(invocation) if fallback == "shared" else None)
+                connection = Connection(start(host))
+                greeting = {"protocol": PROTOCOL_VERSION, **hello, **_ONE_SHOT}
+                invocation.warn(connection.call("hello", greeting)["warnings"])
+                return connection, host
         time.sleep(_RETRY_SECONDS)
     raise unresponsive(invocation)
 
 
-def _greet(invocation: Invocation, connection: Connection) -> Literal["ready", "gone", "replaced"]:
+def attach(invocation: Invocation, hello: Mapping[str, bool]) -> Connection | None:
+    """Only to a daemon that runs already."""
+    if (connection := connect(invocation)) and _greet(invocation, connection, hello) != "ready":
+        connection.close()
+        return None
+    return connection
+
+
+def _greet(
+    invocation: Invocation, connection: Connection, hello: Mapping[str, bool]
+) -> Literal["ready", "gone", "replaced"]:
     """Shake hands. A daemon of another build is stopped if it is idle, to be replaced by ours."""
     try:
         try:
-            daemon = connection.call("hello", {"protocol": PROTOCOL_VERSION, "oneShot": True}, timeout=ANSWER_SECONDS)
+            daemon = connection.call("hello", {"protocol": PROTOCOL_VERSION, **hello}, timeout=ANSWER_SECONDS)
         except RpcError as error:
             if error.kind == "stopping":
                 return "gone"
@@ -117,21 +140,18 @@ def _greet(invocation: Invocation, connection: Connection) -> Literal["ready", "
     return "ready"
 
 
-def _host(invocation: Invocation, lock: DirectoryLock, endpoint: str | None) -> tuple[Connection, Host]:
+def _host(invocation: Invocation, lock: DirectoryLock, endpoint: str | None) -> Host:
     from mendcode.daemon.hosting import Host
 
-    host = Host(invocation.data, lock, invocation.catalog, endpoint, verbose=invocation.options.print_logs)
-    connection = Connection(host.start_thread())
-    invocation.warn(connection.call("hello", {"protocol": PROTOCOL_VERSION, "oneShot": True})["warnings"])
-    return connection, host
+    return Host(invocation.data, lock, invocation.catalog, endpoint, verbose=invocation.options.print_logs)
 
 
-def _start_detached(invocation: Invocation, lifetime: str) -> None:
-    from mendcode.system.detach import own_python, start_detached
+def start_detached(invocation: Invocation, lifetime: str) -> None:
+    from mendcode.system import detach
 
     invocation.data.prepare()
-    argv = [*own_python("mendcode.cli.detached"), str(invocation.data.root), own_endpoint(invocation), lifetime]
-    if complaint := start_detached(argv):
+    argv = [*detach.own_python("mendcode.cli.detached"), str(invocation.data.root), own_endpoint(invocation), lifetime]
+    if complaint := detach.start_detached(argv):
         raise UserError(f"The daemon did not start. {complaint}")
 
 

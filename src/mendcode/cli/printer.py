@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from mendcode.client.transcript import call_line, usage_line
+from mendcode.api.client.transcript import call_line, usage_line
 from mendcode.protocol.events import Event
 from mendcode.system.text import one_line, printable
 

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import base64
-import json
 import os
 import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mendcode.api.client import transcript
 from mendcode.cli.invocation import Invocation
 from mendcode.cli.modes import open_daemon
-from mendcode.client import transcript
 from mendcode.client.methods import SessionInfo
 from mendcode.system.files import replace_file
 from mendcode.system.text import one_line, printable
 
 if TYPE_CHECKING:
     from mendcode.protocol import methods
-
-EXPORT_FORMAT = 1
 
 
 def list_sessions(invocation: Invocation) -> int:
@@ -56,16 +53,9 @@ def export(invocation: Invocation) -> int:
     with open_daemon(invocation, "private") as client:
         session = client.session(invocation.options.id)
         events = list(client.history(session["id"]))
-        names = [attachment["blob"] for event in events for attachment in event.get("attachments", ())]
-        names += [name for event in events for name in event.get("blobs", {}).values()]
-        blobs = {name: base64.b64encode(client.blob(name)).decode() for name in names if invocation.wants_json}
-    if invocation.wants_json:
-        text = json.dumps({"format": EXPORT_FORMAT, "session": session, "events": events, "blobs": blobs})
-    elif invocation.options.format == "text":
-        text = printable("\n".join([session["title"], *transcript.plain(events)]))
-    else:
-        text = printable("\n\n".join(transcript.markdown(session["title"], events)))
-    data, output = (text + "\n").encode(), invocation.options.output
+        names = transcript.blob_names(events) if invocation.wants_json else []
+        blobs = {name: base64.b64encode(client.blob(name)).decode() for name in names}
+    data, output = transcript.export(invocation.options.format, session, events, blobs), invocation.options.output
     if not output:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()

@@ -84,5 +84,9 @@ class Connection:
             else:
                 self._replies[message["id"]] = message
 
+    def detach(self) -> socket.socket:
+        """The socket, for an event loop to go on with. Nothing may be subscribed to yet."""
+        return self._socket
+
     def close(self) -> None:
         self._socket.close()

@@ -44,7 +44,7 @@ class Host:
         finally:
             self._lock.release()
 
-    def start_thread(self) -> socket.socket:
+    def start_thread(self, *, moves_out: bool = False) -> socket.socket:
         """Returns the command's own connection. A thread keeps a blocked stdout from holding up other clients."""
         ours, theirs = socket.socketpair()
         started: concurrent.futures.Future[Daemon] = concurrent.futures.Future()
@@ -52,6 +52,7 @@ class Host:
         async def serve() -> None:
             self._loop = asyncio.get_running_loop()
             daemon = await self._start("hosted")
+            daemon.moves_out = moves_out
             (await daemon.attach(theirs)).is_one_shot = True
             daemon.note_served()
             started.set_result(daemon)
@@ -72,12 +73,40 @@ class Host:
         self._daemon = started.result()
         return ours
 
-    def wait(self) -> None:
-        self._has_ended.wait()  # an interrupted Thread.join can take the thread for finished
+    def wait(self, seconds: float | None = None) -> bool:
+        return self._has_ended.wait(seconds)  # an interrupted Thread.join can take the thread for finished
+
+    @property
+    def has_ended(self) -> bool:
+        return self._has_ended.is_set()
+
+    @property
+    def has_moved_out(self) -> bool:
+        return self._daemon.reason == "moving"
+
+    @property
+    def is_wanted(self) -> bool:
+        return self._daemon.is_wanted
+
+    @property
+    def running(self) -> int:
+        return len(self._daemon.activity)
+
+    @property
+    def stopped_jobs(self) -> int:
+        return self._daemon.stopped_jobs
 
     def stop(self) -> None:
+        self._soon(lambda: self._daemon.stop("unneeded"))
+
+    def stop_waiting_for_answers(self) -> None:
+        """The user has left, so a turn that only waits for them must not hold up their shell."""
+        self._daemon.waits_for_answers = False
+        self._soon(self._daemon.note_served)
+
+    def _soon(self, call: Callable[[], None]) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._daemon.stop)
+            self._loop.call_soon_threadsafe(call)
 
     async def _start(self, lifetime: Lifetime) -> Daemon:
         services = Services(self._data, self._catalog, self._secrets)

@@ -23,6 +23,7 @@ class Peer(asyncio.Protocol):
         self.access = access
         self.has_greeted = False
         self.is_one_shot = False
+        self.is_terminal = False
         self.is_gone = False
         self._handle, self._on_gone = handle, on_gone
         self._splitter = LineSplitter()

@@ -22,6 +22,8 @@ from mendcode.system.build import build_id
 # resident: until stopped. until-idle: until no client or work is left. hosted: inside a command, which it must not
 # keep waiting for idle clients or standing work.
 Lifetime = Literal["resident", "until-idle", "hosted"]
+# Terminals are told which, since after `stopped` they must not start the next daemon by themselves.
+Reason = Literal["stopped", "restart", "moving", "unneeded"]
 _FIRST_CLIENT_SECONDS = 10
 _GOODBYE_SECONDS = 1
 _logger = logging.getLogger(__name__)
@@ -35,7 +37,13 @@ class Daemon:
         self.endpoint = endpoint
         self.build = build_id()
         self.started = time.time()
-        self.sessions = Sessions(services, self._stop_if_unneeded)
+        self.moves_out = False  # of its terminal's process, once a second terminal is attached
+        self.waits_for_answers = True  # even with nobody attached to give one
+        self.activity: dict[str, str] = {}  # the state of each session that is not idle
+        self.reason: Reason = "unneeded"
+        self.is_wanted = False  # it stopped with clients or standing work left, which need a successor
+        self.stopped_jobs = 0
+        self.sessions = Sessions(services, self._on_change)
         self.peers: set[Peer] = set()
         self.warnings = [*services.store.database.warnings, *self.sessions.recover()]
         self._listener = sockets.listen(endpoint) if endpoint else None
@@ -54,8 +62,12 @@ class Daemon:
         loaded = self.sessions.loaded.values()
         return sum(work.standing == standing for session in loaded for work in work_of(session))
 
-    def stop(self) -> None:
-        self._stopping.set()
+    def stop(self, reason: Reason = "stopped") -> None:
+        if not self.is_stopping:
+            self.reason, self.stopped_jobs = reason, self.background(standing=False)
+            has_dependants = any(not peer.is_one_shot for peer in self.peers) or self.background(standing=True)
+            self.is_wanted = reason == "unneeded" and bool(has_dependants)
+            self._stopping.set()
 
     async def attach(self, connection: socket.socket, access: Access = "local") -> Peer:
         """Serve a connected socket: an accepted one, or one end of a pair within this process."""
@@ -104,18 +116,36 @@ class Daemon:
                 self.sessions.changed(session.id)
         self._stop_if_unneeded()
 
+    def _on_change(self) -> None:
+        activity = {name: session.state for name, session in self.sessions.loaded.items() if session.state != "idle"}
+        if activity != self.activity:
+            self.activity = dict(activity)
+            self._tell_terminals("activity", {"sessions": activity})
+        self._stop_if_unneeded()
+
+    def _tell_terminals(self, method: str, params: dict[str, object]) -> None:
+        for peer in self.peers:
+            if peer.is_terminal:
+                peer.notify(method, params)
+
     def _stop_if_unneeded(self) -> None:
-        if self.lifetime == "resident" or not self._has_served or self.running():
+        states = {session.state for session in self.sessions.loaded.values()} - {"idle"}
+        is_abandoned = states == {"waiting"} and not self.peers and not self.waits_for_answers
+        if self.lifetime == "resident" or not self._has_served or (states and not is_abandoned):
             return
-        if self.lifetime == "hosted":
-            is_needed = any(peer.is_one_shot for peer in self.peers)
-        else:
-            is_needed = bool(self.peers or self.background(standing=True))
-        if not is_needed:
-            self.stop()
+        if self.lifetime != "hosted":
+            if not self.peers and not self.background(standing=True):
+                self.stop("unneeded")
+        elif not any(peer.is_one_shot for peer in self.peers):
+            self.stop("unneeded")
+        elif self.moves_out and sum(peer.is_terminal for peer in self.peers) > 1:
+            has_command = any(peer.is_one_shot and not peer.is_terminal for peer in self.peers)
+            if not has_command and not self.background(standing=False):
+                self.stop("moving")
 
     async def _shut_down(self) -> None:
         self.stop()
+        self._tell_terminals("stopping", {"reason": self.reason})
         if self._listener and self.endpoint:
             self._listener.close()
             with contextlib.suppress(FileNotFoundError):

@@ -5,12 +5,14 @@ import os
 from typing import Any
 
 PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
+TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes")
 
 
 class Catalog:
     def __init__(self, content: dict[str, Any]) -> None:
         self.features: dict[str, dict[str, Any]] = content["features"]
         self.commands: dict[str, dict[str, Any]] = content["commands"]
+        self.terminal: dict[str, dict[str, Any]] = {part: content[part] for part in TERMINAL_PARTS}
         self.schema: dict[str, Any] = {"type": "object", "properties": content["settings"]}
         self.defaults: dict[str, Any] = content["defaults"]
 
@@ -18,6 +20,12 @@ class Catalog:
     def read(cls) -> "Catalog":
         with open(PATH, "rb") as file:
             return cls(json.load(file))
+
+    @staticmethod
+    def entry(name: str) -> Any:
+        """Import the function that a manifest names as `module:function`."""
+        module, _, function = name.partition(":")
+        return getattr(__import__(module, fromlist=[function]), function)
 
     def offered(self, kind: str) -> dict[str, str]:
         """For tools, engines, providers or methods: each name, and the feature that registers it."""

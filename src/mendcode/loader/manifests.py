@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import mendcode
+from mendcode.loader.catalog import TERMINAL_PARTS
 from mendcode.loader.schema import merge
 from mendcode.loader.tiers import TIERS
 from mendcode.system.errors import UserError, suggestion
 
 _ROW_KEYS = ["id", "label", "tiers", "safe", "switch", "action", "requires"]
 _OFFERS = ["tools", "engines", "providers", "methods", "hooks"]
-_SHARED = ["flags", "settings", "defaults", "commands"]
+_SHARED = ["flags", "settings", "defaults", "commands", *TERMINAL_PARTS]
 _LEVELS = ("kernel", "included", "opt-in", "off")
 
 
@@ -25,7 +26,7 @@ def built_in_manifests() -> list[tuple[Path, str]]:
 
 
 def build_catalog(manifests: Iterable[tuple[Path, str]]) -> dict[str, Any]:
-    catalog: dict[str, Any] = {"features": {}, "commands": {}, "settings": {}, "defaults": {}}
+    catalog: dict[str, Any] = {part: {} for part in ("features", "commands", "settings", "defaults", *TERMINAL_PARTS)}
     for path, package in manifests:
         try:
             _add(catalog, tomllib.loads(path.read_text("utf-8-sig")), package)
@@ -46,10 +47,12 @@ def _add(catalog: dict[str, Any], manifest: dict[str, Any], package: str) -> Non
     for flag in manifest.get("flags", ()):
         _refuse_unknown(flag, _ROW_KEYS)
         _add_row(catalog, flag | {"requires": [*([owner] if owner else []), *flag.get("requires", ())]})
-    for words, command in manifest.get("commands", {}).items():
-        if words in catalog["commands"]:
-            raise UserError(f"the command {words} is already taken")
-        catalog["commands"][words] = command | {"entry": f"{package}.{command['entry']}", "feature": owner}
+    for part in ("commands", *TERMINAL_PARTS):
+        for name, declared in manifest.get(part, {}).items():
+            if name in catalog[part]:
+                raise UserError(f"the {part.removesuffix('s')} {name} is already taken")
+            code = {key: f"{package}.{declared[key]}" for key in ("entry", "wordsFrom") if key in declared}
+            catalog[part][name] = declared | code | {"feature": owner}
     for part in ("settings", "defaults"):
         catalog[part] = merge(catalog[part], manifest.get(part, {}))
 

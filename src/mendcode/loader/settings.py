@@ -9,6 +9,7 @@ from mendcode.loader.catalog import Catalog
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
 from mendcode.system.paths import find_file, real
+from mendcode.system.secrets import Secrets
 
 _FILE_NAMES = ("mendcode.jsonc", "mendcode.json")
 _BOOLEANS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
@@ -60,6 +61,25 @@ def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:
     for layer in layers:
         values = schema.merge(values, layer.values, catalog.schema)
     return values
+
+
+def masked_layers(settings: Settings, environment: Mapping[str, str]) -> dict[str, Any]:
+    """The `layers` and the `effective` values, fit to be shown."""
+    secrets = Secrets()
+    for name in settings.credential_names:
+        secrets.add(environment.get(name, ""))
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: masked(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [masked(inner) for inner in value]
+        return secrets.mask(value) if isinstance(value, str) else value
+
+    layers = [
+        {"name": name, "path": path and str(path), "values": masked(values)} for name, values, path in settings.layers
+    ]
+    return {"layers": layers, "effective": masked(settings.values)}
 
 
 def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) -> Layer:

@@ -44,6 +44,17 @@ def clip(text: str, limit: int) -> str:
     return f"{head}\n[{len(data) - limit:,} bytes left out]\n{tail}"
 
 
+def flattened(values: dict[str, Any], prefix: str = "") -> list[str]:
+    """Settings as `name = value` lines."""
+    lines = []
+    for key, value in values.items():
+        if isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values()) and "." not in prefix:
+            lines += flattened(value, f"{prefix}{key}.")
+        else:
+            lines.append(f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}")
+    return lines
+
+
 def byte_size(count: float) -> str:
     for unit in ("bytes", "KiB", "MiB"):
         if count < 1024:

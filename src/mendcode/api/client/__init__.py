@@ -1,24 +1,6 @@
-"""What a feature's `client.py` builds on. A command named in its manifest is `(CommandLine) -> exit status`."""
+"""What a feature's client half builds on: `CommandLine` for a subcommand, `terminal.Terminal` for a slash command."""
 
-from argparse import Namespace
-from collections.abc import Mapping, Sequence
-from typing import Protocol
-
+from mendcode.api.client.command_line import CommandLine
 from mendcode.system.errors import UserError
 
 __all__ = ["CommandLine", "UserError"]
-
-
-class CommandLine(Protocol):
-    @property
-    def options(self) -> Namespace:
-        """The command's own arguments and the common options."""
-
-    @property
-    def environment(self) -> Mapping[str, str]: ...
-
-    def tell(self, text: str) -> None:
-        """Print a line for the person, on stderr."""
-
-    def invoke(self, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> int:
-        """Run another mendcode command on the same data directory, without standard input."""

@@ -26,6 +26,7 @@ async def hello(daemon: Daemon, peer: Peer, params: methods.Hello) -> dict[str, 
         )
     peer.has_greeted = True
     peer.is_one_shot = params.get("oneShot", False)
+    peer.is_terminal = params.get("terminal", False)
     daemon.note_served()
     warnings, daemon.warnings = daemon.warnings, []
     return {**_identity(daemon), "warnings": warnings}
@@ -51,6 +52,7 @@ async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[
         "loadedSessions": len(daemon.sessions.loaded),
         "loadedFeatures": sorted(daemon.services.loader.loaded),
         "keepAlive": {"running": daemon.running(), "standing": daemon.background(standing=True)},
+        "activity": daemon.activity,
         "backgroundJobs": daemon.background(standing=False),
     }
 
@@ -59,7 +61,7 @@ async def stop(daemon: Daemon, peer: Peer, params: methods.Stop) -> dict[str, An
     has_work = daemon.running() or daemon.background(standing=True) or daemon.background(standing=False)
     if params.get("ifIdle") and (has_work or daemon.peers - {peer}):
         return {"stopping": False}
-    daemon.stop()
+    daemon.stop("restart" if params.get("restart") else "stopped")
     return {"stopping": True}
 
 

@@ -1,10 +1,30 @@
 """A stored conversation as text for a person."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from mendcode.protocol.events import Event, message_text
-from mendcode.system.text import one_line
+from mendcode.system.text import one_line, printable
+
+EXPORT_FORMAT = 1
+
+
+def blob_names(events: Sequence[Event]) -> list[str]:
+    names = [attachment["blob"] for event in events for attachment in event.get("attachments", ())]
+    return names + [name for event in events for name in event.get("blobs", {}).values()]
+
+
+def export(form: str, session: Mapping[str, Any], events: Sequence[Event], blobs: Mapping[str, str]) -> bytes:
+    """As `json`, `text` or Markdown. Only JSON holds the blobs, which are given in base64."""
+    if form == "json":
+        text = json.dumps({"format": EXPORT_FORMAT, "session": session, "events": events, "blobs": blobs})
+    elif form == "text":
+        text = printable("\n".join([session["title"], *plain(events)]))
+    else:
+        text = printable("\n\n".join(markdown(session["title"], events)))
+    return (text + "\n").encode()
 
 
 def usage_line(usage: Mapping[str, float]) -> str:

@@ -1,0 +1,196 @@
+"""A slash command named in a manifest is `async (Terminal, arguments: str) -> None`.
+
+Raise `UserError` to show a message.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
+from mendcode.api.ui.slots import Level, View
+from mendcode.protocol.events import Event
+
+Attachment = tuple[str, bytes]
+PROMPT_HISTORY = "prompt-history"  # the shelf of what was typed: each `kind` and `text`
+
+
+class Word(NamedTuple):
+    """An argument that the slash menu offers."""
+
+    text: str
+    help: str = ""
+    needs_more: bool = False
+
+
+class Command(NamedTuple):
+    name: str
+    help: str
+    group: str
+    aliases: tuple[str, ...]
+    hint: str  # its arguments
+    is_listed: bool
+    is_pinned: bool
+    off: str  # how to switch it on; nothing when it is on
+
+
+class Feature(NamedTuple):
+    id: str
+    label: str
+    on: bool
+    reason: str
+    is_kernel: bool
+    switch: str  # the setting that switches it, if it has one
+
+
+class Binding(NamedTuple):
+    action: str  # a name, or a slash command
+    keys: tuple[str, ...]
+    help: str
+
+
+class Daemon(Protocol):
+    async def call(self, method: str, /, **params: Any) -> Any:
+        """Waits for a connection, and makes one again if it has to."""
+
+    async def restart(self) -> None: ...
+
+
+class Chat(Protocol):
+    """The open session. A new chat has no session until something is put in it."""
+
+    @property
+    def id(self) -> str | None: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def directory(self) -> Path: ...
+
+    @property
+    def is_busy(self) -> bool: ...
+
+    @property
+    def is_visiting(self) -> bool: ...
+
+    @property
+    def setup(self) -> Mapping[str, Any]:
+        """What the next turn would run with: the result of `workspace.describe`."""
+
+    def place(self) -> dict[str, Any]:
+        """The parameters by which a method finds this chat's directory and settings."""
+
+    async def open(self, session: str) -> None: ...
+
+    async def new(self) -> None:
+        """A new chat in this directory, with this one's model and mode."""
+
+    async def visit(self, directory: Path, **options: Any) -> None:
+        """A new chat somewhere else. The next `new` comes back."""
+
+    async def require(self) -> str:
+        """The session's id, after making one if this is a new chat."""
+
+    async def configure(self, **options: Any) -> None: ...
+
+    async def rename(self, title: str) -> None: ...
+
+    async def move(self, directory: Path) -> None: ...
+
+    async def send(
+        self, text: str, attachments: Sequence[Attachment] = (), delivery: Literal["steer", "followUp"] = "followUp"
+    ) -> None: ...
+
+    async def attachments(self, message: Event) -> list[Attachment]: ...
+
+    def events(self, *types: str) -> AsyncIterator[Event]:
+        """The stored events of these types, or of all, newest first."""
+
+
+class Settings(Protocol):
+    @property
+    def values(self) -> Mapping[str, Any]: ...
+
+    @property
+    def schema(self) -> Mapping[str, Any]: ...
+
+    @property
+    def file(self) -> Path: ...
+
+    def features(self) -> list[Feature]: ...
+
+    def themes(self) -> list[str]: ...
+
+    def layers(self) -> list[dict[str, Any]]:
+        """Each layer's `name`, `path` and `values`, with keys masked."""
+
+    def preview(self, values: Mapping[str, Any]) -> None:
+        """Draw as if these were set, until the next call."""
+
+    async def save(self, keys: Sequence[str], value: Any) -> None:
+        """Set one value in the user's file, or remove it with None."""
+
+
+class Shelf(Protocol):
+    """A feature's own records in this project, kept by the daemon."""
+
+    async def list(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """Each `id`, `at` and `value`, newest first."""
+
+    async def add(self, value: Mapping[str, Any], keep: int) -> None: ...
+
+    async def remove(self, record: int | None = None) -> None: ...
+
+
+class Screen(Protocol):
+    draft: str  # the unsent text, with its pastes written out
+
+    def notify(self, text: str, level: Level = "info") -> None: ...
+
+    async def pick(self, picker: Picker) -> Picked | None: ...
+
+    async def ask(self, question: Input) -> str | None: ...
+
+    async def show(self, page: Page | Report) -> None: ...
+
+    async def copy(self, text: str, what: str) -> None:
+        """Put text on the clipboard, and tell the user how that went."""
+
+    async def find(self, text: str) -> None: ...
+
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+        """Give the terminal to a program. With `waits`, its output stays until the user has read it."""
+
+    def quit(self) -> None: ...
+
+
+class Terminal(Protocol):
+    @property
+    def daemon(self) -> Daemon: ...
+
+    @property
+    def chat(self) -> Chat: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def screen(self) -> Screen: ...
+
+    @property
+    def environment(self) -> Mapping[str, str]: ...
+
+    def shelf(self, name: str) -> Shelf: ...
+
+    def commands(self) -> list[Command]: ...
+
+    def bindings(self) -> list[Binding]: ...
+
+    def view(self, slot: str) -> View: ...
+
+    def warnings(self) -> list[str]:
+        """What is wrong with the settings, the theme or the keys."""
+
+    async def run(self, line: str) -> None:
+        """Run another slash command, whether or not the tier lists it."""

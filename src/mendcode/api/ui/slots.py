@@ -1,0 +1,209 @@
+"""Every surface of the terminal is drawn by the view of its slot: `(data, Room) -> rows`.
+
+A view is synchronous, and sees only its data. Keys stay with the terminal; a click does the action of its span.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from mendcode.api.ui.look import Look
+from mendcode.api.ui.rows import Row, Span
+
+Level = Literal["info", "success", "warning", "error"]
+Hints = Sequence[tuple[str, str]]  # a key, and what it does
+CARET = Span("", "caret")  # the terminal's cursor goes where a row holds this
+TOGGLE = ("toggle", "")  # the action that expands or folds an entry of the transcript
+FRAME_COLUMNS = 6  # what a frame may add to the sides of the rows that it is given
+
+
+class Room(NamedTuple):
+    width: int
+    height: int  # the most rows that will be shown; 0 in the transcript, which has no limit
+    look: Look
+
+
+View = Callable[[Any, Room], Sequence[Row]]
+
+
+class UserMessage(NamedTuple):
+    text: str
+    attachments: tuple[str, ...] = ()
+    is_expanded: bool = False
+
+
+class AssistantMessage(NamedTuple):
+    text: str
+    is_streaming: bool = False
+
+
+class Reasoning(NamedTuple):
+    text: str
+    is_streaming: bool = False
+    is_expanded: bool = False
+
+
+class ToolCall(NamedTuple):
+    name: str
+    summary: str
+    state: Literal["running", "done", "failed", "refused"]
+    text: str = ""  # the result, or the latest output
+    details: Mapping[str, Any] = {}  # such as `diff`, `markdown`, `brief` and `exitCode`
+    is_users: bool = False  # a `!` line
+    is_expanded: bool = False
+
+
+class TurnStatus(NamedTuple):
+    status: str
+    seconds: float | None
+    usage: Mapping[str, float]
+    error: str = ""
+
+
+class Notice(NamedTuple):
+    text: str
+    level: Level = "info"
+    kind: Literal["entry", "toast", "queued", "steering", "jump"] = "entry"
+    hints: Hints = ()
+
+
+class Request(NamedTuple):
+    """An approval or a question."""
+
+    event: Mapping[str, Any]  # its `request.opened`
+    body: Sequence[Row]  # the part of the command, diff or plan that is scrolled into view
+    above: int
+    below: int
+    options: Sequence[str]
+    selected: int | None
+    editor: Sequence[Row]  # a reason or an answer being typed
+    draft: str
+    waiting: int  # further requests behind this one
+    hints: Hints
+
+
+class PromptFrame(NamedTuple):
+    rows: Sequence[Row]
+    mode: str
+    is_shell: bool
+    above: int = 0  # lines out of view
+    below: int = 0
+
+
+class Choice(NamedTuple):
+    label: str
+    value: Any = None
+    detail: str = ""
+    note: str = ""  # at the right edge
+    group: str = ""
+    is_current: bool = False
+    is_muted: bool = False
+
+
+class Bar(NamedTuple):
+    kind: Literal["working", "waiting", "background", "search", "mentions"]
+    text: str = ""
+    seconds: float | None = None
+    hints: Hints = ()
+    editor: Sequence[Row] = ()
+    choices: Sequence[Choice] = ()
+    selected: int = 0
+
+
+class SlashMenu(NamedTuple):
+    choices: Sequence[Choice]
+    selected: int
+    tabs: Sequence[str] = ()
+    tab: str = ""
+    is_browsing: bool = False  # nothing is typed after the slash
+
+
+class TopBar(NamedTuple):
+    title: str
+    directory: str
+    notes: Sequence[tuple[str, Level]] = ()
+
+
+class Footer(NamedTuple):
+    segments: Sequence[str]  # which to show, in order
+    model: str
+    effort: str
+    mode: str
+    branch: str
+    directory: str
+    tier: str
+    tokens: int
+    window: int | None
+    hint: str = ""
+
+
+class SessionRow(NamedTuple):
+    id: str
+    title: str
+    state: str
+    updated: float
+    is_open: bool = False
+
+
+class Home(NamedTuple):
+    version: str
+    directory: str
+    model: str
+    is_unconnected: bool
+    recent: Sequence[SessionRow]
+
+
+class Sidebar(NamedTuple):
+    sessions: Sequence[SessionRow]
+
+
+class Overlay(NamedTuple):
+    title: str
+    about: str = ""
+    editor: Sequence[Row] = ()
+    choices: Sequence[Choice] | None = None
+    selected: int = 0
+    empty: str = ""
+    is_numbered: bool = False
+    preview: Sequence[Row] = ()
+    hints: Hints = ()
+
+
+class PageFrame(NamedTuple):
+    title: str
+    rows: Sequence[Row]  # those in view
+    first: int
+    total: int
+    hints: Hints
+
+
+class Check(NamedTuple):
+    subject: str
+    status: str  # ok, warning, error or info
+    text: str
+
+
+class Status(NamedTuple):
+    checks: Sequence[Check]
+
+
+SLOTS: dict[str, type] = {
+    "message.user": UserMessage,
+    "message.assistant": AssistantMessage,
+    "message.reasoning": Reasoning,
+    "tool.card": ToolCall,
+    "tool.row": ToolCall,
+    "turn.status": TurnStatus,
+    "approval": Request,
+    "question": Request,
+    "prompt.frame": PromptFrame,
+    "bar": Bar,
+    "topbar": TopBar,
+    "footer": Footer,
+    "notice": Notice,
+    "home": Home,
+    "sessions.sidebar": Sidebar,
+    "slash.menu": SlashMenu,
+    "page": PageFrame,
+    "page.status": Status,
+    "overlay": Overlay,
+}

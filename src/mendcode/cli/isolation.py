@@ -1,0 +1,22 @@
+"""`--isolated`: the user's settings and keys, but sessions of its own that are thrown away."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from mendcode.system.data_directory import DataDirectory
+
+
+@contextlib.contextmanager
+def throwaway(data: DataDirectory) -> Iterator[DataDirectory]:
+    data.check_ours()
+    with tempfile.TemporaryDirectory(prefix="mendcode-isolated-", ignore_cleanup_errors=True) as folder:
+        own = (data.database.name, "daemon.", data.processes.name, data.logs.name, data.scratch.name)
+        for entry in data.root.glob("*"):
+            if entry.is_dir() and not entry.name.startswith(own):
+                shutil.copytree(entry, Path(folder, entry.name), ignore_dangling_symlinks=True)
+            elif entry.is_file() and not entry.name.startswith(own):
+                shutil.copy(entry, folder)
+        yield DataDirectory(Path(folder).resolve())

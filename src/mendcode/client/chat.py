@@ -1,0 +1,213 @@
+"""The session that a terminal has open, or the new chat that will become one with its first message."""
+
+import asyncio
+import base64
+import os
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from mendcode.api.client.terminal import Attachment, Daemon
+from mendcode.client.history import History
+from mendcode.client.preferences import Preferences
+from mendcode.client.session_state import SessionState, context_tokens, reduce
+from mendcode.protocol.events import Event, patched
+from mendcode.system.text import one_line
+
+_KEPT_OPTIONS = ("engine", "model", "effort")
+_SCAN_EVENTS = 200
+
+
+class Chat:
+    id: str | None
+    state: SessionState
+
+    def __init__(self, daemon: Daemon, preferences: Preferences, directory: Path, umask: int) -> None:
+        self._daemon, self._preferences, self._umask = daemon, preferences, umask
+        self._docked = {dock["event"] for dock in preferences.catalog.terminal["docks"].values() if "event" in dock}
+        self._switching = asyncio.Lock()  # also keeps two quick messages from starting a session each
+        self.directory = directory
+        self.setup: Mapping[str, Any] = {}
+        self.on_change: Callable[[], None] = lambda: None
+        # What a new session starts with. `--permission-mode` stays a flag, so that it ends with this terminal.
+        self._options = {key: preferences.flags.pop(key) for key in _KEPT_OPTIONS if key in preferences.flags}
+        self._visited_from: tuple[Path, dict[str, Any]] | None = None
+        self._show(None, SessionState())
+
+    @property
+    def is_visiting(self) -> bool:
+        return self._visited_from is not None
+
+    @property
+    def title(self) -> str:
+        return self.state.title
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state.started is not None
+
+    @property
+    def mode(self) -> str:
+        return str(self.setup.get("permissionMode") or self._preferences.values["permissionMode"])
+
+    @property
+    def model(self) -> str:
+        chosen = self._options.get("model") or self._preferences.values.get("model")
+        return str((self.setup.get("model") if self.setup else chosen) or "")
+
+    def place(self) -> dict[str, Any]:
+        flags = {key: value for key, value in self._preferences.flags.items() if key != "plain"}
+        where = {"session": self.id} if self.id else {"options": self._options}
+        caller = {"environment": dict(self._preferences.environment), "umask": self._umask, "flags": flags}
+        return {"cwd": str(self.directory), **caller, **where}
+
+    async def describe(self) -> None:
+        asked = self.place()
+        setup = await self._daemon.call("workspace.describe", **asked)
+        if asked == self.place():
+            self.setup = setup
+            self.on_change()
+
+    async def open(self, session: str, *, with_flags: bool = False) -> None:
+        async with self._switching:
+            if with_flags and self._options:
+                await self._configure(session, self._options)
+            await self._open(session)
+            self._visited_from = None
+        await self.describe()
+
+    async def new(self) -> None:
+        (directory, options), self._visited_from = self._visited_from or (self.directory, self._options), None
+        await self._begin(directory, options)
+
+    async def visit(self, directory: Path, **options: Any) -> None:
+        self._visited_from = self._visited_from or (self.directory, self._options)
+        await self._begin(directory, options)
+
+    async def _begin(self, directory: Path, options: dict[str, Any]) -> None:
+        async with self._switching:
+            left, self._options = self.id, options
+            self._enter(directory)
+            self._show(None, SessionState())
+            if left:
+                await self._daemon.call("session.unsubscribe", session=left)
+        await self.describe()
+
+    async def require(self) -> str:
+        async with self._switching:
+            if not self.id:
+                wanted = {key: value for key, value in self.place().items() if key != "flags"}
+                named = {"title": self.title} if self.title else {"reuseEmpty": True}
+                await self._open((await self._daemon.call("session.create", **wanted, **named))["id"])
+            return str(self.id)
+
+    async def configure(self, **options: Any) -> None:
+        async with self._switching:
+            if self.id and options:
+                await self._configure(self.id, options)
+            self._adopt(options)
+        await self.describe()
+
+    async def rename(self, title: str) -> None:
+        if self.id:
+            await self._daemon.call("session.rename", session=self.id, title=title)
+        self.state = self.state._replace(title=one_line(title, 200))
+        self.on_change()
+
+    async def move(self, directory: Path) -> None:
+        if self.id:
+            await self._daemon.call("session.move", session=self.id, cwd=str(directory))
+        self._enter(directory)
+        await self.describe()
+
+    async def send(
+        self, text: str, attachments: Sequence[Attachment] = (), delivery: Literal["steer", "followUp"] = "followUp"
+    ) -> None:
+        files = [{"name": name, "data": base64.b64encode(data).decode()} for name, data in attachments]
+        async with self._switching:
+            named = {"title": self.title} if self.title and not self.id else {}
+            accepted = await self._daemon.call(
+                "session.prompt", **self.place(), **named, text=text, attachments=files, delivery=delivery,
+                clientRequestId=os.urandom(8).hex(),
+            )  # fmt: skip
+            if not self.id:
+                self._show(
+                    accepted["session"], SessionState(title=self.title or one_line(text.strip().partition("\n")[0], 80))
+                )
+                await self.follow()
+
+    async def follow(self) -> None:
+        """From where this terminal has got to. The daemon sends again what is still streaming or running."""
+        if self.id:
+            self.state = self.state._replace(text="", reasoning="", calls={})
+            await self._daemon.call("session.subscribe", session=self.id, after=self.state.last_seq)
+            items = await self._daemon.call("background.list", session=self.id)
+            self.state = self.state._replace(background=tuple(items))
+            self.on_change()
+
+    def receive(self, event: Event) -> bool:
+        """Whether the event was news for this chat."""
+        if event["session"] != self.id or event.get("seq", self.state.last_seq + 1) <= self.state.last_seq:
+            return False
+        self.state = reduce(self.state, event)
+        if "seq" in event:
+            self.history.add(event)
+        if event["type"] in self._docked:
+            self.latest[event["type"]] = event
+        elif event["type"] == "session.configured":
+            self._adopt(event["options"])
+        elif event["type"] == "session.moved":
+            self._enter(Path(event["cwd"]))
+        return True
+
+    async def attachments(self, message: Event) -> list[Attachment]:
+        return [
+            (each["name"], base64.b64decode((await self._daemon.call("blob.read", blob=each["blob"]))["data"]))
+            for each in message.get("attachments", ())
+        ]
+
+    async def events(self, *types: str, limit: int = _SCAN_EVENTS) -> AsyncIterator[Event]:
+        params: dict[str, Any] = {"session": self.id, "limit": limit, **({"types": list(types)} if types else {})}
+        while params["session"] and (page := (await self._daemon.call("session.events", **params))["events"]):
+            for event in reversed(page):
+                yield event
+            params["before"] = page[0]["seq"]
+
+    async def _configure(self, session: str, options: Mapping[str, Any]) -> None:
+        environment = dict(self._preferences.environment)
+        await self._daemon.call("session.configure", session=session, options=options, environment=environment)
+
+    async def _open(self, session: str) -> None:
+        info, left = await self._daemon.call("session.get", session=session), self.id
+        started = info["turnStartedAt"] and info["turnStartedAt"] / 1000
+        state = SessionState(info["lastSeq"], info["title"], started)
+        history = History(self._daemon, info["id"], info["lastSeq"], self._docked)
+        await history.load_older()
+        self._enter(Path(info["cwd"]))
+        self._options = {key: info[key] for key in (*_KEPT_OPTIONS, "permissionMode") if info.get(key)}
+        self._show(info["id"], state._replace(requests=tuple(info["requests"]), queued=tuple(info["queued"])), history)
+        if left and left != self.id:
+            await self._daemon.call("session.unsubscribe", session=left)
+        await self.follow()
+        for kind in ("assistant.message", *self._docked):
+            if event := await anext(self.events(kind, limit=1), None):
+                self.latest.setdefault(kind, event)
+        if (message := self.latest.pop("assistant.message", None)) and not self.state.tokens:
+            self.state = self.state._replace(tokens=context_tokens(message))
+
+    def _show(self, session: str | None, state: SessionState, history: History | None = None) -> None:
+        self.id, self.state = session, state
+        self.history = history or History(self._daemon, session, 0, self._docked)
+        self.latest: dict[str, Event] = {}  # the newest event of each type that a dock shows
+        self.on_change()
+
+    def _enter(self, directory: Path) -> None:
+        if directory != self.directory:
+            self._preferences.reload(directory)
+            self.directory = directory
+
+    def _adopt(self, options: Mapping[str, Any]) -> None:
+        self._options = patched(self._options, options)
+        if "permissionMode" in options:
+            self._preferences.flags.pop("permissionMode", None)
+            self.setup = self.setup and {**self.setup, "permissionMode": options["permissionMode"]}

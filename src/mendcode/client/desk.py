@@ -1,0 +1,53 @@
+"""What either screen does with the user's desktop: the clipboard, alerts, and lending the terminal."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from mendcode.client.workbench import Workbench
+from mendcode.system import desktop
+from mendcode.system.job_control import run_in_foreground
+from mendcode.system.text import counted
+from mendcode.system.tty import Tty
+
+Emit = Callable[[str], None]
+
+
+async def copy(workbench: Workbench, emit: Emit, text: str, what: str) -> None:
+    """It says "copied" only when a program has confirmed it."""
+    environment, notify = workbench.environment, workbench.screen.notify
+    size = counted(lines, "line") if (lines := len(text.splitlines())) > 1 else counted(len(text), "character")
+    emit(sequence := desktop.copy_sequence(text))
+    if await asyncio.to_thread(desktop.copy_natively, text, environment):
+        notify(f"Copied {what} ({size})", "success")
+    elif sequence:
+        need = "tmux needs `set -g set-clipboard on`" if "TMUX" in environment else "some terminals ignore that"
+        notify(f"Sent {what} ({size}) to the terminal's clipboard; {need}")
+    else:
+        notify(
+            f"Nothing was copied: {what} is too long for the terminal. Install wl-copy or xclip, or /export.", "error"
+        )
+
+
+def alert(workbench: Workbench, emit: Emit, text: str, *, is_watched: bool) -> None:
+    values, environment = workbench.preferences.values, workbench.environment
+    if values["bell"]:
+        emit("\a")
+    if values["desktopNotices"] and not is_watched:
+        if sequence := desktop.notification_sequence(text, environment):
+            emit(sequence)
+        else:
+            workbench.spawn(asyncio.to_thread(desktop.notify_natively, text, environment))
+
+
+async def hand_over(workbench: Workbench, tty: Tty, argv: Sequence[str], *, waits: bool) -> int:
+    status = await run_in_foreground(argv, workbench.chat.directory, workbench.environment)
+    if waits:
+        tty.write(f"\n[exit code {status}] Press Enter to return to mendcode.")
+        loop, is_typed = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(0, is_typed.set)
+        try:
+            await is_typed.wait()
+        finally:
+            loop.remove_reader(0)
+        tty.read()
+    return status

@@ -1,0 +1,66 @@
+"""From events to the entries of a transcript, each with the data for its view."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mendcode.api.ui.slots import AssistantMessage, Notice, Reasoning, ToolCall, TurnStatus, UserMessage
+from mendcode.client.session_state import SessionState
+from mendcode.protocol.events import Event, message_text
+
+Key = tuple[int, int]  # an event's number, and the part of it
+LIVE = 1 << 40  # the number of what is not stored yet
+_REASONING, _TEXT, _FIRST_CALL = range(3)
+# Shown elsewhere, or only to the model.
+_UNSHOWN = ("context.", "request.", "input.", "turn.started", "session.configured", "session.renamed")
+
+
+class Entry(NamedTuple):
+    key: Key
+    data: UserMessage | AssistantMessage | Reasoning | ToolCall | TurnStatus | Notice
+
+
+def entries_of(event: Event) -> Iterator[Entry]:
+    seq = event["seq"]
+    match event["type"]:
+        case "user.message":
+            yield Entry((seq, 0), UserMessage(event["text"], tuple(a["name"] for a in event.get("attachments", ()))))
+        case "assistant.message":
+            thoughts = [block.get("text", "") for block in event["blocks"] if block["type"] == "reasoning"]
+            if (reasoning := "\n\n".join(filter(None, thoughts))).strip():
+                yield Entry((seq, _REASONING), Reasoning(reasoning))
+            if (text := message_text(event["blocks"])).strip():
+                yield Entry((seq, _TEXT), AssistantMessage(text))
+        case "tool.finished":
+            yield Entry(
+                (seq, 0), _call(event, "refused" if "refused" in event else "failed" if "error" in event else "done")
+            )
+        case "turn.finished":
+            yield Entry(
+                (seq, 0), TurnStatus(event["status"], event.get("seconds"), event["usage"], event.get("error", ""))
+            )
+        case kind if isinstance(event.get("text"), str) and not kind.startswith(_UNSHOWN):
+            yield Entry((seq, 0), Notice(event["text"], "warning" if event.get("level") == "warning" else "info"))
+
+
+def live_entries(state: SessionState) -> Iterator[Entry]:
+    if state.reasoning.strip():
+        yield Entry((LIVE, _REASONING), Reasoning(state.reasoning, is_streaming=not state.text))
+    if state.text.strip():
+        yield Entry((LIVE, _TEXT), AssistantMessage(state.text, is_streaming=True))
+    for index, call in enumerate(state.calls.values(), _FIRST_CALL):
+        yield Entry((LIVE, index), _call(call, "running"))
+
+
+def searchable(entry: Entry) -> str:
+    match entry.data:
+        case ToolCall(summary=summary, text=text, details=details):
+            return f"{summary}\n{details.get('diff') or details.get('markdown') or text}"
+        case TurnStatus(error=error):
+            return error
+        case data:
+            return data.text
+
+
+def _call(event: Event, state: Literal["running", "done", "failed", "refused"]) -> ToolCall:
+    details = {key: value for key, value in event.get("details", {}).items() if isinstance(value, str | int)}
+    return ToolCall(event["name"], event.get("summary", ""), state, event["text"], details, "by" in event)

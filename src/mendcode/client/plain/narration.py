@@ -1,0 +1,38 @@
+"""What the plain mode says about each event: words, with no spinners, frames or cursor movement."""
+
+from mendcode.api.client.transcript import call_line, usage_line
+from mendcode.client import requests
+from mendcode.protocol.events import Event, message_text
+
+_ASIDES = ("notice", "session.moved", "model.retrying")
+
+
+def narrate(event: Event) -> str:
+    """Streamed text is left out; the whole message follows."""
+    match event["type"]:
+        case "user.message":
+            return f"You: {event['text']}"
+        case "assistant.message" if text := message_text(event["blocks"]).strip():
+            return f"Agent: {text}"
+        case "tool.finished":
+            outcome = "not run" if "refused" in event else "failed" if "error" in event else "done"
+            brief = event["text"] if "by" in event else event.get("details", {}).get("brief", "")
+            return f"Tool {outcome}: {call_line(event)}\n{brief}".rstrip()
+        case "turn.finished":
+            error = f" {event['error']}" if event.get("error") else ""
+            return f"Turn {event['status']}; {usage_line(event.get('usage', {}))}.{error}"
+        case kind if kind in _ASIDES:
+            return str(event["text"])
+    return ""
+
+
+def request(event: Event) -> str:
+    if event["kind"] == "approval":
+        effects = event["effects"]
+        parts = [effects["command"], effects["url"], *(effects["writes"] or effects["reads"]), event.get("preview")]
+        lines = [f"Approval needed for {event['name']}:", *map(requests.exact, filter(None, parts))]
+    else:
+        lines = [*filter(None, [event.get("detail")]), f"Question: {event['text']}"]
+    options = requests.options(event)
+    lines += [f"{number}. {option.label}" for number, option in enumerate(options, 1)]
+    return "\n".join([*lines, f"Type a number from 1 to {len(options)}. Words may follow it."])

@@ -1,0 +1,210 @@
+"""A screen that reads whole lines from the terminal's own editor, and numbers every choice."""
+
+import asyncio
+import codecs
+import contextlib
+from collections.abc import Sequence
+
+from mendcode import __version__
+from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
+from mendcode.api.ui.rows import text_of
+from mendcode.api.ui.slots import Choice, Level, Room
+from mendcode.client import crash, desk, requests
+from mendcode.client.entries import entries_of, searchable
+from mendcode.client.plain import narration
+from mendcode.client.workbench import Ending, Workbench
+from mendcode.protocol.events import Event
+from mendcode.system.job_control import terminal_signals
+from mendcode.system.text import one_line, printable
+from mendcode.system.tty import Tty
+
+_LISTED, _REPLAYED = 30, 10
+
+
+class PlainScreen:
+    def __init__(self, workbench: Workbench, tty: Tty) -> None:
+        self._workbench, self._tty = workbench, tty
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        self._answers: list[asyncio.Future[str | None]] = []
+        self._draft = self._rest = self._sent = ""
+        self._session: str | None = None
+        self._asked: Event | None = None
+        self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+
+    @property
+    def draft(self) -> str:
+        return self._draft
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        self._draft = text
+        if text:
+            self.say(f"Draft: {text}\nPress Enter to send it, or type another message.")
+
+    def say(self, text: str) -> None:
+        if text:
+            self._tty.write(printable(text) + "\n")
+        if self._tty.is_gone:
+            self.leave("hangup")
+
+    def leave(self, ending: Ending) -> None:
+        self._tty.is_gone |= ending == "hangup"
+        if not self.ending.done():
+            self.ending.set_result(ending)
+
+    def read(self) -> None:
+        if not (data := self._tty.read()):
+            asyncio.get_running_loop().remove_reader(0)
+            self.leave("hangup" if self._tty.is_gone else "quit")
+        *lines, self._rest = (self._rest + self._decode(data)).replace("\\\n", "\r").split("\n")
+        for line in lines:
+            self._take(line.replace("\r", "\n"))
+
+    def interrupt(self) -> None:
+        chat = self._workbench.chat
+        if self._answers:
+            self._answers.pop().set_result(None)
+        elif chat.is_busy:
+            self._workbench.spawn(self._workbench.daemon.call("session.interrupt", session=chat.id))
+        else:
+            self.leave("quit")
+
+    def _take(self, line: str) -> None:
+        if self._answers:
+            self._answers.pop().set_result(line)
+        elif (event := self._asked) and not line.startswith("/"):
+            (number, _, words), options = line.strip().partition(" "), requests.options(event)
+            if number in [str(each) for each in range(1, len(options) + 1)]:
+                option = options[int(number) - 1]
+                answer = option.answer | ({"text": words} if option.takes_text else {})
+                self._workbench.spawn(requests.answer(self._workbench, event, answer))
+            else:
+                self.say(f"Type a number from 1 to {len(options)}, or press Ctrl+C to stop the turn.")
+        elif text := line if line.strip() else self._draft:
+            self._draft, self._sent = "", line
+            self._workbench.spawn(self._workbench.submit(text))
+
+    def changed(self) -> None:
+        chat = self._workbench.chat
+        if chat.id != self._session:
+            self._session = chat.id
+            if chat.history.entries:
+                self.say(f"Session: {chat.title}")
+                for entry in chat.history.entries[-_REPLAYED:]:
+                    self.say(searchable(entry).strip())
+            elif not chat.id:
+                self.say("New session.")
+        waiting = chat.state.requests[0] if chat.state.requests else None
+        if waiting and waiting != self._asked:
+            self._tty.forget_typing()  # a line begun before the question is no answer to it
+            self.alert("Needs your answer")
+            self.say(narration.request(waiting))
+        self._asked = waiting
+
+    def received(self, event: Event) -> None:
+        if event["type"] != "user.message" or event["text"] != self._sent:
+            self.say(narration.narrate(event))
+        self.changed()
+
+    def alert(self, text: str) -> None:
+        desk.alert(self._workbench, self._tty.write, text, is_watched=True)
+
+    def crashed(self, error: Exception) -> None:
+        self.say(f"Something went wrong in the terminal. {crash.record(error, self._workbench.preferences)[1]}")
+
+    def notify(self, text: str, level: Level = "info") -> None:
+        self.say(f"{level.title()}: {text}" if level in ("warning", "error") else text)
+
+    async def pick(self, picker: Picker) -> Picked | None:
+        query = picker.query or ""
+        others = {key.removeprefix("ctrl+"): key for key, does in picker.keys.items() if key != "enter" and does}
+        extra = "".join(f" After the number, {word} means {picker.keys[key]}." for word, key in others.items())
+        while True:
+            choices = [
+                c for c in picker.choices if all(w in f"{c.label} {c.detail}".lower() for w in query.lower().split())
+            ]
+            more = await picker.more(query) if picker.more and query else ()
+            choices = [*choices, *(c for c in more if c.value not in [each.value for each in choices])]
+            self.say("\n".join(filter(None, [picker.title, picker.about, *_numbered(choices, picker.empty)])))
+            self.say(f"Type a number, words to search for, or nothing to close.{extra}")
+            if not (line := (await self._line() or "").strip()):
+                return None
+            number, _, word = line.partition(" ")
+            if number in [str(each) for each in range(1, len(choices) + 1)] and word in ("", *others):
+                return Picked(choices[int(number) - 1].value, others.get(word, "enter"), query)
+            if line in others:
+                return Picked(None, others[line], query)
+            query = line
+
+    async def ask(self, question: Input) -> str | None:
+        self._tty.hide_typing(question.is_hidden)
+        self.say("\n".join(filter(None, [question.title, question.about, question.text and f"Now: {question.text}"])))
+        try:
+            line = await self._line()
+        finally:
+            self._tty.hide_typing(False)
+        return question.text if line == "" else line
+
+    async def show(self, page: Page | Report) -> None:
+        if isinstance(page, Report):
+            lines = [f"{check.subject}, {check.status}: {check.text}" for check in page.checks]
+        else:
+            lines = [text_of(row) for row in page.draw(Room(200, 0, self._workbench.preferences.look))]
+        self.say("\n".join([page.title, *(" ".join(line.split()) for line in lines if line.strip())]))
+
+    async def find(self, text: str) -> None:
+        if not (text := text or await self.ask(Input("Find what?")) or ""):
+            return
+        texts = [searchable(entry) async for event in self._workbench.chat.events() for entry in entries_of(event)]
+        found = [line for each in texts for line in each.split("\n") if text.lower() in line.lower()]
+        self.say(
+            "\n".join([f"Matches, newest first: {len(found)}", *(one_line(each, 300) for each in found[:_LISTED])])
+        )
+
+    async def copy(self, text: str, what: str) -> None:
+        await desk.copy(self._workbench, self._tty.write, text, what)
+
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+        loop = asyncio.get_running_loop()
+        loop.remove_reader(0)
+        try:
+            return await desk.hand_over(self._workbench, self._tty, argv, waits=False)
+        finally:
+            loop.add_reader(0, self.read)
+
+    def quit(self) -> None:
+        self.leave("quit")
+
+    async def _line(self) -> str | None:
+        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self._answers.append(answer)
+        try:
+            return await answer
+        finally:
+            with contextlib.suppress(ValueError):
+                self._answers.remove(answer)
+
+
+def _numbered(choices: Sequence[Choice], empty: str) -> list[str]:
+    facts = (filter(None, [c.label, c.detail, c.note, "current" * c.is_current]) for c in choices[:_LISTED])
+    lines = [f"{number}. {one_line(', '.join(each), 300)}" for number, each in enumerate(facts, 1)]
+    return [*lines, f"And {len(choices) - _LISTED} more." * (len(choices) > _LISTED)] if lines else [empty]
+
+
+def run_plain(workbench: Workbench, tty: Tty) -> Ending:
+    async def run() -> Ending:
+        screen = workbench.screen = PlainScreen(workbench, tty)
+        screen.say(f"mendcode {__version__}. Type a message or /help. A backslash at a line's end continues it.")
+        with terminal_signals(
+            SIGHUP=lambda: screen.leave("hangup"), SIGTERM=lambda: screen.leave("terminated"), SIGINT=screen.interrupt
+        ):
+            workbench.spawn(workbench.start())
+            asyncio.get_running_loop().add_reader(0, screen.read)
+            ending = await screen.ending
+            await workbench.close()
+            return ending
+
+    try:
+        return asyncio.run(run())
+    finally:
+        tty.hide_typing(False)

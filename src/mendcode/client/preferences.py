@@ -1,0 +1,145 @@
+"""The settings as one terminal sees them, with what follows from them: the look, the colours, the features."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mendcode.api.client.terminal import Feature
+from mendcode.api.ui import themes
+from mendcode.api.ui.look import Look
+from mendcode.loader import schema
+from mendcode.loader.catalog import Catalog
+from mendcode.loader.settings import load_settings, masked_layers, user_file
+from mendcode.loader.tiers import resolve_features
+from mendcode.system.colours import NAMED
+from mendcode.system.config_file import read_config, write_setting
+from mendcode.system.errors import UserError, suggestion
+from mendcode.system.lock import exclusive
+from mendcode.system.paths import find_file, project_root
+
+_COLOUR = re.compile(rf"#[0-9a-f]{{6}}|default|dim|reverse|(bright_)?({'|'.join(NAMED)})")
+_COLOUR_NAMES = {name.lower(): name for name in (*themes.PALETTE, *themes.MARKDOWN_COLOURS, *themes.SYNTAX_COLOURS)}
+
+
+class Preferences:
+    def __init__(
+        self, catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str], flags: Mapping[str, Any]
+    ) -> None:
+        self.catalog, self.data, self.environment = catalog, data, environment
+        self.flags = dict(flags)
+        self.schema: Mapping[str, Any] = catalog.schema["properties"]
+        self.listeners: list[Callable[[], None]] = []
+        self._directory = directory
+        self._previewed: Mapping[str, Any] = {}
+        self.reload()
+
+    @property
+    def file(self) -> Path:
+        return user_file(self.data)
+
+    @property
+    def is_previewing(self) -> bool:
+        return bool(self._previewed)
+
+    def reload(self, directory: Path | None = None) -> None:
+        project = project_root(directory or self._directory, self.environment.get("HOME"))
+        self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags)
+        self._directory = directory or self._directory
+        self._apply()
+
+    def preview(self, values: Mapping[str, Any]) -> None:
+        self._previewed = values
+        self._apply()
+
+    def saved(self, name: str) -> Any:
+        return self._settings.layers[1].values.get(name)
+
+    def save(self, keys: Sequence[str], value: Any) -> str:
+        """Returns a warning when another layer overrides it. A flag gives way, since this choice is newer."""
+        with exclusive(self.data / "settings.lock"):
+            write_setting(self.file, keys, value)
+        self.flags.pop(keys[0], None)
+        self._previewed = {}
+        self.reload()
+        for layer in self._settings.layers[2:]:
+            if len(keys) == 1 and layer.values.get(keys[0], value) != value:
+                return f"Saved, but here {layer.path or 'the environment'} sets {keys[0]} to {layer.values[keys[0]]}."
+        return ""
+
+    def features(self) -> list[Feature]:
+        rows = self.catalog.features
+        return [
+            Feature(
+                name,
+                rows[name]["label"],
+                state.on,
+                state.reason,
+                "kernel" in rows[name]["tiers"].values(),
+                rows[name].get("switch", ""),
+            )
+            for name, state in self.states.items()
+        ]
+
+    def layers(self) -> list[dict[str, Any]]:
+        return list(masked_layers(self._settings, self.environment)["layers"])
+
+    def themes(self) -> list[str]:
+        own = sorted(path.stem.lower() for path in (self.data / "themes").glob("*") if path.suffix.lower() == ".json")
+        return list(dict.fromkeys([*themes.THEMES, *own]))
+
+    def _apply(self) -> None:
+        self.values: Mapping[str, Any] = schema.merge(self._settings.values, self._previewed)
+        self.warnings = list(self._settings.warnings)
+        self.states = resolve_features(self.catalog, self.values)
+        self.look = _look(self.values)
+        try:
+            colours = self._theme(self.values["theme"].lower())
+        except UserError as error:
+            self.warnings.append(str(error))
+            colours = themes.THEMES["mend"]
+        self.colours = themes.resolve(colours | self._checked(self.values["markdownColors"], "markdownColors"))
+        for listener in self.listeners:
+            listener()
+
+    def _theme(self, name: str) -> dict[str, str]:
+        if not (path := find_file(self.data / "themes", f"{name}.json")):
+            if name not in themes.THEMES:
+                raise UserError(f"There is no theme {name!r}.{suggestion(name, self.themes())} /theme lists them.")
+            return themes.THEMES[name]
+        content = {key.lower(): value for key, value in read_config(path).items()}
+        if (base := str(content.pop("base", "mend")).lower()) not in themes.THEMES:
+            raise UserError(f"{path}: `base` must be one of {', '.join(themes.THEMES)}.")
+        return themes.THEMES[base] | self._checked(content, str(path))
+
+    def _checked(self, colours: Mapping[str, Any], where: str) -> dict[str, str]:
+        checked = {}
+        for written, value in colours.items():
+            name, colour = _COLOUR_NAMES.get(written.lower()), str(value).strip().lower()
+            if name is None:
+                self.warnings.append(
+                    f"{where}: {written} is no colour slot.{suggestion(written, [*_COLOUR_NAMES.values()])}"
+                )
+            elif name not in themes.PALETTE and _COLOUR_NAMES.get(colour) in themes.PALETTE:
+                checked[name] = _COLOUR_NAMES[colour]
+            elif _COLOUR.fullmatch(colour):
+                checked[name] = colour
+            else:
+                self.warnings.append(f"{where}: {written} must be a colour such as #88c0d0 or cyan.")
+        return checked
+
+
+def _look(values: Mapping[str, Any]) -> Look:
+    def chosen(name: str, usual: str, in_minimalist: str) -> str:
+        by_tier = in_minimalist if values["tier"] == "minimalist" else usual
+        return by_tier if values[name] == "auto" else str(values[name])
+
+    return Look(
+        is_compact=chosen("density", "comfortable", "compact") == "compact",
+        renderer=chosen("markdownRenderer", "full", "markdown"),
+        table_style=values["markdownTableStyle"],
+        heading_style=values["markdownHeadingStyle"],
+        copy_hints=values["markdownCopyHints"],
+        reorders_rtl=values["markdownReorderRtl"],
+        menu_layout=chosen("slashMenu", "tabs", "flat"),
+    )

@@ -1,0 +1,63 @@
+"""Approvals and questions as any screen puts them: what is shown, and the answers there are."""
+
+from typing import Any, NamedTuple
+
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.ui import code, diff, markdown
+from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs, wrap
+from mendcode.api.ui.slots import Room
+from mendcode.protocol.events import Event
+from mendcode.system.errors import UserError
+
+
+class Option(NamedTuple):
+    label: str
+    answer: dict[str, Any]
+    takes_text: bool = False
+
+
+_APPROVAL = [
+    Option("Allow once", {"choice": "once"}),
+    Option("Allow this call for the turn", {"choice": "turn"}),
+    Option("Allow this call for the session", {"choice": "session"}),
+    Option("Deny, and say why", {"choice": "deny"}, takes_text=True),
+]
+
+
+def options(event: Event) -> list[Option]:
+    if event["kind"] == "approval":
+        return _APPROVAL
+    given = [Option(text, {"text": text}) for text in event["options"]]
+    return [*given, Option("Write an answer", {}, takes_text=True), Option("Skip", {"choice": "deny"})]
+
+
+def exact(text: str) -> str:
+    """With whatever is invisible spelt out: an approval must not hide any part of what will run."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
+def body(event: Event, room: Room) -> list[Row]:
+    width = room.width
+    if event["kind"] == "question":
+        detail = [*markdown.render(event["detail"], width, room.look), BLANK] if event.get("detail") else []
+        return [*detail, *paragraphs(event["text"], width, "bold")]
+    effects, rows = event["effects"], list[Row]()
+    if effects["command"] is not None:
+        lines = code.highlight(exact(effects["command"]), "bash")
+        rows += hang(
+            Span("$ ", "gutter muted"), [row for each in lines for row in wrap(each, width - 2, by_word=False)]
+        )
+    for target in filter(None, [effects["url"], *(effects["writes"] or effects["reads"])]):
+        rows += paragraphs(exact(target), width, "bold", by_word=False)
+    if event.get("preview"):
+        rows += diff.render(event["preview"], width)
+    return rows or paragraphs(exact(event["text"]), width)
+
+
+async def answer(terminal: Terminal, event: Event, given: dict[str, Any]) -> None:
+    try:
+        await terminal.daemon.call("request.answer", session=terminal.chat.id, request=event["request"], **given)
+    except UserError as error:
+        if error.kind != "not_found":
+            raise
+        terminal.screen.notify("That was already answered, or its turn has ended.", "warning")

@@ -1,0 +1,89 @@
+"""Which slash commands there are, under which names, and which of them a typed start finds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from mendcode.api.client.terminal import Command
+from mendcode.client.preferences import Preferences
+from mendcode.system.errors import UsageError, suggestion
+
+T = TypeVar("T")
+GROUPS = ("Session", "Prompt", "Model", "Screen", "System")
+# A second slash or a dot makes it a path, which is text.
+_COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+def split(text: str) -> tuple[str, str] | None:
+    """The name and the arguments, if the text is a command."""
+    match = _COMMAND.fullmatch(text.rstrip())
+    return (match[1].lower(), (match[2] or "").strip()) if match else None
+
+
+def commands(preferences: Preferences) -> list[Command]:
+    own = {_bare(entry.get("name", "")): entry for entry in preferences.values["slashCommands"]}
+    declared = preferences.catalog.terminal["slash"]
+    found = [_command(name, spec, own.get(name, {}), preferences) for name, spec in declared.items()]
+    order = {group: index for index, group in enumerate(GROUPS)}
+    return sorted(found, key=lambda command: (not command.is_pinned, order.get(command.group, len(order))))
+
+
+def named(name: str, known: Sequence[Command]) -> Command | None:
+    by_alias = (command for command in known if name in command.aliases)
+    return next((command for command in known if command.name == name), None) or next(by_alias, None)
+
+
+def find(name: str, preferences: Preferences) -> Command:
+    known = commands(preferences)
+    if command := named(name, known):
+        return command
+    if retired := preferences.catalog.terminal["retired"].get(name):
+        raise UsageError(f"/{name} is now /{retired['now']}")
+    hint = suggestion(f"/{name}", [f"/{command.name}" for command in known if not command.off]) or " /help lists them."
+    raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
+
+
+def matching(typed: str, known: Sequence[Command]) -> list[Command]:
+    """One that is off or unlisted is found only by its whole name."""
+    exact = named(typed, known)
+    listed = [command for command in known if command.is_listed and command is not exact]
+    by_name = ranked(typed, {command.name: command for command in listed})
+    by_alias = [c for c in listed if c not in by_name and any(alias.startswith(typed) for alias in c.aliases)]
+    starts = [command for command in by_name if command.name.startswith(typed)]
+    return [*([exact] if exact else []), *starts, *by_alias, *by_name[len(starts) :]]
+
+
+def ranked(typed: str, options: Mapping[str, T]) -> list[T]:
+    """The exact word, then those that start with what is typed, then those that contain it."""
+    words = [word for word in options if typed in word.lower()]
+    return [
+        options[word] for word in sorted(words, key=lambda w: (w.lower() != typed, not w.lower().startswith(typed)))
+    ]
+
+
+def _bare(name: str) -> str:
+    return name.lower().removeprefix("/")
+
+
+def _command(name: str, spec: Mapping[str, Any], own: Mapping[str, Any], preferences: Preferences) -> Command:
+    is_pinned = own.get("pinned", False)
+    in_minimalist = "listed" if is_pinned else spec.get("minimalist", "off")
+    level = in_minimalist if preferences.values["tier"] == "minimalist" else "listed"
+    off = _how_to_switch_on(spec["feature"], preferences) or ("/tier balanced" if level == "off" else "")
+    aliases = (*spec.get("aliases", ()), *map(_bare, own.get("aliases", ())))
+    is_listed = level == "listed" and not off and not own.get("hidden")
+    return Command(name, spec["help"], spec["group"], aliases, spec.get("hint", ""), is_listed, is_pinned, off)
+
+
+def _how_to_switch_on(feature: str | None, preferences: Preferences) -> str:
+    if feature is None or preferences.states[feature].on or preferences.states[feature].is_available:
+        return ""
+    manifest, values = preferences.catalog.features[feature], preferences.values
+    if values["safeMode"] and not manifest.get("safe"):
+        return "start without --safe-mode"
+    if feature not in values["tierOverrides"]:
+        if manifest["tiers"][values["tier"]] == "off":
+            return f"/tier {next(tier for tier, level in manifest['tiers'].items() if level != 'off')}"
+        if (switch := manifest.get("switch", "")).startswith("experimental."):
+            return f"/experimental {switch.removeprefix('experimental.')} on"
+    return f"/tier {feature} on"

@@ -1,0 +1,101 @@
+"""The data for the views around the transcript."""
+
+import time
+from collections.abc import Iterator
+
+from mendcode import __version__
+from mendcode.api.ui.slots import Bar, Footer, Home, Level, Notice, TopBar
+from mendcode.api.ui.words import short_path
+from mendcode.client.workbench import Workbench
+from mendcode.system.text import counted
+
+_QUEUED_SHOWN = 3
+
+
+def _directory(workbench: Workbench) -> str:
+    return short_path(workbench.chat.directory, workbench.environment.get("HOME"))
+
+
+def top_bar(workbench: Workbench) -> TopBar:
+    others = [state for name, state in workbench.surroundings.activity.items() if name != workbench.chat.id]
+    waiting = others.count("waiting")
+    notes: list[tuple[str, Level]] = [
+        (f"{waiting} waiting for you" * bool(waiting), "warning"),
+        (f"{len(others) - waiting} working" * (len(others) > waiting), "info"),
+        ("safe mode" * workbench.preferences.values["safeMode"], "warning"),
+        ("isolated: nothing is kept" * workbench.launch.is_isolated, "warning"),
+    ]
+    return TopBar(workbench.chat.title, _directory(workbench), [note for note in notes if note[0]])
+
+
+def footer(workbench: Workbench, hint: str) -> Footer:
+    chat, values = workbench.chat, workbench.preferences.values
+    if workbench.daemon.state == "stopped" and workbench.is_ready.is_set():
+        hint = hint or "daemon stopped"
+    return Footer(
+        values["footer"],
+        chat.model or ("no model" if chat.setup else ""),
+        chat.setup.get("effort") or "",
+        chat.mode,
+        workbench.surroundings.branch,
+        _directory(workbench),
+        values["tier"],
+        chat.state.tokens,
+        chat.setup.get("contextWindow"),
+        hint,
+    )
+
+
+def home(workbench: Workbench) -> Home:
+    chat = workbench.chat
+    recent = workbench.surroundings.sessions()[:4]
+    return Home(__version__, _directory(workbench), chat.model, bool(chat.setup and not chat.model), recent)
+
+
+def placeholder(workbench: Workbench) -> str:
+    if not workbench.chat.is_busy:
+        return "Ask anything · / commands · @ files · ! shell"
+    first, second = (workbench.keymap.key_of(action) for action in ("send", "complete"))
+    steers, queues = (first, second) if workbench.preferences.values["whileWorking"] == "steer" else (second, first)
+    return f"{steers} steers this turn · {queues} queues for after it"
+
+
+def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
+    state, stop = workbench.chat.state, (workbench.keymap.key_of("interrupt"), "stop")
+    jobs = [item for item in state.background if item["kind"] != "shell line"]
+    if state.requests:
+        return None if is_asking else Bar("waiting", "The agent needs your answer; close this to see it")
+    if state.started is not None and workbench.daemon.state != "stopped":
+        running = [call["name"] for call in state.calls.values()]
+        doing = (
+            f"Running {running[0]}"
+            if running
+            else "Writing"
+            if state.text
+            else "Thinking"
+            if state.reasoning
+            else "Working"
+        )
+        hints = [stop, *([("/ps", counted(len(jobs), "job"))] if jobs else [])]
+        return Bar("working", state.delay or doing, time.time() - state.started, hints)
+    if state.calls:
+        return Bar("background", "Your command is running", hints=[stop])
+    if jobs:
+        return Bar(
+            "background", jobs[0]["label"] if len(jobs) == 1 else f"{len(jobs)} background jobs", hints=[("/ps", "")]
+        )
+    return None
+
+
+def queue(workbench: Workbench) -> Iterator[Notice]:
+    """From the newest."""
+    queued = workbench.chat.state.queued
+    for index, message in enumerate(queued[: -_QUEUED_SHOWN - 1 : -1]):
+        yield Notice(
+            message["text"],
+            "info",
+            "steering" if message["delivery"] == "steer" else "queued",
+            [("↑", "edit")] * (not index),
+        )
+    if len(queued) > _QUEUED_SHOWN:
+        yield Notice(f"and {len(queued) - _QUEUED_SHOWN} more", kind="queued")

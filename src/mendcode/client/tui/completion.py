@@ -1,0 +1,150 @@
+"""What the prompt offers as it is typed: commands, their words, and files."""
+
+import asyncio
+import re
+import time
+from typing import Literal
+
+from mendcode.api.client.terminal import Command, Word
+from mendcode.api.ui.slots import Bar, Choice, SlashMenu
+from mendcode.client import mentions, slash
+from mendcode.client.tui.editor import Editor
+from mendcode.client.workbench import Workbench
+from mendcode.system.checkout import list_files
+
+_MENTION = re.compile(r'(?:\A|\s)@(?:"([^"\n]*)|([^\s"]*))\Z')
+_MENTIONS = 30
+_INDEX_SECONDS = 10  # an older index is still used while a new one is made
+_ALL = "All"
+
+
+class Completion:
+    def __init__(self, workbench: Workbench, editor: Editor) -> None:
+        self._workbench, self._editor = workbench, editor
+        self.kind: Literal["commands", "words", "mentions"] | None = None
+        self.choices: list[Choice] = []
+        self.selected = 0
+        self._typed, self._start, self._tab = "", 0, _ALL
+        self._has_moved = False
+        self._seen: tuple[str, int] | None = None
+        self._index: mentions.FileIndex | None = None
+        self._indexed = (workbench.chat.directory, -float("inf"))
+
+    def update(self) -> None:
+        editor = self._editor
+        if (editor.text, editor.cursor) == self._seen:
+            return
+        was_open, self._seen = self.kind, (editor.text, editor.cursor)
+        self.kind, self.choices, self.selected, self._has_moved = None, [], 0, False
+        before = editor.text[max(0, editor.cursor - 300) : editor.cursor]
+        if match := _MENTION.search(before):
+            self._typed = match[1] or match[2] or ""
+            self._start = editor.cursor - len(match[0].lstrip())
+            self._offer_files(is_new=was_open != "mentions")
+        elif before == editor.text and re.fullmatch(r"/[\w?:-]*", before):
+            self._typed, self._start = before[1:].lower(), 0
+            self._offer_commands()
+        elif before == editor.text and "\n" not in before and (parts := slash.split(before)):
+            *earlier, self._typed = before.lower().split(" ")[1:] or [""]
+            self._start = len(before) - len(self._typed)
+            self._offer_words(parts[0], [word for word in earlier if word])
+
+    def close(self) -> None:
+        """Until the text changes."""
+        self.kind, self.choices, self._seen = None, [], (self._editor.text, self._editor.cursor)
+
+    def steer(self, name: str) -> bool:
+        """Whether the key moved within the menu."""
+        if name in ("up", "down", "ctrl+p", "ctrl+n") and self.choices:
+            step = -1 if name in ("up", "ctrl+p") else 1
+            self.selected, self._has_moved = (self.selected + step) % len(self.choices), True
+        elif name in ("left", "right") and (tabs := self._tabs()):
+            self.show_tab(tabs[(tabs.index(self._tab) + (-1 if name == "left" else 1)) % len(tabs)])
+        else:
+            return False
+        return True
+
+    def choose(self, index: int) -> None:
+        self.selected, self._has_moved = index, True
+
+    def show_tab(self, tab: str) -> None:
+        self._tab, self.selected = tab, 0
+        self._offer_commands()
+
+    def accept(self, *, to_run: bool) -> bool:
+        """Write the highlighted choice. Returns whether the prompt should now be sent."""
+        if not self.choices or (to_run and self.kind == "words" and not self._typed and not self._has_moved):
+            return to_run
+        value = self.choices[self.selected].value
+        if isinstance(value, Command):
+            if value.off:
+                self._workbench.screen.notify(f"/{value.name} is off · {value.off}", "warning")
+                return False
+            text, is_whole = f"/{value.name} ", True
+        elif isinstance(value, Word):
+            text, is_whole = f"{value.text} ", not value.needs_more
+        elif value == self._typed and to_run:
+            return True
+        else:
+            text, is_whole = mentions.written(value), False
+            text = text.removesuffix('"') if value.endswith("/") and not to_run else f"{text} "
+        self._editor.replace(self._start, self._editor.cursor, text)
+        return to_run and is_whole
+
+    def view(self) -> tuple[str, SlashMenu | Bar]:
+        if self.kind == "mentions":
+            text = "No file matches." if self._index else "Listing files…"
+            return "bar", Bar("mentions", text, choices=self.choices, selected=self.selected)
+        is_browsing = self.kind == "commands" and not self._typed
+        return "slash.menu", SlashMenu(self.choices, self.selected, self._tabs(), self._tab, is_browsing)
+
+    def _tabs(self) -> list[str]:
+        if self.kind != "commands" or self._typed or self._workbench.preferences.look.menu_layout != "tabs":
+            return []
+        return [_ALL, *dict.fromkeys(command.group for command in self._workbench.commands() if command.is_listed)]
+
+    def _offer_commands(self) -> None:
+        self.kind = "commands"
+        self._tab = self._tab if self._tab in self._tabs() else _ALL
+        found = slash.matching(self._typed, self._workbench.commands())
+        self.choices = [_choice(command) for command in found if self._tab in (_ALL, command.group)]
+        self.kind = "commands" if self.choices else None
+
+    def _offer_words(self, name: str, earlier: list[str]) -> None:
+        catalog = self._workbench.preferences.catalog
+        if not (command := slash.named(name, self._workbench.commands())) or command.off:
+            return
+        spec = catalog.terminal["slash"][command.name]
+        if "wordsFrom" in spec:
+            words = catalog.entry(spec["wordsFrom"])(self._workbench, earlier)
+        else:
+            words = [] if earlier else [Word(*pair) for pair in spec.get("words", {}).items()]
+        self.choices = [Choice(w.text, w, w.help) for w in slash.ranked(self._typed, {w.text: w for w in words})]
+        self.kind = "words" if self.choices else None
+
+    def _offer_files(self, *, is_new: bool) -> None:
+        directory = self._workbench.chat.directory
+        if directory != self._indexed[0]:
+            self._index = None
+        if directory != self._indexed[0] or (is_new and time.monotonic() > self._indexed[1] + _INDEX_SECONDS):
+            self._indexed = (directory, float("inf"))
+            self._workbench.spawn(self._make_index())
+        self.kind = "mentions"
+        self.choices = (
+            [Choice(path, path) for path in self._index.search(self._typed, _MENTIONS)] if self._index else []
+        )
+
+    async def _make_index(self) -> None:
+        directory, environment = self._indexed[0], self._workbench.environment
+        index = await asyncio.to_thread(lambda: mentions.FileIndex(list_files(directory, environment)))
+        if directory == self._indexed[0]:
+            self._index, self._indexed = index, (directory, time.monotonic())
+            if self.kind == "mentions" and not self._has_moved:
+                self._offer_files(is_new=False)
+
+
+def _choice(command: Command) -> Choice:
+    if command.off:
+        return Choice(f"/{command.name}", command, f"off · {command.off}", is_muted=True)
+    note = " ".join(f"/{alias}" for alias in command.aliases)
+    return Choice(f"/{command.name}", command, command.help, note, "Pinned" if command.is_pinned else command.group)

@@ -1,0 +1,196 @@
+"""Sharing the screen's rows among the surfaces. The prompt is served first, and the transcript gets what is left."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mendcode.api.ui.rows import BLANK, Row, Span, pad, width_of
+from mendcode.api.ui.slots import CARET, FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
+from mendcode.client.tui import chrome, cutting
+from mendcode.client.tui.finder import Finder
+from mendcode.client.tui.transcript import Line
+
+if TYPE_CHECKING:
+    from mendcode.client.tui.screen import Screen
+
+_MARGIN = Span(" ")
+_SIDEBAR_COLUMNS, _SIDEBAR_FROM = 30, 80
+_TOP_BAR_FROM = 16  # rows
+_MENU_ROWS = 11
+_TICK_SECONDS = 0.125
+
+
+class Area(NamedTuple):
+    x: int = 0
+    y: int = 0
+    width: int = 0
+    height: int = 0
+
+    def holds(self, x: int, y: int) -> bool:
+        return 0 <= x - self.x < self.width and 0 <= y - self.y < self.height
+
+
+class Layout:
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._workbench = screen, screen.workbench
+        self.rows: list[Row] = []
+        self.transcript_area = self.editor_area = Area()
+        self.quit_until = 0.0  # a second Ctrl+C before then quits
+        self._tick: asyncio.TimerHandle | None = None
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        workbench, dialog = self._workbench, self._screen.dialog
+        width, self.transcript_area, self.editor_area = max(width, 16), Area(), Area()
+        if dialog and dialog.covers_all:
+            rows = _fitted(dialog.draw(self._room(width, height)), height)
+            return self._keep([*_covered(rows[:-1], self._toasts(width, height // 2)), *rows[-1:]])
+        has_top = height >= _TOP_BAR_FROM and not workbench.preferences.look.is_compact
+        top = self._view("topbar", chrome.top_bar(workbench), width, 1) if has_top else []
+        footer = self._view("footer", chrome.footer(workbench, self._hint()), width, 1)
+        free = max(1, height - len(top) - len(footer))
+        panel = self._panel(width, free)
+        bars = self._bars(width, max(0, free - len(panel) - min(3, free // 4)))
+        body = self._body(width, max(0, free - len(panel) - len(bars)), len(top))
+        if self.editor_area.height:
+            self.editor_area = self.editor_area._replace(y=self.editor_area.y + len(top) + len(body) + len(bars))
+        above = [*body, *bars]
+        if self._screen.transcript.top and len(body) > 2:
+            y = len(body) if bars and not bars[0] else len(body) - 1  # the gap under the transcript, if there is one
+            above[y] = self._with_jump_button(above[y], width)
+        above = self._float_over(above, len(bars), width)
+        return self._keep([*top, *above, *panel, *footer][-height:])
+
+    def _keep(self, rows: list[Row]) -> list[Row]:
+        self.rows = rows
+        return rows
+
+    def _room(self, width: int, height: int) -> Room:
+        return Room(width, height, self._workbench.preferences.look)
+
+    def _view(self, slot: str, data: Any, width: int, height: int) -> list[Row]:
+        return list(self._workbench.views[slot](data, self._room(width, height)))[:height] if height > 0 else []
+
+    def _panel(self, width: int, free: int) -> list[Row]:
+        screen, chat = self._screen, self._workbench.chat
+        most = free if free < 26 else max(24, free * 3 // 4)
+        if dialog := screen.dialog:
+            return list(dialog.draw(self._room(width, most)))[:most]
+        if request := screen.request:
+            return list(request.draw(self._room(width, most), screen.composer.editor.text))[:most]
+        editor = screen.composer.editor
+        lines = editor.rows(width - FRAME_COLUMNS, max(1, free // 3), chrome.placeholder(self._workbench))
+        is_shell = editor.text[:1] in self._workbench.preferences.catalog.terminal["prefixes"]
+        rows = self._view(
+            "prompt.frame", PromptFrame(lines, chat.mode, is_shell, editor.above, editor.below), width, free
+        )
+        if (x := _caret(rows)) and (own := _caret(lines)):
+            self.editor_area = Area(x[0] - own[0], x[1] - own[1], width, len(lines))
+        return rows
+
+    def _bars(self, width: int, free: int) -> list[Row]:
+        """From the prompt upwards, in the order in which they get room."""
+        screen, workbench = self._screen, self._workbench
+        is_covered = bool(screen.dialog or screen.request)
+        rows: list[Row] = []
+        if (bar := chrome.bar(workbench, is_asking=bool(screen.request))) and (
+            not screen.dialog or bar.kind == "waiting"
+        ):
+            rows += self._view("bar", bar, width, free)
+            if bar.seconds is not None:
+                self._animate()
+        for notice in chrome.queue(workbench) if not is_covered else ():
+            rows[:0] = self._view("notice", notice, width, free - len(rows))
+        if workbench.preferences.values["dock"] and not is_covered:
+            room = self._room(width, min(free - len(rows), free // 2, 8))
+            rows[:0] = itertools.islice(workbench.surroundings.dock_rows(room), room.height)
+        return [BLANK, *rows] if len(rows) < free > 3 and not workbench.preferences.look.is_compact else rows
+
+    def _body(self, width: int, height: int, y: int) -> list[Row]:
+        workbench, transcript = self._workbench, self._screen.transcript
+        side: list[Row] = []
+        if workbench.preferences.values["sidebar"] and width >= _SIDEBAR_FROM and height:
+            side = self._view("sessions.sidebar", Sidebar(workbench.surroundings.sessions()), _SIDEBAR_COLUMNS, height)
+            side = [pad(row, _SIDEBAR_COLUMNS) for row in _fitted(side, height)]
+            width -= _SIDEBAR_COLUMNS
+        lines = transcript.draw(self._room(width - 3, height)) if height else []
+        if lines or workbench.chat.id:
+            self.transcript_area = Area(_SIDEBAR_COLUMNS * bool(side) + 1, y, width - 2, height)
+            rows = self._beside_scrollbar(_fitted([self._decorated(line) for line in lines], height), width)
+        else:
+            rows = _fitted(self._view("home", chrome.home(workbench), width, height), height)
+        return [(*left, *right) for left, right in zip(side, rows, strict=True)] if side else rows
+
+    def _decorated(self, line: Line) -> Row:
+        if isinstance(finder := self._screen.dialog, Finder):
+            line = line._replace(row=finder.paint(line))
+        return selection.paint(line) if (selection := self._screen.pointer.selection) else line.row
+
+    def _beside_scrollbar(self, rows: list[Row], width: int) -> list[Row]:
+        thumb = range(0)
+        if extent := self._screen.transcript.extent():
+            size = max(1, round((extent[1] - extent[0]) * len(rows)))
+            first = min(round(extent[0] * len(rows)), len(rows) - size)
+            thumb = range(first, first + size)
+        bar = Span("┃", "border" if self._screen.transcript.top is None else "muted")
+        return [(_MARGIN, *pad(row, width - 2), bar) if y in thumb else (_MARGIN, *row) for y, row in enumerate(rows)]
+
+    def _with_jump_button(self, row: Row, width: int) -> Row:
+        area, place = self.transcript_area, self._workbench.preferences.values["jumpToLatest"]
+        notice = Notice("Jump to latest", kind="jump", hints=[(self._workbench.keymap.key_of("latest"), "")])
+        for button in self._view("notice", notice, area.width, 1) if place != "off" else ():
+            spare = area.width - width_of(button)
+            x = area.x + {"left": 0, "center": spare // 2, "right": spare}[place]
+            before, _, after = cutting.cut(pad(row, width), x, x + width_of(button))
+            row = (*pad(before, x), *button, *after)
+        return row
+
+    def _float_over(self, rows: list[Row], bars: int, width: int) -> list[Row]:
+        """Menus and toasts cover the transcript, so that it does not jump."""
+        screen, completion = self._screen, self._screen.composer.completion
+        if completion.kind and not screen.dialog and not screen.request:
+            menu = self._view(*completion.view(), width, min(_MENU_ROWS, len(rows)))
+            rows, bars = _covered(rows, menu), len(menu)
+        else:
+            bars -= bool(bars and not rows[-bars])
+        cut = len(rows) - bars
+        rows = [*_covered(rows[:cut], self._toasts(width, cut)), *rows[cut:]]
+        area = self.transcript_area
+        if completion.kind and not screen.dialog and not screen.request:
+            self.transcript_area = area._replace(height=min(area.height, cut))
+        return rows
+
+    def _toasts(self, width: int, height: int) -> list[Row]:
+        rows = [row for toast in self._screen.toasts.shown for row in self._view("notice", toast, width, height)]
+        return rows[max(0, len(rows) - height) :]
+
+    def _hint(self) -> str:
+        screen, keymap = self._screen, self._workbench.keymap
+        if screen.chord:
+            return f"{screen.chord} …"
+        if time.monotonic() < self.quit_until:
+            return "press again to quit"
+        if screen.composer.draft.has_folded_paste and not screen.dialog:
+            return f"{keymap.key_of('unfoldPaste')} unfolds the paste"
+        return ""
+
+    def _animate(self) -> None:
+        """The only repeating timer, and only while something runs."""
+        if self._tick:
+            self._tick.cancel()
+        self._tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._screen.changed)
+
+
+def _fitted(rows: Sequence[Row], height: int) -> list[Row]:
+    return [*map(tuple, rows[:height]), *[BLANK] * (height - len(rows))]
+
+
+def _covered(rows: list[Row], cover: list[Row]) -> list[Row]:
+    return [*rows[: len(rows) - len(cover)], *cover]
+
+
+def _caret(rows: Sequence[Row]) -> tuple[int, int] | None:
+    return next(((width_of(row[: row.index(CARET)]), y) for y, row in enumerate(rows) if CARET in row), None)

@@ -1,0 +1,199 @@
+"""The full screen as commands see it, and where each key goes."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
+
+from mendcode.api.client import dialogs
+from mendcode.api.ui.rows import Row
+from mendcode.api.ui.slots import Level
+from mendcode.client import desk
+from mendcode.client.tui import actions
+from mendcode.client.tui.composer import Composer
+from mendcode.client.tui.crash_screen import CrashScreen
+from mendcode.client.tui.dialogs import Dialog, InputDialog, PageDialog, PickerDialog
+from mendcode.client.tui.finder import Finder
+from mendcode.client.tui.inputs import Key, Mouse, Paste
+from mendcode.client.tui.layout import Layout
+from mendcode.client.tui.pointer import Pointer
+from mendcode.client.tui.request_panel import RequestPanel
+from mendcode.client.tui.toasts import Toasts
+from mendcode.client.tui.transcript import Transcript
+from mendcode.client.workbench import Ending, Workbench
+from mendcode.protocol.events import Event
+from mendcode.system.errors import UserError, explain
+from mendcode.system.text import one_line
+from mendcode.system.tty import Tty
+
+T = TypeVar("T")
+_STREAMED = ("text.delta", "reasoning.delta", "tool.output")
+_SCROLLING = ("pageUp", "pageDown", "lineUp", "lineDown", "top", "latest", "expandAll", "redraw", "suspend")
+
+
+class Window(Protocol):
+    def invalidate(self, *, is_urgent: bool = True) -> None: ...
+
+    def resized(self) -> None: ...
+
+    def emit(self, sequence: str) -> None: ...
+
+    def leave(self, ending: Ending) -> None: ...
+
+    def lent(self) -> AbstractContextManager[Tty]: ...
+
+
+class Screen:
+    workbench: Workbench
+    window: Window
+    composer: Composer
+    transcript: Transcript
+
+    def __init__(self, workbench: Workbench, window: Window) -> None:
+        self.workbench, self.window = workbench, window
+        self.composer = Composer(workbench)
+        self.transcript = Transcript(workbench)
+        self.toasts = Toasts(window.invalidate)
+        self.layout = Layout(self)
+        self.pointer = Pointer(self)
+        self.chord = ""
+        self.has_focus: bool | None = None  # unknown until the terminal says
+        self._dialogs: list[Dialog[Any]] = []
+        self._request: RequestPanel | None = None
+        self._last_key = 0.0
+
+    @property
+    def dialog(self) -> Dialog[Any] | None:
+        self._dialogs = [dialog for dialog in self._dialogs if not dialog.result.done()]
+        return self._dialogs[-1] if self._dialogs else None
+
+    @property
+    def request(self) -> RequestPanel | None:
+        """It waits while a dialog is open, so that it starts its pause afresh when it comes into view."""
+        waiting = self.workbench.chat.state.requests
+        if not waiting or self.dialog:
+            self._request = None
+        elif not self._request or self._request.event["request"] != waiting[0]["request"]:
+            self._request = RequestPanel(
+                self.workbench, waiting[0], self._last_key, has_draft=bool(self.composer.editor.text)
+            )
+        return self._request
+
+    @property
+    def draft(self) -> str:
+        return self.composer.draft.text
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        self.composer.replace(text)
+
+    @property
+    def window_title(self) -> str:
+        chat = self.workbench.chat
+        mark = "? " if chat.state.requests else "● " if chat.is_busy else ""
+        return f"{mark}{one_line(chat.title or chat.directory.name, 60)} · mendcode"
+
+    def take(self, given: Key | Paste | Mouse) -> None:
+        try:
+            if isinstance(given, Mouse):
+                self.pointer.take(given)
+            elif isinstance(given, Key):
+                self._key(given)
+                self._last_key = time.monotonic()
+            elif dialog := self.dialog:
+                dialog.paste(given.text)
+            elif not ((request := self.request) and request.paste(given.text)):
+                self.composer.draft.paste(given.text)
+                self._last_key = time.monotonic()
+        except (UserError, OSError) as error:
+            self.notify(explain(error) if isinstance(error, OSError) else str(error), "error")
+        self.composer.completion.update()
+
+    def _key(self, key: Key) -> None:
+        keymap, chord, self.chord = self.workbench.keymap, self.chord, ""
+        stroke = f"{chord} {key.name}" if chord else key.name
+        action = keymap.actions.get(stroke)
+        if dialog := self.dialog:
+            if isinstance(dialog, Finder) and action in _SCROLLING:
+                actions.perform(self, action)
+            else:
+                dialog.key(key)
+        elif stroke in keymap.chord_starts:
+            self.chord = stroke
+        elif chord:
+            actions.perform(self, action or "")
+        elif not self._offer(key, action):
+            if key.name == "ctrl+d" and not action and not self.composer.editor.text:
+                action = "quit"
+            if action:
+                actions.perform(self, action)
+            else:
+                self.composer.key(key)
+
+    def _offer(self, key: Key, action: str | None) -> bool:
+        """Whether an open request, or else an open menu, takes the key."""
+        if request := self.request:
+            return (request.is_writing or action in (None, "send", "complete")) and request.key(key)
+        return bool(self.composer.completion.kind) and self.composer.completion.steer(key.name)
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        try:
+            return self.layout.draw(width, height)
+        except Exception as error:
+            self.crashed(error)
+            return self.layout.draw(width, height)
+
+    def changed(self) -> None:
+        self.window.invalidate()
+
+    def received(self, event: Event) -> None:
+        self.transcript.note(event)
+        self.window.invalidate(is_urgent=event["type"] not in _STREAMED)
+        if event["type"] == "request.opened":
+            self.alert(f"Needs your {'approval' if event['kind'] == 'approval' else 'answer'}: {event['text']}")
+        elif event["type"] == "turn.finished" and self.has_focus is False and not event.get("queued"):
+            self.alert(f"{self.workbench.chat.title}: {event['status']}")
+
+    def alert(self, text: str) -> None:
+        desk.alert(self.workbench, self.window.emit, text, is_watched=bool(self.has_focus))
+
+    def crashed(self, error: Exception) -> None:
+        if not isinstance(self.dialog, CrashScreen):
+            for dialog in self._dialogs:  # it may be what fails
+                dialog.finish(None)
+            self._dialogs.append(CrashScreen(self.workbench, error))
+        self.changed()
+
+    def notify(self, text: str, level: Level = "info") -> None:
+        self.toasts.add(text, level)
+
+    async def pick(self, picker: dialogs.Picker) -> dialogs.Picked | None:
+        return await self._open(PickerDialog(self.workbench, picker))
+
+    async def ask(self, question: dialogs.Input) -> str | None:
+        return await self._open(InputDialog(self.workbench, question))
+
+    async def show(self, page: dialogs.Page | dialogs.Report) -> None:
+        await self._open(PageDialog(self.workbench, page))
+
+    async def find(self, text: str) -> None:
+        await self._open(Finder(self.workbench, self.transcript, text))
+
+    async def copy(self, text: str, what: str) -> None:
+        await desk.copy(self.workbench, self.window.emit, text, what)
+
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+        with self.window.lent() as tty:
+            return await desk.hand_over(self.workbench, tty, argv, waits=waits)
+
+    def quit(self) -> None:
+        self.window.leave("quit")
+
+    async def _open(self, dialog: Dialog[T]) -> T | None:
+        self._dialogs.append(dialog)
+        self.changed()
+        try:
+            return await dialog.result
+        finally:
+            asyncio.get_running_loop().call_soon(self.changed)

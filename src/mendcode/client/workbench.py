@@ -1,0 +1,250 @@
+"""One terminal without its screen: the connection, the open chat and the commands. Features see it as `Terminal`."""
+
+import asyncio
+import gc
+from collections.abc import Coroutine, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from mendcode.api.client import terminal
+from mendcode.api.client.terminal import PROMPT_HISTORY, Attachment, Binding, Command
+from mendcode.api.ui.slots import View
+from mendcode.client import mentions, slash
+from mendcode.client.capabilities import Settings, Shelf
+from mendcode.client.chat import Chat
+from mendcode.client.keymap import Keymap
+from mendcode.client.link import Host, Link
+from mendcode.client.preferences import Preferences
+from mendcode.client.surroundings import Surroundings
+from mendcode.protocol.events import Event
+from mendcode.system.errors import NotFoundError, UserError, explain
+
+Ending = Literal["quit", "hangup", "terminated"]
+_KEPT_PROMPTS = 500
+_DRAFT_CHARACTERS = 12
+_SAVE_SECONDS = 2
+_GONE = {
+    "lost": "The daemon went away. Reconnecting; what was finished is saved.",
+    "stopped": "The daemon was stopped. It starts again with your next message.",
+}
+
+
+class Launch(NamedTuple):
+    directory: Path
+    prompt: str
+    session: str | None
+    resumes: bool
+    umask: int
+    is_isolated: bool
+
+
+class Front(terminal.Screen, Protocol):
+    """The full screen or the plain mode."""
+
+    def changed(self) -> None: ...
+
+    def received(self, event: Event) -> None: ...
+
+    def alert(self, text: str) -> None: ...
+
+    def crashed(self, error: Exception) -> None: ...
+
+
+class Workbench:
+    screen: Front  # set by whichever is started
+
+    def __init__(self, preferences: Preferences, host: Host, views: Mapping[str, View], launch: Launch) -> None:
+        self.preferences, self.views, self.launch = preferences, views, launch
+        self.environment = preferences.environment
+        self.daemon = Link(host, self)
+        self.chat = Chat(self.daemon, preferences, launch.directory, launch.umask)
+        self.settings = Settings(preferences, self.daemon, self.chat, lambda text: self.screen.notify(text, "warning"))
+        self.surroundings = Surroundings(self)
+        self.keymap = Keymap(preferences)
+        self.failure: UserError | None = None  # why the terminal could not open
+        self.is_ready = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
+
+    async def start(self) -> None:
+        self.chat.on_change = self.screen.changed
+        try:
+            await self._open_first()
+        except UserError as error:
+            self.failure = error
+            self.screen.quit()
+            return
+        gc.freeze()
+        gc.enable()
+        self.is_ready.set()
+        for warning in self.warnings():
+            self.screen.notify(warning, "warning")
+        self.spawn(self.surroundings.refresh())
+        if not self.chat.model:
+            await self._ask_for_model()
+        if self.launch.prompt:
+            try:
+                await self.submit(self.launch.prompt)
+            except UserError:
+                self.screen.draft = self.launch.prompt
+                raise
+
+    async def submit(
+        self,
+        text: str,
+        images: Sequence[Attachment] = (),
+        delivery: Literal["steer", "followUp"] = "steer",
+        typed: str = "",
+    ) -> None:
+        """`typed` is the text with its pastes folded: an @ inside a paste mentions nothing."""
+        await self.is_ready.wait()
+        prefixes = self.preferences.catalog.terminal["prefixes"]
+        if parts := slash.split(text):
+            command = slash.find(parts[0], self.preferences)
+            if command.off:
+                raise UserError(f"/{command.name} is off · {command.off}")
+            if not self.preferences.catalog.terminal["slash"][command.name].get("unrecorded"):
+                self.remember("command", text)
+            self.spawn(self.run(text))
+        elif (prefix := prefixes.get(text[:1])) and text[1:].strip():
+            if not self.preferences.states[prefix["feature"]].on:
+                raise UserError(f"{text[0]} lines are off · /tier {prefix['feature']} on")
+            self.remember(prefix["kind"], text)
+            await self.preferences.catalog.entry(prefix["entry"])(self, text[1:].strip())
+        else:
+            if not self.chat.model:
+                await self._ask_for_model()
+            mentioned = mentions.attachments(typed or text, self.chat.directory)
+            await self.chat.send(text.removeprefix(" "), [*images, *mentioned], delivery)
+            self.remember("message", text)
+
+    async def run(self, line: str) -> None:
+        await self.is_ready.wait()
+        name, arguments = slash.split(line) or (line, "")
+        command = slash.find(name, self.preferences)
+        spec = self.preferences.catalog.terminal["slash"][command.name]
+        if command.off and not self.preferences.states[spec["feature"]].on:
+            raise UserError(f"/{command.name} is off · {command.off}")
+        await self.preferences.catalog.entry(spec["entry"])(self, arguments)
+
+    def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
+        if kind == "draft" and len(text.strip()) < _DRAFT_CHARACTERS and "\n" not in text.strip():
+            return None
+        return self.spawn(self.shelf(PROMPT_HISTORY).add({"kind": kind, "text": text}, _KEPT_PROMPTS))
+
+    def shelf(self, name: str) -> Shelf:
+        return Shelf(self.daemon, name, self.chat, lambda: self.surroundings.shelf_changed(name))
+
+    def commands(self) -> list[Command]:
+        return slash.commands(self.preferences)
+
+    def bindings(self) -> list[Binding]:
+        return self.keymap.bindings
+
+    def view(self, slot: str) -> View:
+        return self.views[slot]
+
+    def warnings(self) -> list[str]:
+        return [*self.preferences.warnings, *self.keymap.warnings]
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run it beside the screen, which is told how it failed."""
+
+        def finished(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            error = None if task.cancelled() else task.exception()
+            if isinstance(error, UserError | OSError):
+                self.screen.notify(explain(error) if isinstance(error, OSError) else str(error), "error")
+            elif isinstance(error, Exception):
+                self.screen.crashed(error)
+            self.screen.changed()
+
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(finished)
+        return task
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        if self.daemon.state == "connected" and (saving := self.remember("draft", self.screen.draft)):
+            await asyncio.wait([saving], timeout=_SAVE_SECONDS)
+        self.daemon.close()
+        await asyncio.sleep(0)
+
+    def connected(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self.screen.notify(warning, "warning")
+        if self.is_ready.is_set():
+            self.spawn(self._follow_again())
+
+    def disconnected(self, reason: str) -> None:
+        if reason in _GONE:
+            self.screen.notify(_GONE[reason], "warning")
+        elif " " in reason and self.is_ready.is_set():
+            self.screen.notify(reason, "error")
+        self.surroundings.activity = {}
+        self.screen.changed()
+
+    def notified(self, method: str, params: dict[str, Any]) -> None:
+        try:
+            if method == "activity":
+                self.surroundings.note_activity(params["sessions"])
+            elif method == "resync" and params["session"] == self.chat.id:
+                self.spawn(self.chat.follow())
+            elif method == "event" and self.chat.receive(params):
+                self._react(params)
+        except UserError as error:
+            self.screen.notify(str(error), "error")
+        except Exception as error:  # asyncio would close the connection
+            self.screen.crashed(error)
+
+    def _react(self, event: Event) -> None:
+        self.screen.received(event)
+        if (
+            event["type"] in ("session.configured", "session.moved", "turn.finished")
+            and self.daemon.state == "connected"
+        ):
+            self.spawn(self._look_around())
+        if event["type"] == "session.deleted":
+            self.screen.notify("This session was deleted.", "warning")
+            self.chat.id = None
+            self.spawn(self.chat.new())
+        elif event["type"] == "turn.finished" and "seq" not in event:
+            self.screen.notify(event["error"], "error")
+
+    async def _look_around(self) -> None:
+        await asyncio.sleep(0.1)  # after the frame that shows the event; and a daemon that is stopping has gone by then
+        if self.daemon.state == "connected":
+            await self.chat.describe()
+            await self.surroundings.refresh()
+
+    async def _follow_again(self) -> None:
+        try:
+            await self.chat.follow()
+        except UserError as error:
+            if error.kind != "not_found":
+                raise
+            self._react({"type": "session.deleted"})
+        await self.surroundings.refresh()
+
+    async def _open_first(self) -> None:
+        session = self.launch.session
+        if self.launch.resumes:
+            if not (latest := await self.daemon.call("session.list", cwd=str(self.chat.directory), limit=1)):
+                raise NotFoundError(
+                    f"There is no session to continue in {self.chat.directory}. Leave out --continue to start one."
+                )
+            session = latest[0]["id"]
+        await (self.chat.open(session, with_flags=True) if session else self.chat.describe())
+
+    async def _ask_for_model(self) -> None:
+        """A model that was named but cannot be used is reported. With none named, a feature may offer to find one."""
+        await self.chat.describe()
+        if self.chat.model:
+            return
+        if self.preferences.values.get("model") or self.chat.place().get("options", {}).get("model") or self.chat.id:
+            self.screen.notify(self.chat.setup["problem"], "error")
+            return
+        for name, spec in self.preferences.catalog.terminal["slash"].items():
+            if spec.get("findsModel"):
+                await self.run(f"/{name}")

@@ -1,0 +1,1 @@
+"""Finding, connecting and choosing models."""

@@ -1,0 +1,1 @@
+"""Getting earlier input back: the history and the stash."""

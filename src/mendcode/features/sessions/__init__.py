@@ -1,0 +1,1 @@
+"""The slash commands that open, branch, copy and move sessions."""

@@ -1,0 +1,1 @@
+"""The pages that change settings. Their rows come from the manifests."""

@@ -1,0 +1,126 @@
+"""/permissions, /tier and /experimental."""
+
+from collections.abc import Sequence
+
+from mendcode.api.client import UserError
+from mendcode.api.client.dialogs import Picker, Report
+from mendcode.api.client.terminal import Terminal, Word
+from mendcode.api.ui.slots import Check, Choice
+from mendcode.api.ui.words import MODES
+from mendcode.system.errors import suggestion
+
+_TIERS = {
+    "minimalist": "the core tools, a compact screen and a short menu",
+    "balanced": "what most people want",
+    "full": "everything that is not opt-in",
+}
+_STATES = {"on": True, "off": False, "default": None}
+_RULES = {"allow": "ok", "ask": "warning", "deny": "error"}
+
+
+def permission_words(_terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
+    return (
+        [] if earlier else [*(Word(mode, about) for mode, (_, about) in MODES.items()), Word("rules", "List the rules")]
+    )
+
+
+async def permissions(terminal: Terminal, mode: str) -> None:
+    current, rules = terminal.chat.setup["permissionMode"], terminal.settings.values["permissions"]
+    if not (mode := mode.lower()):
+        choices = [Choice(name, name, about, is_current=name == current) for name, (_, about) in MODES.items()]
+        choices.append(Choice("Rules…", "rules", ", ".join(f"{len(rules[kind])} {kind}" for kind in _RULES)))
+        about = "For this session. /settings has the default."
+        if not (picked := await terminal.screen.pick(Picker("Permission mode", choices, about, current, None))):
+            return
+        mode = picked.value
+    if mode == "rules":
+        checks = [Check(kind, status, rule) for kind, status in _RULES.items() for rule in rules[kind]]
+        how = f'Rules go in {terminal.settings.file}, such as "permissions": {{"allow": ["shell(npm test *)"]}}'
+        await terminal.screen.show(Report("Permission rules", [*checks, Check("to add one", "info", how)]))
+    elif mode in MODES:
+        await terminal.chat.configure(permissionMode=mode)
+        terminal.screen.notify(f"{mode}: {MODES[mode][1]}", "warning" if mode == "full" else "info")
+    else:
+        raise UserError(f"The modes are {', '.join(MODES)}.")
+
+
+def tier_words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
+    features = {each.id: each.label for each in terminal.settings.features() if not each.is_kernel}
+    if earlier:
+        return [Word(state) for state in _STATES] if len(earlier) == 1 and earlier[0] in features else []
+    tiers = [*(Word(*pair) for pair in _TIERS.items()), Word("off", "Take back your choice of tier")]
+    return [*tiers, *(Word(name, label, needs_more=True) for name, label in features.items())]
+
+
+async def tier(terminal: Terminal, arguments: str) -> None:
+    name, _, state = (part.strip() for part in arguments.lower().partition(" "))
+    features = {each.id: each for each in terminal.settings.features()}
+    if not name:
+        await _browse_tiers(terminal)
+    elif name in (*_TIERS, "off") and not state:
+        await terminal.settings.save(["tier"], None if name == "off" else name)
+        terminal.screen.notify(f"Tier: {terminal.settings.values['tier']}", "success")
+    elif name not in features:
+        raise UserError(f"There is no tier or feature {arguments!r}.{suggestion(name, [*_TIERS, *features])}")
+    elif state not in ("", *_STATES):
+        raise UserError(f"Say /tier {name} on, off or default.")
+    elif features[name].is_kernel:
+        raise UserError(f"{name} is part of the kernel, and is on in every tier.")
+    else:
+        if state:
+            await terminal.settings.save(["tierOverrides", name], _STATES[state])
+        now = next(each for each in terminal.settings.features() if each.id == name)
+        terminal.screen.notify(f"{now.label}: {'on' if now.on else 'off'} ({now.reason})")
+
+
+async def _browse_tiers(terminal: Terminal) -> None:
+    name, query = terminal.settings.values["tier"], ""
+    while True:
+        current = terminal.settings.values["tier"]
+        features = {each.id: each for each in terminal.settings.features() if not each.is_kernel}
+        choices = [
+            Choice(each, each, about, group="Tiers", is_current=each == current) for each, about in _TIERS.items()
+        ]
+        choices += [Choice(f.id, f.id, f.label, "on" if f.on else "off", "Features", f.on) for f in features.values()]
+        keys = {"enter": "choose or switch", "ctrl+d": "as the tier has it"}
+        picked = await terminal.screen.pick(Picker("Tier", choices, start=name, query=query, keys=keys))
+        if not picked or not picked.value:
+            return
+        name, query = picked.value, picked.query
+        if name in features:
+            await terminal.settings.save(
+                ["tierOverrides", name], not features[name].on if picked.key == "enter" else None
+            )
+        elif picked.key == "enter":
+            await tier(terminal, name)
+            return
+
+
+def _flags(terminal: Terminal) -> dict[str, tuple[str, bool]]:
+    """Each flag's label and state. A flag is the switch of a feature."""
+    switched = [each for each in terminal.settings.features() if each.switch.startswith("experimental.")]
+    return {each.switch.removeprefix("experimental."): (each.label, each.on) for each in switched}
+
+
+def experimental_words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
+    flags = _flags(terminal)
+    if earlier:
+        return [Word(word) for word in ("on", "off", "toggle")] if len(earlier) == 1 and earlier[0] in flags else []
+    return [Word(name, label, needs_more=True) for name, (label, _) in flags.items()]
+
+
+async def experimental(terminal: Terminal, arguments: str) -> None:
+    name, _, state = (part.strip() for part in arguments.lower().partition(" "))
+    if not (flags := _flags(terminal)):
+        terminal.screen.notify("This version has no experimental flags. /tier switches features on and off.")
+        return
+    if not name:
+        choices = [Choice(flag, flag, label, is_current=is_on) for flag, (label, is_on) in flags.items()]
+        if not (picked := await terminal.screen.pick(Picker("Experimental flags", choices, keys={"enter": "switch"}))):
+            return
+        name, state = picked.value, "toggle"
+    if name not in flags or state not in ("", "on", "off", "toggle"):
+        raise UserError(f"Say /experimental FLAG on, off or toggle. The flags are {', '.join(flags)}.")
+    if state:
+        await terminal.settings.save(["experimental", name], not flags[name][1] if state == "toggle" else state == "on")
+    terminal.screen.notify(f"{name} is {'on' if _flags(terminal)[name][1] else 'off'}")

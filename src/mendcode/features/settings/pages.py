@@ -1,0 +1,82 @@
+"""/settings and /customize: a row for each setting whose manifest gives it a `page`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mendcode.api.client.dialogs import Input, Picker
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.ui.slots import Choice
+from mendcode.features.settings import keys, preview
+
+_UNSET = "unset"
+
+
+async def settings(terminal: Terminal, query: str) -> None:
+    await _page(terminal, "settings", query)
+
+
+async def customize(terminal: Terminal, query: str) -> None:
+    await (keys.commands(terminal) if query.lower() == "commands" else _page(terminal, "customize", query))
+
+
+async def _page(terminal: Terminal, page: str, query: str) -> None:
+    schema, name = terminal.settings.schema, None
+    rows = {key: spec for key, spec in schema.items() if spec.get("page", "").startswith(f"{page}/")}
+    groups = list(dict.fromkeys(spec["page"] for spec in rows.values()))
+    while True:
+        choices = [
+            Choice(spec["title"], key, _shown(terminal.settings.values.get(key)), group=spec["page"].partition("/")[2])
+            for key, spec in sorted(rows.items(), key=lambda row: groups.index(row[1]["page"]))
+        ]
+        picker = Picker(
+            page.title(),
+            choices,
+            start=name,
+            query=query,
+            keys={"enter": "change", "ctrl+d": "reset"},
+            preview=lambda choice, room: preview.described(rows[choice.value], room),
+        )
+        if not (picked := await terminal.screen.pick(picker)) or not picked.value:
+            return
+        name, query = picked.value, picked.query
+        await (change(terminal, name) if picked.key == "enter" else terminal.settings.save([name], None))
+
+
+async def change(terminal: Terminal, name: str) -> None:
+    spec, current = terminal.settings.schema[name], terminal.settings.values.get(name)
+    if "command" in spec:
+        await terminal.run(spec["command"])
+    elif spec["type"] == "boolean":
+        await terminal.settings.save([name], not current)
+    elif "enum" in spec:
+        await choose(terminal, name, [Choice(value, value) for value in spec["enum"]])
+    elif text := await terminal.screen.ask(Input(spec["title"], spec.get("description", ""), current or "")):
+        await terminal.settings.save([name], text)
+
+
+async def choose(terminal: Terminal, name: str, choices: Sequence[Choice]) -> None:
+    """A setting of the terminal takes effect while it is highlighted."""
+    spec, current = terminal.settings.schema[name], terminal.settings.values.get(name)
+    is_look = spec["page"].startswith("customize/")
+    picker = Picker(
+        spec["title"],
+        [choice._replace(is_current=choice.value == current) for choice in choices],
+        spec.get("description", ""),
+        current,
+        None,
+        on_move=(lambda choice: terminal.settings.preview({name: choice.value})) if is_look else None,
+        preview=lambda _, room: preview.sample(terminal, name, room),
+    )
+    try:
+        if picked := await terminal.screen.pick(picker):
+            await terminal.settings.save([name], picked.value)
+    finally:
+        terminal.settings.preview({})
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(value) or "…"
+    return "…" if isinstance(value, Mapping | list) else str(value or _UNSET)

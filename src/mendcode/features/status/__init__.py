@@ -1,0 +1,1 @@
+"""The pages that explain the terminal and report on the set-up."""

@@ -1,0 +1,63 @@
+"""The home screen, and whole pages."""
+
+from mendcode.api.ui.rows import BLANK, Row, Span, cells, clip, hang, line, pad, paragraphs, spread, under
+from mendcode.api.ui.slots import Home, PageFrame, Room, Status
+from mendcode.api.ui.words import ago
+from mendcode.views.parts import LEVELS, STATES, hints
+
+_LOGO = (("█▀▄▀█ █▀▀ █▄ █ █▀▄ ", "█▀▀ █▀█ █▀▄ █▀▀"), ("█ ▀ █ ██▄ █ ▀█ █▄▀ ", "█▄▄ █▄█ █▄▀ ██▄"))
+_TIPS = (("/help", "commands and keys"), ("/model", "choose the model"), ("/sessions", "go on with earlier work"))
+_FIRST_TIPS = (("/setup", "connect a model, or try the demo"), ("/help", "commands and keys"))
+_HOME_COLUMNS = 56
+
+
+def home(data: Home, room: Room) -> list[Row]:
+    width = min(_HOME_COLUMNS, room.width - 4)
+    name: list[Row] = [(Span("mend", "accent bold"), Span("code ", "bold"), Span(data.version, "muted"))]
+    if room.look.is_compact:
+        about = [*name, clip([line(data.directory, "muted")], room.width - 2), (Span("/help lists commands", "muted"),)]
+        return hang(Span(" "), about)
+    logo: list[Row] = [(Span(first, "accent"), Span(second)) for first, second in _LOGO]
+    logo[-1] += (Span(f"  {data.version}", "muted"),) * (width > 42)
+    tips = [
+        under("", (Span(f"{command:<11}", "accent"), Span(does, "muted")), ("command", command))
+        for command, does in (_FIRST_TIPS if data.is_unconnected else _TIPS)
+    ]
+    recent = [
+        under(
+            "",
+            spread(
+                [line(session.title)],
+                [STATES.get(session.state, STATES["running"]), Span(ago(session.updated), "muted")],
+                width,
+            ),
+            ("command", f"/sessions {session.id}"),
+        )
+        for session in data.recent
+    ]
+    sizes: list[list[Row]] = [[*logo, BLANK, *tips], logo, name]
+    if recent:
+        sizes.insert(0, [*sizes[0], BLANK, (Span("Recent here", "muted bold"),), *recent])
+    rows = next((rows for rows in sizes if len(rows) <= room.height), name)
+    margin = Span(" " * ((room.width - (width if recent else min(width, 42))) // 2))
+    return [*[BLANK] * ((room.height - len(rows)) // 2), *((margin, *clip(row, width)) for row in rows)]
+
+
+def page(data: PageFrame, room: Room) -> list[Row]:
+    place = f"{data.first + 1}–{data.first + len(data.rows)} of {data.total} " if data.total > len(data.rows) else ""
+    title = spread([Span(" ◆ ", "accent"), line(data.title, "bold")], [Span(place, "muted")], room.width)
+    rows = [*hang(Span("  "), data.rows), *[BLANK] * (room.height - 2 - len(data.rows))]
+    foot = pad([Span("  "), *hints(data.hints, room.width - 3)], room.width)
+    return [under("on:surface", title), *rows, under("on:surface", foot)]
+
+
+def status(data: Status, room: Room) -> list[Row]:
+    column = min(max((cells(check.subject) for check in data.checks), default=0) + 2, room.width // 3)
+    rows = [BLANK]
+    for check in data.checks:
+        mark, colour = LEVELS.get("success" if check.status == "ok" else check.status, LEVELS["info"])
+        text = paragraphs(check.text, room.width - column - 2)
+        subject = clip([line(check.subject, "bold")], column - 1)
+        rows.append((Span(f"{mark} ", colour), *subject, Span(" " * (column - cells(subject[0].text))), *text[0]))
+        rows += [(Span(" " * (column + 2), "gutter"), *row) for row in text[1:]]
+    return rows

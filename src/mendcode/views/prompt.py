@@ -1,0 +1,65 @@
+"""The frame round the prompt, and the approval or question that takes its place."""
+
+from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, under, width_of
+from mendcode.api.ui.slots import PromptFrame, Request, Room
+from mendcode.api.ui.words import MODES
+from mendcode.system.text import counted
+from mendcode.views.parts import box, hints, window
+
+_MARK = Span("❯ ", "accent")
+
+
+def frame(prompt: PromptFrame, room: Room) -> list[Row]:
+    colour = "magenta" if prompt.is_shell else MODES[prompt.mode][0] if prompt.mode in ("plan", "full") else "border"
+    title = (Span("shell", colour),) if prompt.is_shell else ()
+    above = (Span(f"↑ {counted(prompt.above, 'line')}", "muted"),) if prompt.above else ()
+    below = (Span(f"↓ {counted(prompt.below, 'line')}", "muted"),) if prompt.below else ()
+    return box(hang(_MARK, prompt.rows), room.width, colour, title, above, below)
+
+
+def approval(request: Request, room: Room) -> list[Row]:
+    effects = request.event["effects"]
+    asks = {
+        "Run this command?": effects["command"] is not None,
+        "Make this change?": effects["writes"],
+        "Fetch this address?": effects["url"],
+        "Read this?": effects["reads"],
+    }
+    title = next((text for text, applies in asks.items() if applies), "Allow this call?")
+    return _request(request, room, title, "yellow")
+
+
+def question(request: Request, room: Room) -> list[Row]:
+    return _request(request, room, "The agent asks", "blue")
+
+
+def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]:
+    width, is_roomy = room.width - 4, room.height >= 14
+    unseen = [f"↑ {request.above}"] * bool(request.above) + [f"↓ {request.below}"] * bool(request.below)
+    gap = (Span(f"{' '.join(unseen)} more lines · PgUp, PgDn", f"{colour} bold"),) if unseen else BLANK
+    reason = (line(request.event.get("reason", ""), "muted"),)
+    fits_above = width_of(reason) + len(title) + 8 <= room.width and not request.waiting
+    if not unseen and not fits_above:
+        gap = clip(reason, width)
+    rows = [*request.body, gap]
+    if request.editor:
+        rows += hang(_MARK, request.editor)
+    else:
+        rows += _options(request, width, max(2, room.height - 4 if room.height < 12 else room.height // 2))
+    if request.draft and is_roomy:
+        rows.append(clip([Span("Your draft is kept: ", "muted"), line(request.draft, "muted italic")], width))
+    behind = (Span(f"+{request.waiting} waiting", colour),) if request.waiting else reason * bool(reason[0].text)
+    foot = hints(request.hints, room.width - 6)
+    return box(rows, room.width, colour, (Span(title, f"{colour} bold"),), behind, foot)
+
+
+def _options(request: Request, width: int, height: int) -> list[Row]:
+    rows: list[Row] = []
+    starts = []
+    for index, label in enumerate(request.options):
+        is_selected = index == request.selected
+        number = Span(f"{'❯' if is_selected else ' '} {index + 1}  ", "accent bold" if is_selected else "muted")
+        wrapped = paragraphs(label[:1000], width - len(number.text), "accent bold" if is_selected else "")
+        starts.append(len(rows))
+        rows += [under("", row, ("choose", str(index))) for row in hang(number, wrapped)]
+    return [rows[at] for at in window(starts[request.selected or 0], len(rows), height)]

@@ -1,0 +1,81 @@
+"""A tool call, as one row or as a card with its output."""
+
+from mendcode.api.ui import diff, markdown
+from mendcode.api.ui.rows import Row, Span, clip, hang, line, literal, paragraphs, under, width_of
+from mendcode.api.ui.slots import TOGGLE, Room, ToolCall
+from mendcode.system.text import counted
+from mendcode.views.parts import INDENT
+
+_MARKS = {"running": ("○", "accent"), "done": ("✓", "green"), "failed": ("✗", "red"), "refused": ("⊘", "yellow")}
+_BAR = Span("  │ ", "gutter border")
+_OUTPUT_ROWS, _OWN_OUTPUT_ROWS, _DIFF_ROWS = 5, 20, 16
+
+
+def row(call: ToolCall, room: Room) -> list[Row]:
+    note = _note(call)
+    spans = clip([*_name(call), line(call.summary)], room.width - width_of(note))
+    return [under("", (*spans, *note), TOGGLE)]
+
+
+def card(call: ToolCall, room: Room) -> list[Row]:
+    head = row(call, room)
+    if call.is_expanded and line(call.summary) not in (span._replace(style="", action=None) for span in head[0]):
+        whole = paragraphs(call.summary, room.width - 4, by_word=False)
+        head = [under("", (*_name(call), *_note(call)), TOGGLE), *hang(Span("    ", "gutter"), whole)]
+    if text := call.details.get("markdown"):
+        verdict = paragraphs(call.details.get("brief", ""), room.width - 2, "muted")
+        shown = markdown.render(text, room.width - 4, room.look)
+        return [*head, *((_BAR, *each) for each in shown), *((INDENT, *each) for each in verdict)]
+    if (changes := call.details.get("diff")) and call.state == "done":
+        rows = diff.render(changes, room.width - 2, limit=None if call.is_expanded else _DIFF_ROWS + 2)
+        if len(rows) > _DIFF_ROWS + 1 and not call.is_expanded:
+            rows[_DIFF_ROWS:] = [(Span("▸ show the whole diff", "gutter muted", TOGGLE),)]
+        return [*head, *((INDENT, *each) for each in rows)]
+    return [*head, *((_BAR, *each) for each in _output(call, room.width - 4))]
+
+
+def _name(call: ToolCall) -> Row:
+    mark, colour = _MARKS[call.state]
+    name = Span("! ", "gutter magenta bold") if call.is_users else line(f"{call.name} ", "bold")
+    return Span(f"{mark} ", f"gutter {colour}"), name
+
+
+def _note(call: ToolCall) -> Row:
+    if changes := call.details.get("diff"):
+        added, removed = diff.counts(changes)
+        return Span(f"  +{added}", "gutter green"), Span(f" -{removed}", "gutter red")
+    if status := call.details.get("exitCode"):
+        return (line(f"  exit {status}", "gutter red"),)
+    if call.state == "refused":
+        return (Span("  not run", "gutter yellow"),)
+    lines = call.text.rstrip().count("\n") + 1
+    return (Span(f"  {counted(lines, 'line')}", "gutter muted"),) if call.state == "done" and lines > 1 else ()
+
+
+def _output(call: ToolCall, width: int) -> list[Row]:
+    whole = call.text.strip("\n").rstrip()
+    if call.is_expanded:
+        return paragraphs(whole or "(no output)", width, by_word=False)
+    if call.is_users or call.state == "running":
+        return _last_lines(
+            _without_status(whole), width, _OWN_OUTPUT_ROWS if call.is_users else _OUTPUT_ROWS, call.is_users
+        )
+    if "exitCode" in call.details or call.state == "done":
+        return _last_lines(_without_status(call.details.get("brief") or whole), width, 2 * _OUTPUT_ROWS, False)
+    rows = paragraphs(whole[: width * (_OUTPUT_ROWS + 2)], width, "muted")
+    return rows if len(rows) <= _OUTPUT_ROWS + 1 else [*rows[:_OUTPUT_ROWS], (Span("▸ more", "gutter muted", TOGGLE),)]
+
+
+def _last_lines(text: str, width: int, count: int, is_bright: bool) -> list[Row]:
+    lines = text.split("\n") if text else []
+    earlier = len(lines) - count
+    rows = [(Span(f"▸ {counted(earlier, 'earlier line')}", "gutter muted", TOGGLE),)] if earlier > 0 else []
+    # A progress bar draws over itself after a carriage return.
+    latest = (literal(each.rstrip("\r").rpartition("\r")[2][: width * 4]) for each in lines[-count:])
+    return [*rows, *(clip([line(each, "" if is_bright else "muted")], width) for each in latest)]
+
+
+def _without_status(text: str) -> str:
+    """The card's first row has it."""
+    before, _, last = text.rpartition("\n")
+    return before if last.lstrip("[").startswith("exit code ") else text

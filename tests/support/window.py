@@ -1,0 +1,98 @@
+"""A terminal window: the real command on a real pty, and the screen as an emulator shows it."""
+
+import fcntl
+import os
+import re
+import select
+import struct
+import termios
+import time
+
+import pyte
+
+# pyte reads the key-encoding requests as colours and cursor moves.
+_UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>][\d;]*[mu]")
+KEYS = {"enter": "\r", "tab": "\t", "shift+tab": "\x1b[Z", "escape": "\x1b[27u", "backspace": "\x7f"}
+KEYS |= {"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D", "alt+r": "\x1br"}
+KEYS |= {"pageup": "\x1b[5~", "pagedown": "\x1b[6~", "ctrl+home": "\x1b[1;5H", "ctrl+end": "\x1b[1;5F"}
+KEYS |= {f"ctrl+{letter}": chr(ord(letter) - 96) for letter in "abcdefgjklnoprsuwxyz"}
+READY = "Ask anything"
+
+
+class Window:
+    def __init__(self, product, *arguments, size=(80, 24), env=None):
+        self.master, self._terminal = os.openpty()
+        self.screen = pyte.Screen(*size)
+        self._stream, self.output = pyte.ByteStream(self.screen), b""
+        self.resize(*size)
+        self.settings_before = self.settings
+        self.process = product.start(
+            *arguments,
+            env={"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})},
+            stdin=self._terminal,
+            stdout=self._terminal,
+            stderr=self._terminal,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+
+    @property
+    def settings(self):
+        return termios.tcgetattr(self._terminal)
+
+    @property
+    def lines(self):
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return ["".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    def read(self, seconds=0.02):
+        while select.select([self.master], [], [], seconds)[0]:
+            data, seconds = os.read(self.master, 1 << 16), 0
+            self.output += data
+            self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
+
+    def until(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"the window never showed it:\n{self.text}"
+            self.read()
+        return value
+
+    def shows(self, *texts, without=None):
+        self.until(lambda: all(text in self.text for text in texts) and not (without and without in self.text))
+        return self
+
+    def write(self, text):
+        data = text.encode()
+        while data:
+            if select.select([], [self.master], [], 0)[1]:
+                data = data[os.write(self.master, data[:1024]) :]
+            self.read(0)
+
+    def press(self, *keys):
+        """Each is a key's name, or text to type. Enter is sent as a key code, so that it is never part of a burst."""
+        for key in keys:
+            self.write("\x1b[13u" if key == "enter" else KEYS.get(key, key))
+        return self
+
+    def send(self, text):
+        return self.press(text, "enter")
+
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def ended(self):
+        self.until(lambda: self.process.poll() is not None)
+        self.read()
+        return self.process.returncode
+
+    def close(self):
+        """As closing the window does: the process gets a hangup."""
+        if self.master is not None:
+            os.close(self.master)
+            os.close(self._terminal)
+            self.master = None

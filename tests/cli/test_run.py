@@ -89,7 +89,7 @@ def test_a_closed_stdin_is_no_input(product):
     assert product.cli("run", "go", preexec_fn=lambda: os.close(0)).stdout == "Done.\n"
 
 
-def test_on_a_terminal_the_bare_command_says_what_to_run(product):
+def test_with_its_output_redirected_the_bare_command_says_what_to_run(product):
     leader, follower = pty.openpty()
     assert "mendcode run" in product.cli(stdin=follower, status=2).stderr
     os.close(leader), os.close(follower)

@@ -101,7 +101,7 @@ def test_version_and_every_commands_help(product):
         == f"mendcode {mendcode.__version__}\n"
     )
     overview = product.cli("--help").stdout
-    for words in catalog.Catalog.read().commands:
+    for words in filter(None, catalog.Catalog.read().commands):
         assert f"  {words}" in overview
         assert product.cli(*words.split(), "--help").stdout.startswith(f"usage: mendcode {words}")
 

@@ -1,5 +1,6 @@
 """One session's log, and the clients that follow it."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
@@ -34,8 +35,10 @@ class Feed:
         self._streamed: dict[str, list[str]] = {}
         self._running_calls: dict[str, Event] = {}
         self._unsaved_end: list[Event] = []
+        self._gathered: list[Event] = []  # deltas that came in one read, and go out as one
 
     def append(self, event: Event, blobs: Sequence[bytes] = ()) -> Event:
+        self._send_gathered()
         stored = self._store.events.append(self._record.key, event, blobs)
         before, self.last_seq = self.last_seq, stored["seq"]
         self._publish(stored, before)
@@ -44,7 +47,19 @@ class Feed:
     def broadcast(self, event: Event) -> None:
         if event["type"] == "model.retrying":
             event = event | {"text": self._secrets.mask(event["text"])}
-        self._publish(event, self.last_seq)
+        if self._gathered and self._gathered[0]["type"] != event["type"]:
+            self._send_gathered()
+        if event["type"] not in ("text.delta", "reasoning.delta"):
+            self._publish(event, self.last_seq)
+            return
+        if not self._gathered:
+            asyncio.get_running_loop().call_soon(self._send_gathered)
+        self._gathered.append(event)
+
+    def _send_gathered(self) -> None:
+        if deltas := self._gathered:
+            self._gathered = []
+            self._publish(deltas[0] | {"text": "".join(each["text"] for each in deltas)}, self.last_seq)
 
     def notify(self, level: Literal["info", "warning"], text: str) -> None:
         self.append({"type": "notice", "level": level, "text": self._secrets.mask(text)})

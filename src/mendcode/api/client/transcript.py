@@ -35,7 +35,7 @@ def usage_line(usage: Mapping[str, float]) -> str:
 
 
 def call_line(event: Event) -> str:
-    return one_line(f"{event['name']} {event.get('summary', '')}", 200)
+    return one_line(f"{'(run by the user)' if 'by' in event else event['name']} {event.get('summary', '')}", 200)
 
 
 def plain(events: Iterable[Event]) -> Iterator[str]:
@@ -49,6 +49,7 @@ def plain(events: Iterable[Event]) -> Iterator[str]:
                     yield text
             case "tool.finished":
                 yield f"  {'✗' if event.get('error') else '→'} {call_line(event)}"
+                yield from _document(event)
             case "turn.finished":
                 yield f"[{_ending(event)}; event {event['seq']}]"
             case _:
@@ -74,6 +75,7 @@ def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
                     yield text
             case "tool.finished":
                 diff = event.get("details", {}).get("diff")
+                yield from _document(event)
                 yield _fenced(f"{call_line(event)}\n\n{diff or event['text']}", "diff" if diff else "text")
             case "turn.finished":
                 if event["status"] != "completed":
@@ -85,6 +87,12 @@ def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
 
 def _attached(event: Event) -> list[str]:
     return [f"(attached: {attachment['name']})" for attachment in event.get("attachments", ())]
+
+
+def _document(call: Event) -> list[str]:
+    """What a tool showed the user, such as a plan."""
+    text = call.get("details", {}).get("markdown")
+    return [text] if isinstance(text, str) else []
 
 
 def _ending(event: Event) -> str:

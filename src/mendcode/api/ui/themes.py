@@ -22,7 +22,8 @@ _BUILT_IN = {
     "daylight": "#ffffff #f2f4f7 #dce2ec #b3bcc9 #1c2128 #586270 #0b5fd0 "
     "#c0222f #16702f #7d5a00 #0b5fd0 #7a3fd0 #066b7d #dcf7e3 #ffe5e3",
     # The terminal's own colours, so it suits a dark or light one, and keeps a transparent background.
-    "terminal": "default default reverse bright_black default dim yellow red green yellow blue magenta cyan default default",
+    "terminal": "default default reverse bright_black default dim yellow "
+    "red green yellow blue magenta cyan default default",
 }
 THEMES = {name: dict(zip(PALETTE, colours.split(), strict=True)) for name, colours in _BUILT_IN.items()}
 LIGHT_THEMES = ("paper", "daylight")

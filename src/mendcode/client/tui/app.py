@@ -7,16 +7,16 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from textual import events
+from textual import constants, events
 from textual.app import App, ComposeResult
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from mendcode.api.ui import themes
-from mendcode.api.ui.rows import Row, width_of
-from mendcode.api.ui.slots import CARET
+from mendcode.api.ui.rows import Row
 from mendcode.client.tui import actions
+from mendcode.client.tui.cutting import caret_in
 from mendcode.client.tui.driver import TtyDriver
 from mendcode.client.tui.inputs import Focus, Input, Key, Mouse, Paste
 from mendcode.client.tui.paint import Painter
@@ -26,7 +26,7 @@ from mendcode.system import colours
 from mendcode.system.job_control import terminal_signals
 from mendcode.system.tty import Tty
 
-_FRAME_SECONDS, _STREAM_FRAME_SECONDS = 1 / 60, 1 / 24
+_FRAME_SECONDS, _STREAM_FRAME_SECONDS = 1 / 60, 1 / 23
 _MOUSE: dict[type, Any] = {events.MouseDown: "down", events.MouseMove: "drag", events.MouseUp: "up"}
 _MOUSE |= {events.MouseScrollUp: "wheel-up", events.MouseScrollDown: "wheel-down"}
 
@@ -72,6 +72,8 @@ class TerminalApp(App[Ending], inherit_bindings=False):
     def __init__(self, workbench: Workbench, tty: Tty | None, typed_early: Callable[[], list[bytes]] = list) -> None:
         """Without a tty it can only run headless."""
         self._tty, self._typed_early = tty, typed_early
+        # The painter has already reduced the colours. Rich would do so again, by a guess of its own.
+        constants.COLOR_SYSTEM = "truecolor"  # type: ignore[misc]
         super().__init__()
         self.workbench = workbench
         self.surface = workbench.screen = Screen(workbench, self)
@@ -179,25 +181,20 @@ class TerminalApp(App[Ending], inherit_bindings=False):
         (width, height), canvas = self.size, self.canvas
         rows = self.surface.draw(width, height)
         known = dict(zip(canvas.rows, canvas.strips, strict=False)) if self._painted_width == width else {}
-        changed = {y for y, row in enumerate(rows) if not known or y >= len(canvas.rows) or row != canvas.rows[y]}
+        changed = [y for y, row in enumerate(rows) if not known or y >= len(canvas.rows) or row != canvas.rows[y]]
         canvas.rows, self._painted_width = rows, width
         canvas.strips = [known.get(row) or self._painter.strip(row, width) for row in rows]
-        self._place_cursor(rows)
-        if len(changed) > height // 2:
-            canvas.refresh(Region(0, min(changed), width, max(changed) - min(changed) + 1))
+        caret = caret_in(rows)
+        if caret:  # the real cursor, so that an input method's window opens at the text
+            self.cursor_position = Offset(*caret)
+        if not (driver := self._own_driver):
+            canvas.refresh()
         elif changed:
-            canvas.refresh(*(Region(0, y, width, 1) for y in changed))
+            driver.shows_cursor = caret is not None
+            driver.show({y: canvas.strips[y] for y in changed}, self.cursor_position)
         if (title := self.surface.window_title) != self._window_title and self._tty and self._tty.is_taken:
             self._window_title = title
             self.emit(f"\x1b]2;{title}\x07")
-
-    def _place_cursor(self, rows: list[Row]) -> None:
-        """The real cursor, so that an input method's window opens at the text."""
-        y = next((y for y in reversed(range(len(rows))) if CARET in rows[y]), None)
-        if y is not None:
-            self.cursor_position = Offset(width_of(rows[y][: rows[y].index(CARET)]), y)
-        if self._own_driver:
-            self._own_driver.shows_cursor = y is not None
 
 
 def run_full_screen(workbench: Workbench, tty: Tty, typed_early: Callable[[], list[bytes]]) -> Ending:

@@ -1,8 +1,10 @@
 """Parts of a row, by cell."""
 
 import re
+from collections.abc import Sequence
 
-from mendcode.api.ui.rows import WRAPPED_AT_SPACE, WRAPPED_IN_WORD, Row, Span, cells, head, text_of
+from mendcode.api.ui.rows import WRAPPED_AT_SPACE, WRAPPED_IN_WORD, Row, Span, cells, head, text_of, width_of
+from mendcode.api.ui.slots import CARET
 
 
 def cut(row: Row, start: int, end: int) -> tuple[Row, Row, Row]:
@@ -46,3 +48,9 @@ def copied(row: Row, start: int, end: int) -> str:
     if text == whole:
         text = next((span.action[1] for span in row if span.style == "logical" and span.action), text)
     return text + ("" if WRAPPED_IN_WORD in row else " " if WRAPPED_AT_SPACE in row else "\n")
+
+
+def caret_in(rows: Sequence[Row]) -> tuple[int, int] | None:
+    """The column and the row of the last caret."""
+    y = next((y for y in reversed(range(len(rows))) if CARET in rows[y]), None)
+    return None if y is None else (width_of(rows[y][: rows[y].index(CARET)]), y)

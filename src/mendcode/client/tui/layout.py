@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mendcode.api.ui.rows import BLANK, Row, Span, pad, width_of
-from mendcode.api.ui.slots import CARET, FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
+from mendcode.api.ui.slots import FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
 from mendcode.client.tui import chrome, cutting
 from mendcode.client.tui.finder import Finder
 from mendcode.client.tui.transcript import Line
@@ -87,7 +87,7 @@ class Layout:
         rows = self._view(
             "prompt.frame", PromptFrame(lines, chat.mode, is_shell, editor.above, editor.below), width, free
         )
-        if (x := _caret(rows)) and (own := _caret(lines)):
+        if (x := cutting.caret_in(rows)) and (own := cutting.caret_in(lines)):
             self.editor_area = Area(x[0] - own[0], x[1] - own[1], width, len(lines))
         return rows
 
@@ -190,7 +190,3 @@ def _fitted(rows: Sequence[Row], height: int) -> list[Row]:
 
 def _covered(rows: list[Row], cover: list[Row]) -> list[Row]:
     return [*rows[: len(rows) - len(cover)], *cover]
-
-
-def _caret(rows: Sequence[Row]) -> tuple[int, int] | None:
-    return next(((width_of(row[: row.index(CARET)]), y) for y, row in enumerate(rows) if CARET in row), None)

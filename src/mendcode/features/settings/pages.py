@@ -25,7 +25,7 @@ async def _page(terminal: Terminal, page: str, query: str) -> None:
     groups = list(dict.fromkeys(spec["page"] for spec in rows.values()))
     while True:
         choices = [
-            Choice(spec["title"], key, _shown(terminal.settings.values.get(key)), group=spec["page"].partition("/")[2])
+            Choice(spec["title"], key, _shown(_value(terminal, key)), group=spec["page"].partition("/")[2])
             for key, spec in sorted(rows.items(), key=lambda row: groups.index(row[1]["page"]))
         ]
         picker = Picker(
@@ -43,7 +43,7 @@ async def _page(terminal: Terminal, page: str, query: str) -> None:
 
 
 async def change(terminal: Terminal, name: str) -> None:
-    spec, current = terminal.settings.schema[name], terminal.settings.values.get(name)
+    spec, current = terminal.settings.schema[name], _value(terminal, name)
     if "command" in spec:
         await terminal.run(spec["command"])
     elif spec["type"] == "boolean":
@@ -72,6 +72,12 @@ async def choose(terminal: Terminal, name: str, choices: Sequence[Choice]) -> No
             await terminal.settings.save([name], picked.value)
     finally:
         terminal.settings.preview({})
+
+
+def _value(terminal: Terminal, name: str) -> Any:
+    """A feature's switch that is not set is as the tier has it."""
+    by_tier = (feature.on for feature in terminal.settings.features() if feature.switch == name)
+    return terminal.settings.values.get(name, next(by_tier, None))
 
 
 def _shown(value: Any) -> str:

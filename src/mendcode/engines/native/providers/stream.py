@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ MAX_STREAM_BYTES = 256 << 20
 _SHOW_WAIT_SECONDS = 20
 _USAGE_SECONDS = 3  # after the finish reason, only the usage can still come
 _DRAIN_SECONDS = 0.1  # reading on to the end of the body lets the connection be used again
+_SHORT_REPLY_SECONDS, _GATHER_SECONDS = 0.1, 0.03
 _MAX_CONTINUATIONS = 16
 _UNREADABLE = (ValueError, RecursionError, AttributeError, TypeError, LookupError)
 
@@ -81,6 +83,7 @@ async def _failure(model: Model, response: httpx.Response) -> ModelError:
 
 async def _read_events(response: httpx.Response, decoder: BaseDecoder, idle: float, heard: Callable[[], None]) -> None:
     """Keep-alive comments and pings are not progress, so only real events put the deadline off."""
+    pace = _Pace()
     with anyio.move_on_after(idle) as patience:
         async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
             async for event in events:
@@ -90,10 +93,32 @@ async def _read_events(response: httpx.Response, decoder: BaseDecoder, idle: flo
                     continue
                 heard()
                 _feed(decoder, event.data)
-                wait = _DRAIN_SECONDS if decoder.is_done else _USAGE_SECONDS if decoder.stop else idle
-                patience.deadline = anyio.current_time() + wait
+                if decoder.stop:
+                    patience.deadline = anyio.current_time() + (_DRAIN_SECONDS if decoder.is_done else _USAGE_SECONDS)
+                elif pace.has_read:
+                    patience.deadline = anyio.current_time() + idle
+                    await pace.rest()
     if patience.cancelled_caught and not decoder.stop:
         raise httpx.ReadTimeout("idle")
+
+
+class _Pace:
+    """Waking for each token of a fast stream costs more than all the rest, so tokens are left to gather."""
+
+    def __init__(self) -> None:
+        self.has_read = True  # from the socket, since the last rest
+        self._first: float | None = None
+        self._has_rested = False
+
+    async def rest(self) -> None:
+        """On every other read: the one that follows a rest brings what has gathered. A short reply is not held up."""
+        self._first = self._first or time.monotonic()
+        self._has_rested = not self._has_rested and time.monotonic() - self._first > _SHORT_REPLY_SECONDS
+        if self._has_rested:
+            await asyncio.sleep(_GATHER_SECONDS)
+        self.has_read = False
+        # Events that are already in memory come without a turn of the loop.
+        asyncio.get_running_loop().call_soon(setattr, self, "has_read", True)
 
 
 def _feed(decoder: BaseDecoder, data: str) -> None:

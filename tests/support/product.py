@@ -113,6 +113,19 @@ class Product:
     def daemon(self):
         return self.json("daemon", "start")
 
+    def daemon_pid(self):
+        """Of whichever process holds the data directory, if one does."""
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            pid = json.loads((self.data / "daemon.lock").read_text())["pid"]
+            return pid if is_alive(pid) else None
+
+    def saved(self):
+        return json.loads((self.data / "mendcode.json").read_text())
+
+    def install(self, name, script):
+        (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.bin / name).chmod(0o755)
+
     def connect(self, **options):
         self._clients.append(Rpc(json.loads((self.data / "daemon.lock").read_text())["socket"], **options))
         return self._clients[-1]

@@ -1,5 +1,6 @@
 """A terminal window: the real command on a real pty, and the screen as an emulator shows it."""
 
+import base64
 import fcntl
 import os
 import re
@@ -9,10 +10,12 @@ import termios
 import time
 
 import pyte
+from wcwidth import wcswidth
 
 # pyte reads the key-encoding requests as colours and cursor moves.
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>][\d;]*[mu]")
-KEYS = {"enter": "\r", "tab": "\t", "shift+tab": "\x1b[Z", "escape": "\x1b[27u", "backspace": "\x7f"}
+_CLIPBOARD = re.compile(rb"\x1b\]52;c;([^\x07]*)\x07")
+KEYS = {"enter": "\x1b[13u", "tab": "\t", "shift+tab": "\x1b[Z", "escape": "\x1b[27u", "backspace": "\x7f"}
 KEYS |= {"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D", "alt+r": "\x1br"}
 KEYS |= {"pageup": "\x1b[5~", "pagedown": "\x1b[6~", "ctrl+home": "\x1b[1;5H", "ctrl+end": "\x1b[1;5F"}
 KEYS |= {f"ctrl+{letter}": chr(ord(letter) - 96) for letter in "abcdefgjklnoprsuwxyz"}
@@ -24,6 +27,7 @@ class Window:
         self.master, self._terminal = os.openpty()
         self.screen = pyte.Screen(*size)
         self._stream, self.output = pyte.ByteStream(self.screen), b""
+        self._copied = 0
         self.resize(*size)
         self.settings_before = self.settings
         self.process = product.start(
@@ -62,7 +66,12 @@ class Window:
         return value
 
     def shows(self, *texts, without=None):
-        self.until(lambda: all(text in self.text for text in texts) and not (without and without in self.text))
+        def is_shown():
+            is_whole = self.output.rfind(b"\x1b[?2026h") <= self.output.rfind(b"\x1b[?2026l")
+            shown = self.text
+            return is_whole and all(text in shown for text in texts) and not (without and without in shown)
+
+        self.until(is_shown)
         return self
 
     def write(self, text):
@@ -75,11 +84,43 @@ class Window:
     def press(self, *keys):
         """Each is a key's name, or text to type. Enter is sent as a key code, so that it is never part of a burst."""
         for key in keys:
-            self.write("\x1b[13u" if key == "enter" else KEYS.get(key, key))
+            self.write(KEYS.get(key, key))
         return self
 
     def send(self, text):
         return self.press(text, "enter")
+
+    def answer(self, *keys):
+        """An approval or a question takes keys only after a pause in the typing."""
+        time.sleep(0.45)
+        return self.press(*keys)
+
+    def paste(self, text):
+        self.write(f"\x1b[200~{text}\x1b[201~")
+        return self
+
+    def place_of(self, text):
+        """The column and the row of its first cell."""
+        self.shows(text)
+        y = next(y for y, line in enumerate(self.lines) if text in line)
+        return wcswidth(self.lines[y].partition(text)[0]), y
+
+    def mouse(self, code, x, y, end="M"):
+        self.write(f"\x1b[<{code};{x + 1};{y + 1}{end}")
+        return self
+
+    def click(self, text):
+        place = self.place_of(text)
+        return self.mouse(0, *place).mouse(0, *place, "m")
+
+    def drag(self, start, end):
+        return self.mouse(0, *start).mouse(32, *end).mouse(0, *end, "m")
+
+    def copies(self):
+        """The next text that it sends to the terminal's clipboard."""
+        match = self.until(lambda: _CLIPBOARD.search(self.output, self._copied))
+        self._copied = match.end()
+        return base64.b64decode(match[1]).decode()
 
     def resize(self, columns, rows):
         self.screen.resize(rows, columns)

@@ -1,5 +1,6 @@
 """Approvals and questions as any screen puts them: what is shown, and the answers there are."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.api.client.terminal import Terminal
@@ -36,7 +37,7 @@ def exact(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
-def body(event: Event, room: Room) -> list[Row]:
+def body(event: Event, directory: Path, room: Room) -> list[Row]:
     width = room.width
     if event["kind"] == "question":
         detail = [*markdown.render(event["detail"], width, room.look), BLANK] if event.get("detail") else []
@@ -47,7 +48,8 @@ def body(event: Event, room: Room) -> list[Row]:
         rows += hang(
             Span("$ ", "gutter muted"), [row for each in lines for row in wrap(each, width - 2, by_word=False)]
         )
-    for target in filter(None, [effects["url"], *(effects["writes"] or effects["reads"])]):
+    paths = (path.removeprefix(f"{directory}/") for path in effects["writes"] or effects["reads"])
+    for target in filter(None, [effects["url"], *paths]):
         rows += paragraphs(exact(target), width, "bold", by_word=False)
     if event.get("preview"):
         rows += diff.render(event["preview"], width)

@@ -63,6 +63,7 @@ class Workbench:
         self.keymap = Keymap(preferences)
         self.failure: UserError | None = None  # why the terminal could not open
         self.is_ready = asyncio.Event()
+        self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
 
@@ -239,6 +240,11 @@ class Workbench:
 
     async def _ask_for_model(self) -> None:
         """A model that was named but cannot be used is reported. With none named, a feature may offer to find one."""
+        if not self._asking or self._asking.done():  # a message typed early waits for the same answer
+            self._asking = self.spawn(self._find_model())
+        await asyncio.wait([self._asking])
+
+    async def _find_model(self) -> None:
         await self.chat.describe()
         if self.chat.model:
             return

@@ -17,6 +17,7 @@ def exit_on_stop_signals() -> None:
 
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, leave)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGHUP, signal.SIGTERM})
 
 
 @contextlib.contextmanager

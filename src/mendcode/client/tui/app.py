@@ -145,6 +145,7 @@ class TerminalApp(App[Ending], inherit_bindings=False):
 
     def leave(self, ending: Ending) -> None:
         if self._tty and ending == "hangup":
+            self._tty.give_back()  # the signal may have come from `kill`, with the window still there
             self._tty.is_gone = True
         if not self.is_leaving:
             self.is_leaving = True

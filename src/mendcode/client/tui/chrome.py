@@ -52,7 +52,12 @@ def home(workbench: Workbench) -> Home:
     return Home(__version__, _directory(workbench), chat.model, bool(chat.setup and not chat.model), recent)
 
 
-def placeholder(workbench: Workbench) -> str:
+def placeholder(workbench: Workbench, width: int) -> str:
+    text = _invitation(workbench)
+    return text if len(text) <= width else text[: width + 3].rpartition(" · ")[0] or text
+
+
+def _invitation(workbench: Workbench) -> str:
     if not workbench.chat.is_busy:
         return "Ask anything · / commands · @ files · ! shell"
     first, second = (workbench.keymap.key_of(action) for action in ("send", "complete"))

@@ -75,18 +75,20 @@ class Finder(Dialog[None]):
         async for event in chat.events():
             self._hits += [entry.key for entry in entries_of(event) if pattern.search(searchable(entry))][::-1]
             if self._hits and not self._current:
-                await self._show(0, -1)
+                await self._show(-1)
 
     def _step(self, direction: int) -> None:
-        if self._current in self._lines and 0 <= (line := self._lines.index(self._current) + direction) < len(
-            self._lines
-        ):
+        line = self._lines.index(self._current) + direction if self._current in self._lines else -1
+        if 0 <= line < len(self._lines):
             self._go_to(self._lines[line])
         elif self._hits:
-            self.workbench.spawn(self._show((self._at - direction) % len(self._hits), direction))
+            self._at, self._lines = (self._at - direction) % len(self._hits), []
+            self.workbench.spawn(self._show(direction))
 
-    async def _show(self, hit: int, direction: int) -> None:
-        transcript, key, self._at = self._transcript, self._hits[hit], hit
+    async def _show(self, direction: int) -> None:
+        if not self._hits:  # the text has changed since
+            return
+        transcript, key = self._transcript, self._hits[self._at]
         await transcript.go_to(key)
         entries, self._lines = transcript.entries(), []
         for index, entry in enumerate(entries):

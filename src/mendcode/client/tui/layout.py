@@ -82,7 +82,8 @@ class Layout:
         if request := screen.request:
             return list(request.draw(self._room(width, most), screen.composer.editor.text))[:most]
         editor = screen.composer.editor
-        lines = editor.rows(width - FRAME_COLUMNS, max(1, free // 3), chrome.placeholder(self._workbench))
+        inner = width - FRAME_COLUMNS
+        lines = editor.rows(inner, max(1, free // 3), chrome.placeholder(self._workbench, inner))
         is_shell = editor.text[:1] in self._workbench.preferences.catalog.terminal["prefixes"]
         rows = self._view(
             "prompt.frame", PromptFrame(lines, chat.mode, is_shell, editor.above, editor.below), width, free

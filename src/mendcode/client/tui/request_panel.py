@@ -82,7 +82,7 @@ class RequestPanel:
     def draw(self, room: Room, draft: str) -> Sequence[Row]:
         inner = Room(room.width - FRAME_COLUMNS, 0, room.look)
         if not self._body or self._body[0] != inner:
-            self._body = inner, requests.body(self.event, inner)
+            self._body = inner, requests.body(self.event, self._workbench.chat.directory, inner)
         body, view = self._body[1], self._workbench.views[self.event["kind"]]
         editor = self._editor.rows(inner.width, 3, self._options[self._selected or 0].label) if self._editor else ()
         hints = [("enter", "send"), ("esc", "back")] if editor else [("↑↓ enter", "choose"), ("esc", "stop the turn")]

@@ -1,0 +1,63 @@
+"""From nothing to a first answer."""
+
+import pytest
+
+from support.exchange import Raw, error
+from support.product import KEY
+from support.window import READY
+
+WELCOME = "Welcome to mendcode"
+MODELS = Raw({"object": "list", "data": [{"id": "small"}, {"id": "large"}]})
+
+
+@pytest.fixture
+def product(product):
+    product.settings = {}
+    product.configure(keyStore="file")
+    return product
+
+
+def test_with_nothing_found_the_demo_runs_to_its_end(product, window):
+    only = window(wait=WELCOME).shows("No API key or local model server was found").press("2")
+    only.shows("Run this command?").answer("3").shows("All 3 tests pass", "◆ Done")
+    only.send("/new").shows("/setup", str(product.project)[-20:])
+    assert "model" not in product.saved()
+
+
+def test_a_key_in_the_environment_is_offered_and_a_preset_is_saved(product, server, window):
+    product.configure(providers={"anthropic": {"baseUrl": f"{server.url}/v1"}})
+    only = window(env={"ANTHROPIC_API_KEY": KEY}).send("/setup").shows(WELCOME, "key from ANTHROPIC_API_KEY")
+    only.press("enter").shows("How much should the agent ask?").press("2").shows("Ready, with anthropic/")
+    only.send("hello").shows("Done.")
+    assert product.saved().items() >= {"permissionMode": "ask", "memoryEnabled": False}.items()
+    assert only.lines[-1].startswith("  ask · anthropic/")
+
+
+def test_a_local_server_is_found_and_the_first_message_waits_for_the_choice(product, server, window):
+    names = ("ollama", "lmstudio", "llamacpp", "vllm")
+    product.configure(providers={name: {"baseUrl": f"{server.url}/{name}"} for name in names})
+    server.pages = {"/ollama/models": MODELS}
+    only = window("my first question", env={"MENDCODE_DISCOVER": "1"}, wait="ollama/large")
+    only.click("ollama/small").shows("How much").press("enter").shows("Done.")
+    assert server.requests[0].model == "small" and "my first question" in server.requests[0].last
+
+
+def test_a_typed_key_is_hidden_checked_and_stored_encrypted(product, server, window):
+    server.pages = {
+        "/v1/models": lambda sent: MODELS if KEY in sent.get("authorization", "") else error(401, "Bad key")
+    }
+    only = window(wait=WELCOME).press("1").shows("Connect a provider").press("another", "enter")
+    only.shows("The server's address").send(f"{server.url}/v1").shows("A name for it").press("enter")
+    only.shows("API key for").send("sk-wrong-12345678").shows("Bad key").paste(f"{KEY}\n").shows("•" * len(KEY))
+    only.press("enter").shows("local/large").press("small", "enter").shows("How much").press("enter").shows(READY)
+    only.send("hello").shows("Done.").send(f"/connect {KEY}").shows("asks for the key unseen")
+    assert KEY in server.requests[0].headers["authorization"]
+    only.send("/providers").shows("key in an encrypted file").press("escape").send("/quit").ended()
+    assert not [path for path in product.data.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    again = window(wait="local/small").send("/providers").shows("Providers").press("encrypted", "ctrl+d")
+    again.shows("Forgot the key")
+
+
+def test_closing_the_set_up_loses_no_message(window):
+    only = window(wait=WELCOME).press("escape").shows("no model", READY).send("do not lose this").shows(WELCOME)
+    only.press("escape").shows("❯ do not lose this", "/setup")

@@ -108,7 +108,7 @@ class Preferences:
                 raise UserError(f"There is no theme {name!r}.{suggestion(name, self.themes())} /theme lists them.")
             return themes.THEMES[name]
         content = {key.lower(): value for key, value in read_config(path).items()}
-        if (base := str(content.pop("base", "mend")).lower()) not in themes.THEMES:
+        if (base := str(content.pop("base", "mend")).strip().lower()) not in themes.THEMES:
             raise UserError(f"{path}: `base` must be one of {', '.join(themes.THEMES)}.")
         return themes.THEMES[base] | self._checked(content, str(path))
 

@@ -54,7 +54,7 @@ class Finder(Dialog[None]):
 
     def paint(self, line: Line) -> Row:
         row = line.row
-        style = "background on:accent bold" if line.position == self._current else "yellow reverse"
+        style = "accent reverse bold" if line.position == self._current else "accent underline bold"
         for start, end in cutting.occurrences(row, self._pattern) if self._pattern else ():
             row = cutting.marked(row, start, end, style)
         return row

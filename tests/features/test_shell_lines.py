@@ -28,7 +28,7 @@ def test_a_line_runs_unasked_starts_no_turn_and_is_told_with_the_next_prompt(pro
     started = client.until("tool.started")
     assert (started["call"], started["name"], started["by"]) == (name, "shell", "user")
     assert client.until("tool.output") == {"session": session, "type": "tool.output", "call": name, "text": "me\n"}
-    assert [work["kind"] for work in client.call("background.list", session=session)] == ["shell line"]
+    assert [work["kind"] for work in client.call("background.list", session=session)] == ["yours"]
     product.write("go", "")
     end = client.until("tool.finished")
     assert (end["call"], end["by"], end["command"], end["error"]) == (name, "user", command, True)

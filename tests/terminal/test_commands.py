@@ -92,7 +92,8 @@ def test_the_status_pages_show_no_key(product, window):
         providers=product.settings["providers"] | {"own": {"baseUrl": "http://x", "apiKey": "sk-" + "k" * 20}}
     )
     only = window(size=(120, 100))
-    pages = {"/doctor": "inside this terminal", "/debug-config": "own.apiKey", "/daemon": "0 standing", "/?": "/rename"}
+    pages = {"/doctor": "inside this terminal", "/debug-config": 'providers.own = {"baseUrl"'}
+    pages |= {"/daemon": "0 standing", "/?": "◆ Help"}
     for command, text in pages.items():
         only.send(command).shows(text).press("escape").shows(READY)
     assert b"k" * 20 not in only.output

@@ -1,11 +1,15 @@
 """From nothing to a first answer."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from support.exchange import Raw, error
 from support.product import KEY
 from support.window import READY
 
+TESTS = Path(__file__).parents[1]
 WELCOME = "Welcome to mendcode"
 MODELS = Raw({"object": "list", "data": [{"id": "small"}, {"id": "large"}]})
 
@@ -47,10 +51,13 @@ def test_a_typed_key_is_hidden_checked_and_stored_encrypted(product, server, win
         "/v1/models": lambda sent: MODELS if KEY in sent.get("authorization", "") else error(401, "Bad key")
     }
     only = window(wait=WELCOME).press("1").shows("Connect a provider").press("another", "enter")
-    only.shows("The server's address").send(f"{server.url}/v1").shows("A name for it").press("enter")
+    only.shows("The server's address").send("http://[localhost]:1/v1").shows("not an http").press("ctrl+u").send(
+        f"{server.url}/v1"
+    ).shows("A name for it").press("enter")
     only.shows("API key for").send("sk-wrong-12345678").shows("Bad key").paste(f"{KEY}\n").shows("•" * len(KEY))
     only.press("enter").shows("local/large").press("small", "enter").shows("How much").press("enter").shows(READY)
     only.send("hello").shows("Done.").send(f"/connect {KEY}").shows("asks for the key unseen")
+    only.send(f"/login {KEY}").shows("is now /connect").press("ctrl+c")
     assert KEY in server.requests[0].headers["authorization"]
     only.send("/providers").shows("key in an encrypted file").press("escape").send("/quit").ended()
     assert not [path for path in product.data.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
@@ -61,3 +68,18 @@ def test_a_typed_key_is_hidden_checked_and_stored_encrypted(product, server, win
 def test_closing_the_set_up_loses_no_message(window):
     only = window(wait=WELCOME).press("escape").shows("no model", READY).send("do not lose this").shows(WELCOME)
     only.press("escape").shows("❯ do not lose this", "/setup")
+
+
+def test_the_set_up_does_not_open_over_a_message_being_typed(window):
+    only = window(wait="❯").press("see issue 1").shows("no model").press("2").shows("❯ see issue 12", without=WELCOME)
+    only.press("enter").shows(WELCOME)
+
+
+def test_an_isolated_terminal_leaves_the_keyring_alone(product, server, window):
+    product.configure(keyStore="auto", model="own/small", providers={"own": {"baseUrl": f"{server.url}/v1"}})
+    product.environment |= {"PYTHON_KEYRING_BACKEND": "support.fake_keyring.Keyring", "PYTHONPATH": str(TESTS)}
+    server.pages = {"/v1/models": MODELS}
+    for key, arguments in (KEY, []), ("sk-trial-12345678", ["--isolated"]):
+        only = window(*arguments).send("/connect own").shows("API key for").send(key).shows("own/large")
+        only.press("escape").shows(READY).send("/quit").ended()
+    assert list(json.loads((product.home / "keyring.json").read_text()).values()) == [KEY]

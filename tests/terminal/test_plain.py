@@ -17,7 +17,7 @@ def test_lines_are_only_added_and_choices_are_numbered(product, server, window, 
     server.script(call("shell", command="touch made"), Reply("All \x1b[31mfine"))
     only = window(*arguments, env=env, size=(100, 60), wait="Type a message")
     say(only, "two\\\nlines").shows("touch made", "1. Allow once", "Type a number from 1 to 4")
-    say(only, "yes").shows("or press Ctrl+C")
+    say(only, "2 tests, I mean").shows("or press Ctrl+C")
     say(only, "4 not now").shows("Tool not run", "Agent: All", "Turn completed")
     say(only, "/permissions").shows("2. plan")
     say(only, "2").shows("plan: reads only")
@@ -35,3 +35,10 @@ def test_a_key_is_not_echoed_and_ctrl_c_stops_a_turn(product, server, window):
     say(only, "/connect chat").shows("API key for")
     say(only, "sk-typed-12345678").shows("The key is in")
     assert b"sk-typed" not in only.output
+
+
+def test_a_paste_is_one_message_and_a_cut_line_is_refused(server, window):
+    only = say(window("--plain", wait="Type a message"), "x" * 5000).shows("so it was not sent")
+    say(only, "!false\n/quit").shows("Pasted 2 lines")
+    say(only, "why?").shows("Turn completed")
+    assert len(server.requests) == 1 and "!false\\n/quit\\nwhy?" in server.requests[0].last

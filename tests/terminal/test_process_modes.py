@@ -92,8 +92,7 @@ def test_neither_a_question_nor_a_job_holds_up_the_exit(product, server, window)
     server.script(call("shell", command="echo $$ > pid; sleep 600", background=True), call("question", question="Why?"))
     only = window("-d").send("go").shows("The agent asks")
     job = eventually(lambda: (product.project / "pid").exists() and product.read("pid"))
-    only.process.send_signal(signal.SIGTERM)
-    assert only.ended() == 0 and b"Stopped 1 background job" in only.output
+    assert only.press("ctrl+d", "ctrl+d").ended() == 0 and b"Stopped 1 background job" in only.output
     eventually(lambda: not is_alive(job))
 
 
@@ -139,6 +138,18 @@ def test_a_terminal_outlives_its_daemon(product, server, window):
     only.send("three").shows("After the stop")
 
 
+def test_what_a_dead_daemon_cannot_keep_is_not_lost_in_silence(product, server, window):
+    only, _ = mid_turn(window, server, "--process", "daemon")
+    only.press("do this next", "tab").shows("queued  do this next").press("alt+r").shows("message · just now")
+    only.press("escape").shows("steers")
+    os.kill(product.daemon_pid(), signal.SIGKILL)
+    only.shows("A waiting message was not sent").press("up").shows("❯ do this next")
+    product.cli("daemon", "stop")
+    only.shows("daemon stopped").process.terminate()
+    only.ended()
+    assert b"do this next" in only.output.rpartition(b"\x1b[?1049l")[2]
+
+
 def test_a_guest_outlives_a_killed_host(product, server, window):
     host, _ = mid_turn(window, server, "--process", "solo")
     guest = window("--continue", wait="Half an answer")
@@ -146,7 +157,7 @@ def test_a_guest_outlives_a_killed_host(product, server, window):
     guest.shows("■ Stopped", READY).send("again").shows("Done.")
 
 
-def test_a_project_has_at_most_one_empty_session(product, window):
+def test_a_chat_without_a_message_leaves_no_session(product, window):
     first, second = window("--process", "solo"), window()
     for each in (first, second):
         each.send("/new").press("shift+tab").shows("plan").send("/new").send("/pwd").shows(str(product.project))

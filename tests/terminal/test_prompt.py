@@ -1,5 +1,6 @@
 """Writing, pasting, mentioning, recalling and sending."""
 
+import pytest
 from PIL import Image
 
 from support.exchange import Reply, call
@@ -54,6 +55,9 @@ def test_images_come_by_dragging_and_from_the_clipboard(product, server, window)
     product.install("xclip", f'cat "{path}"')
     only.paste(f"'{path}'").press("\x16").shows("[Image #1] [Image #2]").press("enter").shows("+ a shot.png", "◆ Done")
     assert server.requests[0].last.count("data:image/png") == 2
+    only.press("/plan like ").paste(str(path)).press("enter").until(lambda: len(server.requests) == 2)
+    assert server.requests[1].text.count("data:image/png") == 3
+    window().press("up").shows("❯ /plan like").press("enter").shows("has no image")
 
 
 def test_a_shell_line_runs_unasked_and_the_model_sees_it_with_the_next_message(product, server, window):
@@ -81,9 +85,12 @@ def test_the_stash_parks_a_prompt_for_any_terminal_of_the_project(window):
 
 def test_enter_steers_and_tab_queues_and_both_can_be_taken_back(server, window):
     gate = server.gate()
-    server.script(Reply("Working", call("shell", command="true").calls, hold=gate), "Steered", "Followed up")
-    only = window("-d").send("go").shows("Working", "steers this turn")
-    only.send("also this").shows("steering  also this").press("later, wrong", "tab").shows("queued  later, wrong")
+    server.script(Reply("On it", call("shell", command="true").calls, hold=gate), "Steered", "Followed up")
+    only = window("-d").send("go").shows("On it", "steers this turn")
+    only.press(" !not a command", "tab").shows("queued  !not").press("up").shows("❯  !not", without="─ shell")
+    only.press("ctrl+u").send("also this").shows("steering  also this").press("later, wrong", "tab").shows(
+        "queued  later, wrong"
+    )
     only.press("up").shows("❯ later, wrong", without="queued  later").press("ctrl+w", "right one", "tab")
     only.shows("queued  later, right one")
     gate.set()
@@ -93,8 +100,8 @@ def test_enter_steers_and_tab_queues_and_both_can_be_taken_back(server, window):
 
 
 def test_escape_stops_the_turn_and_returns_what_was_queued(server, window):
-    server.script(Reply("Working", hold=server.gate()))
-    only = window().send("go").shows("Working", "steers this turn").press("next thing", "tab").shows("queued  next")
+    server.script(Reply("On it", hold=server.gate()))
+    only = window().send("go").shows("On it", "steers this turn").press("next thing", "tab").shows("queued  next")
     only.press("escape").shows("■ Stopped", "│ ❯ next thing")
     assert len(server.requests) == 1
 
@@ -107,3 +114,18 @@ def test_shift_tab_changes_the_mode_everywhere_and_never_to_full(product, server
         second.until(lambda mode=mode: second.lines[-1].startswith(f"  {mode} "))
     server.script(call("write", path="a.txt", content="a"))
     second.send("write it").shows("Make this change?")
+
+
+@pytest.mark.parametrize("lines", [3, 30])
+def test_a_paste_that_starts_like_a_command_is_a_message_also_when_recalled(product, server, window, lines):
+    pasted = "![logo][logo]\n" + "touch ran\n" * lines
+    only = window().paste(pasted).press("enter").shows("◆ Done").press("up").shows("│   touch ran").press("enter")
+    only.until(lambda: len(server.requests) == 2)
+    assert sent(server) == pasted.rstrip() and not (product.project / "ran").exists()
+
+
+def test_a_message_never_overtakes_the_commands_typed_before_it(product, server, window):
+    server.script(call("write", path="a.txt", content="a"))
+    only = window(wait="❯").send("/cd ~").send("/permissions ask").send("go").shows("Make this change?")
+    only.answer("1").shows("◆ Done")
+    assert (product.home / "a.txt").exists()

@@ -44,7 +44,7 @@ def test_a_change_shows_its_diff_and_a_denial_carries_the_reason(product, server
 
 def test_a_long_command_can_be_read_to_its_end(server, window):
     server.script(call("shell", command="\n".join([*["echo fine"] * 30, "rm the-last-line"])))
-    only = window().send("go").shows("more lines · PgUp, PgDn", without="rm the-last-line\n╰")
+    only = window().send("go").shows("more lines · PgUp, PgDn", without="rm the-last-line")
     only.press("pagedown", "pagedown").shows("│   rm the-last-line").press("escape").shows("■ Stopped")
 
 
@@ -71,7 +71,36 @@ def test_a_plan_is_revised_approved_and_then_carried_out(product, server, window
 
 def test_a_session_in_the_background_says_when_it_needs_an_answer(server, window):
     gate = server.gate()
-    server.script(Reply("Working", call("shell", command="touch made").calls, hold=gate))
-    only = window().send("the long job").shows("Working").send("/bg").shows("1 working", "New session")
+    server.script(Reply("On it", call("shell", command="touch made").calls, hold=gate))
+    only = window().send("the long job").shows("On it").send("/bg").shows("1 working", "New session")
     gate.set()
     only.shows("1 waiting for you").send("/sessions").shows("needs you").press("enter").shows("Run this command?")
+
+
+def test_an_approval_names_the_directory_and_says_when_a_diff_is_cut(product, server, window):
+    product.write("src/keep", "")
+    product.configure(permissionMode="ask", permissions={"allow": ["shell(cd *)"]})
+    large = call("write", path="a.txt", content="a long enough line\n" * 20_000)
+    server.script(call("shell", command="cd src"), call("shell", command="rm ./*"), large)
+    only = window().send("go").shows("│ in src", "$ rm ./*").answer("4", "enter")
+    only.shows("Make this change?", "its middle is left out")
+
+
+def test_an_answer_being_written_survives_another_terminals(server, window):
+    server.script(call("question", question="Why?"))
+    first = window("--process", "solo").send("go").shows("The agent asks")
+    second = window("--continue", wait="The agent asks").answer("my careful answer").shows("careful answer")
+    first.answer("2")
+    second.shows("◆ Done", "│ ❯ my careful answer")
+
+
+def test_enter_after_the_editor_does_not_accept_what_came_meanwhile(product, server, window):
+    gate = server.gate()
+    server.script(Reply("On it", call("shell", command="touch made").calls, hold=gate))
+    product.install("edit", 'echo editing; read line; sleep 0.5; echo "run nothing" > "$1"')
+    only = window(env={"EDITOR": "edit"}).send("go").shows("On it").press("ctrl+g").shows("editing")
+    gate.set()
+    only.until(lambda: "waiting" in product.json("daemon", "status")["activity"].values())
+    only.write("\n")
+    only.shows("Run this command?").answer("enter", "3").shows("run nothing3")
+    assert not (product.project / "made").exists()

@@ -78,9 +78,14 @@ async def test_keys_meant_for_the_draft_never_answer_an_approval(product, server
             await terminal.press(key)
         clock.now += 1
         await terminal.press("enter")  # with a draft, nothing is selected
-        await terminal.shows("$ touch a", "Your draft is kept: see123")
-        await terminal.press("1", "1")  # the second is too soon for the next request
+        clock.now += 1
+        await terminal.press("1")
+        await terminal.shows("$ touch a", "until you press ↓: see1231")
+        clock.now += 1
+        await terminal.press("down", "1")
         await terminal.shows("$ touch b")
+        await terminal.press("down", "1")  # too soon for the next request
+        await terminal.shows("see12311")
         assert [path.name for path in (product.home / "shop").iterdir()] == ["a"]
 
 

@@ -25,10 +25,10 @@ def test_position_holds_while_it_streams_and_through_a_resize(server, window):
 
 def test_wheel_keys_scrollbar_and_find_reach_all_of_a_long_session(product, server, client, window):
     server.fallback = lambda request: f"Answer {len(server.requests)}."
-    session = None
-    for number in range(1, 131):  # more than the terminal keeps in memory
-        session = product.prompt(client, f"Question {number}?", **({"session": session} if session else {}))
+    session = product.prompt(client, "Question 1?")
+    for number in range(2, 131):  # more than the terminal keeps in memory
         client.until("turn.finished")
+        client.call("session.prompt", session=session, text=f"Question {number}?")
     only = window("--continue").shows("Answer 130.")
     only.mouse(64, 10, 10).shows("Jump to latest").mouse(65, 10, 10).shows(without="Jump to latest")
     only.press("ctrl+home").shows("Question 1?", "Answer 1.")
@@ -51,6 +51,7 @@ def test_reasoning_and_tool_output_fold_and_expand(product, server, window):
 def test_a_command_shows_its_output_while_it_runs_and_escape_stops_it(server, window):
     server.script(call("shell", command="echo $((6 * 7)) so far; sleep 600"))
     only = window("-d").send("go").shows("│ 42 so far", "Running shell")
+    window("--continue", wait="│ 42 so far")
     only.press("escape").shows("■ Stopped", READY)
 
 

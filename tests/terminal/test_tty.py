@@ -98,7 +98,7 @@ def test_the_editor_and_a_double_bang_get_the_tty_as_the_shell_left_it(product, 
     assert " icanon" in (product.home / "seen").read_text()
     only.press("ctrl+c").send("!!read word; echo got $word").until(lambda: only.settings == only.settings_before)
     only.write("this\n")
-    only.shows("got this", "Press Enter").write("\n")
+    only.shows("got this", "Press Enter").press("ctrl+c").write("\n")
     only.shows(READY, without="got this")
 
 
@@ -117,4 +117,9 @@ def test_suspending_gives_back_the_tty_and_the_data_directory(product, server, w
     server.script(Reply("Back again"))
     shell.write("fg\n")
     shell.until(lambda: shell.output.count(b"\x1b[?1049h") == 2)
-    shell.send("more").shows("Back again").send("/quit").shows("Go on with")
+    product.install("vi", 'echo editing; read line; echo "$line" > "$1"')
+    shell.press("ctrl+g").shows("editing").press("ctrl+z").until(lambda: shell.output.count(b"Stopped") == 2)
+    shell.write("fg\nfrom the editor\n")
+    shell.shows("❯ from the editor")
+    assert shell.output.count(b"\x1b[?1049h") == 3
+    shell.press("enter").shows("Back again").send("/quit").shows("Go on with")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.system.data_directory import DataDirectory
+from mendcode.system.key_store import KeyStore
 
 
 @contextlib.contextmanager
@@ -19,4 +20,5 @@ def throwaway(data: DataDirectory) -> Iterator[DataDirectory]:
                 shutil.copytree(entry, Path(folder, entry.name), ignore_dangling_symlinks=True)
             elif entry.is_file() and not entry.name.startswith(own):
                 shutil.copy(entry, folder)
+        KeyStore(Path(folder)).mark_as_copy()
         yield DataDirectory(Path(folder).resolve())

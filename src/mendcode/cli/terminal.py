@@ -56,6 +56,8 @@ def terminal(invocation: Invocation) -> int:
         if early:
             early.finish()
         tty.give_back()
+    if workbench.unsaved.strip():
+        tty.write(f"Not sent, and no daemon was there to keep it:\n{workbench.unsaved}\n")
     if workbench.chat.id and not options.isolated:
         tty.write(f"Go on with: mendcode --session {workbench.chat.id}\n")
     host.leave("hangup" if tty.is_gone else ending, tty.write)

@@ -15,6 +15,7 @@ from mendcode.protocol.events import Event, patched
 from mendcode.system.text import one_line
 
 _KEPT_OPTIONS = ("engine", "model", "effort")
+_MODE = "permissionMode"
 _SCAN_EVENTS = 200
 
 
@@ -31,7 +32,9 @@ class Chat:
         self.on_change: Callable[[], None] = lambda: None
         # What a new session starts with. `--permission-mode` stays a flag, so that it ends with this terminal.
         self._options = {key: preferences.flags.pop(key) for key in _KEPT_OPTIONS if key in preferences.flags}
-        self._visited_from: tuple[Path, dict[str, Any]] | None = None
+        self._visited_from: tuple[Path, dict[str, Any], dict[str, Any]] | None = None  # with its options and flags
+        self.previous_mode: str | None = None
+        self.withdrawn: set[str] = set()  # waiting messages that this terminal is taking back
         self._show(None, SessionState())
 
     @property
@@ -72,17 +75,29 @@ class Chat:
         async with self._switching:
             if with_flags and self._options:
                 await self._configure(session, self._options)
-            await self._open(session)
-            self._visited_from = None
+            if session != self.id:
+                left = self.directory
+                await self._open(session)
+                if self.directory != left:
+                    self._options |= {key: mode for key, mode in self._end_visit()[1].items() if key == _MODE}
         await self.describe()
 
     async def new(self) -> None:
-        (directory, options), self._visited_from = self._visited_from or (self.directory, self._options), None
-        await self._begin(directory, options)
+        await self._begin(*self._end_visit())
 
     async def visit(self, directory: Path, **options: Any) -> None:
-        self._visited_from = self._visited_from or (self.directory, self._options)
+        flags = self._preferences.flags
+        self._visited_from = self._visited_from or (self.directory, self._options, dict(flags))
+        if _MODE in options:
+            flags.pop(_MODE, None)
         await self._begin(directory, options)
+
+    def _end_visit(self) -> tuple[Path, dict[str, Any]]:
+        if not self._visited_from:
+            return self.directory, self._options
+        (directory, options, self._preferences.flags), self._visited_from = self._visited_from, None
+        self._options.pop(_MODE, None)
+        return directory, options
 
     async def _begin(self, directory: Path, options: dict[str, Any]) -> None:
         async with self._switching:
@@ -103,9 +118,12 @@ class Chat:
 
     async def configure(self, **options: Any) -> None:
         async with self._switching:
+            if options.get(_MODE, self.mode) != self.mode:
+                self.previous_mode = self.mode
             if self.id and options:
                 await self._configure(self.id, options)
             self._adopt(options)
+            self._options = patched(self._options, options)
         await self.describe()
 
     async def rename(self, title: str) -> None:
@@ -115,9 +133,10 @@ class Chat:
         self.on_change()
 
     async def move(self, directory: Path) -> None:
-        if self.id:
-            await self._daemon.call("session.move", session=self.id, cwd=str(directory))
-        self._enter(directory)
+        async with self._switching:
+            if self.id:
+                await self._daemon.call("session.move", session=self.id, cwd=str(directory))
+            self._enter(directory)
         await self.describe()
 
     async def send(
@@ -184,7 +203,7 @@ class Chat:
         history = History(self._daemon, info["id"], info["lastSeq"], self._docked)
         await history.load_older()
         self._enter(Path(info["cwd"]))
-        self._options = {key: info[key] for key in (*_KEPT_OPTIONS, "permissionMode") if info.get(key)}
+        self._options = patched(self._options, {key: info.get(key) for key in _KEPT_OPTIONS})
         self._show(info["id"], state._replace(requests=tuple(info["requests"]), queued=tuple(info["queued"])), history)
         if left and left != self.id:
             await self._daemon.call("session.unsubscribe", session=left)
@@ -207,7 +226,11 @@ class Chat:
             self.directory = directory
 
     def _adopt(self, options: Mapping[str, Any]) -> None:
-        self._options = patched(self._options, options)
-        if "permissionMode" in options:
-            self._preferences.flags.pop("permissionMode", None)
-            self.setup = self.setup and {**self.setup, "permissionMode": options["permissionMode"]}
+        """A session's mode goes on to the next new one only if it was chosen here, or it ends a plan begun here."""
+        self._options = patched(self._options, {key: options[key] for key in _KEPT_OPTIONS if key in options})
+        if _MODE in options:
+            if (flagged := self._preferences.flags.pop(_MODE, None)) not in (None, "full"):
+                self._options[_MODE] = flagged
+            elif self._options.get(_MODE) == "plan":
+                self._options = patched(self._options, {_MODE: None if options[_MODE] == "full" else options[_MODE]})
+            self.setup = self.setup and {**self.setup, _MODE: options[_MODE]}

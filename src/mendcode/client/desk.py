@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from mendcode.client.workbench import Workbench
 from mendcode.system import desktop
-from mendcode.system.job_control import run_in_foreground
+from mendcode.system.job_control import keys_left_to_others, run_in_foreground
 from mendcode.system.text import counted
 from mendcode.system.tty import Tty
 
@@ -40,14 +40,19 @@ def alert(workbench: Workbench, emit: Emit, text: str, *, is_watched: bool) -> N
 
 
 async def hand_over(workbench: Workbench, tty: Tty, argv: Sequence[str], *, waits: bool) -> int:
-    status = await run_in_foreground(argv, workbench.chat.directory, workbench.environment)
-    if waits:
-        tty.write(f"\n[exit code {status}] Press Enter to return to mendcode.")
-        loop, is_typed = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(0, is_typed.set)
-        try:
-            await is_typed.wait()
-        finally:
-            loop.remove_reader(0)
-        tty.read()
+    with keys_left_to_others():
+        status = await run_in_foreground(argv, workbench.chat.directory, workbench.environment)
+        if waits:
+            tty.write(f"\n[exit code {status}] Press Enter to return to mendcode.")
+            await _next_line(tty)
     return status
+
+
+async def _next_line(tty: Tty) -> None:
+    loop, is_typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(0, is_typed.set)
+    try:
+        await is_typed.wait()
+    finally:
+        loop.remove_reader(0)
+    tty.read()

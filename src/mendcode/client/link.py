@@ -3,12 +3,13 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import itertools
 import json
 import socket
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, Protocol, cast
 
 from mendcode.client.connection import ConnectionLost, Message
@@ -22,6 +23,22 @@ State = Literal["connecting", "connected", "stopped"]
 # After `daemon stop`, a restart or a service may bring one back. Then no timer is left running.
 _LOOK_AGAIN_SECONDS = (0.2,) * 15 + (1,) * 15
 _ATTEMPTS = 4
+_may_start = contextvars.ContextVar("may_start", default=True)
+
+
+class _Stopped(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def unless_stopped() -> Iterator[None]:
+    """For calls that the user did not ask for. They are given up rather than undo `daemon stop`."""
+    token = _may_start.set(False)
+    try:
+        with contextlib.suppress(_Stopped):
+            yield
+    finally:
+        _may_start.reset(token)
 
 
 class Host(Protocol):
@@ -81,6 +98,8 @@ class Link(asyncio.Protocol):
         if self._is_closed:
             raise ConnectionLost
         if not self._transport:
+            if self.state == "stopped" and not _may_start.get():
+                raise _Stopped
             self._is_wanted.set()
             await asyncio.shield(self._start())
             if self.state == "stopped":

@@ -9,6 +9,9 @@ from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs, wrap
 from mendcode.api.ui.slots import Room
 from mendcode.protocol.events import Event
 from mendcode.system.errors import UserError
+from mendcode.system.text import was_clipped
+
+_CLIPPED = "The change is too long to show whole: its middle is left out."
 
 
 class Option(NamedTuple):
@@ -48,10 +51,13 @@ def body(event: Event, directory: Path, room: Room) -> list[Row]:
         rows += hang(
             Span("$ ", "gutter muted"), [row for each in lines for row in wrap(each, width - 2, by_word=False)]
         )
+    if place := effects.get("directory"):
+        rows[:0] = paragraphs(f"in {exact(place.removeprefix(f'{directory}/'))}", width, "yellow", by_word=False)
     paths = (path.removeprefix(f"{directory}/") for path in effects["writes"] or effects["reads"])
     for target in filter(None, [effects["url"], *paths]):
         rows += paragraphs(exact(target), width, "bold", by_word=False)
     if event.get("preview"):
+        rows += paragraphs(_CLIPPED, width, "yellow bold") if was_clipped(event["preview"]) else []
         rows += diff.render(event["preview"], width)
     return rows or paragraphs(exact(event["text"]), width)
 

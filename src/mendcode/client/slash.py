@@ -43,6 +43,14 @@ def find(name: str, preferences: Preferences) -> Command:
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
 
 
+def may_hold_secret(text: str, preferences: Preferences) -> bool:
+    """People type a key after /connect, and after /login or a misspelling of either."""
+    if not (parts := split(text)):
+        return False
+    command = named(parts[0], commands(preferences))
+    return not command or bool(preferences.catalog.terminal["slash"][command.name].get("unrecorded"))
+
+
 def matching(typed: str, known: Sequence[Command]) -> list[Command]:
     """One that is off or unlisted is found only by its whole name."""
     exact = named(typed, known)

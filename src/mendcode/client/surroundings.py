@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Room, SessionRow
+from mendcode.client.link import unless_stopped
 from mendcode.system.checkout import branch
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class Surroundings:
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
 
     async def refresh(self) -> None:
+        with unless_stopped():
+            await self._fetch()
+
+    async def _fetch(self) -> None:
         workbench = self._workbench
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
         listed = await workbench.daemon.call("session.list", cwd=str(workbench.chat.directory), limit=_LISTED_SESSIONS)

@@ -13,7 +13,7 @@ from mendcode.client import mentions, slash
 from mendcode.client.capabilities import Settings, Shelf
 from mendcode.client.chat import Chat
 from mendcode.client.keymap import Keymap
-from mendcode.client.link import Host, Link
+from mendcode.client.link import Host, Link, unless_stopped
 from mendcode.client.preferences import Preferences
 from mendcode.client.surroundings import Surroundings
 from mendcode.protocol.events import Event
@@ -63,6 +63,9 @@ class Workbench:
         self.keymap = Keymap(preferences)
         self.failure: UserError | None = None  # why the terminal could not open
         self.is_ready = asyncio.Event()
+        self.unsaved = ""  # a draft that no daemon was there to keep
+        self._in_order = asyncio.Lock()
+        self._submitted: tuple[str, Sequence[Attachment]] = "", ()
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
@@ -81,7 +84,7 @@ class Workbench:
         for warning in self.warnings():
             self.screen.notify(warning, "warning")
         self.spawn(self.surroundings.refresh())
-        if not self.chat.model:
+        if not self.chat.model and not self.screen.draft:  # else sending it asks
             await self._ask_for_model()
         if self.launch.prompt:
             try:
@@ -98,26 +101,38 @@ class Workbench:
         typed: str = "",
     ) -> None:
         """`typed` is the text with its pastes folded: an @ inside a paste mentions nothing."""
-        await self.is_ready.wait()
-        prefixes = self.preferences.catalog.terminal["prefixes"]
+        async with self._in_order:  # a message must not overtake the /cd or /permissions typed before it
+            await self.is_ready.wait()
+            self._submitted = typed, images
+            try:
+                await self._dispatch(text, delivery)
+            finally:
+                self._submitted = "", ()
+
+    async def _dispatch(self, text: str, delivery: Literal["steer", "followUp"]) -> None:
         if parts := slash.split(text):
             command = slash.find(parts[0], self.preferences)
             if command.off:
                 raise UserError(f"/{command.name} is off · {command.off}")
-            if not self.preferences.catalog.terminal["slash"][command.name].get("unrecorded"):
-                self.remember("command", text)
-            self.spawn(self.run(text))
-        elif (prefix := prefixes.get(text[:1])) and text[1:].strip():
+            self.remember("command", text)
+            await asyncio.wait([self.spawn(self.run(text))])
+        elif (prefix := self.preferences.catalog.terminal["prefixes"].get(text[:1])) and text[1:].strip():
             if not self.preferences.states[prefix["feature"]].on:
                 raise UserError(f"{text[0]} lines are off · /tier {prefix['feature']} on")
             self.remember(prefix["kind"], text)
             await self.preferences.catalog.entry(prefix["entry"])(self, text[1:].strip())
         else:
-            if not self.chat.model:
-                await self._ask_for_model()
-            mentioned = mentions.attachments(typed or text, self.chat.directory)
-            await self.chat.send(text.removeprefix(" "), [*images, *mentioned], delivery)
+            await self.send(text.removeprefix(" "), delivery)
             self.remember("message", text)
+
+    async def send(self, text: str, delivery: Literal["steer", "followUp"] = "followUp") -> None:
+        if not self.chat.model:
+            await self._ask_for_model()
+        typed, images = self._submitted
+        await self.chat.send(text, [*images, *mentions.attachments(typed or text, self.chat.directory)], delivery)
+
+    def as_message(self, text: str) -> str:
+        return " " * (text[:1] in ("/", " ", *self.preferences.catalog.terminal["prefixes"])) + text
 
     async def run(self, line: str) -> None:
         await self.is_ready.wait()
@@ -130,6 +145,8 @@ class Workbench:
 
     def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
         if kind == "draft" and len(text.strip()) < _DRAFT_CHARACTERS and "\n" not in text.strip():
+            return None
+        if kind != "message" and slash.may_hold_secret(text, self.preferences):
             return None
         return self.spawn(self.shelf(PROMPT_HISTORY).add({"kind": kind, "text": text}, _KEPT_PROMPTS))
 
@@ -167,7 +184,10 @@ class Workbench:
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
-        if self.daemon.state == "connected" and (saving := self.remember("draft", self.screen.draft)):
+        await asyncio.sleep(0)  # what was not sent returns to the prompt
+        if self.daemon.state != "connected":
+            self.unsaved = self.screen.draft
+        elif saving := self.remember("draft", self.screen.draft):
             await asyncio.wait([saving], timeout=_SAVE_SECONDS)
         self.daemon.close()
         await asyncio.sleep(0)
@@ -201,21 +221,20 @@ class Workbench:
 
     def _react(self, event: Event) -> None:
         self.screen.received(event)
-        if (
-            event["type"] in ("session.configured", "session.moved", "turn.finished")
-            and self.daemon.state == "connected"
-        ):
+        if event["type"] in ("session.configured", "session.moved", "turn.finished"):
             self.spawn(self._look_around())
         if event["type"] == "session.deleted":
             self.screen.notify("This session was deleted.", "warning")
             self.chat.id = None
             self.spawn(self.chat.new())
+        elif event["type"] == "input.dropped" and event["input"] not in self.chat.withdrawn:
+            self.screen.notify("A waiting message was not sent. The prompt's history has it.", "warning")
         elif event["type"] == "turn.finished" and "seq" not in event:
             self.screen.notify(event["error"], "error")
 
     async def _look_around(self) -> None:
-        await asyncio.sleep(0.1)  # after the frame that shows the event; and a daemon that is stopping has gone by then
-        if self.daemon.state == "connected":
+        await asyncio.sleep(0.1)  # after the frame that shows the event
+        with unless_stopped():
             await self.chat.describe()
             await self.surroundings.refresh()
 

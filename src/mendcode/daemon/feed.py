@@ -12,6 +12,7 @@ from mendcode.store.sessions import SessionRecord
 from mendcode.system.secrets import Secrets
 
 _PAGE = 200
+_TAIL = 4000  # characters of a running call's output
 
 
 class Subscriber(Protocol):
@@ -34,6 +35,7 @@ class Feed:
         # What is on screens but not yet in the log, for a client that attaches in the middle of it.
         self._streamed: dict[str, list[str]] = {}
         self._running_calls: dict[str, Event] = {}
+        self._outputs: dict[str, str] = {}
         self._unsaved_end: list[Event] = []
         self._gathered: list[Event] = []  # deltas that came in one read, and go out as one
 
@@ -84,7 +86,8 @@ class Feed:
             if (after := page[-1]["seq"]) < self.last_seq:
                 await subscriber.drain()
         streamed = [{"type": kind, "text": "".join(parts), "soFar": True} for kind, parts in self._streamed.items()]
-        for event in (*streamed, *self._running_calls.values(), *self._unsaved_end):
+        outputs = [{"type": "tool.output", "call": call, "text": text} for call, text in self._outputs.items()]
+        for event in (*streamed, *self._running_calls.values(), *outputs, *self._unsaved_end):
             subscriber.notify("event", {"session": self._record.id, **event})
         self.subscribers.add(subscriber)
 
@@ -114,8 +117,11 @@ class Feed:
                 self._streamed.clear()
             case "tool.started":
                 self._running_calls[event["call"]] = event
+            case "tool.output":
+                self._outputs[event["call"]] = (self._outputs.get(event["call"], "") + event["text"])[-_TAIL:]
             case "tool.finished":
                 self._running_calls.pop(event["call"], None)
+                self._outputs.pop(event["call"], None)
             case "turn.started":
                 self._unsaved_end = []
             case "turn.finished":

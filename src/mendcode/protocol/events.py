@@ -14,6 +14,7 @@ Usage = dict[str, float]
 
 # `inputTokens` includes what was read from and written to the cache; `outputTokens` includes reasoning.
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 
 

@@ -54,14 +54,17 @@ def suspend() -> None:
     signal.signal(signal.SIGTSTP, previous)
 
 
-async def run_in_foreground(argv: Sequence[str], directory: Path, environment: Mapping[str, str]) -> int:
-    """Ctrl+C and Ctrl+\\ are the program's while it runs."""
+@contextlib.contextmanager
+def keys_left_to_others() -> Iterator[None]:
+    """Ctrl+C and Ctrl+\\ do nothing here. They are handled rather than ignored, which a child would inherit."""
     previous = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGQUIT)}
     try:
-        process = await asyncio.create_subprocess_exec(
-            *argv, cwd=directory, env=environment, stdin=0, stdout=1, stderr=1
-        )
-        return await process.wait()
+        yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+async def run_in_foreground(argv: Sequence[str], directory: Path, environment: Mapping[str, str]) -> int:
+    process = await asyncio.create_subprocess_exec(*argv, cwd=directory, env=environment, stdin=0, stdout=1, stderr=1)
+    return await process.wait()

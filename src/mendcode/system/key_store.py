@@ -44,6 +44,11 @@ class KeyStore:
     def __init__(self, data: Path) -> None:
         self._file = data / "credentials.json"
         self._master = data / "keys" / "credentials.key"
+        self._copy_mark = data / "credentials.copied"
+
+    def mark_as_copy(self) -> None:
+        """The keyring's entries belong to the original directory, so from here they are only read."""
+        self._copy_mark.touch()
 
     def has_keys(self) -> bool:
         return bool(self._entries())
@@ -71,7 +76,7 @@ class KeyStore:
             ring.set_password(_SERVICE, name, key)
             return bool(ring.get_password(_SERVICE, name) == key)
 
-        is_in_keyring = may_use_keyring and await _with_keyring(put)
+        is_in_keyring = may_use_keyring and not self._copy_mark.exists() and await _with_keyring(put)
 
         def record() -> tuple[StoredKey, list[StoredKey]]:
             with _changing:
@@ -85,7 +90,7 @@ class KeyStore:
                 return new, [entry for entry in entries if entry not in others]
 
         new, replaced = await anyio.to_thread.run_sync(record)
-        await _forget(replaced)
+        await _forget([] if self._copy_mark.exists() else replaced)
         return new
 
     async def remove(self, owner: str) -> bool:
@@ -96,7 +101,8 @@ class KeyStore:
                     self._write([entry for entry in entries if entry.owner != owner])
                 return removed
 
-        await _forget(removed := await anyio.to_thread.run_sync(strike))
+        removed = await anyio.to_thread.run_sync(strike)
+        await _forget([] if self._copy_mark.exists() else removed)
         return bool(removed)
 
     def unseal(self, entry: StoredKey) -> str:

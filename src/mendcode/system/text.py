@@ -33,6 +33,10 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def was_clipped(text: str) -> bool:
+    return bool(re.search(r"\n\[[\d,]+ bytes left out\]\n", text))
+
+
 def clip(text: str, limit: int) -> str:
     """At most about `limit` UTF-8 bytes, cut from the middle, with a note of what went."""
     if len(text) * 4 <= limit:

@@ -47,7 +47,20 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
     else:
         rows += _options(request, width, max(2, room.height - 4 if room.height < 12 else room.height // 2))
     if request.draft and is_roomy:
-        rows.append(clip([Span("Your draft is kept: ", "muted"), line(request.draft, "muted italic")], width))
+        rows.append(
+            clip(
+                [
+                    Span(
+                        "Keys go to your draft until you press ↓: "
+                        if request.selected is None
+                        else "Your draft is kept: ",
+                        "muted",
+                    ),
+                    line(request.draft, "muted italic"),
+                ],
+                width,
+            )
+        )
     behind = (Span(f"+{request.waiting} waiting", colour),) if request.waiting else reason * bool(reason[0].text)
     foot = hints(request.hints, room.width - 6)
     return box(rows, room.width, colour, (Span(title, f"{colour} bold"),), behind, foot)

@@ -75,6 +75,10 @@ class Chat(Protocol):
     def is_visiting(self) -> bool: ...
 
     @property
+    def previous_mode(self) -> str | None:
+        """The permission mode before this terminal last changed it."""
+
+    @property
     def setup(self) -> Mapping[str, Any]:
         """What the next turn would run with: the result of `workspace.describe`."""
 
@@ -84,7 +88,7 @@ class Chat(Protocol):
     async def open(self, session: str) -> None: ...
 
     async def new(self) -> None:
-        """A new chat in this directory, with this one's model and mode."""
+        """A new chat in this directory, with this one's model, and the mode last chosen in this terminal."""
 
     async def visit(self, directory: Path, **options: Any) -> None:
         """A new chat somewhere else. The next `new` comes back."""
@@ -194,3 +198,9 @@ class Terminal(Protocol):
 
     async def run(self, line: str) -> None:
         """Run another slash command, whether or not the tier lists it."""
+
+    async def send(self, text: str) -> None:
+        """Send a command's arguments as a message, with the files that they mention and the prompt's images."""
+
+    def as_message(self, text: str) -> str:
+        """The text as it must stand in the prompt to be sent, and not run."""

@@ -27,6 +27,7 @@ class Effects(NamedTuple):
     writes: tuple[Path, ...] = ()
     command: str | None = None
     url: str | None = None
+    directory: str | None = None  # where the command runs, if not in the session's own
 
 
 class Picture(NamedTuple):

@@ -29,10 +29,18 @@ def narrate(event: Event) -> str:
 def request(event: Event) -> str:
     if event["kind"] == "approval":
         effects = event["effects"]
-        parts = [effects["command"], effects["url"], *(effects["writes"] or effects["reads"]), event.get("preview")]
+        place = effects.get("directory") and f"in {effects['directory']}"
+        parts = [
+            effects["command"],
+            place,
+            effects["url"],
+            *(effects["writes"] or effects["reads"]),
+            event.get("preview"),
+        ]
         lines = [f"Approval needed for {event['name']}:", *map(requests.exact, filter(None, parts))]
     else:
         lines = [*filter(None, [event.get("detail")]), f"Question: {event['text']}"]
     options = requests.options(event)
     lines += [f"{number}. {option.label}" for number, option in enumerate(options, 1)]
-    return "\n".join([*lines, f"Type a number from 1 to {len(options)}. Words may follow it."])
+    worded = next(number for number, option in enumerate(options, 1) if option.takes_text)
+    return "\n".join([*lines, f"Type a number from 1 to {len(options)}. After {worded}, add your words."])

@@ -19,6 +19,8 @@ from mendcode.system.text import one_line, printable
 from mendcode.system.tty import Tty
 
 _LISTED, _REPLAYED = 30, 10
+_BURST_SECONDS = 0.03
+_LINE_BYTES = 4096  # where the kernel's line editor stops taking more
 
 
 class PlainScreen:
@@ -27,6 +29,8 @@ class PlainScreen:
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._answers: list[asyncio.Future[str | None]] = []
         self._draft = self._rest = self._sent = ""
+        self._pasted: list[str] = []
+        self._gathering: asyncio.TimerHandle | None = None
         self._session: str | None = None
         self._asked: Event | None = None
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
@@ -56,13 +60,31 @@ class PlainScreen:
         if not (data := self._tty.read()):
             asyncio.get_running_loop().remove_reader(0)
             self.leave("hangup" if self._tty.is_gone else "quit")
-        *lines, self._rest = (self._rest + self._decode(data)).replace("\\\n", "\r").split("\n")
-        for line in lines:
-            self._take(line.replace("\r", "\n"))
+        elif len(data) >= _LINE_BYTES:
+            self.notify("The terminal cut that line at 4 KiB, so it was not sent. Put it in a file.", "error")
+        else:
+            self._rest += self._decode(data)
+            if self._gathering:
+                self._gathering.cancel()
+            self._gathering = asyncio.get_running_loop().call_later(_BURST_SECONDS, self._take_lines)
+
+    def _take_lines(self) -> None:
+        """Several at once are a paste, which waits for one more line."""
+        *lines, self._rest = self._rest.replace("\\\n", "\r").split("\n")
+        text = "\n".join([*self._pasted, *lines]).replace("\r", "\n")
+        if len(lines) > 1:
+            self._pasted += lines
+            self.say(f"Pasted {len(self._pasted)} lines. Add words if you like, and press Enter to send.")
+        elif lines:
+            was_pasted, self._pasted = self._pasted, []
+            self._take(self._workbench.as_message(text.rstrip()) if was_pasted else text)
 
     def interrupt(self) -> None:
         chat = self._workbench.chat
-        if self._answers:
+        if self._pasted:
+            self._pasted = []
+            self.say("The paste was dropped.")
+        elif self._answers:
             self._answers.pop().set_result(None)
         elif chat.is_busy:
             self._workbench.spawn(self._workbench.daemon.call("session.interrupt", session=chat.id))
@@ -74,8 +96,8 @@ class PlainScreen:
             self._answers.pop().set_result(line)
         elif (event := self._asked) and not line.startswith("/"):
             (number, _, words), options = line.strip().partition(" "), requests.options(event)
-            if number in [str(each) for each in range(1, len(options) + 1)]:
-                option = options[int(number) - 1]
+            option = {str(each): option for each, option in enumerate(options, 1)}.get(number)
+            if option and (option.takes_text or not words):  # else it may be the end of a sentence
                 answer = option.answer | ({"text": words} if option.takes_text else {})
                 self._workbench.spawn(requests.answer(self._workbench, event, answer))
             else:

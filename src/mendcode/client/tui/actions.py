@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mendcode.api.ui.words import MODES
+from mendcode.protocol.events import OWN_WORK
 from mendcode.system.errors import UsageError
 from mendcode.system.job_control import suspend
 
@@ -49,7 +50,7 @@ def _stop_work(screen: Screen) -> bool:
         await workbench.daemon.call("session.interrupt", session=chat.id)
 
     async def stop_line() -> None:
-        if lines := [item for item in chat.state.background if item["kind"] == "shell line"]:
+        if lines := [item for item in chat.state.background if item["kind"] == OWN_WORK]:
             await workbench.daemon.call("background.stop", session=chat.id, id=lines[-1]["id"])
 
     if chat.is_busy or chat.state.calls:
@@ -83,6 +84,7 @@ def _cycle_mode(screen: Screen) -> None:
     chat, cycle = screen.workbench.chat, [mode for mode in MODES if mode != "full"]
     mode = cycle[(cycle.index(chat.mode) + 1) % len(cycle)] if chat.mode in cycle else cycle[0]
     if not screen.request:
+        chat.previous_mode = chat.mode
         chat.setup = chat.setup and {**chat.setup, "permissionMode": mode}
         screen.notify(f"{mode}: {MODES[mode][1]}")
         screen.workbench.spawn(chat.configure(permissionMode=mode))
@@ -128,9 +130,12 @@ def _to_prompt(screen: Screen, direction: int) -> None:
 
 
 async def _suspend(screen: Screen) -> None:
+    if screen.is_lent:  # the program that has the terminal was suspended, and gets it back
+        suspend()
+        return
     link = screen.workbench.daemon
     await link.release()
-    with screen.window.lent():
+    with screen.lent():
         suspend()
     await link.connect()
     screen.toasts.clear()

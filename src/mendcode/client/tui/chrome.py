@@ -7,6 +7,7 @@ from mendcode import __version__
 from mendcode.api.ui.slots import Bar, Footer, Home, Level, Notice, TopBar
 from mendcode.api.ui.words import short_path
 from mendcode.client.workbench import Workbench
+from mendcode.protocol.events import OWN_WORK
 from mendcode.system.text import counted
 
 _QUEUED_SHOWN = 3
@@ -67,7 +68,7 @@ def _invitation(workbench: Workbench) -> str:
 
 def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
     state, stop = workbench.chat.state, (workbench.keymap.key_of("interrupt"), "stop")
-    jobs = [item for item in state.background if item["kind"] != "shell line"]
+    jobs = [item for item in state.background if item["kind"] != OWN_WORK]
     if state.requests:
         return None if is_asking else Bar("waiting", "The agent needs your answer; close this to see it")
     if state.started is not None and workbench.daemon.state != "stopped":

@@ -8,7 +8,7 @@ from typing import Literal
 
 from mendcode.api.client.terminal import PROMPT_HISTORY
 from mendcode.client.tui.completion import Completion
-from mendcode.client.tui.draft import Draft
+from mendcode.client.tui.draft import IMAGE, Draft
 from mendcode.client.tui.editor import cleaned
 from mendcode.client.tui.inputs import Key
 from mendcode.client.workbench import Workbench
@@ -21,7 +21,7 @@ from mendcode.system.images import is_image
 class Composer:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
-        self.draft = Draft()
+        self.draft = Draft(workbench.as_message)
         self.editor = self.draft.editor
         self.completion = Completion(workbench, self.editor)
         self._recalled: list[str] = []  # the draft, then earlier input from the newest
@@ -60,13 +60,14 @@ class Composer:
     async def take_back(self, queued: tuple[Event, ...]) -> None:
         chat = self._workbench.chat
         for message in reversed(queued):
+            chat.withdrawn.add(message["input"])
             try:
                 await self._workbench.daemon.call("session.dequeue", session=chat.id, input=message["input"])
             except UserError as error:
                 if error.kind != "not_found":  # else the model has it by now
                     raise
                 continue
-            self._put_before(cleaned(message["text"]))
+            self.put_before(self._workbench.as_message(cleaned(IMAGE.sub("", message["text"]))))
             for file in await chat.attachments(message):
                 if is_image(file[1]):
                     self.draft.attach(file)
@@ -101,6 +102,10 @@ class Composer:
         typed, text, images = self.editor.text, self.draft.text, self.draft.images
         if not text.strip():
             return
+        if lost := self.draft.lost_image:
+            raise UserError(
+                f"{lost} has no image: the history and the stash keep only text. Delete it, then attach one."
+            )
         steers = (self._workbench.preferences.values["whileWorking"] == "steer") == is_usual
         delivery: Literal["steer", "followUp"] = "steer" if steers else "followUp"
         self.editor.set("")
@@ -110,12 +115,12 @@ class Composer:
             try:
                 await self._workbench.submit(text.rstrip(), images, delivery, typed)
             except BaseException:
-                self._put_before(typed)
+                self.put_before(typed)
                 raise
 
         self._workbench.spawn(send())
 
-    def _put_before(self, text: str) -> None:
+    def put_before(self, text: str) -> None:
         self.editor.set(f"{text}\n{self.editor.text}" if self.editor.text else text)
         self.completion.close()
 

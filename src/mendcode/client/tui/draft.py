@@ -1,6 +1,8 @@
 """The unsent message: the editor's text, and the pastes and images that its placeholders stand for."""
 
 import itertools
+import re
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,20 +15,27 @@ from mendcode.system.files import read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
 from mendcode.system.text import byte_size, counted
 
+IMAGE = re.compile(r"\[Image #\d+\]")
 _FOLD_LINES, _FOLD_CHARACTERS = 10, 1000
 _KEPT = 20  # placeholders that are no longer in the text, which undo or the history may bring back
 
 
 class Draft:
-    def __init__(self) -> None:
+    def __init__(self, as_message: Callable[[str], str]) -> None:
+        self._as_message = as_message
         self.editor = Editor(is_multiline=True)
         self._folded: dict[str, str | Attachment] = {}
         self._numbers = itertools.count(1)
 
     @property
     def text(self) -> str:
-        """With its pastes written out."""
-        return TOKEN.sub(lambda m: held if isinstance(held := self._folded.get(m[0]), str) else m[0], self.editor.text)
+        """With its pastes written out. One that comes first cannot make it a command."""
+        text = TOKEN.sub(lambda m: held if isinstance(held := self._folded.get(m[0]), str) else m[0], self.editor.text)
+        return self._as_message(text) if TOKEN.match(self.editor.text) else text
+
+    @property
+    def lost_image(self) -> str | None:
+        return next((token for token in IMAGE.findall(self.editor.text) if token not in self._folded), None)
 
     @property
     def images(self) -> list[Attachment]:
@@ -39,7 +48,7 @@ class Draft:
 
     def set(self, text: str) -> None:
         text = cleaned(text)
-        self.editor.set(self._fold(text) if len(text) > 10 * _FOLD_CHARACTERS else text)
+        self.editor.set(self._fold(text.removeprefix(" ")) if len(text) > 10 * _FOLD_CHARACTERS else text)
 
     def paste(self, text: str) -> None:
         if len(text) > MAX_PROMPT_BYTES or len((self.text + text).encode(errors="replace")) > MAX_PROMPT_BYTES:
@@ -53,7 +62,7 @@ class Draft:
         elif text.count("\n") >= _FOLD_LINES or len(text) > _FOLD_CHARACTERS:
             self.editor.insert(self._fold(text))
         else:
-            self.editor.insert(text)
+            self.editor.insert(self._as_message(text) if "\n" in text.strip() and not self.editor.cursor else text)
 
     def attach(self, file: Attachment) -> None:
         self.editor.insert(self._hold(f"[Image #{next(self._numbers)}]", file) + " ")
@@ -64,7 +73,8 @@ class Draft:
         if not pastes:
             raise UsageError("The prompt has no folded paste.")
         nearest = min(pastes, key=lambda match: min(abs(edge - editor.cursor) for edge in match.span()))
-        editor.replace(*nearest.span(), str(self._folded[nearest[0]]))
+        text = str(self._folded[nearest[0]])
+        editor.replace(*nearest.span(), text if nearest.start() else self._as_message(text))
 
     def _fold(self, text: str) -> str:
         lines = text.rstrip("\n").count("\n") + 1

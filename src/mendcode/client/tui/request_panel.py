@@ -21,7 +21,7 @@ class RequestPanel:
     def __init__(self, workbench: Workbench, event: Event, last_key: float, *, has_draft: bool) -> None:
         self._workbench, self.event = workbench, event
         self._options = requests.options(event)
-        # With a draft, Enter may be meant to send that, so it has nothing to accept until an arrow is pressed.
+        # With a draft, Enter or a digit may be meant for that, so neither answers until an arrow is pressed.
         self._selected = None if has_draft else 0
         self._has_draft = has_draft
         self._armed_at = max(last_key + PAUSE_SECONDS, time.monotonic() + _SEEN_SECONDS)
@@ -41,7 +41,7 @@ class RequestPanel:
             self._selected = 0 if self._selected is None else (self._selected + step) % len(self._options)
         elif key.name == "enter":
             self.choose(len(self._options) if self._selected is None else self._selected)
-        elif key.text in tuple("123456789"):
+        elif key.text in tuple("123456789") and self._selected is not None:
             self.choose(int(key.text) - 1)
         elif key.text and self.event["kind"] == "question" and not self._has_draft:
             self._write(key.text)
@@ -61,6 +61,10 @@ class RequestPanel:
     @property
     def is_writing(self) -> bool:
         return self._editor is not None
+
+    @property
+    def unsent(self) -> str:
+        return self._editor.text.strip() if self._editor and not self._is_answered else ""
 
     def choose(self, index: int) -> None:
         if index < len(self._options) and time.monotonic() >= self._armed_at:
@@ -85,7 +89,8 @@ class RequestPanel:
             self._body = inner, requests.body(self.event, self._workbench.chat.directory, inner)
         body, view = self._body[1], self._workbench.views[self.event["kind"]]
         editor = self._editor.rows(inner.width, 3, self._options[self._selected or 0].label) if self._editor else ()
-        hints = [("enter", "send"), ("esc", "back")] if editor else [("↑↓ enter", "choose"), ("esc", "stop the turn")]
+        how = ("↓", "to answer") if self._selected is None else ("↑↓ enter", "choose")
+        hints = [("enter", "send"), ("esc", "back")] if editor else [how, ("esc", "stop the turn")]
         labels, waiting = [option.label for option in self._options], len(self._workbench.chat.state.requests) - 1
         data = Request(self.event, body[:1], 0, 0, labels, self._selected, editor, draft, waiting, hints)
         # The body gets the rows that the view has left over.

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, TypeVar
 
 from mendcode.api.client import dialogs
@@ -18,7 +18,7 @@ from mendcode.client.tui.finder import Finder
 from mendcode.client.tui.inputs import Key, Mouse, Paste
 from mendcode.client.tui.layout import Layout
 from mendcode.client.tui.pointer import Pointer
-from mendcode.client.tui.request_panel import RequestPanel
+from mendcode.client.tui.request_panel import PAUSE_SECONDS, RequestPanel
 from mendcode.client.tui.toasts import Toasts
 from mendcode.client.tui.transcript import Transcript
 from mendcode.client.workbench import Ending, Workbench
@@ -61,7 +61,8 @@ class Screen:
         self.has_focus: bool | None = None  # unknown until the terminal says
         self._dialogs: list[Dialog[Any]] = []
         self._request: RequestPanel | None = None
-        self._last_key = 0.0
+        self._last_key = self._last_typed = 0.0
+        self.is_lent = False
 
     @property
     def dialog(self) -> Dialog[Any] | None:
@@ -70,14 +71,16 @@ class Screen:
 
     @property
     def request(self) -> RequestPanel | None:
-        """It waits while a dialog is open, so that it starts its pause afresh when it comes into view."""
+        """It waits while it cannot be seen, so that it starts its pause afresh when it comes into view."""
         waiting = self.workbench.chat.state.requests
-        if not waiting or self.dialog:
+        event = waiting[0] if waiting and not self.dialog and not self.is_lent else None
+        if self._request and not (event and event["request"] == self._request.event["request"]):
+            if unsent := self._request.unsent:
+                self.composer.put_before(self.workbench.as_message(unsent))
             self._request = None
-        elif not self._request or self._request.event["request"] != waiting[0]["request"]:
-            self._request = RequestPanel(
-                self.workbench, waiting[0], self._last_key, has_draft=bool(self.composer.editor.text)
-            )
+        if event and not self._request:
+            has_draft = bool(self.composer.editor.text)
+            self._request = RequestPanel(self.workbench, event, self._last_key, has_draft=has_draft)
         return self._request
 
     @property
@@ -130,6 +133,7 @@ class Screen:
                 actions.perform(self, action)
             else:
                 self.composer.key(key)
+                self._last_typed = time.monotonic()
 
     def _offer(self, key: Key, action: str | None) -> bool:
         """Whether an open request, or else an open menu, takes the key."""
@@ -184,13 +188,25 @@ class Screen:
         await desk.copy(self.workbench, self.window.emit, text, what)
 
     async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
-        with self.window.lent() as tty:
+        with self.lent() as tty:
             return await desk.hand_over(self.workbench, tty, argv, waits=waits)
+
+    @contextmanager
+    def lent(self) -> Iterator[Tty]:
+        self.is_lent = True
+        try:
+            with self.window.lent() as tty:
+                yield tty
+        finally:
+            self.is_lent, self._request, self._last_key = False, None, time.monotonic()
 
     def quit(self) -> None:
         self.window.leave("quit")
 
     async def _open(self, dialog: Dialog[T]) -> T | None:
+        # One that opens by itself must not take the rest of a sentence.
+        while self.composer.editor.text and (wait := self._last_typed + PAUSE_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
         self._dialogs.append(dialog)
         self.changed()
         try:

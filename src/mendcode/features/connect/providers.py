@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Input, Picker
@@ -109,12 +108,12 @@ async def _store(terminal: Terminal, provider: Provider, key: str) -> None:
 
 async def _add_server(terminal: Terminal) -> Provider:
     url, about = "", "Its base URL, such as http://127.0.0.1:8080/v1"
-    while not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", url) or url.count("[") != url.count("]"):
+    while not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[^\s?#]*)?", url):
         problem = "✗ That is not an http or https address.\n" * bool(url)
         if not (url := (await terminal.screen.ask(Input("The server's address", problem + about, url)) or "").strip()):
             return {}
     taken = {name.lower() for name in terminal.settings.values["providers"]}
-    name = next((part for part in urlsplit(url).netloc.lower().split(".")[-2:-1] if part.isalpha()), "local")
+    name = next((part for part in url.split("/")[2].lower().split(".")[-2:-1] if part.isalpha()), "local")
     about = "Its models will be called NAME/model."
     while True:
         if not (name := (await terminal.screen.ask(Input("A name for it", about, name)) or "").strip().lower()):

@@ -40,7 +40,9 @@ async def _verdict(context: Context, plan: str) -> tuple[str, str]:
         )
     if context.headless:
         return "Nobody can approve it", "Nobody can approve a plan in this headless run. Give it as your final answer."
-    modes = {_GO_AHEAD[mode]: mode for mode in (await _mode_before(context), "edits", "ask")}
+    # The first is what a bare Enter accepts, so it is never `full`.
+    offered = sorted((await _mode_before(context), "edits", "ask"), key=lambda mode: mode == "full")
+    modes = {_GO_AHEAD[mode]: mode for mode in offered}
     answer = await context.ask(Question("Go ahead with this plan?", [*modes, _KEEP_PLANNING], plan, modes))
     if answer in modes:
         return f"Approved, in {modes[answer]} mode", "The user approved the plan. Carry it out now."

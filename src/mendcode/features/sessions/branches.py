@@ -20,7 +20,7 @@ _EMPTY = "This session has no messages yet."
 async def fork(terminal: Terminal, title: str) -> None:
     if not terminal.chat.id:
         raise UserError(_EMPTY)
-    await _open_fork(terminal, terminal.chat.id)
+    await terminal.chat.open((await _fork(terminal, terminal.chat.id))["id"])
     if title:
         await terminal.chat.rename(title)
     terminal.screen.notify("You are in a fork now. /tree shows both branches.", "success")
@@ -57,7 +57,7 @@ async def tree(terminal: Terminal, _arguments: str) -> None:
         await chat.open(session)
         return
     await _branch_before(terminal, session, message)
-    terminal.screen.draft = message["text"]
+    terminal.screen.draft = terminal.as_message(message["text"])
     terminal.screen.notify("You are in a new branch. Files were not put back.")
 
 
@@ -77,16 +77,20 @@ async def _rows(terminal: Terminal, session: Session, everyone: Sequence[Session
 
 
 async def _branch_before(terminal: Terminal, session: str, message: Event) -> None:
-    model = terminal.chat.setup.get("model")
+    call, environment = terminal.daemon.call, dict(terminal.environment)
     kinds = ["turn.started", "user.message", "assistant.message", "tool.finished"]
-    page = await terminal.daemon.call("session.events", session=session, types=kinds, before=message["seq"], limit=1)
+    page = await call("session.events", session=session, types=kinds, before=message["seq"], limit=1)
     first = next((event for event in page["events"] if event["type"] == "turn.started"), message)
-    # The branch would otherwise go back to the model and the mode of that moment, which may be a looser one.
-    options = {"permissionMode": terminal.chat.setup["permissionMode"], **({"model": model} if model else {})}
-    await _open_fork(terminal, session, at=first["seq"] - 1)
-    await terminal.chat.configure(**options)
-
-
-async def _open_fork(terminal: Terminal, session: str, **where: int) -> None:
-    made = await terminal.daemon.call("session.fork", session=session, clientRequestId=os.urandom(8).hex(), **where)
+    now, made = await call("session.get", session=terminal.chat.id), await _fork(terminal, session, at=first["seq"] - 1)
+    # The branch would otherwise go back to the directory, the model and the mode of that moment.
+    if made["cwd"] != now["cwd"]:
+        await call("session.move", session=made["id"], cwd=now["cwd"], environment=environment)
+    options = {key: now.get(key) for key in ("permissionMode", "model", "effort") if now.get(key) != made.get(key)}
+    await call("session.configure", session=made["id"], options=options, environment=environment)
     await terminal.chat.open(made["id"])
+
+
+async def _fork(terminal: Terminal, session: str, **where: int) -> Session:
+    return dict(
+        await terminal.daemon.call("session.fork", session=session, clientRequestId=os.urandom(8).hex(), **where)
+    )

@@ -98,6 +98,14 @@ def _move(context: Context, place: _Place, started: Path, ended: Path | None) ->
     return [f"[The next command starts in {ended}. Other tools still resolve paths from {context.workspace.directory}]"]
 
 
+def _effects(context: Context, arguments: ShellArguments) -> Effects:
+    directory = context.state(_Place).directory
+    if directory and not directory.is_dir():
+        directory = context.workspace.project
+    is_usual = directory in (None, context.workspace.directory)
+    return Effects(command=arguments.command, directory=None if is_usual else str(directory))
+
+
 SHELL = Tool(
     "shell",
     "Run a bash command and return its output. There is no terminal and no input. "
@@ -105,5 +113,5 @@ SHELL = Tool(
     ShellArguments,
     run=_shell,
     summary=lambda arguments: arguments.command,
-    effects=lambda _context, arguments: Effects(command=arguments.command),
+    effects=_effects,
 )

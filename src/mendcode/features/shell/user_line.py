@@ -8,7 +8,7 @@ from mendcode.features.shell.command import Command, exit_words
 from mendcode.features.shell.jobs import Jobs
 from mendcode.features.shell.shell_tool import SHELL, command_result, wants_terminal
 from mendcode.protocol import methods
-from mendcode.protocol.events import Event, call_summary
+from mendcode.protocol.events import OWN_WORK, Event, call_summary
 from mendcode.system.errors import UsageError
 from mendcode.system.text import one_line, scrub
 
@@ -83,7 +83,7 @@ async def _run(context: Context, params: RunParams) -> dict[str, Any]:
     running.add(command := Command(context, scrub(params["command"]), directory, takes_input=False))
     line = _Line(context, command)
     context.log.broadcast({"type": "tool.started", **line.call})
-    context.background(one_line(command.line, 80), line.see_out, kind="shell line", on_stop=line.note_stopped)
+    context.background(one_line(command.line, 80), line.see_out, kind=OWN_WORK, on_stop=line.note_stopped)
     return {"call": line.call["call"]}
 
 

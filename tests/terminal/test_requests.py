@@ -7,7 +7,7 @@ from support.window import READY
 def test_an_answer_in_one_terminal_closes_it_in_all_and_both_ring(product, server, window):
     product.install("notify-send", 'echo "$@" > "$HOME/notice"')
     first = window("--process", "solo", env={"TERM_PROGRAM": "iTerm.app"}).send("hello").shows("◆ Done")
-    second = window("--continue", env={"DBUS_SESSION_BUS_ADDRESS": "none"})
+    second = window("--continue", wait="◆ Done", env={"DBUS_SESSION_BUS_ADDRESS": "none"})
     server.script(call("shell", command="touch made"))
     first.send("go")
     for each in (first, second):

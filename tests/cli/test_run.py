@@ -120,6 +120,7 @@ def test_files_and_images_are_attached(product, server, api):
         (["run", "x", "--model", "claude-sonnet-5-5"], "such as anthropic/claude-sonnet-5-5"),
         (["run", "x", "--cwd", "absent"], "is not a directory"),
         (["run", "x", "--nope"], "takes no '--nope'"),
+        (["run", "x", "--resume"], "Use --continue"),
         (["run", "x", "--modle", "y"], "Did you mean --model?"),
         (["run", "explain", "the", "-d", "flag"], "Put the prompt in quotes"),
         (["rnu", "x"], "Did you mean run?"),

@@ -21,6 +21,7 @@ def test_the_menu_completes_names_aliases_and_argument_words(product, window):
 def test_unknown_and_retired_names_run_nothing_and_paths_are_text(server, window):
     only = window().send("/tui").shows("/tui is now /customize").press("ctrl+c")
     only.send("/modle").shows("Did you mean /model?", "❯ /modle").press("ctrl+c")
+    only.send("/context").shows("There is no command /context. /help lists them.").press("ctrl+c")
     only.send("/usr/bin/env is missing").shows("◆ Done")
     assert len(server.requests) == 1 and "/usr/bin/env is missing" in server.requests[0].last
 
@@ -149,3 +150,9 @@ from mendcode.cli.dispatch import execute
 execute([])
 (pathlib.Path.home() / "imported").write_text(" ".join(sys.modules))
 """
+
+
+def test_the_sidebar_follows_renames_and_forks(window):
+    only = window(size=(120, 30)).send("go").shows("◆ Done").send("/sidebar").shows("+ new")
+    only.send("/rename First").send("/fork Second").shows("↳ Second")
+    only.until(lambda: any("First" in line[:20] and "now │" in line for line in only.lines))

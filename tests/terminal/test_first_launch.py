@@ -65,6 +65,15 @@ def test_a_typed_key_is_hidden_checked_and_stored_encrypted(product, server, win
     again.shows("Forgot the key")
 
 
+def test_a_server_that_needs_no_key_is_reached_from_the_first_screen(server, window):
+    server.pages = {"/v1/models": MODELS}
+    only = window(wait=WELCOME).click("Your own server").shows("The server's address").send(f"{server.url}/v1")
+    only.shows("A name for it").press("enter").shows("API key for").press("enter").shows("local/large")
+    only.press("enter").shows("How much").press("enter").shows(READY).send("hello").shows("Done.")
+    only.send("/providers").shows("Another server")
+    assert only.text.index("local ") < only.text.index("Anthropic")
+
+
 def test_closing_the_set_up_loses_no_message(window):
     only = window(wait=WELCOME).press("escape").shows("no model", READY).send("do not lose this").shows(WELCOME)
     only.press("escape").shows("❯ do not lose this", "/setup")

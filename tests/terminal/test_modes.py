@@ -10,8 +10,9 @@ def is_in(window, mode):
 
 
 def test_a_new_session_takes_the_mode_chosen_here_not_that_of_one_that_was_opened(product, server, window):
-    first = window().send("/permissions full").send("go").shows("◆ Done").send("/new").shows("Recent here")
-    is_in(first, "full").send("/quit").ended()
+    first = window().send("/permissions ask").send("go").shows("◆ Done").send("/new").shows("Recent here")
+    is_in(first, "ask").send("/permissions full").send("again").shows("◆ Done")
+    is_in(is_in(first, "full").send("/new").shows("Recent here"), "smart").send("/quit").ended()
     is_in(is_in(window("--continue"), "full").send("/new").shows("Recent here"), "smart")
     flagged = window("--continue", "--permission-mode", "ask").send("/new").send("one").shows("❯ one", "◆ Done")
     server.script(call("write", path="a.txt", content="a"))

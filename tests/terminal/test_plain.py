@@ -21,6 +21,7 @@ def test_lines_are_only_added_and_choices_are_numbered(product, server, window, 
     say(only, "4 not now").shows("Tool not run", "Agent: All", "Turn completed")
     say(only, "/permissions").shows("2. plan")
     say(only, "2").shows("plan: reads only")
+    say(only, "/help").shows("Close a list", without="ctrl+o")
     assert say(only, "/quit").ended() == 0
     assert "two\\nlines" in server.requests[0].last and "not now" in server.requests[1].results[0]
     assert not re.search("[\x1b─-╿⠀-⣿]", only.output.decode()) and only.settings == only.settings_before

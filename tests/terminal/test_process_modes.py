@@ -1,8 +1,10 @@
 """Where the daemon runs, and what becomes of work when terminals come, go and are killed."""
 
+import contextlib
 import os
 import re
 import signal
+import sqlite3
 
 import pytest
 
@@ -168,3 +170,13 @@ def test_an_isolated_terminal_keeps_nothing(product, window):
     only = window("--isolated").send("hello").shows("Done.", "nothing is kept")
     assert only.send("/quit").ended() == 0
     assert product.json("session", "list") == [] and not list((product.root / "tmp").iterdir())
+
+
+def test_a_terminal_that_quits_while_its_daemon_starts_still_exits(product, window):
+    product.run("go")
+    with contextlib.closing(sqlite3.connect(product.data / "mendcode.db")) as database:
+        database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")  # holds up the start
+        only = window()
+        only.until(product.daemon_pid)
+        only.press("ctrl+c", "ctrl+c").until(lambda: only.settings == only.settings_before)
+    assert only.ended() == 0 and not product.daemon_pid()

@@ -119,8 +119,8 @@ def test_shift_tab_changes_the_mode_everywhere_and_never_to_full(product, server
 @pytest.mark.parametrize("lines", [3, 30])
 def test_a_paste_that_starts_like_a_command_is_a_message_also_when_recalled(product, server, window, lines):
     pasted = "![logo][logo]\n" + "touch ran\n" * lines
-    only = window().paste(pasted).press("enter").shows("◆ Done").press("up").shows("│   touch ran").press("enter")
-    only.until(lambda: len(server.requests) == 2)
+    only = window().paste(pasted).press("enter").shows("◆ Done", READY).press("up").shows(without=READY)
+    only.press("enter").until(lambda: len(server.requests) == 2)
     assert sent(server) == pasted.rstrip() and not (product.project / "ran").exists()
 
 
@@ -129,3 +129,10 @@ def test_a_message_never_overtakes_the_commands_typed_before_it(product, server,
     only = window(wait="❯").send("/cd ~").send("/permissions ask").send("go").shows("Make this change?")
     only.answer("1").shows("◆ Done")
     assert (product.home / "a.txt").exists()
+
+
+def test_a_recalled_paste_is_folded_again_and_sent_whole(server, window):
+    text = "".join(f"row {number}\n" for number in range(300))
+    only = window().press("see ").paste(text).press("enter").shows("◆ Done", READY)
+    only.press("up").shows("│ ❯ see [Pasted #1: 300 lines]").press("enter").until(lambda: len(server.requests) == 2)
+    assert str(server.requests[-1].body).count(repr(f"see {text.rstrip()}")) == 2

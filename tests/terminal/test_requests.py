@@ -38,6 +38,7 @@ def test_a_change_shows_its_diff_and_a_denial_carries_the_reason(product, server
     product.write("a.py", "one = 1\ntwo = 3\n")
     server.script(call("read", path="a.py"), call("edit", path="a.py", old_string="3", new_string="2"))
     only = window("--permission-mode", "ask").send("go").shows("Make this change?", "2 - two = 3", "2 + two = 2")
+    only.shows("Allow this file for the session")
     only.answer("4", "three is right", "enter").shows("not run", "◆ Done")
     assert "three is right" in server.requests[-1].results[-1] and b"3" in product.read("a.py")
 
@@ -52,7 +53,7 @@ def test_questions_take_a_choice_or_words(server, window):
     asks = [("question", {"question": f"Which {thing}?", "options": ["Red", "Blue"]}) for thing in ("hat", "coat")]
     server.script(*(Reply(calls=[ask]) for ask in asks))
     only = window().send("go").shows("Which hat?", "2  Blue").answer("2").shows("│ Which coat?")
-    only.answer("green, please", "enter").shows("◆ Done")
+    only.answer("green, please", "enter").shows("│ Blue", "│ green, please", "◆ Done")
     assert server.requests[-1].results == ["The user answered: Blue", "The user answered: green, please"]
 
 
@@ -104,3 +105,10 @@ def test_enter_after_the_editor_does_not_accept_what_came_meanwhile(product, ser
     only.write("\n")
     only.shows("Run this command?").answer("enter", "3").shows("run nothing3")
     assert not (product.project / "made").exists()
+
+
+def test_escape_at_an_approval_says_that_nothing_ran(server, window):
+    server.script(Reply(calls=[("shell", {"command": f"touch {name}"}) for name in "ab"]))
+    only = window().send("go").shows("Allow this command for the turn").press("escape")
+    only.shows("⊘ shell touch a  not run", "⊘ shell touch b  not run", READY).send("so?").shows("◆ Done")
+    assert server.requests[-1].results == ["Not run: the turn was stopped while it waited for approval."] * 2

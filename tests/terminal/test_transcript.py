@@ -72,6 +72,7 @@ def test_copying_gives_the_source_and_claims_success_only_when_known(product, se
     only.shows("Sent the selection", without="Copied")
     assert only.press("ctrl+x", "Y").copies().rstrip("\n") == code
     assert only.click("copy").copies().rstrip("\n") == code
+    only.shows("Sent the source")
     product.install("xclip", 'cat > "$HOME/clipboard"')
     only.send("/copy").shows("Copied the answer")
     assert (product.home / "clipboard").read_text() == answer
@@ -126,3 +127,10 @@ def test_the_dock_shows_the_to_do_list_and_the_scratchpad_which_no_model_sees(se
     only.send("go").shows("To do 1 of 2 done", "▸ Write the fix", "◆ Done")
     window("--continue").shows("To do 1 of 2 done", "my own note")
     assert "my own note" not in server.requests[-1].text
+
+
+def test_a_command_that_fails_or_is_stopped_shows_its_end_and_its_length(server, window):
+    count = "for n in {1..100}; do echo line $n; done"
+    server.script(call("shell", command=f"{count}; exit 3"), call("shell", command=f"{count}; echo last; sleep 600"))
+    only = window("-d", size=(100, 30)).send("go").shows("exit 3  100 lines", "│ line 100", "│ last")
+    only.press("escape").shows("■ Stopped", "│ last", "│ Interrupted before it finished.")

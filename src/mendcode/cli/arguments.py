@@ -28,6 +28,11 @@ _RESERVED = {
 _RESERVED |= {"share", "trust", "uninstall", "update", "upgrade", "view", "web", "workflow"}
 _LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
 
+_KNOWN_ELSEWHERE = {
+    **dict.fromkeys(["-p", "--print"], " `mendcode run PROMPT` prints one answer."),
+    **dict.fromkeys(["-r", "--resume"], " Use --continue or --session ID; in the terminal, /sessions lists them."),
+}
+
 
 class Answered(Exception):
     """The command line asked for help or the version, which is the message."""
@@ -57,7 +62,8 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
         known = [name for names in COMMON_OPTIONS for name in names.split()]
         known += [argument["name"] for argument in catalog.commands[words].get("arguments", ())]
         word = unknown[0].removeprefix(_LITERAL)
-        raise UsageError(f"{words or 'mendcode'} takes no {word!r}.{suggestion(word, known)} See `mendcode --help`.")
+        hint = _KNOWN_ELSEWHERE.get(word) or suggestion(word, known)
+        raise UsageError(f"{words or 'the terminal'} takes no {word!r}.{hint} See `mendcode --help`.")
     _refuse_flag_inside_prompt(rest, len(getattr(options, "prompt", ())))
     for name, value in vars(options).items():
         if isinstance(value, str):

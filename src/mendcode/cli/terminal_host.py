@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import socket
 import threading
 from collections.abc import Callable
@@ -53,9 +54,9 @@ class TerminalHost:
         with self._hosting:
             if self._has_left:
                 raise SystemExit
-            transport = host.start_thread(moves_out=self._mode == "auto")
+            self._transport = host.start_thread(moves_out=self._mode == "auto")
             self._host = host
-            return transport
+            return self._transport
 
     def release(self) -> None:
         """Wait until the daemon that this process has asked to stop has let go of the directory."""
@@ -63,12 +64,15 @@ class TerminalHost:
             self._host.wait(5)
 
     def leave(self, ending: Ending, say: Callable[[str], None]) -> None:
-        """The terminal's own connection is closed. Running work cannot change process, so it finishes here."""
+        """Running work cannot change process, so it finishes here."""
         self._invocation.on_tell = lambda text: say(f"{text}\n")
         with self._hosting:
             self._has_left = True
         if not (host := self._host) or host.has_ended:
             return
+        # The daemon stays while this is open, and a link that closed while connecting never got to hold it.
+        with contextlib.suppress(OSError):
+            self._transport.shutdown(socket.SHUT_RDWR)
         if ending == "terminated":
             host.stop()
         elif ending == "quit":

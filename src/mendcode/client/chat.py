@@ -83,7 +83,8 @@ class Chat:
         await self.describe()
 
     async def new(self) -> None:
-        await self._begin(*self._end_visit())
+        directory, options = self._end_visit()
+        await self._begin(directory, {key: value for key, value in options.items() if (key, value) != (_MODE, "full")})
 
     async def visit(self, directory: Path, **options: Any) -> None:
         flags = self._preferences.flags

@@ -20,17 +20,22 @@ class Option(NamedTuple):
     takes_text: bool = False
 
 
-_APPROVAL = [
-    Option("Allow once", {"choice": "once"}),
-    Option("Allow this call for the turn", {"choice": "turn"}),
-    Option("Allow this call for the session", {"choice": "session"}),
-    Option("Deny, and say why", {"choice": "deny"}, takes_text=True),
-]
+def _granted(event: Event) -> str:
+    """A grant covers the tool with these effects, whatever else its arguments say."""
+    effects = event["effects"]
+    if effects["command"] is not None:
+        return "this command"
+    if paths := effects["writes"] or effects["reads"]:
+        noun = "file" if effects["writes"] else "path"
+        return f"this {noun}" if len(paths) == 1 else f"these {noun}s"
+    return "this address" if effects["url"] else "this tool"
 
 
 def options(event: Event) -> list[Option]:
     if event["kind"] == "approval":
-        return _APPROVAL
+        lasting = (Option(f"Allow {_granted(event)} for the {span}", {"choice": span}) for span in ("turn", "session"))
+        deny = Option("Deny, and say why", {"choice": "deny"}, takes_text=True)
+        return [Option("Allow once", {"choice": "once"}), *lasting, deny]
     given = [Option(text, {"text": text}) for text in event["options"]]
     return [*given, Option("Write an answer", {}, takes_text=True), Option("Skip", {"choice": "deny"})]
 

@@ -10,6 +10,7 @@ from mendcode.system.errors import UsageError, suggestion
 
 T = TypeVar("T")
 GROUPS = ("Session", "Prompt", "Model", "Screen", "System")
+_TYPO_LIKENESS = 0.8  # lower, and /context or /compact from other agents would suggest /connect
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)
 
@@ -39,7 +40,8 @@ def find(name: str, preferences: Preferences) -> Command:
         return command
     if retired := preferences.catalog.terminal["retired"].get(name):
         raise UsageError(f"/{name} is now /{retired['now']}")
-    hint = suggestion(f"/{name}", [f"/{command.name}" for command in known if not command.off]) or " /help lists them."
+    names = [f"/{command.name}" for command in known if not command.off]
+    hint = suggestion(f"/{name}", names, _TYPO_LIKENESS) or " /help lists them."
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
 
 

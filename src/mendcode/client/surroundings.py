@@ -63,6 +63,7 @@ class Surroundings:
                 self.activity.get(each["id"], "idle"),
                 each["updatedAt"] / 1000,
                 each["id"] == chat.id,
+                bool(each["parent"]),
             )
             for each in self._sessions
         ]

@@ -142,6 +142,7 @@ class Workbench:
         if command.off and not self.preferences.states[spec["feature"]].on:
             raise UserError(f"/{command.name} is off · {command.off}")
         await self.preferences.catalog.entry(spec["entry"])(self, arguments)
+        self.spawn(self.surroundings.refresh())  # it may have made, renamed or deleted a session
 
     def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
         if kind == "draft" and len(text.strip()) < _DRAFT_CHARACTERS and "\n" not in text.strip():
@@ -221,7 +222,7 @@ class Workbench:
 
     def _react(self, event: Event) -> None:
         self.screen.received(event)
-        if event["type"] in ("session.configured", "session.moved", "turn.finished"):
+        if event["type"] in ("session.configured", "session.moved", "session.renamed", "turn.finished"):
             self.spawn(self._look_around())
         if event["type"] == "session.deleted":
             self.screen.notify("This session was deleted.", "warning")

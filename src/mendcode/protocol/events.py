@@ -4,6 +4,7 @@ A stored event has `seq` and `at`. A live one has neither and goes to screens on
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import dropwhile
 from typing import Any, Literal, Required, TypedDict
 
 from mendcode.system.text import one_line
@@ -16,6 +17,7 @@ Usage = dict[str, float]
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
+_UNAPPROVED = "the turn was stopped while it waited for approval"
 
 
 class Block(TypedDict, total=False):
@@ -86,7 +88,7 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
             case "tool.finished":
                 calls.pop(event["call"], None)
             case "request.opened":
-                requests[event["request"]] = {"type": "request.closed", "request": event["request"], "answer": None}
+                requests[event["request"]] = event
             case "request.closed":
                 requests.pop(event["request"], None)
             case "input.queued":
@@ -94,7 +96,12 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
             case "user.message" | "input.dropped":
                 inputs.pop(event["input"], None)
     end = [turn | {"usage": usage, "seconds": seconds_between(started, latest)}] if turn else []
-    return [*requests.values(), *calls.values(), *inputs.values(), *end]
+    unapproved = {event.get("call") for event in requests.values() if event["kind"] == "approval"}
+    refusal = {"reason": _UNAPPROVED, "needsApproval": False, "allowedIn": None}
+    for name in dropwhile(lambda name: name not in unapproved, calls):  # later calls waited behind it
+        calls[name] |= {"text": f"Not run: {_UNAPPROVED}.", "refused": refusal}
+    closed = [{"type": "request.closed", "request": name, "answer": None} for name in requests]
+    return [*closed, *calls.values(), *inputs.values(), *end]
 
 
 def seconds_between(start: int, end: int) -> float:

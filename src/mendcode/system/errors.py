@@ -19,11 +19,11 @@ class NotFoundError(UserError):
     kind = "not_found"
 
 
-def suggestion(word: str, known: list[str]) -> str:
+def suggestion(word: str, known: list[str], likeness: float = 0.6) -> str:
     """A sentence naming the closest known word, or nothing."""
     import difflib
 
-    close = difflib.get_close_matches(word[:100], known, n=1)
+    close = difflib.get_close_matches(word[:100], known, n=1, cutoff=likeness)
     return f" Did you mean {close[0]}?" if close else ""
 
 

@@ -55,7 +55,8 @@ def sidebar(data: Sidebar, room: Room) -> list[Row]:
     at = next((index for index, session in enumerate(data.sessions) if session.is_open), 0)
     for index in window(at, len(data.sessions), room.height - 2) if data.sessions else ():
         session = data.sessions[index]
-        title = [STATES.get(session.state, STATES["running"]), line(session.title, "accent bold" * session.is_open)]
+        name = line("↳ " * session.is_fork + session.title, "accent bold" * session.is_open)
+        title = [STATES.get(session.state, STATES["running"]), name]
         age = Span(f" {ago(session.updated).removesuffix(' ago').removeprefix('just ')} ", "muted")
         row = spread(title, [age], width)
         rows.append(under("on:raised" * session.is_open, row, ("command", f"/sessions {session.id}")))

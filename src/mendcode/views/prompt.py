@@ -1,6 +1,6 @@
 """The frame round the prompt, and the approval or question that takes its place."""
 
-from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, under, width_of
+from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import PromptFrame, Request, Room
 from mendcode.api.ui.words import MODES
 from mendcode.system.text import counted
@@ -75,4 +75,7 @@ def _options(request: Request, width: int, height: int) -> list[Row]:
         wrapped = paragraphs(label[:1000], width - len(number.text), "accent bold" if is_selected else "")
         starts.append(len(rows))
         rows += [under("", row, ("choose", str(index))) for row in hang(number, wrapped)]
-    return [rows[at] for at in window(starts[request.selected or 0], len(rows), height)]
+    in_view = window(starts[request.selected or 0], len(rows), height)
+    *shown, last = (rows[at] for at in in_view)
+    below = sum(start >= in_view.stop for start in starts)
+    return [*shown, spread(last, [Span(f"↓{below}", "muted")], width) if below else last]

@@ -44,12 +44,12 @@ def _note(call: ToolCall) -> Row:
     if changes := call.details.get("diff"):
         added, removed = diff.counts(changes)
         return Span(f"  +{added}", "gutter green"), Span(f" -{removed}", "gutter red")
-    if status := call.details.get("exitCode"):
-        return (line(f"  exit {status}", "gutter red"),)
     if call.state == "refused":
         return (Span("  not run", "gutter yellow"),)
-    lines = call.text.rstrip().count("\n") + 1
-    return (Span(f"  {counted(lines, 'line')}", "gutter muted"),) if call.state == "done" and lines > 1 else ()
+    lines = _without_status(call.text.rstrip()).count("\n") + 1
+    is_abridged = call.state == "done" or "brief" in call.details
+    size = (Span(f"  {counted(lines, 'line')}", "gutter muted"),) if is_abridged and lines > 1 else ()
+    return (line(f"  exit {status}", "gutter red"), *size) if (status := call.details.get("exitCode")) else size
 
 
 def _output(call: ToolCall, width: int) -> list[Row]:
@@ -60,7 +60,7 @@ def _output(call: ToolCall, width: int) -> list[Row]:
         return _last_lines(
             _without_status(whole), width, _OWN_OUTPUT_ROWS if call.is_users else _OUTPUT_ROWS, call.is_users
         )
-    if "exitCode" in call.details or call.state == "done":
+    if "brief" in call.details or call.state == "done":
         return _last_lines(_without_status(call.details.get("brief") or whole), width, 2 * _OUTPUT_ROWS, False)
     rows = paragraphs(whole[: width * (_OUTPUT_ROWS + 2)], width, "muted")
     return rows if len(rows) <= _OUTPUT_ROWS + 1 else [*rows[:_OUTPUT_ROWS], (Span("▸ more", "gutter muted", TOGGLE),)]

@@ -149,6 +149,7 @@ class Shelf(Protocol):
 
 class Screen(Protocol):
     draft: str  # the unsent text, with its pastes written out
+    is_plain: bool  # it reads whole lines, so key bindings and the mouse do nothing
 
     def notify(self, text: str, level: Level = "info") -> None: ...
 

@@ -142,6 +142,7 @@ class SessionRow(NamedTuple):
     state: str
     updated: float
     is_open: bool = False
+    is_fork: bool = False
 
 
 class Home(NamedTuple):

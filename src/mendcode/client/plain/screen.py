@@ -24,6 +24,8 @@ _LINE_BYTES = 4096  # where the kernel's line editor stops taking more
 
 
 class PlainScreen:
+    is_plain = True
+
     def __init__(self, workbench: Workbench, tty: Tty) -> None:
         self._workbench, self._tty = workbench, tty
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
@@ -140,7 +142,8 @@ class PlainScreen:
     async def pick(self, picker: Picker) -> Picked | None:
         query = picker.query or ""
         others = {key.removeprefix("ctrl+"): key for key, does in picker.keys.items() if key != "enter" and does}
-        extra = "".join(f" After the number, {word} means {picker.keys[key]}." for word, key in others.items())
+        meanings = "; ".join(f"{word}: {picker.keys[key]}" for word, key in others.items())
+        extra = meanings and f" A number may be followed by one of these. {meanings}."
         while True:
             choices = [
                 c for c in picker.choices if all(w in f"{c.label} {c.detail}".lower() for w in query.lower().split())

@@ -47,8 +47,13 @@ class Draft:
         return any(isinstance(self._folded.get(token), str) for token in TOKEN.findall(self.editor.text))
 
     def set(self, text: str) -> None:
-        text = cleaned(text)
-        self.editor.set(self._fold(text.removeprefix(" ")) if len(text) > 10 * _FOLD_CHARACTERS else text)
+        """A paste that was folded when it left the prompt comes back folded."""
+        shown = text = cleaned(text)
+        for token, held in reversed(self._folded.items()):
+            if isinstance(held, str) and held.strip():
+                shown = shown.replace(held, token)
+                shown = shown.removesuffix(held.rstrip()) + token if shown.endswith(held.rstrip()) else shown
+        self.editor.set(self._fold(text.removeprefix(" ")) if len(shown) > 10 * _FOLD_CHARACTERS else shown)
 
     def paste(self, text: str) -> None:
         if len(text) > MAX_PROMPT_BYTES or len((self.text + text).encode(errors="replace")) > MAX_PROMPT_BYTES:

@@ -49,6 +49,7 @@ class Screen:
     window: Window
     composer: Composer
     transcript: Transcript
+    is_plain = False
 
     def __init__(self, workbench: Workbench, window: Window) -> None:
         self.workbench, self.window = workbench, window

@@ -17,16 +17,16 @@ def _advice(error: ModelError, model: Model, session: str, events: Sequence[Even
             if model.key_variable:
                 return f"Check the key in {model.key_variable}."
             if model.key:
-                return "The stored key was refused. Run `mendcode` and type /connect to replace it."
+                return "The stored key was refused. Replace it with /connect in the mendcode terminal."
             return (
-                f"No key was sent: set the variable that `providers.{model.provider}.apiKeyEnv` names, "
-                "or run `mendcode` and type /connect."
+                "No key was sent. Add one with /connect in the mendcode terminal, "
+                f"or name its variable in the setting `providers.{model.provider}.apiKeyEnv`."
             )
         case "quota":
-            return "The account's quota or credit is used up. Top it up, or pass another --model."
+            return "The account's quota or credit is used up. Top it up, or choose another model."
         case "rate_limit":
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + (error.retry_after or 60)))
-            return f"The provider is limiting the rate of requests. Try again after {when}, or pass another --model."
+            return f"The provider is limiting the rate of requests. Try again after {when}, or choose another model."
         case "overflow":
             smaller = f"go back with {_rewind(session, events)}" if _last_good(events) else "send less"
             return f"The conversation does not fit the model's context window. Use a larger window, or {smaller}."
@@ -51,4 +51,4 @@ def _last_good(events: Sequence[Event]) -> int:
 
 
 def _rewind(session: str, events: Sequence[Event]) -> str:
-    return f"`mendcode session fork {session} --at {_last_good(events)}`"
+    return f"/tree or `mendcode session fork {session} --at {_last_good(events)}`"

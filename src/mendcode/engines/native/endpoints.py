@@ -71,7 +71,7 @@ def endpoint(provider: str, workspace: Workspace) -> Model:
         return dataclasses.replace(model, key_source=stored.source)
     if entry.get("apiKeyEnv") and not _moved_to(entry, workspace):
         raise UserError(
-            f"{provider} needs a key. Run `mendcode` and type /connect, "
+            f"{provider} needs a key. Add one with /connect in the mendcode terminal, "
             f"or set it with: export {key_variables(entry)[0]}=..."
         )
     return model

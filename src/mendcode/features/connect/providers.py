@@ -53,10 +53,15 @@ async def add_key(terminal: Terminal, name: str = "") -> bool:
     return await _connect(terminal, provider)
 
 
+async def add_server(terminal: Terminal) -> bool:
+    return await _connect(terminal, {})
+
+
 async def providers(terminal: Terminal, _arguments: str) -> None:
     while True:
         keys = {"enter": "models, or connect", "ctrl+r": "new key", "ctrl+d": "forget key"}
-        picker = Picker("Providers", [*map(_choice, await listed(terminal)), _ANOTHER], keys=keys)
+        own_first = sorted(await listed(terminal), key=lambda each: each["isBuiltIn"] and not each["keySource"])
+        picker = Picker("Providers", [*map(_choice, own_first), _ANOTHER], keys=keys)
         if not (picked := await terminal.screen.pick(picker)) or (provider := picked.value) is None:
             return
         if picked.key != "ctrl+d":
@@ -77,7 +82,7 @@ async def _forget(terminal: Terminal, provider: Provider) -> None:
 
 async def _connect(terminal: Terminal, provider: Provider) -> bool:
     is_new = not provider
-    if not (provider := provider or await _add_server(terminal)):
+    if not (provider := provider or await _describe_server(terminal)):
         return False
     about = f"Paste it; it stays hidden. It is sent only to {provider['baseUrl']}."
     about += " Leave it empty if the server needs none." * is_new
@@ -106,7 +111,7 @@ async def _store(terminal: Terminal, provider: Provider, key: str) -> None:
         notify(f"While {result['overriddenBy']} is set, that key is used instead.", "warning")
 
 
-async def _add_server(terminal: Terminal) -> Provider:
+async def _describe_server(terminal: Terminal) -> Provider:
     url, about = "", "Its base URL, such as http://127.0.0.1:8080/v1"
     while not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[^\s?#]*)?", url):
         problem = "✗ That is not an http or https address.\n" * bool(url)

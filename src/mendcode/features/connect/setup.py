@@ -39,9 +39,15 @@ async def setup(terminal: Terminal, _arguments: str) -> None:
             return
         if way == "use":
             await models.use(terminal, name)
-        if way == "use" or await (models.choose(terminal, provider=name) if name else providers.add_key(terminal)):
+        if way == "use" or await _find(terminal, way, name):
             await _choose_preset(terminal)
             return
+
+
+async def _find(terminal: Terminal, way: str, provider: str) -> bool:
+    if way == "server":
+        return await providers.add_server(terminal)
+    return await (models.choose(terminal, provider=provider) if provider else providers.add_key(terminal))
 
 
 async def _ways(terminal: Terminal) -> list[Choice]:
@@ -64,6 +70,7 @@ async def _ways(terminal: Terminal) -> list[Choice]:
     others = [Choice("Enter an API key", ("list", ""), "Anthropic, OpenAI, Gemini, OpenRouter and more", group=group)]
     if any(command.name == "demo" and not command.off for command in terminal.commands()):
         others.append(Choice("Try the demo", ("run", "/demo"), "a scripted model; needs no key", group=group))
+    others.append(Choice("Your own server", ("server", ""), "any that speaks OpenAI's chat API", group=group))
     return [*found, *others]
 
 

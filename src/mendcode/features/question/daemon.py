@@ -16,6 +16,6 @@ def register(registry: Registry) -> None:
 async def _ask(context: Context, arguments: QuestionArguments) -> ToolResult:
     answer = await context.ask(Question(arguments.question, arguments.options))
     if answer is not None:
-        return ToolResult(f"The user answered: {answer}")
+        return ToolResult(f"The user answered: {answer}", details={"brief": answer})
     why = "Nobody can answer in this headless run" if context.headless else "The user chose not to answer"
     return ToolResult(f"{why}. Make the safest reasonable choice, and say which you made.", details={"brief": why})

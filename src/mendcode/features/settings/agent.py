@@ -29,7 +29,7 @@ async def permissions(terminal: Terminal, mode: str) -> None:
     if not (mode := mode.lower()):
         choices = [Choice(name, name, about, is_current=name == current) for name, (_, about) in MODES.items()]
         choices.append(Choice("Rules…", "rules", ", ".join(f"{len(rules[kind])} {kind}" for kind in _RULES)))
-        about = "For this session. /settings has the default."
+        about = "Lasts through /new, except full. /settings has the default."
         if not (picked := await terminal.screen.pick(Picker("Permission mode", choices, about, current, None))):
             return
         mode = picked.value
@@ -82,7 +82,7 @@ async def _browse_tiers(terminal: Terminal) -> None:
             Choice(each, each, about, group="Tiers", is_current=each == current) for each, about in _TIERS.items()
         ]
         choices += [Choice(f.id, f.id, f.label, "on" if f.on else "off", "Features", f.on) for f in features.values()]
-        keys = {"enter": "choose or switch", "ctrl+d": "as the tier has it"}
+        keys = {"enter": "choose or switch", "ctrl+d": "reset"}
         picked = await terminal.screen.pick(Picker("Tier", choices, start=name, query=query, keys=keys))
         if not picked or not picked.value:
             return

@@ -59,8 +59,7 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
     except anyio.get_cancelled_exc_class():
         # The turn's scope stays cancelled, so it ends at its next await; what the command printed is logged first.
         await command.close()
-        text = f"{command.output.take(is_final=True)}\n[{INTERRUPTED_CALL}]".lstrip("\n")
-        return ToolResult(text, is_error=True, details={"brief": "interrupted"})
+        return command_result(command.output.take(is_final=True), None, INTERRUPTED_CALL, notes)
     if has_survivors:
         command.on_lines = None
         job = jobs.add(context, command, None, wakes=False)

@@ -10,6 +10,9 @@ _TYPING = [
     ("@", "Mention a file; small ones and images are attached"),
     ("!command", "Run it yourself; the model sees the output with your next message"),
     ("!!command", "Run it with the terminal to itself"),
+]
+_PLAIN_KEYS = [("ctrl+c", "Close a list, stop the turn, or quit"), ("ctrl+d", "Quit")]
+_FULL_SCREEN = [
     ("↑ ↓", "Earlier input; ↑ also takes back a queued message"),
     ("drag", "Select and copy; hold Shift for your terminal's own selection"),
     ("click", "Expand a tool call or a thought, copy a code block, open a link"),
@@ -18,14 +21,16 @@ _MAX_COLUMN = 32
 
 
 async def show(terminal: Terminal, _arguments: str) -> None:
-    sections: dict[str, list[tuple[str, str]]] = {"In the prompt": _TYPING}
+    is_plain = terminal.screen.is_plain
+    sections = {"In the prompt": _TYPING if is_plain else _TYPING + _FULL_SCREEN}
     for command in terminal.commands():
         if command.is_listed:
             also = f" (also {', '.join(f'/{alias}' for alias in command.aliases)})" if command.aliases else ""
             sections.setdefault(command.group, []).append(
                 (f"/{command.name} {command.hint}".strip(), command.help + also)
             )
-    sections["Keys"] = [(", ".join(each.keys), each.help) for each in terminal.bindings() if each.keys]
+    bound = [(", ".join(each.keys), each.help) for each in terminal.bindings() if each.keys]
+    sections["Keys"] = _PLAIN_KEYS if is_plain else bound
     await terminal.screen.show(Page("Help", lambda room: [row for s in sections.items() for row in _section(*s, room)]))
 
 

@@ -39,8 +39,9 @@ def test_a_bad_start_restores_the_tty_and_says_why(product, window):
 
 def test_typing_before_the_screen_is_up_is_kept_and_the_first_paint_imports_little(product, server, window):
     product.program.insert(1, "-Ximporttime")
-    only = window(wait="❯").press("early wordz", "backspace", "s", "enter")
-    only.until(lambda: server.requests)
+    only = window(wait="")
+    only.until(lambda: "❯".encode() in only.output)  # the list of imports soon scrolls it off the screen
+    only.press("early wordz", "backspace", "s", "enter").until(lambda: server.requests)
     assert "early words" in server.requests[0].last
     painted = only.output.index(b"\x1b[?1049h")
     imported = set(re.findall(rb"\| +([\w.]+)\r\n", only.output[:painted]))

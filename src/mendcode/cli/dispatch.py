@@ -51,7 +51,8 @@ def dispatch(
             if options.isolated:
                 from mendcode.cli.isolation import throwaway
 
-                invocation.data, options.process = stack.enter_context(throwaway(invocation.data)), "solo"
+                invocation.data = stack.enter_context(throwaway(invocation.data, catalog.features))
+                options.process = "solo"
             return int(catalog.entry(command["entry"])(invocation))
     except Answered as answer:
         print(answer, flush=True)

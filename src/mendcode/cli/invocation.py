@@ -78,6 +78,18 @@ class Invocation:
 
         require(self.catalog, self.settings().values, feature)
 
+    def call(self, method: str, /, **params: Any) -> Any:
+        from mendcode.cli.modes import open_daemon
+
+        with open_daemon(self, "private") as client:
+            return client.connection.call(method, params)
+
+    def confirm(self, question: str) -> bool:
+        if not self.can_ask:
+            return True
+        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     def report(self, value: Any, text: str) -> None:
         """Print a command's result: the value as JSON, or the text for a person."""
         if self.wants_json:

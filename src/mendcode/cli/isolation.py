@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mendcode.system.data_directory import DataDirectory
@@ -11,11 +11,11 @@ from mendcode.system.key_store import KeyStore
 
 
 @contextlib.contextmanager
-def throwaway(data: DataDirectory) -> Iterator[DataDirectory]:
+def throwaway(data: DataDirectory, features: Iterable[str]) -> Iterator[DataDirectory]:
     data.check_ours()
     with tempfile.TemporaryDirectory(prefix="mendcode-isolated-", ignore_cleanup_errors=True) as folder:
         own = (data.database.name, "daemon.", data.processes.name, data.logs.name, data.scratch.name)
-        for entry in data.root.glob("*"):
+        for entry in set(data.root.glob("*")) - {data.root / feature for feature in features}:
             if entry.is_dir() and not entry.name.startswith(own):
                 shutil.copytree(entry, Path(folder, entry.name), ignore_dangling_symlinks=True)
             elif entry.is_file() and not entry.name.startswith(own):

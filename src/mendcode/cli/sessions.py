@@ -14,7 +14,7 @@ from mendcode.cli.invocation import Invocation
 from mendcode.cli.modes import open_daemon
 from mendcode.client.methods import SessionInfo
 from mendcode.system.files import replace_file
-from mendcode.system.text import one_line, printable
+from mendcode.system.text import one_line
 
 if TYPE_CHECKING:
     from mendcode.protocol import methods
@@ -90,8 +90,7 @@ def delete(invocation: Invocation) -> int:
     if invocation.can_ask and not invocation.options.yes:
         with open_daemon(invocation, "private") as client:
             session = client.session(invocation.options.id)
-        print(f"{printable(_row(session))}\nDelete this session for good? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if not invocation.confirm(f"{_row(session)}\nDelete this session for good?"):
             invocation.tell("Nothing was deleted.")
             return 1
     with open_daemon(invocation, "private") as client:

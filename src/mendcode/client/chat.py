@@ -82,6 +82,12 @@ class Chat:
                     self._options |= {key: mode for key, mode in self._end_visit()[1].items() if key == _MODE}
         await self.describe()
 
+    async def reopen(self) -> None:
+        """Read the conversation afresh, after it was rewound."""
+        async with self._switching:
+            if self.id:
+                await self._open(self.id)
+
     async def new(self) -> None:
         directory, options = self._end_visit()
         await self._begin(directory, {key: value for key, value in options.items() if (key, value) != (_MODE, "full")})

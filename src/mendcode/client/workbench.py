@@ -224,7 +224,9 @@ class Workbench:
         self.screen.received(event)
         if event["type"] in ("session.configured", "session.moved", "session.renamed", "turn.finished"):
             self.spawn(self._look_around())
-        if event["type"] == "session.deleted":
+        if event["type"] == "session.rewound":
+            self.spawn(self.chat.reopen())
+        elif event["type"] == "session.deleted":
             self.screen.notify("This session was deleted.", "warning")
             self.chat.id = None
             self.spawn(self.chat.new())

@@ -10,6 +10,7 @@ from mendcode.protocol.events import Event, closing_events, is_settled
 from mendcode.store import Store
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.secrets import Secrets
+from mendcode.system.text import one_line
 
 _PAGE = 200
 _TAIL = 4000  # characters of a running call's output
@@ -66,9 +67,18 @@ class Feed:
     def notify(self, level: Literal["info", "warning"], text: str) -> None:
         self.append({"type": "notice", "level": level, "text": self._secrets.mask(text)})
 
-    async def read(self, after: int = 0) -> list[Event]:
+    def rewind(self, to: int, text: str) -> Event:
+        if not 0 <= to <= self.last_seq:
+            raise ValueError(f"the session has no event {to}")
+        # Short, so that it is stored as JSON which SQLite can read.
+        event = self.append({"type": "session.rewound", "to": to, "text": one_line(text, 300)})
+        self._spans = self._store.sessions.spans(self._record.key)
+        return event
+
+    async def read(self, after: int = 0, *, types: Sequence[str] | None = None, undone: bool = False) -> list[Event]:
         events: list[Event] = []
-        while after < self.last_seq and (page := self._store.events.page(self._spans, after=after, limit=_PAGE)):
+        spans = self._store.sessions.whole_spans(self._record.key) if undone else self._spans
+        while after < self.last_seq and (page := self._store.events.page(spans, after=after, limit=_PAGE, types=types)):
             events += page
             if (after := page[-1]["seq"]) < self.last_seq:
                 await anyio.lowlevel.checkpoint()
@@ -97,7 +107,11 @@ class Feed:
         before = self.last_seq + 1
         while page := self._store.events.page(self._spans, before=before, limit=20, newest=True):
             for event in reversed(page):
-                if is_settled(event) or (of_last_turn and event["type"] == "turn.finished"):
+                if (
+                    is_settled(event)
+                    or event["type"] == "session.rewound"
+                    or (of_last_turn and event["type"] == "turn.finished")
+                ):
                     return closing_events(reversed(tail))
                 tail.append(event)
             before = page[0]["seq"]

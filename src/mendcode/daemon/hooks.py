@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from mendcode.api.daemon import ToolResult, TurnPaused, hooks
+from mendcode.api.daemon import Effects, ToolResult, TurnPaused, hooks
 from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision, TurnEnd
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
@@ -46,6 +46,24 @@ class Hooks:
                 return None
             text = rewritten
         return text
+
+    def before_turn(self) -> None:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_TURN):
+            with self._skipping_failure(feature, hooks.BEFORE_TURN):
+                handler(scope)
+
+    @asynccontextmanager
+    async def around_change(self, effects: Effects | None) -> AsyncIterator[None]:
+        async def leave(feature: str, entered: AbstractAsyncContextManager[None]) -> None:
+            with self._skipping_failure(feature, hooks.AROUND_CHANGE):
+                await entered.__aexit__(None, None, None)
+
+        async with AsyncExitStack() as stack:
+            for feature, scope, handler in self._handlers(hooks.AROUND_CHANGE):
+                with self._skipping_failure(feature, hooks.AROUND_CHANGE):
+                    await (entered := handler(scope, effects)).__aenter__()
+                    stack.push_async_callback(leave, feature, entered)
+            yield
 
     async def context(self) -> list[Fragment]:
         fragments: list[Fragment] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -123,7 +124,13 @@ class Pipeline:
             ready, described = await self._authorise(ready)
             event |= {"summary": ready.summary()}
             self._session.feed.broadcast(event | {"type": "tool.started"})
-            result = await self._session.hooks.after_tool(described, await self._run(ready))
+            hooks, effects = self._session.hooks, described.effects
+            is_change = effects.writes or effects.command is not None
+            async with hooks.around_change(effects) if is_change else contextlib.nullcontext():
+                # The user or a hook may have kept it waiting for long.
+                if ready.effects() != effects:
+                    raise UserError("Not run: a path or a setting changed while it waited. Look again, then retry.")
+                result = await hooks.after_tool(described, await self._run(ready))
             to_json(dict(result.details))  # details that cannot be stored fail this call, not the turn
             if result.pictures:
                 stored = [await store_picture(picture) for picture in result.pictures]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -13,6 +14,7 @@ from mendcode.daemon.background import Work
 from mendcode.daemon.inbox import Input
 from mendcode.daemon.permissions import MODES
 from mendcode.daemon.rules import Rules
+from mendcode.protocol.events import Event
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
@@ -30,6 +32,7 @@ class Scope:
         self._feature = feature
         self._own_workspace: Workspace | None = None
         self.states: dict[object, object] = {}
+        self.folds: dict[object, object] = {}
         self.session = session.id
         self.log: Log = session.feed
         self.secrets = session.services.secrets
@@ -60,6 +63,20 @@ class Scope:
         if kind not in self.states:
             self.states[kind] = kind()
         return cast(T, self.states[kind])
+
+    def fold(self, kind: Callable[[], T]) -> T:
+        if kind not in self.folds:
+            self.folds[kind] = kind()
+        return cast(T, self.folds[kind])
+
+    def at_rest(self) -> AbstractContextManager[None]:
+        return self._session.at_rest()
+
+    def rewind(self, to: int, text: str) -> Event:
+        return self._session.rewind(to, text)
+
+    def work(self) -> list[dict[str, Any]]:
+        return self._session.background.items()
 
     def spawn(
         self,

@@ -65,6 +65,7 @@ class Services:
             own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
             base_settings=merged(catalog, [each for each in settings.layers if each.name not in ("session", "flags")]),
             settings_files=tuple(layer.path for layer in settings.layers if layer.path),
+            is_trusted=False,
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [

@@ -1,8 +1,9 @@
 """A loaded session: it takes input and runs one turn at a time."""
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,7 @@ class Session:
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
         self._is_closing = False
+        self._is_held = False
 
     @property
     def is_prepared(self) -> bool:
@@ -101,6 +103,7 @@ class Session:
             self.requests.close_allowed()
 
     def move(self, directory: Path, caller: Caller) -> None:
+        self._refuse_if_held()
         if self.state != "idle" or self.background.listed():
             busy = "A turn is" if self.state != "idle" else "Background work is"
             raise UserError(f"{busy} running in this session. Let it end, or stop it, before changing directory.")
@@ -113,12 +116,40 @@ class Session:
         self.grants.clear()
         for scope in self.scopes.values():
             scope.states.clear()
+            scope.folds.clear()
+
+    @contextlib.contextmanager
+    def at_rest(self) -> Iterator[None]:
+        self._refuse_if_held()
+        if self.state != "idle":
+            raise UserError("A turn is running in this session. Let it end, or stop it, first.")
+        self._is_held = True
+        try:
+            yield
+        finally:
+            self._is_held = False
+            if self.inbox and not self._is_closing:
+                self._begin_next()
+                self._driver = asyncio.create_task(self._drive())
+
+    def _refuse_if_held(self) -> None:
+        if self._is_held:
+            raise UserError("This session is busy with another request. Try again in a moment.")
+
+    def rewind(self, to: int, text: str) -> Event:
+        if self.state != "idle":
+            raise UserError("A turn is running in this session. Let it end, or stop it, first.")
+        event = self.feed.rewind(to, text)
+        for scope in self.scopes.values():
+            scope.folds.clear()
+        return event
 
     def submit(self, item: Input) -> bool:
         """Start a turn, or queue the input behind the running one. Returns whether it was queued."""
         if self._is_closing:
             raise UserError("The session is being closed. Try again.")
-        if self.state == "idle":
+        if self.state == "idle" and not (self._is_held and item.source):
+            self._refuse_if_held()
             if self.feed.loose_ends():
                 self.feed.settle()
             self._begin(item)
@@ -167,14 +198,17 @@ class Session:
         self._cancel_scope = anyio.CancelScope()
         self._advance("start")
 
+    def _begin_next(self) -> None:
+        self._begin(following := self.inbox.waiting()[0])
+        self.inbox.remove(following)
+
     async def _drive(self) -> None:
         try:
             while True:
                 self._finish(await self._run_turn())
                 if not self.inbox:
                     break
-                self._begin(following := self.inbox.waiting()[0])
-                self.inbox.remove(following)
+                self._begin_next()
         except Exception as error:
             # The log cannot be written, so only screens learn of the end. The next prompt or start closes the turn.
             self.state = "idle"
@@ -193,7 +227,9 @@ class Session:
                 feature, engine = self.services.loader.find("engines", settings["engine"], self.workspace.features)
                 sticky = {key: settings[key] for key in _STICKY_FLAGS if key in self.caller.flags}
                 self.configure(sticky | {"model": engine.choose_model(self.workspace)})
-                await engine.run(RunningTurn(self, feature))
+                self.hooks.before_turn()
+                async with contextlib.nullcontext() if engine.announces_changes else self.hooks.around_change(None):
+                    await engine.run(RunningTurn(self, feature))
                 return {"status": "completed"}
             return {"status": "interrupted"}
         except TurnPaused as pause:
@@ -225,5 +261,5 @@ class Session:
         self._advance("finish")
         if not self._is_closing:
             store = self.services.store
-            [first] = store.events.page(store.sessions.spans(self._key), limit=1, types=["turn.finished"])
+            [first] = store.events.page(store.sessions.whole_spans(self._key), limit=1, types=["turn.finished"])
             self.hooks.after_turn(TurnEnd(end["status"], first["seq"] == end["seq"]))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import logging
 import os
 import shutil
 import time
@@ -13,6 +14,7 @@ from typing import Any
 import anyio.lowlevel
 import anyio.to_thread
 
+from mendcode.api.daemon import hooks
 from mendcode.daemon.background import Work
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
@@ -22,6 +24,7 @@ from mendcode.store.database import StoreError
 from mendcode.store.sessions import SessionRecord
 
 _SCRATCH_SECONDS = 7 * 24 * 3600
+_logger = logging.getLogger(__name__)
 
 
 class Sessions:
@@ -89,7 +92,7 @@ class Sessions:
 
     def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
         if at < parent.last_seq:
-            spans = self._store.sessions.spans(parent.key)
+            spans = self._store.sessions.whole_spans(parent.key)
             moves = self._store.events.page(spans, after=at, limit=1, types=["session.moved"])
             cwd = moves[0]["from"] if moves else parent.cwd
             parent = dataclasses.replace(parent, cwd=cwd, options=self._store.events.options_at(spans, at))
@@ -105,6 +108,13 @@ class Sessions:
             self.changed(record.id)
         self._store.sessions.mark_deleted(record.key)
         await anyio.to_thread.run_sync(shutil.rmtree, self._services.data.scratch / record.id, True)
+        loader, data = self._services.loader, self._services.data.root
+        keepers = [feature for feature in loader.catalog.features if (data / feature).is_dir()]
+        for feature, forget in loader.hooks(hooks.AFTER_DELETE, keepers):
+            try:
+                await forget(data, record.id)
+            except Exception:
+                _logger.exception("%s could not remove its data of a deleted session", feature)
         for _ in self._store.events.purge():
             await anyio.lowlevel.checkpoint()
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, cast
 
-from mendcode.api.daemon import Context, ToolSpec
+from mendcode.api.daemon import Context, Effects, ToolSpec
 from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import Block
@@ -35,6 +36,9 @@ class RunningTurn:
 
     async def run_tools(self, calls: Sequence[Block]) -> None:
         await self._pipeline.run(calls)
+
+    def changing(self, effects: Effects) -> AbstractAsyncContextManager[None]:
+        return self._session.hooks.around_change(effects)
 
     def take_steering(self) -> bool:
         waiting = list(self._session.inbox.steering)

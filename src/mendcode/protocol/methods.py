@@ -90,6 +90,7 @@ class Page(OneSession, total=False):
     before: int
     limit: int
     types: list[str]
+    undone: bool  # include the events that were rewound
 
 
 class Subscribe(OneSession, total=False):

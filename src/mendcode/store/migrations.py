@@ -46,4 +46,7 @@ MIGRATIONS = [
         UNIQUE (project, shelf, id)
     );
     """,
+    """
+    CREATE INDEX rewinds ON events (id) WHERE type = 'session.rewound';
+    """,
 ]

@@ -100,7 +100,22 @@ class Sessions:
         return self._select(f"key IN ({heirs}) ORDER BY key", owner, seq)
 
     def spans(self, key: int) -> list[Span]:
-        """Where a session's events are, oldest first."""
+        """Where a session's conversation is, oldest first: all its events but those that were rewound."""
+        spans, through = [], MAX_SEQ
+        sql = """SELECT id, body ->> 'to' FROM events INDEXED BY rewinds
+                 WHERE type = 'session.rewound' AND id BETWEEN ? AND ? ORDER BY id DESC"""
+        for owner, after, last in reversed(self.whole_spans(key)):
+            through = min(through, last)
+            for event_id, to in self._database.rows(sql, ((owner << 32) + after + 1, (owner << 32) + through)):
+                if (seq := event_id & MAX_SEQ) <= through:
+                    spans.append(Span(owner, seq - 1, through))
+                    through = to
+            if after < through:
+                spans.append(Span(owner, after, through))
+        return spans[::-1]
+
+    def whole_spans(self, key: int) -> list[Span]:
+        """Where all of a session's events are, oldest first."""
         spans, through = [], MAX_SEQ
         owner: int | None = key
         while owner is not None:

@@ -50,6 +50,15 @@ def create_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
 
 
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def replace_file(path: Path, data: bytes, new_mode: int, folder_mode: int = 0o700) -> None:
     """Write the whole file or nothing, keeping its mode, owner and links. The modes are for what is new, exactly."""
     target = real(path)

@@ -11,6 +11,8 @@ class OneSession(TypedDict):
 
 
 class Parrot:
+    announces_changes = False
+
     def choose_model(self, workspace):
         return "parrot"
 

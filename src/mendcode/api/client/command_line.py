@@ -1,8 +1,13 @@
 """A subcommand named in a manifest is `(CommandLine) -> exit status`."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from mendcode.protocol.methods import Caller
 
 
 class CommandLine(Protocol):
@@ -12,6 +17,22 @@ class CommandLine(Protocol):
 
     @property
     def environment(self) -> Mapping[str, str]: ...
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether a person is at standard input."""
+
+    def caller(self) -> Caller:
+        """The `cwd`, `environment` and `flags` by which a method finds this command's settings."""
+
+    def call(self, method: str, /, **params: Any) -> Any:
+        """One request, to the running daemon or to one hosted for just that long."""
+
+    def report(self, value: Any, text: str) -> None:
+        """Print the result: the value with `--format json`, else the text."""
+
+    def confirm(self, question: str) -> bool:
+        """True without asking when nobody is at standard input."""
 
     def tell(self, text: str) -> None:
         """Print a line for the person, on stderr."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
@@ -35,6 +36,7 @@ class Workspace:
     own_settings: Mapping[str, Any]  # as they would be without the project's file
     base_settings: Mapping[str, Any]  # as they would be without the session's options and the flags
     settings_files: tuple[Path, ...]
+    is_trusted: bool  # until it is, nothing that the project brings may run
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""
@@ -73,7 +75,8 @@ class Log(Protocol):
     def notify(self, level: Literal["info", "warning"], text: str) -> None:
         """Tell the user something that the model does not see."""
 
-    async def read(self, after: int = 0) -> list[Event]: ...
+    async def read(self, after: int = 0, *, types: Sequence[str] | None = None, undone: bool = False) -> list[Event]:
+        """The conversation as it stands. With `undone`, also the events that were rewound."""
 
     def blob(self, name: str) -> bytes: ...
 
@@ -110,6 +113,21 @@ class Context(Place, Protocol):
 
     def state(self, kind: Callable[[], T]) -> T:
         """An object made on first use and kept until the session is unloaded or moved, or the feature switched off."""
+
+    def fold(self, kind: Callable[[], T]) -> T:
+        """Like `state`, for what is rebuilt from the log: it is also dropped when the conversation is rewound."""
+
+    def at_rest(self) -> AbstractContextManager[None]:
+        """Keep turns from starting meanwhile. Raises `UserError` when one is running, or somebody else does this."""
+
+    def rewind(self, to: int, text: str) -> Event:
+        """Continue the conversation from what it was just after event `to`, which must be between two turns.
+
+        Nothing is erased: rewinding to the event before the `session.rewound` that this returns is a redo.
+        """
+
+    def work(self) -> list[dict[str, Any]]:
+        """The session's listed background work: each `id`, `label`, `kind` and `startedAt`."""
 
     def spawn(
         self,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mendcode.api.daemon.context import Completion, Context, Workspace
 from mendcode.api.daemon.hooks import Fragment, ModelChoice
-from mendcode.api.daemon.tools import ToolSpec
+from mendcode.api.daemon.tools import Effects, ToolSpec
 from mendcode.protocol.events import Block
 from mendcode.system.errors import UserError
 
@@ -42,6 +43,9 @@ class Turn(Protocol):
     async def run_tools(self, calls: Sequence[Block]) -> None:
         """Check, run and log each call."""
 
+    def changing(self, effects: Effects) -> AbstractAsyncContextManager[None]:
+        """Hold it while a call that does not go through `run_tools` writes files or runs a command."""
+
     def take_steering(self) -> bool:
         """Append the messages that arrived for this turn, and say whether there were any."""
 
@@ -57,6 +61,9 @@ class Turn(Protocol):
 
 
 class Engine(Protocol):
+    # Whether every change to files goes through `Turn.run_tools` or `Turn.changing`. If not, one may come at any time.
+    announces_changes: bool
+
     def choose_model(self, workspace: Workspace) -> str:
         """The model that a turn would use. Raises `UserError`, saying how to connect one, when none is usable."""
 

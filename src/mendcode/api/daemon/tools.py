@@ -28,6 +28,8 @@ class Effects(NamedTuple):
     command: str | None = None
     url: str | None = None
     directory: str | None = None  # where the command runs, if not in the session's own
+    is_confined: bool = False  # the command runs in the OS sandbox, or not at all
+    is_private: bool = False  # the URL's host is, or resolves to, a private or loopback address
 
 
 class Picture(NamedTuple):

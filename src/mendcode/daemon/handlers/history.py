@@ -49,7 +49,7 @@ async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
     store = daemon.services.store
     record = store.sessions.find(params["session"])
     events = store.events.encoded_page(
-        store.sessions.spans(record.key),
+        (store.sessions.whole_spans if params.get("undone") else store.sessions.spans)(record.key),
         after=number(params, "after", 0),
         before=number(params, "before", MAX_SEQ),
         limit=number(params, "limit", _DEFAULT_PAGE, MAX_PAGE_EVENTS),
@@ -67,7 +67,7 @@ async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[di
             break
         for record in store.sessions.sharing(owner, seq):
             if record.id not in found and params.get("cwd", record.cwd) == record.cwd:
-                [event] = store.events.page(store.sessions.spans(record.key), after=seq - 1, limit=1)
+                [event] = store.events.page(store.sessions.whole_spans(record.key), after=seq - 1, limit=1)
                 hit = {"seq": seq, "snippet": snippet(event, params["query"])}
                 found[record.id] = daemon.sessions.describe(record) | hit
     return list(found.values())[:limit]

@@ -14,6 +14,8 @@ from mendcode.system.key_store import KeyStore
 
 
 class NativeEngine:
+    announces_changes = True
+
     def choose_model(self, workspace: Workspace) -> str:
         return chosen_model(workspace).name
 

@@ -22,7 +22,7 @@ _CALL_MARKER = re.compile(
 
 async def run_turn(turn: Turn) -> None:
     context = turn.context
-    conversation = context.state(Conversation)
+    conversation = context.fold(Conversation)
     fragments = await turn.fragments()
     for number in itertools.count():
         if number >= (most := context.workspace.settings["maxSteps"]):

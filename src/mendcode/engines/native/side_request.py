@@ -19,7 +19,7 @@ async def complete(context: Context, providers: Callable[[str], Provider], instr
     model = chosen_model(context.workspace)
     if context.workspace.settings["providers"][model.provider].get("scripted"):
         raise UserError(f"{model.name} only plays its script.")
-    profile = learned_profile(model, context.state(Conversation).events)
+    profile = learned_profile(model, context.fold(Conversation).events)
     if "maxOutputTokens" in profile:
         profile["maxOutputTokens"] = min(profile["maxOutputTokens"], _MAX_OUTPUT_TOKENS)
     model = await unlocked(dataclasses.replace(model, profile=profile), context)

@@ -18,7 +18,7 @@ class Seen:
 
     @classmethod
     async def of(cls, context: Context) -> "Seen":
-        seen = context.state(cls)
+        seen = context.fold(cls)
         if not seen._is_loaded:
             events = [event for event in await context.log.read() if event["type"] == "tool.finished"]
             stored = {path: digest for e in events for path, digest in e.get("details", {}).get("files", {}).items()}

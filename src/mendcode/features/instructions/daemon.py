@@ -59,7 +59,7 @@ def _text(context: Context, path: Path) -> str:
     if not context.may_read(real(path)):
         return ""
     text, problem = _read(context.workspace, path)
-    if problem and problem not in (problems := context.state(_Told).problems):
+    if problem and problem not in (problems := context.fold(_Told).problems):
         problems.add(problem)
         context.log.notify("warning", problem)
     return text
@@ -78,7 +78,7 @@ async def _standing(context: Context) -> list[Fragment]:
 
 async def _nested(context: Context, call: ToolCall, result: ToolResult) -> ToolResult | None:
     """A subfolder's file rides on the first result that touches the folder, which leaves the prefix as it is."""
-    workspace, told = context.workspace, context.state(_Told)
+    workspace, told = context.workspace, context.fold(_Told)
     touched = [path if path.is_dir() else path.parent for path in (*call.effects.reads, *call.effects.writes)]
     folders = {each for folder in touched for each in _folders(workspace.project, folder)}
     below = sorted(folder for folder in folders if not workspace.directory.is_relative_to(folder))

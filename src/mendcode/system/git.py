@@ -1,0 +1,36 @@
+"""Our own git calls. They only read, and nothing in a repository can make them run a program."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mendcode.system.errors import UserError
+from mendcode.system.paths import find_program
+
+# These never read a working file's content, so no filter, textconv or diff driver starts. Before adding one that
+# does, such as status or diff, switch off every driver that the configuration names.
+_PLUMBING = ("ls-files", "cat-file", "rev-parse", "check-ignore")
+_RUNS_DRIVERS = ("--textconv", "--filters", "--modified", "-m", "--eol", "--recurse-submodules")
+_OVERRIDES = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never")
+_KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
+# A partial clone fetches a missing object, through a transport program of the repository's choice.
+_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
+
+
+def read(
+    arguments: Sequence[str], directory: Path, environment: Mapping[str, str], *, given: bytes = b"", seconds: int = 20
+) -> bytes:
+    """What the command prints. Slow: call it in a thread. Raises `UserError` if git is absent or fails."""
+    if arguments[0] not in _PLUMBING or set(arguments) & set(_RUNS_DRIVERS):
+        raise ValueError(f"git {' '.join(arguments)} could run a repository's code")
+    if not (git := find_program("git", environment)):
+        raise UserError("git was not found on PATH.")
+    argv = [git, "--no-pager", *(word for each in _OVERRIDES for word in ("-c", each)), *arguments]
+    variables = {name: environment[name] for name in _KEPT_VARIABLES if name in environment} | _VARIABLES
+    try:
+        done = subprocess.run(argv, cwd=directory, env=variables, input=given, capture_output=True, timeout=seconds)
+    except (subprocess.SubprocessError, OSError) as error:
+        raise UserError(f"git {arguments[0]} failed: {error}") from None
+    if done.returncode and (arguments[0], done.returncode) != ("check-ignore", 1):  # 1: none is ignored
+        raise UserError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()[:300]}")
+    return done.stdout

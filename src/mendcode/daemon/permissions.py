@@ -2,81 +2,74 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Effects, Workspace
+from mendcode.daemon.commands.decisions import JOB_INPUT, MODES, Concern, Decision, Firmness, strictest
+from mendcode.daemon.commands.gate import Gate, is_secret
 from mendcode.daemon.rules import Rules
-from mendcode.system.paths import real
 
-# Writing these makes code run later, or changes what is allowed.
-_SENSITIVE_NAMES = {".git", ".mendcode", "mendcode.json", "mendcode.jsonc"}
-MODES = ("plan", "ask", "edits", "smart", "full")  # from the strictest
-_SEVERITY = {"allow": 0, "ask": 1, "deny": 2}
-
-
-class Decision(NamedTuple):
-    verdict: Literal["allow", "ask", "deny"]
-    reason: str = ""
-    mode: str | None = None  # the least permission mode in which the call would run unasked
-
-    @property
-    def severity(self) -> tuple[int, bool]:
-        return _SEVERITY[self.verdict], self.mode != "edits"
-
-
-def strictest(*decisions: Decision) -> Decision:
-    return max(decisions, key=lambda decision: decision.severity, default=Decision("allow"))
+__all__ = ["MODES", "Decision", "decide", "may_read_unasked", "strictest"]
 
 
 def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Decision:
     mode = workspace.settings["permissionMode"]
     if rule := rules.deny.covering(tool, effects):
         return Decision("deny", f"the rule {rule} denies it")
-    if mode == "plan" and (effects.writes or effects.command is not None):
-        needed = "edits" if effects.command is None else "full"
-        return Decision("deny", "plan mode allows no writes or commands", needed)
+    if mode == "full" and (effects.command is None or not any(rule.effect for rule in rules.deny.rules)):
+        return Decision("allow", "full mode allows it")
+    concerns = list(_concerns(tool, effects, workspace, rules, scratch))
+    if denied := next((each.decision for each in concerns if each.decision.verdict == "deny"), None):
+        return denied
     if mode == "full":
-        return Decision("allow")
+        return Decision("allow", "full mode allows it")
+    concerns = [_relieved(concern, tool, effects, rules) for concern in concerns]
+    if mode == "plan" and (effects.writes or effects.command is not None):
+        needed = strictest(*(each.decision for each in concerns)).mode or "ask"
+        return Decision("deny", "plan mode allows no writes or commands", needed)
+    concerns.sort(key=lambda concern: -concern.firmness)  # of several reasons to ask, the first is shown
+    return strictest(*(concern.in_mode(mode) for concern in concerns))
+
+
+def may_read_unasked(path: Path, workspace: Workspace, rules: Rules) -> bool:
+    """For a real path that was found inside a folder, or named in a prompt. Where it lies is the caller's to check."""
+    if rules.deny.covering_path("read", path):
+        return False
+    if workspace.settings["permissionMode"] == "full":
+        return True
+    if rules.ask.covering_path("read", path):
+        return False
+    return not is_secret(path, workspace) or bool(rules.allow.naming_secret(("read",), path))
+
+
+def _concerns(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Iterator[Concern]:
+    gate = Gate(workspace, rules, scratch)
     if rule := rules.ask.covering(tool, effects):
-        return Decision("ask", f"the rule {rule} asks first", "full")
+        yield Concern.asking(f"the rule {rule} asks first", Firmness.ALWAYS)
     for path in effects.writes:
-        if _is_sensitive(path, workspace):
-            return Decision("ask", f"it writes {workspace.shown(path)}, which controls git or mendcode", "full")
-    if rules.allow.covering_tool(tool, effects):
-        return Decision("allow")
-    return strictest(*_concerns(effects, workspace, rules, scratch))
-
-
-def _concerns(effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Iterator[Decision]:
-    project = workspace.project
-    for path in effects.writes:
-        if rules.allow.covering_path("write", path):
-            continue
-        if not path.is_relative_to(project):
-            yield Decision("ask", f"it writes {path}, outside the project", "full")
-        elif workspace.settings["permissionMode"] == "ask":
-            yield Decision("ask", f"it writes {workspace.shown(path)}", "edits")
+        yield gate.write(path, "edits")
     for path in effects.reads:
-        is_near = path.is_relative_to(project) or path.is_relative_to(scratch)
-        is_allowed = rules.allow.covering_path("read", path) or (
-            path in effects.writes and rules.allow.covering_path("write", path)
-        )
-        if not is_near and not is_allowed:
-            yield Decision("ask", f"it reads {path}, outside the project", "full")
-    if effects.command is not None and not rules.allow.covering_command(effects.command):
-        why = ", and allow rules cover none with pipes, redirects or expansions" * rules.allow.nearly_covers(
-            effects.command
-        )
-        yield Decision("ask", f"it runs a command{why}", "full")
+        yield gate.read(path, ("read", tool.lower(), "write") if path in effects.writes else ("read", tool.lower()))
+    if effects.command is not None:
+        from mendcode.daemon.commands.judgement import command_concerns  # loads the parser
+
+        yield from command_concerns(effects.command, Path(effects.directory or workspace.directory), gate)
     if effects.url:
-        yield Decision("ask", "it uses the network", "full")
+        host = urlsplit(effects.url).hostname or ""
+        reason = f"{host} is a private or loopback address" if effects.is_private else "it uses the network"
+        yield Concern.asking(reason, offer=f"{tool}(domain:{host})" if host and "*" not in host else None)
 
 
-def _is_sensitive(path: Path, workspace: Workspace) -> bool:
-    project = workspace.project
-    names = {name.lower() for name in (path.relative_to(project) if path.is_relative_to(project) else path).parts}
-    # Any of them may be a link to an innocent-looking file, as with a dotfiles repository.
-    targets = [real(each) for each in (*workspace.settings_files, *(project / name for name in _SENSITIVE_NAMES))]
-    if workspace.data not in project.parents:  # a project below the data directory is still an ordinary project
-        targets.append(workspace.data)
-    return bool(names & _SENSITIVE_NAMES) or any(path.is_relative_to(target) for target in targets)
+def _relieved(concern: Concern, tool: str, effects: Effects, rules: Rules) -> Concern:
+    """What remains of a concern, given the rules for the whole call and the sandbox."""
+    decision, command = concern.decision, effects.command
+    if decision.verdict != "ask" or concern.firmness >= Firmness.ALWAYS:
+        return concern
+    is_ordinary = concern.firmness == Firmness.ORDINARY
+    if not (command and JOB_INPUT.match(command)):
+        rule = rules.allow.spelling_out(command) if command else None
+        if rule := rule or (rules.allow.covering_tool(tool, effects) if is_ordinary else None):
+            return Concern.allowed_by(rule)
+    if is_ordinary and effects.is_confined and command is not None and decision.mode == "full":
+        return Concern(decision._replace(mode="smart"), passing_reason="it runs in the sandbox")
+    return concern

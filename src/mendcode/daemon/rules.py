@@ -2,16 +2,18 @@
 
 import fnmatch
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Effects, Workspace
+from mendcode.daemon.commands.words import program_name, subcommand_starts, word_runs
 from mendcode.system.globs import Glob
+from mendcode.system.secret_files import is_secret_name
 
 EFFECT_NAMES = {"read": "read", "write": "write", "edit": "write", "shell": "command", "bash": "command"}
-_SHELL_SYNTAX = re.compile(r"[;&|<>(){}`$\\\n\r]")
+_MAX_MENTIONS = 16
 
 
 class Rule(NamedTuple):
@@ -32,41 +34,105 @@ class RuleList:
         self.rules = [_parse(text, workspace, generous) for text in texts]
         # Deny and ask rules match generously, allow rules strictly: doubt always counts against the call.
         self._generous = generous
+        self._commands = [(rule.text, rule.pattern) for rule in self.rules if rule.effect == "command" and rule.pattern]
 
     def covering(self, tool: str, effects: Effects) -> str | None:
-        """The first rule that covers any part of a call."""
+        """The first rule that covers the tool or any declared path."""
         found = [
             self.covering_tool(tool, effects),
             *(self.covering_path("read", path) for path in effects.reads),
             *(self.covering_path("write", path) for path in effects.writes),
-            self.covering_command(effects.command) if effects.command is not None else None,
         ]
         return next(filter(None, found), None)
 
     def covering_tool(self, tool: str, effects: Effects) -> str | None:
         paths = (*effects.reads, *effects.writes)
         for rule in self.rules:
+            if rule.effect == "command" and rule.pattern is None and effects.command is not None:
+                return rule.text
             if rule.name != tool.lower() or rule.effect:
                 continue
-            if rule.pattern is None or (effects.url and _matches_url(effects.url, rule.pattern)):
+            if effects.url and self._covers_url(rule, effects.url, is_private=effects.is_private):
                 return rule.text
-            if paths and (any if self._generous else all)(self._covers(rule, path) for path in paths):
+            if rule.pattern is None and not effects.url:
+                return rule.text
+            if rule.pattern and paths and (any if self._generous else all)(self._covers(rule, path) for path in paths):
                 return rule.text
         return None
 
     def covering_path(self, effect: str, path: Path) -> str | None:
         return next((rule.text for rule in self.rules if rule.effect == effect and self._covers(rule, path)), None)
 
-    def covering_command(self, command: str) -> str | None:
+    def naming_secret(self, kinds: Collection[str], path: Path) -> str | None:
+        """A rule, for one of these effects or tools, whose author plainly meant this secret file."""
         for rule in self.rules:
-            if rule.effect == "command" and (rule.pattern is None or self._covers_command(rule.pattern, command)):
-                return rule.text
+            if rule.pattern and (rule.effect or rule.name) in kinds:
+                last = rule.pattern.rpartition("/")[2]
+                if (last == path.name or is_secret_name(last.replace("*", ""))) and self._covers(rule, path):
+                    return rule.text
         return None
 
-    def nearly_covers(self, command: str) -> bool:
-        """Whether only the command's shell syntax keeps a rule from covering it."""
-        patterns = [rule.pattern for rule in self.rules if rule.effect == "command" and rule.pattern]
-        return any(_matches(" ".join(command.split()), pattern) for pattern in patterns)
+    def spelling_out(self, command: str) -> str | None:
+        plain = command.strip().removesuffix(" 2>&1")  # stderr is merged anyway
+        rules = (text for text, pattern in self._commands if pattern.removesuffix(" 2>&1") == plain)
+        return None if plain.endswith("*") else next(rules, None)
+
+    def matching(self, command: str) -> str | None:
+        return next((text for text, pattern in self._commands if _matches(command, pattern)), None)
+
+    def matching_line(self, line: str) -> str | None:
+        rules = (text for text, pattern in self._commands if re.search("[;&|<>]", pattern) and _matches(line, pattern))
+        return next(rules, None)
+
+    def covering_words(self, words: Sequence[str], *, anywhere: bool) -> str | None:
+        """Sees through a program's folder and its global options. With `anywhere`, also through any wrapper."""
+        line = " ".join([program_name(words[0]), *words[1:]]) if words else ""
+        for text, pattern in self._commands:
+            if _matches(line, pattern) or _matches(" ".join(words), pattern):
+                return text
+            if anywhere and any(_matches(line, start + pattern) for start in ("* ", "*/")):
+                return text
+            program = pattern.partition(" ")[0]
+            starts = [at for at, word in enumerate(words if anywhere else words[:1]) if program_name(word) == program]
+            for start in starts[:_MAX_MENTIONS]:
+                rests = (words[at:] for at in subcommand_starts(words, start + 1))
+                if any(_matches(" ".join([program, *rest]), pattern) for rest in rests):
+                    return text
+        return None
+
+    def covering_text(self, text: str) -> str | None:
+        """For text that is not understood: any run of words between two operators counts."""
+        if not self._commands:
+            return None
+        runs = [*word_runs(text), *word_runs(text, ";&|<>(){}`$\n\r")]
+        clues = [max(re.split(r"[* ]", pattern), key=len) for _, pattern in self._commands]
+        likely = (words for words in runs if any(clue in word for clue in clues for word in words))
+        found = (self.covering_words(words, anywhere=True) for words in likely)
+        return self.matching(text.strip()) or next(filter(None, found), None)
+
+    def read_names(self) -> list[str]:
+        """Patterns for the names of the files and folders at which a read rule can begin to apply."""
+        names = []
+        for rule in self.rules:
+            if rule.effect == "read":
+                last = re.sub(r"(/\*\*|/)+$", "", rule.pattern or "*").rpartition("/")[2]
+                names += ["*" if re.search(r"[{}\[]", last) else last, *(base.name for base, _ in rule.globs)]
+        return names
+
+    def _covers_url(self, rule: Rule, url: str, *, is_private: bool) -> bool:
+        if rule.pattern is None:
+            return self._generous or not is_private
+        host = urlsplit(url).hostname or ""
+        if rule.pattern.startswith("domain:"):
+            named = rule.pattern.removeprefix("domain:").lower().strip("[]")
+        elif not _matches(url, rule.pattern):
+            return False
+        elif self._generous:
+            return True
+        else:  # an asterisk in the host must not match a path on some other host
+            authority = rule.pattern.split("://")[-1].partition("/")[0].rpartition("@")[2]
+            named = re.sub(r":[\d*]+$", "", authority).lower().strip("[]")
+        return host == named if is_private and not self._generous else _matches(host, named)
 
     def _covers(self, rule: Rule, path: Path) -> bool:
         """A rule for a folder covers what is in it."""
@@ -77,20 +143,6 @@ class RuleList:
                 parts = path.relative_to(base).parts
                 if any(glob.matches("/".join(parts[:depth])) for depth in range(len(parts) + 1)):
                     return True
-        return False
-
-    def _covers_command(self, pattern: str, command: str) -> bool:
-        if not self._generous:
-            command = command.strip().removesuffix(" 2>&1")  # stderr is merged anyway
-            plain = not _SHELL_SYNTAX.search(command)
-            return command == pattern.removesuffix(" 2>&1") or (plain and _matches(" ".join(command.split()), pattern))
-        # Not a parser: any run of words between two operators counts, which also sees through `env` and `sh -c`.
-        if _matches(command.strip(), pattern):
-            return True
-        for piece in _SHELL_SYNTAX.split(re.sub(r"""\\\n|["'\\]""", "", command)):
-            words = " ".join(piece.split())
-            if any(_matches(words, start + pattern) for start in ("", "* ", "*/")):
-                return True
         return False
 
 
@@ -110,12 +162,6 @@ def _matches(text: str, pattern: str) -> bool:
     """Only `*` is special. `npm test *` also matches `npm test`."""
     literal = re.sub(r"[?\[]", r"[\g<0>]", pattern)
     return fnmatch.fnmatchcase(text, literal) or (literal.endswith(" *") and fnmatch.fnmatchcase(text, literal[:-2]))
-
-
-def _matches_url(url: str, pattern: str) -> bool:
-    if pattern.startswith("domain:"):
-        return _matches(urlsplit(url).hostname or "", pattern.removeprefix("domain:").lower())
-    return _matches(url, pattern)
 
 
 def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:

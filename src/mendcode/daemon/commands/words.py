@@ -1,0 +1,45 @@
+"""A generous reading of text that may be run, for finding what must be stopped. It never allows anything."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+_QUOTES = re.compile(r"""\\\n|\$?["']|\\""")
+_MAX_GLOBAL_OPTIONS = 16
+
+
+def word_runs(text: str, separators: str = ";&|()`\n\r") -> list[list[str]]:
+    """The words between any two operators, whatever the quoting."""
+    pieces = re.split(f"[{separators}]", _QUOTES.sub("", text))
+    return [words for piece in dict.fromkeys(pieces) if (words := re.sub("[<>]+", r" \g<0> ", piece).split())]
+
+
+def program_name(word: str) -> str:
+    return word.rpartition("/")[2]
+
+
+def subcommand_starts(words: Sequence[str], start: int) -> Iterator[int]:
+    """Where a subcommand may begin, as `push` does in `git -C d push`. Any option may have taken a value."""
+    for at in range(start, min(len(words), start + _MAX_GLOBAL_OPTIONS)):
+        if not words[at].startswith(("-", "+")):
+            yield at
+            before = words[at - 1] if at > start else ""
+            if not before.startswith("-") or "=" in before or before.startswith("--no-"):
+                return
+
+
+def has_option(arguments: Sequence[str], letters: str, *names: str) -> bool:
+    """Also in a cluster, or abbreviated."""
+    for argument in arguments:
+        if argument == "--":
+            break
+        if argument.startswith("--"):
+            if any(name.startswith(argument.partition("=")[0]) for name in names):
+                return True
+        elif argument.startswith("-") and any(letter in argument for letter in letters):
+            return True
+    return False
+
+
+def operands(arguments: Sequence[str]) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*(each for each in arguments[:end] if not each.startswith("-")), *arguments[end + 1 :]]

@@ -54,7 +54,7 @@ def test_the_boundary_is_on_resolved_paths(product):
 
 def test_a_permission_flag_lasts_for_its_own_run(product):
     product.run("go", "-d")
-    assert outcome(*product.tools(call("shell", command="true"), flags=("--continue",))) == ASKS
+    assert outcome(*product.tools(call("shell", command="touch f"), flags=("--continue",))) == ASKS
 
 
 def test_deny_rules_from_every_layer_hold_in_full_mode(product):
@@ -79,13 +79,13 @@ def test_rules_in_claude_codes_form_work_and_a_misspelt_one_is_named(product, se
     product.configure(permissions={"deny": deny, "allow": ["Bash(echo:*)"]})
     calls = [call("shell", command="rm f"), call("read", path=".env"), call("webfetch", url=server.url)]
     results = product.tools(
-        [*calls, call("shell", command="echo a 2>&1"), call("shell", command="echo a | cat")], flags=()
+        [*calls, call("shell", command="echo a 2>&1"), call("shell", command="echo a | sh")], flags=()
     )
-    assert list(map(outcome, results)) == [REFUSED] * 3 + [RUNS, ASKS] and "pipes" in results[-1]
+    assert list(map(outcome, results)) == [REFUSED] * 3 + [RUNS, ASKS] and "`sh`" in results[-1]
     assert "shel(ls) names no tool" in product.last_run["stderr"]
 
 
-def test_an_allow_rule_covers_only_a_plain_command_and_ask_beats_allow(product):
+def test_an_allow_rule_covers_only_its_own_command_and_ask_beats_allow(product):
     product.configure(permissions={"allow": ["shell(echo *)", "write(~/notes/**)"], "ask": ["shell(echo wait *)"]})
     commands = ["echo hi", "echo wait", "echo a; touch f", "echo $(touch f)", "echo a > f", "echo a\ntouch f", "echoes"]
     calls = [*(call("shell", command=command) for command in commands), call("write", path="~/notes/a", content="")]

@@ -128,7 +128,7 @@ def test_any_client_may_answer_once(product, server, asking):
 
 
 def test_grants_last_for_a_turn_or_a_session(product, server, asking):
-    both = Reply(calls=[("shell", {"command": "echo a"}), ("shell", {"command": "echo b"})] * 2)
+    both = Reply(calls=[("shell", {"command": "touch a"}), ("shell", {"command": "touch b"})] * 2)
     client = asking(both)
     answer(client, "turn"), answer(client, "session")
     client.until("turn.finished")
@@ -137,9 +137,9 @@ def test_grants_last_for_a_turn_or_a_session(product, server, asking):
     answer(client, "turn")
     client.until("turn.finished")
     assert [event["text"] for event in client.events if event["type"] == "request.opened"] == [
-        "echo a",
-        "echo b",
-        "echo a",
+        "touch a",
+        "touch b",
+        "touch a",
     ]
 
 

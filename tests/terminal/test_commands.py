@@ -49,7 +49,8 @@ def test_fork_tree_and_retry_branch_without_touching_the_original(product, serve
     only.send("/retry").shows("Answer two, again", READY)
     assert "Answer two" not in server.requests[2].text and "Answer one" in server.requests[2].text
     only.send("/fork Side").shows("◆ Side", "You are in a fork").send("/tree").shows("Branches", "◆ Side")
-    only.click("│ question one").shows("│ ❯ question one", without="Answer one").send(", reworded").shows("Another way")
+    only.click("│ question one").shows("Branch from here").press("1")
+    only.shows("│ ❯ question one", without="Answer one").send(", reworded").shows("Another way")
     assert "Answer one" not in server.requests[3].text and len(product.json("session", "list")) == 4
 
 

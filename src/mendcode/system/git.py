@@ -1,7 +1,7 @@
 """Our own git calls. They only read, and nothing in a repository can make them run a program."""
 
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mendcode.system.errors import UserError
@@ -34,3 +34,21 @@ def read(
     if done.returncode and (arguments[0], done.returncode) != ("check-ignore", 1):  # 1: none is ignored
         raise UserError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()[:300]}")
     return done.stdout
+
+
+def indexed(root: Path, environment: Mapping[str, str]) -> dict[bytes, bytes]:
+    """The id of each tracked file's staged content, by its path from the root."""
+    rows = (row.partition(b"\t") for row in read(["ls-files", "-z", "--stage"], root, environment).split(b"\0")[:-1])
+    return {path: bytes.fromhex(facts.split()[1].decode()) for facts, _, path in rows}
+
+
+def blobs(ids: Sequence[bytes], root: Path, environment: Mapping[str, str]) -> Iterator[bytes]:
+    """The contents of those that exist, unfiltered."""
+    given = "".join(f"{each.hex()}\n" for each in ids).encode()
+    output, at = read(["cat-file", "--batch"], root, environment, given=given), 0
+    while at < len(output):
+        start = output.index(b"\n", at) + 1
+        _, kind, *size = output[at:start].split()
+        at = start + int(size[0]) + 1 if size else start
+        if kind == b"blob":
+            yield output[start : at - 1]

@@ -18,6 +18,8 @@ class Parrot:
 
     async def run(self, turn):
         said = [event["text"] for event in await turn.context.log.read() if event["type"] == "user.message"][-1]
+        if said.startswith("$ "):  # as an outside engine does, without telling the kernel
+            await turn.context.spawn(["sh", "-c", said[2:]], lambda _: None).wait()
         turn.context.log.append(
             {"type": "assistant.message", "model": "parrot", "blocks": [{"type": "text", "text": said}]}
         )

@@ -4,7 +4,7 @@ from mendcode.api.client.transcript import call_line, usage_line
 from mendcode.client import requests
 from mendcode.protocol.events import Event, message_text
 
-_ASIDES = ("notice", "session.moved", "model.retrying")
+_ASIDES = ("notice", "session.moved", "session.rewound", "model.retrying")
 
 
 def narrate(event: Event) -> str:

@@ -1,4 +1,4 @@
-"""/fork, /tree and /retry. A branch shares its parent's conversation; files are not put back."""
+"""/fork, /tree and /retry. A branch shares its parent's conversation. Files are put back only by undo."""
 
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -34,10 +34,42 @@ async def retry(terminal: Terminal, _arguments: str) -> None:
     if not chat.id or not (message := await anext(chat.events("user.message"), None)):
         raise UserError(_EMPTY)
     files, end = await chat.attachments(message), await anext(chat.events("turn.finished"), None)
+    if not await _settle_files(terminal, message):
+        return
     if end and end["status"] == "completed":
         await _branch_before(terminal, chat.id, message)
-        terminal.screen.notify("Trying again in a new branch; /tree has the earlier answer. Files were not put back.")
+        terminal.screen.notify("Trying again in a new branch; /tree has the earlier answer.")
     await chat.send(message["text"], files)
+
+
+async def _settle_files(terminal: Terminal, message: Event) -> bool:
+    """Offer to take back what the earlier attempt changed. False when the user cancels."""
+    if not _has_undo(terminal):
+        terminal.screen.notify("Undo is off, so files were not put back.")
+        return True
+    caller = {key: value for key, value in terminal.chat.place().items() if key in ("session", "environment", "flags")}
+    request = {**caller, "scope": "files", "at": message["seq"]}
+    try:
+        preview = await terminal.daemon.call("undo.preview", **request)
+    except UserError as error:
+        if error.kind != "not_found":
+            terminal.screen.notify(f"Files were not put back. {error}", "warning")
+        return True
+    parts = {"files": "Can be put back", "conflicts": "In conflict, and kept", "notCaptured": "Not captured"}
+    about = [
+        f"{lead}: {one_line(', '.join(each['path'] for each in preview[part]), 200)}"
+        for part, lead in parts.items()
+        if preview[part]
+    ]
+    choices = [Choice("Put the files back, then retry", True), Choice("Retry with the files as they are", False)]
+    picker = Picker("The last attempt changed files", choices, "\n".join(about + preview["notes"]), query=None)
+    if (picked := await terminal.screen.pick(picker)) and picked.value:
+        await terminal.daemon.call("undo.apply", **request, clientRequestId=os.urandom(8).hex())
+    return bool(picked)
+
+
+def _has_undo(terminal: Terminal) -> bool:
+    return any(feature.id == "undo" and feature.on for feature in terminal.settings.features())
 
 
 async def tree(terminal: Terminal, _arguments: str) -> None:
@@ -49,16 +81,32 @@ async def tree(terminal: Terminal, _arguments: str) -> None:
     while root["parent"] in family:
         root = family[root["parent"]]
     choices = [choice async for choice in _rows(terminal, root, list(family.values()), 0)]
-    about = "Choose a ◆ branch to open it, or a message to change it in a new branch."
+    about = "Choose a ◆ branch to open it, or a message to go back to it."
     if not (picked := await terminal.screen.pick(Picker("Branches", choices, about, start=(chat.id, None)))):
         return
     session, message = picked.value
     if not message:
         await chat.open(session)
         return
+    if _has_undo(terminal) and await _is_in_chat(terminal, message):
+        ways = [
+            Choice("Branch from here", False, "in a new session; files stay as they are"),
+            Choice("Rewind to here", True, "files, conversation or both, after a preview"),
+        ]
+        if not (way := await terminal.screen.pick(Picker(one_line(message["text"], 60), ways, query=None))):
+            return
+        if way.value:
+            await terminal.run(f"/undo @{message['seq']}")
+            return
     await _branch_before(terminal, session, message)
     terminal.screen.draft = terminal.as_message(message["text"])
     terminal.screen.notify("You are in a new branch. Files were not put back.")
+
+
+async def _is_in_chat(terminal: Terminal, message: Event) -> bool:
+    """A fork's first messages are listed under its parent."""
+    page = await terminal.daemon.call("session.events", session=terminal.chat.id, after=message["seq"] - 1, limit=1)
+    return any(event.get("input") == message["input"] for event in page["events"])
 
 
 async def _rows(terminal: Terminal, session: Session, everyone: Sequence[Session], depth: int) -> AsyncIterator[Choice]:

@@ -1,0 +1,1 @@
+"""Taking back turns: their changes to files, their conversation, or both."""

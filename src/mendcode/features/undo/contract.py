@@ -1,0 +1,43 @@
+"""The parameters and the result of `undo.preview` and `undo.apply`."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from mendcode.protocol.methods import Caller
+
+Scope = Literal["both", "files", "conversation"]
+
+
+class Request(Caller):
+    session: str
+    redo: NotRequired[bool]  # reverse the last undo; it takes none of the following
+    scope: NotRequired[Scope]
+    turn: NotRequired[int]  # go back to before this one, counting from 1
+    at: NotRequired[int]  # or to before the turn that holds this event
+    force: NotRequired[bool]
+
+
+class File(TypedDict):
+    path: str
+    action: Literal["restore", "recreate", "delete"]
+    detail: NotRequired[str]
+    diff: NotRequired[str]
+
+
+class Left(TypedDict):
+    path: str
+    reason: str
+
+
+class Outcome(TypedDict):
+    redo: bool
+    scope: Scope
+    turn: int | None  # None: it is no longer in the conversation
+    at: int
+    turns: int
+    message: str
+    files: list[File]
+    conflicts: list[Left]
+    notCaptured: list[Left]
+    notes: list[str]

@@ -1,0 +1,30 @@
+"""A session's turns, as the log has them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mendcode.protocol.events import Event
+
+GAP = "undo.gap"  # something in a turn that cannot be taken back
+TYPES = ("turn.started", "user.message", GAP)
+
+
+@dataclass
+class Turn:
+    seq: int
+    key: str  # the same in every fork that inherits the turn
+    message: str | None = None  # None: it started by itself, as when a job ends
+    gaps: list[str] = field(default_factory=list)
+
+
+def turns_in(events: Iterable[Event]) -> list[Turn]:
+    turns: list[Turn] = []
+    for event in events:
+        if event["type"] == "turn.started":
+            turns.append(Turn(event["seq"], f"{event['seq']}:{event['at']}"))
+        elif turns and event["type"] == GAP:
+            turns[-1].gaps.append(event["reason"])
+        elif turns and event["type"] == "user.message" and event["seq"] == turns[-1].seq + 1:
+            turns[-1].message = event["text"]
+            turns[-1].key += f":{event['input']}"
+    return turns

@@ -1,0 +1,163 @@
+import os
+import random
+import shlex
+
+from support.exchange import call
+
+NAMES = ["a", "b", "c d", "new\nline", "\udcff\udcfe", "é", "-x"]
+
+
+def random_command(rng):
+    """Many fail, as when a folder is missing, which is as good a command as any."""
+
+    def path():
+        return shlex.quote(
+            "./" + "/".join(rng.choices(NAMES[:3] if rng.random() < 0.7 else NAMES, k=rng.randint(1, 3)))
+        )
+
+    one, other = path(), path()
+    content = "".join(f"\\{rng.randrange(256):03o}" for _ in range(rng.choice([0, 4, 4, 30])))
+    write = f"printf '{content}'"
+    return rng.choice(
+        [
+            *[f"{write} > {one}", f"mkdir -p {one}"] * 3,
+            f"{write} >> {one}",
+            f"rm -rf {one}",
+            f"rm -rf {one}; mkdir {one}; {write} > {one}/a",
+            f"rm -rf {one}; {write} > {one}",
+            f"mv -f {one} {other}",
+            f"mv {one} swap && mv {other} {one}; mv swap {other}",
+            f"ln -f {one} {other}",
+            f"rm -rf {one}; ln -s {rng.choice(['a', 'b', 'missing', 'a/b'])} {one}",
+            f"chmod {rng.choice(['700', '755', '555', '2750'])} {one}",
+        ]
+    )
+
+
+def test_any_sequence_of_operations_is_undone_and_redone_byte_for_byte(agent):
+    for seed in range(4):
+        rng, each = random.Random(seed), agent.elsewhere(f"seed-{seed}")
+        each.sh("git init -q" if seed % 2 else "true")
+        states = [each.state()]
+        for turn in range(6):
+            steps = []
+            for step in range(2):
+                script = each.product.root / f"script-{seed}-{turn}-{step}"
+                script.write_bytes(os.fsencode("\n".join(random_command(rng) for _ in range(10))))
+                steps += [f"sh {script}", call("write", path=f"b/tool-{turn}/{step}", content=str(rng.random()))]
+            each.turn(*steps[:3])
+            states.append(each.state())
+        for expected in reversed(states[:-1]):
+            assert not each.undo()["conflicts"] and each.state() == expected, seed
+        for expected in states[1:]:
+            assert not each.redo()["conflicts"] and each.state() == expected, seed
+        assert not each.undo(turn=3)["conflicts"] and each.state() == states[2] != states[-1], seed
+
+
+def test_links_and_read_only_folders(agent):
+    outside = agent.product.home / "outside"
+    agent.sh(f"mkdir d ro {outside}; echo in > d/f; echo out > {outside}/f; echo 1 > ro/f; chmod 555 ro")
+    agent.sh(f"echo one > a; ln a {outside}/a; echo two > b; echo three > c; mkdir far")
+    before = agent.state()
+    agent.turn(f"rm -r d; ln -s {outside} d; echo 2 >> ro/f; echo more >> a", "ln c far/c; echo x >> far/c; ln -f c b")
+    assert {"path": "d/", "action": "restore", "detail": "now a link"} in agent.preview()["files"]
+    assert not agent.undo()["conflicts"] and agent.state() == before
+    assert (outside / "f").read_text() == "out\n" and (outside / "a").read_text() == "one\n"
+
+    agent.turn("rm d/f")
+    agent.sh(f"rmdir d; rm {outside}/f; ln -s {outside} d")
+    assert "no longer a folder" in agent.left(agent.undo(force=True))["d/f"] and not (outside / "f").exists()
+
+    agent.sh("mkdir shut; echo old > shut/f; chmod 0 shut")
+    agent.turn("chmod 700 shut")
+    assert [file["path"] for file in agent.preview()["files"]] == ["shut/"]
+
+    agent.turn("printf AAAA > same", "cp -p same copy; printf BBBB > same; touch -r copy same; rm copy")
+    agent.turn("cp -p same copy; printf CCCC > same; touch -r copy same; rm copy")
+    agent.undo()
+    assert agent.read("same") == "BBBB"
+
+
+def test_git_is_never_touched_and_what_it_ignores_is_not_captured(agent):
+    agent.sh("""git init -q; printf '.env\\nbuild/\\n*.log\\n' > .gitignore; mkdir build; echo 1 > build/kept
+        echo secret > .env; echo o > build/out; echo 1 > f; echo 1 > old.log; git add . ; git add -f build/kept
+        git commit -qm 1; echo staged > f; git add f; git init -q nested; echo 1 > nested/n.log
+        git config core.fsmonitor 'touch ran'""")
+    before, git = agent.state(), (agent.state(".git"), agent.state("nested/.git"))
+    outside = agent.product.home / "new" / "notes"
+    edit = call("edit", path=".env", old_string="secret", new_string="other")
+    agent.turn("echo 2 > build/kept; echo 2 > f; echo 2 > nested/n.log", edit)
+    agent.turn(call("write", path=str(outside), content="x"), ": > .gitignore", "true")
+    done = agent.undo(turn=1)
+    assert agent.state() == before and not outside.parent.exists() and not done["notes"]
+    assert (agent.state(".git"), agent.state("nested/.git")) == git
+
+    agent.turn("echo f >> .gitignore; rm f old.log; echo 2 > build/out; git init -q clone; echo 1 > clone/f")
+    done = agent.undo()
+    assert agent.read("f") == "staged\n" and agent.left(done) == {"clone": "holds files that stay"}
+    assert agent.left(done, "notCaptured") == {
+        "old.log": "deleted; ignored",
+        "build/out": "changed; ignored",
+        "clone/.git": "created; git's own data",
+    }
+
+    agent.turn("git -c core.fsmonitor= checkout -qb side", call("write", path=".git/note", content="x"))
+    done = agent.undo()
+    assert "Git's own state changed" in done["notes"][0] and ".git/note" in agent.left(done, "notCaptured")
+    assert "side" in agent.read(".git/HEAD") and agent.read(".git/note") == "x"
+
+
+def test_the_store_is_capped_encrypted_and_goes_with_its_session(agent):
+    product, limit = agent.product, 1 << 20
+
+    def stored():
+        return b"".join(path.read_bytes() for path in (product.data / "undo").iterdir())
+
+    product.configure(undo={"maxStoreBytes": limit, "maxFileBytes": 220_000})
+    agent.sh("head -c 300000 /dev/urandom > big; echo PRIVATE-WORDS > private-name")
+    agent.turn("mv big moved; rm private-name")
+    assert b"PRIVATE" not in stored() and b"private" not in stored()
+    assert set(agent.left(agent.undo(), "notCaptured")) == {"big", "moved"} and (agent.folder / "moved").exists()
+    for _ in range(8):
+        agent.turn("head -c 200000 /dev/urandom > noise")
+    before = agent.state()
+    assert "were dropped" in agent.preview(turn=1)["notes"][0] and len(stored()) < limit * 1.25
+    assert agent.undo()["files"] and agent.redo()["files"] and agent.state() == before
+    agent.client.call("session.delete", session=agent.id)
+    assert len(stored()) < 60_000
+
+    large = agent.elsewhere("large")
+    large.sh("""git init -q; for n in 1 2 3 4 5 6; do head -c 200000 /dev/urandom > $n; done; printf 'a\\r\\n' > crlf
+        echo clean > hidden; git -c core.autocrlf=true add .; git commit -qm 1
+        git update-index --assume-unchanged hidden; echo dirty > hidden""")
+    before = large.state()
+    large.turn("rm 1 crlf hidden")
+    assert len(stored()) < 600_000 and not large.undo()["notCaptured"] and large.state() == before
+    large.turn("rm -rf .git 2")
+    assert "no longer in git" in large.left(large.undo(), "notCaptured")["2"]
+
+
+def test_a_failed_snapshot_says_so_and_never_fails_the_turn(agent):
+    product = agent.product
+    product.configure(undo={"maxFiles": 5})
+    agent.sh("touch 1 2 3 4 5 6")
+    agent.turn("echo x > 1", call("write", path="new", content="x"))
+    assert "more than 5 files" in agent.texts("notice")[0]
+    done = agent.undo()
+    assert "cannot be undone" in done["notes"][0] and done["files"] == [{"path": "new", "action": "delete"}]
+
+    product.configure(undo={})
+    (product.data / "inside").mkdir()
+    around = agent.elsewhere(".")  # it holds the data directory and the home directory
+    around.turn("echo x > made; echo x > data/inside/made")
+    assert [file["path"] for file in around.undo()["files"]] == ["made"]
+    around.sh("cd home; seq 1001 | while read n; do : > $n; done")
+    around.turn("true")
+    assert "home directory with more than 1,000 files" in around.texts("notice")[0]
+
+    product.cli("daemon", "stop")
+    (product.data / "keys" / "undo.key").rename(product.root / "key")
+    product.tools(call("shell", command="echo y > 2"))
+    assert "undo.key is missing" in product.last_run["stderr"] and agent.read("2") == "y\n"
+    (product.root / "key").rename(product.data / "keys" / "undo.key")
+    assert "undo.key is missing" in product.cli("session", "undo", product.last_run["session"]).stdout

@@ -77,7 +77,7 @@ def features_among(names):
 def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
-    assert features_among(names) == {"files", "find", "instructions", "titles", "tool_search"}
+    assert features_among(names) == {"files", "find", "instructions", "titles", "tool_search", "undo"}
     assert not names & {"PIL", "rich", "click", "html_to_markdown", "mendcode.engines.native.providers.gemini"}
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
     assert features_among(imported(product, "run", "go", "-d")) - features_among(names) == {"question", "todo"}

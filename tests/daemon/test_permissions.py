@@ -176,3 +176,13 @@ def test_settings_and_git_stay_guarded_behind_links_and_allow_rules(product):
     (product.data / "mendcode.json").symlink_to(product.project / "agent.json")
     hook = call("apply_patch", patch="*** Begin Patch\n*** Add File: .git/hooks/x\n+y\n*** End Patch")
     assert set(map(outcome, product.tools([call("write", path="agent.json", content="{}"), hook], flags=()))) == {ASKS}
+
+
+def test_smart_runs_what_only_reads_and_asks_for_the_rest(product):
+    product.configure(permissions={"allow": ["shell(mkdir *)", "shell(rm *)"]})
+    product.write(".env", "SECRET"), product.write("src/a.txt", "b\na\n")
+    running = ["grep -rn a src | cut -d: -f3", "mkdir out && ls | head -1", "sed -n 1p src/*.txt"]
+    asking = ["cat .env", "grep -r S .", "git status", "rm -r src", "echo ${x:-`touch f`}", "ls > f", "cd ..; ls"]
+    results = product.tools(*(call("shell", command=command) for command in running + asking), flags=())
+    assert results[:3] == ["a", "out", "b"] and set(map(outcome, results[3:])) == {ASKS}
+    assert sorted(path.name for path in product.project.iterdir()) == [".env", "out", "src"]

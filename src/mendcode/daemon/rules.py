@@ -78,7 +78,9 @@ class RuleList:
         return None if plain.endswith("*") else next(rules, None)
 
     def matching(self, command: str) -> str | None:
-        return next((text for text, pattern in self._commands if _matches(command, pattern)), None)
+        """By a wildcard, or for deny and ask rules in any way."""
+        rules = (each for each in self._commands if self._generous or "*" in each[1])
+        return next((text for text, pattern in rules if _matches(command, pattern)), None)
 
     def matching_line(self, line: str) -> str | None:
         rules = (text for text, pattern in self._commands if re.search("[;&|<>]", pattern) and _matches(line, pattern))

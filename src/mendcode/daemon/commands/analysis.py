@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mendcode.api.daemon import Workspace
 from mendcode.daemon.commands import programs
-from mendcode.daemon.commands.expansion import Expander, Matched, Output, Revision, Unknown
+from mendcode.daemon.commands.expansion import Expander, Output, Revision, Unknown
 from mendcode.daemon.commands.findings import Findings, Part
 from mendcode.daemon.commands.hazards import DISK, Hazard, Place, find_hazard
 from mendcode.daemon.commands.options import Tree, brief
@@ -18,7 +18,7 @@ from mendcode.daemon.commands.simple import ASSIGNMENT, SHELL_CHANGERS, Commands
 from mendcode.daemon.commands.syntax import Block, Budget, Piece, Pipeline, Redirect, Script, Simple, Unreadable, Word
 from mendcode.system.paths import find_program, real
 
-_SECONDS = 0.1
+_SECONDS = 0.2
 _MAX_STATES = 32
 _PUBLIC_VARIABLES = {"HOME", "USER", "LOGNAME", "PATH", "SHELL", "LANG", "TMPDIR", "VIRTUAL_ENV"}
 # Many upper-case names mean something to bash.
@@ -63,12 +63,12 @@ def analyse(command: str, directory: Path, workspace: Workspace) -> Findings:
 
 def search(text: str, directory: Path, workspace: Workspace, doubt: str, so_far: Findings | None = None) -> Findings:
     """For text that is not understood."""
-    findings = Findings(Budget(_SECONDS / 2), doubts=[doubt], is_understood=False)
+    findings = Findings(Budget(_SECONDS / 4), doubts=[doubt], is_understood=False)
     if so_far:
         findings.accesses, findings.hazards = so_far.accesses, so_far.hazards
     with contextlib.suppress(Unreadable):
         place = Place(str(directory), workspace.environment.get("HOME"))
-        findings.search_text(text.replace("\0", ""), place, is_run=True)
+        findings.search_text(re.sub(r"[\0\ud800-\udfff]", "", text), place, is_run=True)
     return findings
 
 
@@ -87,7 +87,7 @@ def _weigh_changes(findings: Findings, workspace: Workspace) -> None:
             findings.doubts.append("it changes a folder on PATH and then runs a program")
         if any(part.words[:1] in (["cp"], ["mv"], ["ln"]) for part in findings.parts):
             used = (access.path for access in findings.accesses if access.kind in ("read", "write"))
-            if any(not path.parent.exists() and not written.isdisjoint(path.parents) for path in used):
+            if any(not os.path.exists(path.parent) and not written.isdisjoint(path.parents) for path in used):
                 findings.doubts.append("it uses a path in a folder that the same line makes, where links may lie")
 
 
@@ -149,7 +149,7 @@ class _Flow:
             return {state} if block.kind == "subshell" else states
         if not self._is_own(block.variable):
             raise Unreadable(f"a loop that sets {block.variable}")
-        values, states = self._expand(block.values, state), {state}
+        (values, may_give_option), states = self._expand(block.values, state), {state}
         if any(isinstance(value, Unknown) for value in values):
             values = [Unknown(f"${block.variable}")]
         first = len(self._findings.parts)
@@ -159,11 +159,10 @@ class _Flow:
             seen |= waiting
             starts = {each.assigned(block.variable, Unknown(f"${block.variable}")) for each in waiting}
             for value in values or [Unknown(f"${block.variable}")]:
-                given = value if isinstance(value, Unknown) else Matched(value)
-                ends = self.script(block.body, {each.assigned(block.variable, given) for each in starts})
+                ends = self.script(block.body, {each.assigned(block.variable, value) for each in starts})
                 states |= {each.assigned(block.variable, Unknown(f"${block.variable}")) for each in ends}
             waiting = states - seen - starts
-        if any(isinstance(value, Matched) for value in values):
+        if may_give_option:
             for part in self._findings.parts[first:]:
                 _depends_on_names(part)
         return states
@@ -176,14 +175,15 @@ class _Flow:
             assigned = assigned.assigned(name, type(text)(value) if isinstance(text, Unknown) else value)
         if count == len(words) and all(self._is_own(word.source.partition("=")[0]) for word in words):
             return _Outcome({assigned}, {assigned})
-        sources, arguments = [word.source for word in words], self._expand(words[count:], state)
+        sources = [word.source for word in words]
+        arguments, may_give_option = self._expand(words[count:], state)
         if sources[0] == "cd" and (target := self._destination(arguments[1:], state)):
             self._findings.parts.append(Part(" ".join(sources), arguments, is_inert=True))
             self._findings.touch("look", [target], "/")
             return _Outcome({state._replace(directory=target)}, {state})
         part, use = self.commands.add(sources, arguments, self._place(state), given)
         part.is_literal = all(word.is_literal for word in words)
-        if any(re.match(r"[*?\[]", source) for source in sources[1:]):
+        if may_give_option:
             _depends_on_names(part)
         if part.may_write:
             # Expansion hides that `~/*` means everything.
@@ -218,18 +218,19 @@ class _Flow:
             if redirect.target.source in ("0", "1", "2", "-"):
                 return []
             findings.doubts.append(f"`{operator}{brief(redirect.target.source)}` is an unusual redirect")
-        targets = self._expand([redirect.target], state)
+        targets, _ = self._expand([redirect.target], state)
         if operator != "<" and any(map(DISK.match, targets)):
             findings.hazards.append(Hazard("it would overwrite a disk", True))
         if not findings.touch("read" if operator == "<" else "write", targets, state.directory):
             findings.doubts.append(f"the redirect to `{brief(redirect.target.source)}` cannot be checked in advance")
         return []
 
-    def _expand(self, words: Iterable[Word], state: _State) -> list[str]:
+    def _expand(self, words: Iterable[Word], state: _State) -> tuple[list[str], bool]:
+        """The arguments, and whether a new file could add an option to them."""
         expander = self._expander(state)
         arguments = expander.arguments(list(words))
         self._findings.touch("look", expander.listed, state.directory)
-        return arguments
+        return arguments, expander.may_give_option
 
     def _expander(self, state: _State) -> Expander:
         home, budget = self._environment.get("HOME"), self._findings.budget

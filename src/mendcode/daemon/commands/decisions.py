@@ -31,19 +31,21 @@ def strictest(*decisions: Decision) -> Decision:
     if not decisions:
         return Decision("allow", "it declares no effects")
     worst = max(decisions, key=_severity)
-    if worst.verdict != "ask":
+    if worst.verdict == "deny":
         return worst
+    if worst.verdict == "allow":
+        telling = [decision for decision in decisions if decision.reason not in ("", ONLY_READS)]
+        return worst._replace(reason=max(telling, key=_severity).reason) if telling else worst
     asking = [decision for decision in decisions if decision.verdict == "ask"]
     # Saving some of the rules would be of no use while anything else still asks.
     offers = [offer for each in asking for offer in each.offers] if all(each.offers for each in asking) else []
     return worst._replace(offers=tuple(dict.fromkeys(offers)))
 
 
-def _severity(decision: Decision) -> tuple[int, int, bool]:
-    """Among equals, the one whose reason says most."""
-    if decision.verdict == "allow":
-        return 0, MODES.index(decision.mode or "plan"), decision.reason not in ("", ONLY_READS)
-    return _VERDICTS.index(decision.verdict), MODES.index(decision.mode) if decision.mode else len(MODES), False
+def _severity(decision: Decision) -> tuple[int, int]:
+    # No mode is known to lift a hook's objection.
+    unknown = 0 if decision.verdict == "allow" else len(MODES)
+    return _VERDICTS.index(decision.verdict), MODES.index(decision.mode) if decision.mode else unknown
 
 
 class Firmness(enum.IntEnum):

@@ -10,7 +10,7 @@ from mendcode.daemon.commands.syntax import Budget, Piece, Unreadable, Word
 _MAX_ALTERNATIVES = 64
 _MAX_LENGTH = 1 << 17
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_GLOB = re.compile(r"[*?]|\[.*\]")
+_GLOB = re.compile(r"[*?]|\[.*\]", re.DOTALL)
 _PLAIN_VALUE = re.compile(r"[^\s*?\[\\]+")
 # Quoted characters are moved to a private plane, where no pattern takes them for syntax.
 _QUOTE = {ord(each): 0x10FF00 + ord(each) for each in "*?[]{},~!^-"}
@@ -34,11 +34,7 @@ class Revision(QuotedOutput):
     """Holds a commit's hash, or nothing in its place."""
 
 
-class Matched(str):
-    """A file that a glob found."""
-
-
-class OneOfMany(Matched):
+class OneOfMany(str):
     """The order of a glob's matches depends on the locale, so its position among the arguments is not known."""
 
 
@@ -46,22 +42,27 @@ class Expander:
     def __init__(self, directory: str | None, home: str | None, value: Callable[[Piece], str], budget: Budget) -> None:
         self._directory, self._home, self._value, self._budget = directory, home, value, budget
         self.listed: list[str] = []  # the folders that globs looked into
+        self.may_give_option = False  # a glob would match a new file whose name starts with a dash
 
     def arguments(self, words: Sequence[Word]) -> list[str]:
         return [argument for word in words for argument in self._expand(word)]
 
     def single(self, word: Word) -> str:
         """As for an assignment, where nothing is split and no glob applies."""
-        values = [piece.text if piece.kind == "text" else self._value(piece) for piece in word.pieces]
+        values = self._values(word)
         if any(piece.kind == "text" and not piece.is_quoted and "~" in piece.text for piece in word.pieces):
             return Unknown(word.source)
-        if sum(map(len, values)) > _MAX_LENGTH:
-            raise Unreadable("too much to check")
         return _unknown(word, values) or "".join(values)
 
-    def _expand(self, word: Word) -> list[str]:
+    def _values(self, word: Word) -> list[str]:
         self._budget.check()
         values = [piece.text if piece.kind == "text" else self._value(piece) for piece in word.pieces]
+        if sum(map(len, values)) > _MAX_LENGTH:
+            raise Unreadable("too much to check")
+        return values
+
+    def _expand(self, word: Word) -> list[str]:
+        values = self._values(word)
         if unknown := _unknown(word, values):
             return [unknown]
         text = ""
@@ -87,6 +88,7 @@ class Expander:
         # Python reads classes and some brackets differently from bash.
         if self._directory is None or re.search(r"\[(?![\w.-]+\])", pattern):
             return [Unknown(word.source)]
+        self.may_give_option |= pattern[0].translate(_UNQUOTE) in "*?[-"
         found = [""]
         for index, part in enumerate(pattern.split("/")):
             starts = [start + "/" * bool(index) for start in found]
@@ -94,7 +96,7 @@ class Expander:
         found = sorted(each for each in found if os.path.lexists(os.path.join(self._directory, each)))
         if any(each.startswith("-") for each in found):
             return [Unknown(word.source)]
-        return [(OneOfMany if len(found) > 1 else Matched)(each) for each in found] or [pattern.translate(_UNQUOTE)]
+        return [(OneOfMany if len(found) > 1 else str)(each) for each in found] or [pattern.translate(_UNQUOTE)]
 
     def _names(self, directory: str, start: str, part: str) -> Iterator[str]:
         if not _GLOB.search(part):

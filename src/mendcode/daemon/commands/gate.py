@@ -42,7 +42,7 @@ class Gate:
             return None
         if rule := self.rules.allow.naming_secret(kinds, path):
             return Concern.allowed_by(rule)
-        return Concern.asking(f"it reads {self.workspace.shown(path)}, which may hold secrets", Firmness.SECRET)
+        return Concern.asking(f"it uses {self.workspace.shown(path)}, which may hold secrets", Firmness.SECRET)
 
     def read(self, path: Path, kinds: Collection[str] = ("read",), link_name: str = "") -> Concern:
         """`kinds` are the effects and tools whose allow rules count."""
@@ -54,8 +54,10 @@ class Gate:
         for kind in ("read", "write"):
             if kind in kinds and (rule := self.rules.allow.covering_path(kind, path)):
                 return Concern.allowed_by(rule)
-        folder = path if os.path.isdir(path) else path.parent
-        offer = self._offer("read", folder, "/**") or self._offer("read", path)
+        if os.path.isdir(path):
+            offer = self._offer("read", path, "/**")
+        else:
+            offer = self._offer("read", path.parent, "/**") or self._offer("read", path)
         return Concern.asking(f"it reads {path}, outside the project", offer=offer)
 
     def write(self, path: Path, least_mode: str) -> Concern:

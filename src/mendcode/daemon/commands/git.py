@@ -99,6 +99,9 @@ def use_of(_program: str, arguments: Sequence[str]) -> Use:
         ]
     parsed = parse_options(f"git {name}", table, rest)
     operands = parsed.operands
+    # Some subcommands drop `--` and hand the rest to log or diff.
+    if dashed := next((each for each in operands if each.startswith("-")), None):
+        raise unknown_option(f"git {name}", dashed)
     changes = name in _OPERANDS and not parsed.has(_ONLY_LISTS)
     if changes and not re.fullmatch(_OPERANDS[name], " ".join(each or "''" for each in operands)):
         raise Objection(f"`git {name} {brief(' '.join(operands))}` is not known to be read-only")

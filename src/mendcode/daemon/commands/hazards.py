@@ -133,6 +133,10 @@ def _restores_files(arguments: Sequence[str], _place: Place) -> bool:
     return not {"-S", "--staged"} & set(arguments) or has_option(arguments, "W", "--worktree")
 
 
+def _removes_files(arguments: Sequence[str], _place: Place) -> bool:
+    return "--cached" not in arguments and has_option(arguments, "rf", "--force")
+
+
 def _overwrites_remote(arguments: Sequence[str], _place: Place) -> bool:
     is_forced = has_option(arguments, "fd", "--force-with-lease", "--delete", "--mirror", "--prune")
     return is_forced or any(each.startswith(("+", ":")) for each in arguments)
@@ -158,7 +162,7 @@ _GIT: dict[str, tuple[_Test, _Harm]] = {
     "switch": (_with("fC", "--force-create", "--discard-changes"), _DISCARDS),
     "checkout-index": (_with("f", "--force"), _DISCARDS),
     "read-tree": (_with("u"), _DISCARDS),
-    "rm": (_with("rf", "--force"), ("deletes files", _FILES)),
+    "rm": (_removes_files, ("deletes files", _FILES)),
     "worktree": (_naming("remove"), ("deletes a work tree", _FILES)),
     "submodule": (_naming("deinit"), ("deletes a submodule's files", _FILES)),
     "push": (_overwrites_remote, ("overwrites or deletes remote history", _REMOTE)),

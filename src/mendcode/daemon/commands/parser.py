@@ -24,7 +24,7 @@ _LANGUAGE = Language(tree_sitter_bash.language())
 _CHUNK_BYTES = 256
 _MAX_DEPTH = 60
 _MAX_HERE_DOCUMENTS = 16  # the grammar keeps them in a buffer of fixed size
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _GAP = re.compile(r"(?:[ \t\n]|(?<=[ \t&|])\\\n)*")
 _DELIMITER = re.compile(r"""<<(-?)[ \t]*(['"]?)(\w{1,40})\2(?=[ \t\n])""", re.ASCII)
 _SIMPLE = {"command", "variable_assignment", "variable_assignments", "declaration_command", "unset_command"}
@@ -42,8 +42,12 @@ def parse(source: str, budget: Budget) -> Script:
         raise Unreadable("too much to check")
     # To bash, other characters are parts of words. With one byte for each, the tree's offsets index the source.
     data = re.sub(r"[^\x00-\x7f]", "%", source).encode()
-    tree = Parser(_LANGUAGE).parse(lambda at, _: b"" if budget.is_spent else data[at : at + _CHUNK_BYTES])
-    budget.check()
+    try:  # some texts take quadratic time
+        tree = Parser(_LANGUAGE).parse(
+            lambda at, _: data[at : at + _CHUNK_BYTES], progress_callback=lambda _at, _has_error: budget.is_spent
+        )
+    except ValueError:
+        raise Unreadable("too much to check") from None
     if tree.root_node.has_error:
         raise Unreadable("syntax that is not understood")
     return _Reader(source, tree.root_node, budget).script(tree.root_node.children, 0, len(source))
@@ -58,6 +62,7 @@ class _Reader:
     def script(self, nodes: Sequence[Node], at: int, end: int) -> Script:
         statements, is_separated = list[Statement](), True
         for node in _without_clauses(nodes):
+            self._budget.check()
             is_separated |= self._gap(at, node.start_byte)
             at = node.end_byte
             if node.type == "comment":
@@ -84,7 +89,9 @@ class _Reader:
 
     def _check_comment(self, node: Node) -> None:
         start, source = node.start_byte, self._source
-        is_whole = source[start:].partition("\n")[0] == source[start : node.end_byte]
+        is_whole = source.find("\n", start) == node.end_byte or (
+            node.end_byte == len(source) and "\n" not in source[start:]
+        )
         # Old versions of bash look for the end of a substitution inside its comments.
         if not is_whole or source[start - 1 : start] not in " \t\n;" or self._substitutions:
             raise Unreadable("a comment whose extent is unclear")
@@ -133,10 +140,10 @@ class _Reader:
             raise Unreadable("an unusual here-document")
         line_end = source.find("\n", opening.end())
         # Bash may end the text at any line that starts with the delimiter, so the first such line must be the end.
-        closing = re.compile(rf"\n(\s*?){opening[3]}(.*)").search(source, max(line_end, 0))
+        closing = re.compile(rf"\n([ \t]*+){opening[3]}(.*)").search(source, max(line_end, 0))
         if not closing or closing.end() != node.end_byte or closing[2] or source[line_end - 1] == "\\":
             raise Unreadable("an unusual here-document")
-        if closing[1].lstrip("\n").lstrip("\t" if opening[1] else ""):
+        if closing[1].lstrip("\t" if opening[1] else ""):
             raise Unreadable("an unusual here-document")
         text = source[line_end + 1 : closing.end(1)]
         if not opening[2] and re.search(r"[$`\\]", text):

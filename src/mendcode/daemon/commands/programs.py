@@ -78,6 +78,14 @@ _VERSIONS = {
 BUILTINS = {"cd", "echo", "printf", "test", "[", "[[", "pwd", "type", "command", "set", "exit", "true", "false", ":"}
 # No option makes these write or run anything.
 HARMLESS = {"cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "ls", "stat", "du", "echo", "nl", "cut"}
+# Arguments that these programs read in their own way.
+_MISREAD = {
+    "tree": re.compile(r"-\w*(?:[IP].|L\d*\D)"),  # a cluster goes on after an option that takes a value
+    "xxd": re.compile(r"-.\D"),  # -cols is one option
+    "strings": re.compile("@"),  # a file of further arguments
+    "rg": re.compile(r"-\w+="),  # the equals sign is dropped
+    **dict.fromkeys(("grep", "egrep", "fgrep"), re.compile(r"--context$")),  # only some take the next word
+}
 _DIFF = (
     "-abBdiNpqrstTuwyc -UCWx: --brief --recursive --unified --color --side-by-side --new-file --exclude: "
     "--ignore-all-space --ignore-space-change --ignore-blank-lines --strip-trailing-cr --suppress-common-lines"
@@ -90,6 +98,8 @@ def use_of(program: str, arguments: Sequence[str]) -> Use:
     """Raises an `Objection` unless the command only reads."""
     if len(arguments) == 1 and arguments[0] in _VERSIONS.get(program, "").split():
         return Use()
+    if program in _MISREAD and (odd := next(filter(_MISREAD[program].match, arguments), None)):
+        raise unknown_option(program, odd)
     if program in _SPECIAL:
         return _SPECIAL[program](program, arguments)
     if program in READERS:
@@ -166,8 +176,7 @@ def _diff(program: str, arguments: Sequence[str]) -> Use:
 def _one_file(program: str, arguments: Sequence[str]) -> Use:
     table = "-cdiu -fsw: --count --repeated --unique" if program == "uniq" else "-pu -cgls:"
     operands = parse_options(program, table, arguments, stops_at_operand=True).operands
-    # xxd reads `-cols 8` as one option, not as a cluster.
-    if len(operands) > 1 or (program == "xxd" and any(re.match(r"-.\D", each) for each in arguments)):
+    if len(operands) > 1:
         raise Objection(f"`{program}` writes to a second file argument")
     return Use(reads=operands)
 

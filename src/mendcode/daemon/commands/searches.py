@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mendcode.daemon.commands.options import Objection, Parsed, Tree, Use, fixed_text, parse_options, unknown_option
+from mendcode.daemon.commands.options import Parsed, Tree, Use, fixed_text, parse_options, unknown_option
 
 _SHARED = (
     "-ABCem: -f< --after-context: --before-context: --regexp: --max-count: --file< --count --files-with-matches "
@@ -50,8 +50,6 @@ def grep(program: str, arguments: Sequence[str]) -> Use:
 
 def ripgrep(program: str, arguments: Sequence[str]) -> Use:
     parsed = parse_options(program, RIPGREP, arguments)
-    if any(re.match(r"-\w+=", argument) for argument in arguments):  # rg drops the equals sign
-        raise Objection("`rg` has a short option with an equals sign")
     roots = (parsed.operands if parsed.has("--files") else _files(parsed)) or ["."]
     globs = parsed.values("-g --glob")
     wanted = [glob for glob in globs if not glob.startswith("!")]
@@ -91,7 +89,7 @@ def find(program: str, arguments: Sequence[str]) -> Use:
             raise unknown_option(program, word)
         seen.append(word)
     tree = Tree(roots or ["."], [] if {"-o", "-or", "("} & set(seen) else _names(names))
-    prints = None if {"-printf", "-ls"} & set(seen) else tree
+    prints = None if {"-printf", "-ls"} & set(seen) and not runs else tree
     return Use(looks_at=[*tree.roots, *others], prints=prints, runs=runs)
 
 

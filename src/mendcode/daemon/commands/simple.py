@@ -51,8 +51,8 @@ class Commands:
                 part.takes_wildcard = False
                 assignment = ASSIGNMENT.match(sources[min(skipped, len(sources) - 1)])
                 raise Objection(f"setting {assignment[1] if assignment else 'a variable'} can change what programs do")
-            for wrapper in wrappers:
-                self._program(wrapper)
+            for name in [*wrappers, inner[0]] if set(wrappers) - {"time", "command"} else ():
+                self._program(name, may_be_builtin=False)
             use = self._use(part, inner, place, given)
         except Objection as objection:
             part.objection, part.may_write, use = str(objection), True, Use()
@@ -69,13 +69,15 @@ class Commands:
         if program == "git" and list(words[1:]) != ["--version"]:
             directory = self._repository(part, git.split(words[1:])[0], directory)
         use = programs.use_of(program, words[1:])
+        if program == "git" and not os.path.lexists(self._workspace.project / ".git"):
+            use = use._replace(tree=Tree(use.reads))  # without a repository, git diff compares folders
         if use.runs and use.prints:
             self._for_each(part, use.runs, use.prints, directory)
         self._record(part, use, directory)
         return use._replace(prints=None) if use.runs or directory != place.directory else use
 
     def _for_each(self, part: Part, command: Sequence[str], tree: Tree, directory: str | None) -> Use:
-        program = self._program(command[0]) if command else ""
+        program = self._program(command[0], may_be_builtin=False) if command else ""
         use = programs.use_of(program, [*command[1:], os.devnull]) if program in programs.HARMLESS else None
         if use is None or use.tree:
             raise Objection(f"`{brief(' '.join(command))}` is run on files that are not known in advance")
@@ -92,16 +94,18 @@ class Commands:
         if use.tree:
             self._findings.trees.append((part, use.tree, Path(directory or "/")))
 
-    def _program(self, word: str) -> str:
+    def _program(self, word: str, *, may_be_builtin: bool = True) -> str:
         """The name of the program, if the name can be believed."""
         environment, project = self._workspace.environment, self._workspace.project
         name = re.sub(r"^/(?:usr/)?bin/(?=\w+$)", "", known_text(word))
         if f"BASH_FUNC_{name}%%" in environment:
             raise Objection(f"`{name}` is a shell function")
-        if word in programs.BUILTINS or "/" in name or len(name) > 255:
+        if (may_be_builtin and word in programs.BUILTINS) or "/" in name or len(name) > 255:
             return name
         if not all(map(os.path.isabs, environment.get("PATH", "").split(os.pathsep))):
             raise Objection(f"PATH has a relative folder, so `{name}` may be a file of the project's")
+        if name in ("egrep", "fgrep"):  # scripts that look for grep
+            self._program("grep")
         found = word if "/" in word else find_program(name, environment)
         if found and any(each.is_relative_to(project) for each in (real(found), real(os.path.dirname(found)))):
             raise Objection(f"`{name}` is the project's own {self._workspace.shown(Path(found))}")

@@ -54,6 +54,7 @@ def test_arguments_pass_the_gate_on_resolved_paths(lab):
     (lab.root / "project-old").mkdir()
     (lab.project / "link").symlink_to("/usr/include")
     assert not lab.unexpected("ask", ["ls ../project-old", "cat link/x.h", "ls l*/"], allow=["shell(cat *)"])
+    assert lab.decide("grep --label=x y /usr", allow=["shell(grep *)"]).verdict == "ask"
     assert lab.decide("ls link/").offers == ("read(/usr/include/**)",)
     assert lab.decide("ls link/", allow=["read(/usr/include/**)"]).verdict == "allow"
     assert [lab.decide(Effects(reads=(path,)), "read").offers for path in (lab.home, Path("/"))] == [(), ()]

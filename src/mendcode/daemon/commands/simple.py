@@ -149,6 +149,8 @@ class Commands:
         if program in COPIERS or program in programs.READERS:
             names = operands(words[1:])
             findings.touch("read", names[:-1] if program in COPIERS else names, place.directory)
+        elif program != "git" and programs.is_known(program) and program not in programs.BUILTINS:
+            findings.touch("look", filter(place.exists, operands(words[1:])), place.directory)
         if not part.is_inert:
             for text in (word for word in words[1:] if re.search(r"[\s;|&]", word)):
                 findings.search_text(text, place, is_run=program in WRAPPERS)

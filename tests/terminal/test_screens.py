@@ -97,7 +97,7 @@ async def test_every_surface_is_drawn_by_its_slot(product, server, clock):
 
     views = {slot: watched(slot) for slot in BUILT_IN} | {"footer": lambda data, _: [(Span(f"<{data.model}>"),)]}
     product.configure(sidebar=True)
-    asks = [("shell", {"command": "echo hi"}), ("question", {"question": "Why?", "options": ["So"]})]
+    asks = [("shell", {"command": "touch hi"}), ("question", {"question": "Why?", "options": ["So"]})]
     server.script(Reply("Text", [("glob", {"pattern": "*"}), *asks], "A thought"))
     async with piloted(product, (100, 40), views) as terminal:
         await terminal.press("/")

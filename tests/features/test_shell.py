@@ -3,11 +3,13 @@ import pty
 import re
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from mendcode.features.shell.output import MAX_SPILL_BYTES, Output
+from mendcode.system.secrets import Mask
 from support.exchange import call
 from support.product import KEY, eventually, is_alive
 
@@ -143,8 +145,8 @@ def test_text_around_binary_output_is_kept(product):
     assert re.fullmatch(r"before\n\[binary, [\d,]+ bytes\]\nFAILED test_x", result), result[:300]
 
 
-def test_text_between_binary_stretches_is_kept(tmp_path):
-    output = Output(lambda: tmp_path / "spill")
+def test_text_between_binary_stretches_is_kept():
+    output = Output(SimpleNamespace(mask=Mask({})))
     output.feed(b"start\n" + bytes(2000) + b"ERROR here\n" * 1500 + bytes(2000) + b"done\n")
     assert (
         output.take(is_final=True)
@@ -189,10 +191,10 @@ def test_a_wake_up_leaves_the_output_readable_and_borrows_no_later_permission(pr
     assert "THE_ERROR" in output and "needs the user's approval" in refused
 
 
-def test_output_is_the_same_however_it_is_split(tmp_path):
+def test_output_is_the_same_however_it_is_split():
     data = "é\x1b[1;31m汉\x1b[0m\r\n10%\r100%\n😀".encode()
     for size in range(1, 8):
-        output = Output(lambda: tmp_path / "spill")
+        output = Output(SimpleNamespace(mask=Mask({})))
         for start in range(0, len(data), size):
             output.feed(data[start : start + size])
         assert output.take(is_final=True) == "é汉\n100%\n😀"
@@ -242,7 +244,8 @@ def test_commands_get_the_calling_clients_environment_less_provider_keys(product
     assert product.tools(show, env=client) == [f"from the venv\n[] 4 {client['PATH']}"]
     assert b"gsk_unused" not in b"".join(path.read_bytes() for path in product.data.glob("mendcode.db*"))
     product.configure(shell={"passEnv": ["LAB_KEY"]})
-    assert product.tools(shell("echo $LAB_KEY $MINE")) == [KEY]
+    assert product.tools(shell("echo $LAB_KEY $MINE | tee seen")) == ["‹hidden›"]
+    assert product.read("seen").decode().strip() == KEY
 
 
 def test_live_output_reaches_clients(product, server):

@@ -21,7 +21,7 @@ def test_webfetch(product, server):
         [*calls, call("webfetch", url=f"file://{product.home}")]
     )
     assert page == "# Café\n\nA [link](/b)"
-    assert f"another site: {elsewhere}/page" in away and server.gets.count("/page") == 1
+    assert away == f"{page}\n[Redirected to {elsewhere}/page]"
     assert "redirects more than" in loop and "not text" in binary and "HTTP 404" in absent
     assert len(long) < 31_000 and "Continue with offset 30000" in long and "first 5 MiB" in long
     assert "not a valid http" in local
@@ -41,7 +41,7 @@ def test_webfetch_encodings(product, server):
 def test_webfetch_asks_first_unless_a_rule_allows_the_site(product, server):
     server.pages["/"] = Raw(b"hello")
     fetch = call("webfetch", url=server.url)
-    assert "uses the network" in product.tools(fetch, flags=())[0] and not server.gets
+    assert "needs the user's approval" in product.tools(fetch, flags=())[0] and not server.gets
     product.configure(permissions={"allow": [f"webfetch({server.url}/*)"]})
     assert product.tools(fetch, flags=()) == ["hello"]
 

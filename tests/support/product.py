@@ -15,7 +15,7 @@ from support.rpc import Rpc
 
 KEY = "sk-test-4f1d9c0b7a2e6358"
 _PROGRAMS = """awk bash cat chmod cp cut env false find git grep head kill ln ls mkdir mv printf rm rmdir sed seq
-setsid sh sleep tail timeout touch tr true wc yes""".split()  # noqa: SIM905
+setsid sh sleep tail tee timeout touch tr true wc yes""".split()  # noqa: SIM905
 
 
 def eventually(condition, seconds=30):
@@ -121,6 +121,10 @@ class Product:
 
     def saved(self):
         return json.loads((self.data / "mendcode.json").read_text())
+
+    def stored(self):
+        """Every byte of the data directory."""
+        return b"".join(path.read_bytes() for path in self.data.rglob("*") if path.is_file()).decode(errors="replace")
 
     def install(self, name, script):
         (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")

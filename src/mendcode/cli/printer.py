@@ -12,7 +12,7 @@ from mendcode.system.text import one_line, printable
 _STYLES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _DIFF_LINES = 16
-_FLAGS = {"edits": "--permission-mode edits", "full": "--permission-mode full (or -d)"}
+_FLAGS = {mode: f"--permission-mode {mode}" for mode in ("edits", "smart")} | {"full": "--permission-mode full (or -d)"}
 
 
 class Printer:
@@ -96,7 +96,9 @@ class Printer:
             self._note(f"{event['text']} Trying again in {event['seconds']:.1f} s.{again}", "yellow")
         elif refusal := event.get("refused"):
             flag = _FLAGS.get(refusal["allowedIn"])
-            advice = f"\n  To allow it, pass {flag}, or add an allow rule." if flag else ""
+            rules = ", ".join(json.dumps(rule, ensure_ascii=False) for rule in refusal.get("offers", ()))
+            other = f", or add {rules} to permissions.allow" * bool(rules)
+            advice = f"\n  To allow it, pass {flag}{other}." if flag else ""
             lead = "Not run without approval" if refusal["needsApproval"] else "Not run"
             self._note(f"✗ {call_line(event)}\n  {lead}: {refusal['reason']}.{advice}", "yellow")
 

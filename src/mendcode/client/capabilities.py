@@ -39,6 +39,10 @@ class Settings:
     async def save(self, keys: Sequence[str], value: Any) -> None:
         if warning := self._preferences.save(keys, value):
             self._warn(warning)
+        await self.reload()
+
+    async def reload(self) -> None:
+        self._preferences.reload()
         await self._daemon.call("settings.reload")
         await self._chat.describe()
 

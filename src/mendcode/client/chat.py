@@ -147,9 +147,16 @@ class Chat:
         await self.describe()
 
     async def send(
-        self, text: str, attachments: Sequence[Attachment] = (), delivery: Literal["steer", "followUp"] = "followUp"
+        self,
+        text: str,
+        attachments: Sequence[Attachment] = (),
+        delivery: Literal["steer", "followUp"] = "followUp",
+        mentioned: Sequence[Attachment] = (),
     ) -> None:
-        files = [{"name": name, "data": base64.b64encode(data).decode()} for name, data in attachments]
+        files = [
+            {"name": name, "data": base64.b64encode(data).decode(), "isMention": index >= len(attachments)}
+            for index, (name, data) in enumerate([*attachments, *mentioned])
+        ]
         async with self._switching:
             named = {"title": self.title} if self.title and not self.id else {}
             accepted = await self._daemon.call(
@@ -157,9 +164,8 @@ class Chat:
                 clientRequestId=os.urandom(8).hex(),
             )  # fmt: skip
             if not self.id:
-                self._show(
-                    accepted["session"], SessionState(title=self.title or one_line(text.strip().partition("\n")[0], 80))
-                )
+                info = await self._daemon.call("session.get", session=accepted["session"])  # its title has no keys
+                self._show(info["id"], SessionState(title=info["title"]))
                 await self.follow()
 
     async def follow(self) -> None:

@@ -5,6 +5,7 @@ import time
 import traceback
 
 from mendcode.client.preferences import Preferences
+from mendcode.system import privacy
 from mendcode.system.files import create_private
 from mendcode.system.secrets import Secrets
 from mendcode.system.text import printable
@@ -22,8 +23,9 @@ def record(error: Exception, preferences: Preferences) -> tuple[str, str]:
     path = preferences.data / "logs" / "terminal.log"
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
+        kept = privacy.bare_traceback(error) if privacy.is_wanted(preferences.data) else text
         mode = "w" if path.exists() and path.stat().st_size > _MAX_BYTES else "a"
         with open(path, mode, encoding="utf-8", errors="replace", opener=create_private) as file:
-            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}\n{text}\n")
+            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}\n{kept}\n")
         return text, f"The details are in {path}."
     return text, f"They could not be written to {path}."

@@ -42,6 +42,10 @@ class Preferences:
     def is_previewing(self) -> bool:
         return bool(self._previewed)
 
+    @property
+    def child_environment(self) -> dict[str, str]:
+        return {name: value for name, value in self.environment.items() if name not in self._settings.withheld}
+
     def reload(self, directory: Path | None = None) -> None:
         project = project_root(directory or self._directory, self.environment.get("HOME"))
         self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags)
@@ -93,6 +97,8 @@ class Preferences:
         self.warnings = list(self._settings.warnings)
         self.states = resolve_features(self.catalog, self.values)
         self.look = _look(self.values)
+        badges = schema.marked(self.values, self.catalog.schema, "badges")
+        self.badges = [labels[value] for value, labels in badges if value in labels]
         try:
             colours = self._theme(self.values["theme"].lower())
         except UserError as error:

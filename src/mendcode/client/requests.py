@@ -35,7 +35,11 @@ def options(event: Event) -> list[Option]:
     if event["kind"] == "approval":
         lasting = (Option(f"Allow {_granted(event)} for the {span}", {"choice": span}) for span in ("turn", "session"))
         deny = Option("Deny, and say why", {"choice": "deny"}, takes_text=True)
-        return [Option("Allow once", {"choice": "once"}), *lasting, deny]
+        rules = [
+            Option(f"Always allow {exact(', '.join(event.get('offers', ())))} in this project", {"choice": "always"})
+        ]
+        # It comes last, so that the digit which denies never saves a rule.
+        return [Option("Allow once", {"choice": "once"}), *lasting, deny, *(rules if event.get("offers") else ())]
     given = [Option(text, {"text": text}) for text in event["options"]]
     return [*given, Option("Write an answer", {}, takes_text=True), Option("Skip", {"choice": "deny"})]
 

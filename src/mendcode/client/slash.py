@@ -9,7 +9,7 @@ from mendcode.client.preferences import Preferences
 from mendcode.system.errors import UsageError, suggestion
 
 T = TypeVar("T")
-GROUPS = ("Session", "Prompt", "Model", "Screen", "System")
+GROUPS = ("Session", "Prompt", "Model", "Safety", "Screen", "System")
 _TYPO_LIKENESS = 0.8  # lower, and /context or /compact from other agents would suggest /connect
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)

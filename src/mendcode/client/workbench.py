@@ -129,7 +129,7 @@ class Workbench:
         if not self.chat.model:
             await self._ask_for_model()
         typed, images = self._submitted
-        await self.chat.send(text, [*images, *mentions.attachments(typed or text, self.chat.directory)], delivery)
+        await self.chat.send(text, images, delivery, mentions.attachments(typed or text, self.chat.directory))
 
     def as_message(self, text: str) -> str:
         return " " * (text[:1] in ("/", " ", *self.preferences.catalog.terminal["prefixes"])) + text

@@ -12,6 +12,7 @@ from mendcode.protocol.limits import MAX_ATTACHMENTS, MAX_PROMPT_BYTES
 from mendcode.protocol.methods import Attachment
 from mendcode.system.errors import UsageError
 from mendcode.system.images import fit_image, is_image
+from mendcode.system.secrets import Mask
 from mendcode.system.text import byte_size, one_line, scrub
 
 
@@ -48,3 +49,10 @@ async def accept(text: str, attachments: Sequence[Attachment]) -> list[tuple[Eve
             "Name the file in the prompt instead, and the model will read the parts it needs."
         )
     return accepted
+
+
+def masked(entry: Event, data: bytes, mask: Mask) -> tuple[Event, bytes]:
+    if entry["mediaType"] != "text/plain":
+        return entry, data
+    data = mask(data.decode()).encode()
+    return entry | {"blob": blob_name(data)}, data

@@ -6,10 +6,11 @@ from typing import Literal, Protocol
 
 import anyio.lowlevel
 
+from mendcode.daemon.hidden import Hidden
 from mendcode.protocol.events import Event, closing_events, is_settled
 from mendcode.store import Store
 from mendcode.store.sessions import SessionRecord
-from mendcode.system.secrets import Secrets
+from mendcode.system.secrets import MaskedStream, Secrets
 from mendcode.system.text import one_line
 
 _PAGE = 200
@@ -26,10 +27,13 @@ class Subscriber(Protocol):
 
 
 class Feed:
-    def __init__(self, store: Store, record: SessionRecord, secrets: Secrets) -> None:
+    def __init__(self, store: Store, record: SessionRecord, secrets: Secrets, hidden: Hidden | None = None) -> None:
+        """Without `hidden` it can only settle, which adds nothing that is not in the log already."""
         self._store = store
         self._record = record
         self._secrets = secrets
+        self._hidden = hidden
+        self._streams: dict[str, MaskedStream] = {}
         self._spans = store.sessions.spans(record.key)
         self.last_seq = record.last_seq
         self.subscribers: set[Subscriber] = set()
@@ -42,7 +46,9 @@ class Feed:
 
     def append(self, event: Event, blobs: Sequence[bytes] = ()) -> Event:
         self._send_gathered()
-        stored = self._store.events.append(self._record.key, event, blobs)
+        if event["type"] == "assistant.message":
+            self._end_streams()
+        stored = self._store.events.append(self._record.key, self._masked(event), blobs)
         before, self.last_seq = self.last_seq, stored["seq"]
         self._publish(stored, before)
         return stored
@@ -50,10 +56,12 @@ class Feed:
     def broadcast(self, event: Event) -> None:
         if event["type"] == "model.retrying":
             event = event | {"text": self._secrets.mask(event["text"])}
+            self._send_gathered()
+            self._streams.clear()
         if self._gathered and self._gathered[0]["type"] != event["type"]:
             self._send_gathered()
         if event["type"] not in ("text.delta", "reasoning.delta"):
-            self._publish(event, self.last_seq)
+            self._publish(self._masked(event), self.last_seq)
             return
         if not self._gathered:
             asyncio.get_running_loop().call_soon(self._send_gathered)
@@ -62,7 +70,20 @@ class Feed:
     def _send_gathered(self) -> None:
         if deltas := self._gathered:
             self._gathered = []
-            self._publish(deltas[0] | {"text": "".join(each["text"] for each in deltas)}, self.last_seq)
+            kind, text = deltas[0]["type"], "".join(each["text"] for each in deltas)
+            if self._hidden:
+                text = self._streams.setdefault(kind, MaskedStream(self._hidden.model_mask)).feed(text)
+            if text:
+                self._publish(deltas[0] | {"text": text}, self.last_seq)
+
+    def _end_streams(self) -> None:
+        streams, self._streams = self._streams, {}
+        for kind, stream in streams.items():
+            if text := stream.finish():
+                self._publish({"type": kind, "text": text}, self.last_seq)
+
+    def _masked(self, event: Event) -> Event:
+        return self._hidden.masked(event) if self._hidden else event
 
     def notify(self, level: Literal["info", "warning"], text: str) -> None:
         self.append({"type": "notice", "level": level, "text": self._secrets.mask(text)})
@@ -140,6 +161,7 @@ class Feed:
                 self._unsaved_end = []
             case "turn.finished":
                 self._streamed.clear()
+                self._streams.clear()
                 # The user's own commands are no part of the turn.
                 self._running_calls = {name: call for name, call in self._running_calls.items() if "by" in call}
                 self._unsaved_end = [] if "seq" in event else [event]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from mendcode.api.daemon import Effects, ToolResult, TurnPaused, hooks
 from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision, TurnEnd
+from mendcode.daemon.hidden import told_to_model
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
 from mendcode.system.text import clip
@@ -69,8 +70,11 @@ class Hooks:
         fragments: list[Fragment] = []
         for feature, scope, handler in self._handlers(hooks.CONTEXT):
             with self._skipping_failure(feature, hooks.CONTEXT):
-                fragments += [Fragment(key, clip(text, hooks.MAX_FRAGMENT_BYTES)) for key, text in await handler(scope)]
-        return fragments
+                fragments += await handler(scope)
+        hidden, withheld = self._session.hidden, self._session.workspace.withheld
+        fragments = [Fragment(key, clip(hidden.mask()(text), hooks.MAX_FRAGMENT_BYTES)) for key, text in fragments]
+        names = sorted(set(hidden.variables()) - withheld)
+        return [*fragments, *[Fragment("hidden values", told_to_model(names))] * bool(names)]
 
     async def before_step(self, step: int) -> None:
         for feature, scope, handler in self._handlers(hooks.BEFORE_STEP):
@@ -89,9 +93,10 @@ class Hooks:
                 choice = await handler(scope, choice) or choice
         return choice
 
-    async def before_tool(self, call: ToolCall) -> list[ToolDecision]:
-        decisions = []
-        for feature, scope, handler in self._handlers(hooks.BEFORE_TOOL):
+    async def before_tool(self, call: ToolCall, is_denied: Callable[[], bool]) -> list[ToolDecision]:
+        """They are not asked about a call that is denied anyway."""
+        decisions, handlers = [], self._handlers(hooks.BEFORE_TOOL)
+        for feature, scope, handler in handlers if handlers and not is_denied() else ():
             try:
                 decision = await handler(scope, call)
             except Exception as error:
@@ -122,7 +127,11 @@ class Hooks:
                     handler(scope, end)
 
     def _note(self, feature: str, text: str) -> None:
-        note = {"type": "context.added", "source": feature, "text": clip(text, hooks.MAX_FRAGMENT_BYTES)}
+        note = {
+            "type": "context.added",
+            "source": feature,
+            "text": clip(self._session.hidden.mask()(text), hooks.MAX_FRAGMENT_BYTES),
+        }
         self._session.feed.append(note)
 
 

@@ -28,7 +28,7 @@ class Host:
         self._data, self._lock, self._catalog, self._endpoint = data, lock, catalog, endpoint
         self._secrets = Secrets()
         self._has_ended = threading.Event()
-        start_logging(data.logs, self._secrets, verbose=verbose)
+        start_logging(data, self._secrets, verbose=verbose)
 
     def run_here(self, lifetime: Lifetime, on_ready: Callable[[], None]) -> None:
         async def serve() -> None:
@@ -111,7 +111,9 @@ class Host:
     async def _start(self, lifetime: Lifetime) -> Daemon:
         services = Services(self._data, self._catalog, self._secrets)
         try:
+            warnings = await services.finish_privacy_switch()
             daemon = Daemon(services, lifetime, self._endpoint)
+            daemon.warnings += warnings
         except BaseException:
             await services.close()
             raise

@@ -3,8 +3,9 @@
 import logging
 import os
 import sys
-from pathlib import Path
 
+from mendcode.system import privacy
+from mendcode.system.data_directory import DataDirectory
 from mendcode.system.files import create_private
 from mendcode.system.secrets import Secrets
 from mendcode.system.text import printable
@@ -24,12 +25,18 @@ class _Masking(logging.Formatter):
 class _LogFile(logging.Handler):
     """Exists only once something went wrong, and keeps one older file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, data: DataDirectory) -> None:
         super().__init__(logging.WARNING)
-        self._path = path
+        self._data, self._path = data.root, data.logs / "daemon.log"
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
+            if privacy.is_wanted(self._data):  # only where it happened, since any message may quote a conversation
+                error = record.exc_info[1] if record.exc_info else None
+                where = f"{record.module}.py:{record.lineno}\n{privacy.bare_traceback(error) if error else ''}"
+                record = logging.makeLogRecord(
+                    {"name": record.name, "levelname": record.levelname, "msg": where.strip()}
+                )
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             with open(self._path, "a", encoding="utf-8", errors="replace", opener=create_private) as file:
                 size = file.tell() + file.write(self.format(record) + "\n")
@@ -39,8 +46,8 @@ class _LogFile(logging.Handler):
             pass  # a full disk is reported by the store, in words meant for the user
 
 
-def start_logging(folder: Path, secrets: Secrets, *, verbose: bool) -> None:
-    handlers: list[logging.Handler] = [_LogFile(folder / "daemon.log")]
+def start_logging(data: DataDirectory, secrets: Secrets, *, verbose: bool) -> None:
+    handlers: list[logging.Handler] = [_LogFile(data)]
     if verbose:
         handlers.append(logging.StreamHandler(sys.stderr))
     for handler in handlers:

@@ -14,7 +14,7 @@ from mendcode.daemon.session import Session
 from mendcode.loader.schema import check_flags
 from mendcode.protocol.events import patched
 from mendcode.system.errors import UsageError
-from mendcode.system.paths import working_directory
+from mendcode.system.paths import project_root, working_directory
 
 if TYPE_CHECKING:
     from mendcode.system.http import Http
@@ -56,3 +56,7 @@ def caller_of(params: Mapping[str, Any], last: Caller | None = None) -> Caller:
         raise UsageError("`environment` has a name with = in it, or a NUL character.")
     flags = {key: value for key, value in params.get("flags", {}).items() if value is not None}
     return Caller(environment, flags, params.get("headless", False), umask & 0o777)
+
+
+def project_of(params: Mapping[str, Any]) -> Path:
+    return project_root(directory_of(params), caller_of(params).environment.get("HOME"))

@@ -60,7 +60,9 @@ class Requests:
             raise NotFoundError("That request is no longer open: it was answered, or its turn ended.")
         event, future, _ = self._open[name]
         if event["kind"] == "approval" and "choice" not in answer:
-            raise UsageError("An approval needs a `choice`: once, turn, session or deny.")
+            raise UsageError("An approval needs a `choice`: once, turn, session, always or deny.")
+        if answer.get("choice") == "always" and not event.get("offers"):
+            raise UsageError("No rule can allow this call, so `always` is not a choice for it.")
         if event["kind"] == "question" and "text" not in answer and answer.get("choice") != "deny":
             raise UsageError("A question needs `text`, or the `choice` deny.")
         self._feed.append({"type": "request.closed", "request": name, "answer": answer})

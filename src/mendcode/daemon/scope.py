@@ -9,19 +9,20 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from mendcode.api.daemon import Child, Completion, Engine, Log, Question, ToolSpec, Workspace
+from mendcode.api.daemon import Child, Completion, Effects, Engine, Log, Question, ToolSpec, Workspace
+from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import Work
 from mendcode.daemon.inbox import Input
-from mendcode.daemon.permissions import MODES
-from mendcode.daemon.rules import Rules
+from mendcode.daemon.permissions import MODES, may_read_unasked
 from mendcode.protocol.events import Event
+from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
     from mendcode.system.http import Http
 
 T = TypeVar("T")
-current_call: ContextVar[str | None] = ContextVar("current_call", default=None)
+current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
 _mode_at_start: ContextVar[str] = ContextVar("mode_at_start", default="full")
 
 
@@ -54,6 +55,10 @@ class Scope:
     @property
     def headless(self) -> bool:
         return self._session.caller.headless
+
+    @property
+    def mask(self) -> Mask:
+        return self._session.hidden.mask()
 
     def scratch(self) -> Path:
         self._session.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,9 +94,9 @@ class Scope:
         pass_fds: Sequence[int] = (),
     ) -> Child:
         workspace = self.workspace
-        withheld = workspace.credential_names.difference(workspace.settings["shell"]["passEnv"])
         directory = directory or workspace.directory
-        environment = {name: value for name, value in workspace.environment.items() if name not in withheld}
+        given = {**workspace.environment, **self._session.hidden.variables()}
+        environment = {name: value for name, value in given.items() if name not in workspace.withheld}
         environment |= {"PWD": str(directory), **(variables or {})}
         watchdog = self._services.watchdog
         return Child(
@@ -114,7 +119,7 @@ class Scope:
         standing: bool = False,
         on_stop: Callable[[], None] | None = None,
     ) -> None:
-        self._start(Work(self._feature, label, kind, standing, on_stop), work)
+        self._start(Work(self._feature, self.mask(label), kind, standing, on_stop), work)
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
         self._start(Work(self._feature, None), work)
@@ -143,13 +148,13 @@ class Scope:
         # The workspace is pinned, so that a change of model meanwhile does not redirect the request.
         context = self._session.scope(feature).within(self.workspace)
         completion = await cast(Engine, engine).complete(
-            context, lambda api: loader.find("providers", api, on)[1], instructions, text
+            context, lambda api: loader.find("providers", api, on)[1], instructions, self.mask(text)
         )
         self.log.append({"type": "usage.added", "source": self._feature, "usage": completion.usage})
         return completion
 
     def progress(self, text: str) -> None:
-        self.log.broadcast({"type": "tool.output", "call": current_call.get(), "text": text})
+        self.log.broadcast({"type": "tool.output", "call": _current_call(), "text": text})
 
     async def ask(self, question: Question) -> str | None:
         if self.headless or self._session.state == "idle":
@@ -157,7 +162,7 @@ class Scope:
         modes = {option: mode for option, mode in (question.modes or {}).items() if option in question.options}
         if unknown := set(modes.values()).difference(MODES):
             raise ValueError(f"{min(unknown)!r} is not a permission mode")
-        fields: dict[str, Any] = {"kind": "question", "call": current_call.get(), "text": question.text}
+        fields: dict[str, Any] = {"kind": "question", "call": _current_call(), "text": question.text}
         fields["options"] = list(question.options)
         fields |= {key: value for key, value in (("detail", question.detail), ("modes", modes)) if value}
         answer = await self._session.requests.ask(fields)
@@ -167,13 +172,13 @@ class Scope:
             self._session.configure({"permissionMode": mode})
         return str(answer["text"])
 
-    def may_read(self, path: Path) -> bool:
-        rules = self._session.rules
-        return not (rules.deny.covering_path("read", path) or self._must_ask(rules, path))
+    async def authorise(self, effects: Effects, *, is_approved: bool = False) -> None:
+        if (approval := current_approval.get()) is None:
+            raise RuntimeError("only a running tool can ask for more")
+        await approval.extend(effects, is_approved=is_approved)
 
-    def _must_ask(self, rules: Rules, path: Path) -> bool:
-        """A walk cannot stop to ask about each file, so it leaves out those that would need it."""
-        return self.workspace.settings["permissionMode"] != "full" and bool(rules.ask.covering_path("read", path))
+    def may_read(self, path: Path) -> bool:
+        return may_read_unasked(path, self.workspace, self._session.rules)
 
     def tools(self) -> list[ToolSpec[Any]]:
         loader, on = self._services.loader, self.workspace.features
@@ -183,3 +188,7 @@ class Scope:
             for name, feature in loader.names("tools", on).items()
             if loader.catalog.features[feature]["tools"][name].get("mode", mode) == mode
         ]
+
+
+def _current_call() -> str | None:
+    return approval.call if (approval := current_approval.get()) else None

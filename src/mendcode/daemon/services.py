@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
+from mendcode.daemon.grants import KINDS, SavedRules
+from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.receipts import Receipts
 from mendcode.daemon.rules import Rules
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
-from mendcode.loader.settings import load_settings, merged
+from mendcode.loader.settings import Settings, load_settings, merged
 from mendcode.loader.tiers import resolve_features
 from mendcode.store import Store
+from mendcode.store.vault import Vault
+from mendcode.system import privacy
 from mendcode.system.data_directory import DataDirectory
+from mendcode.system.errors import UserError
 from mendcode.system.paths import project_root
 from mendcode.system.secrets import Secrets
 from mendcode.system.watchdog import Watchdog
@@ -35,6 +40,8 @@ class Services:
         self.secrets = secrets
         self.loader = Loader(catalog)
         self.store = Store(data.database)
+        self.vault = Vault(data.root, data.vault)
+        self._switching = anyio.Lock()
         self.receipts = Receipts(self.store.receipts)
         self.watchdog = Watchdog(data.processes)
 
@@ -44,15 +51,26 @@ class Services:
 
         return Http()
 
+    def hidden(self, project: Path | None, session: str | None = None) -> Hidden:
+        return Hidden(self.vault, self.secrets, project, session)
+
+    def settings(self, project: Path, caller: Caller, options: Mapping[str, Any] | None = None) -> Settings:
+        settings = load_settings(
+            self.loader.catalog, self.data.root, project, caller.environment, caller.flags, options
+        )
+        for name in settings.credential_names:
+            self.secrets.add(caller.environment.get(name, ""))
+        saved, written = SavedRules(self.store.shelves, project).listed(), settings.values["permissions"]
+        rules = {kind: [*written[kind], *(each["rule"] for each in saved if each["kind"] == kind)] for kind in KINDS}
+        return settings._replace(values=settings.values | {"permissions": rules})
+
     def workspace(
         self, directory: Path, caller: Caller, options: Mapping[str, Any] | None = None
     ) -> tuple[Workspace, list[str]]:
         """Read the settings as they are now. Returns their warnings too."""
         catalog, environment = self.loader.catalog, caller.environment
         project = project_root(directory, environment.get("HOME"))
-        settings = load_settings(catalog, self.data.root, project, environment, caller.flags, options)
-        for name in settings.credential_names:
-            self.secrets.add(environment.get(name, ""))
+        settings = self.settings(project, caller, options)
         workspace = Workspace(
             directory=directory,
             project=project,
@@ -61,11 +79,11 @@ class Services:
             features=frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on),
             environment=environment,
             umask=caller.umask,
-            credential_names=settings.credential_names,
+            withheld=settings.withheld,
             own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
             base_settings=merged(catalog, [each for each in settings.layers if each.name not in ("session", "flags")]),
             settings_files=tuple(layer.path for layer in settings.layers if layer.path),
-            is_trusted=False,
+            is_trusted=settings.is_trusted,
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [
@@ -76,8 +94,24 @@ class Services:
         """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""
         return await anyio.to_thread.run_sync(read) if self.store.database.allows_readers else read()
 
+    async def switch_privacy(self, *, on: bool) -> None:
+        from mendcode.store.privacy import switch
+
+        async with self._switching:
+            await switch(self.data, self.store.database, self.slow_read, on=on)
+
+    async def finish_privacy_switch(self) -> list[str]:
+        """One that a crash cut short. Returns warnings: sessions must open even if it cannot be finished."""
+        if (state := privacy.state_of(self.data.root)) in ("encrypting", "decrypting"):
+            try:
+                await self.switch_privacy(on=state == "encrypting")
+            except (UserError, OSError) as error:
+                return [f"Privacy was left half switched, and {state} failed. {error} See `mendcode privacy status`."]
+        return []
+
     async def close(self) -> None:
         await self.receipts.settle()
+        await self._switching.acquire()
         if "http" in vars(self):
             await self.http.close()
         self.watchdog.close()

@@ -9,10 +9,11 @@ from typing import Any
 
 import anyio
 
-from mendcode.api.daemon import Effects, TurnPaused, Workspace
+from mendcode.api.daemon import TurnPaused, Workspace
 from mendcode.api.daemon.hooks import TurnEnd
 from mendcode.daemon.background import Background
 from mendcode.daemon.feed import Feed
+from mendcode.daemon.grants import Grants
 from mendcode.daemon.hooks import Hooks
 from mendcode.daemon.inbox import Caller, Inbox, Input
 from mendcode.daemon.requests import Requests
@@ -24,6 +25,7 @@ from mendcode.protocol.events import Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
 from mendcode.store.sessions import SessionRecord, now
 from mendcode.system.errors import UserError
+from mendcode.system.paths import project_root
 
 MAX_QUEUED = 100
 # A prompt's model, effort and engine stay with the session. Its permission mode and tier end with its turn.
@@ -47,12 +49,13 @@ class Session:
         self.caller = caller
         self.on_change = on_change
         self.state: State = "idle"
-        self.feed = Feed(services.store, record, services.secrets)
+        self.hidden = services.hidden(project_root(self.directory, caller.environment.get("HOME")), record.id)
+        self.feed = Feed(services.store, record, services.secrets, self.hidden)
         self.inbox = Inbox()
         self.background = Background(self.feed, on_change)
         self.hooks = Hooks(self)
         self.requests = Requests(self.feed, self._advance)
-        self.grants: set[tuple[str, Effects]] = set()
+        self.grants = Grants(self.feed)
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
         self.turn_started_at = 0
         self.scopes: dict[str, Scope] = {}
@@ -81,6 +84,13 @@ class Session:
 
     def adopt(self, caller: Caller, workspace: Workspace) -> None:
         self.caller, self.workspace, self.rules = caller, workspace, Rules(workspace)
+        self.hidden.move(workspace.project)
+
+    def refresh(self) -> None:
+        """Take up changed settings now, and let through the calls that they allow."""
+        if self.is_prepared:  # when idle too, since background work may wake it
+            self.prepare()
+            self.requests.close_allowed()
 
     async def close_switched_off(self) -> None:
         on = self.workspace.features
@@ -98,9 +108,7 @@ class Session:
             self.options = patched(self.options, changed)
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
-        if self.is_prepared:  # when idle too, since background work may wake it in this mode
-            self.prepare()
-            self.requests.close_allowed()
+        self.refresh()
 
     def move(self, directory: Path, caller: Caller) -> None:
         self._refuse_if_held()
@@ -112,8 +120,7 @@ class Session:
         self.feed.append({"type": "session.moved", **moved})
         self.directory = directory
         self.adopt(caller, workspace)
-        # What was allowed or learned there says nothing about here.
-        self.grants.clear()
+        # What was learned there says nothing about here.
         for scope in self.scopes.values():
             scope.states.clear()
             scope.folds.clear()
@@ -143,6 +150,14 @@ class Session:
         for scope in self.scopes.values():
             scope.folds.clear()
         return event
+
+    def capture_keys(self, text: str) -> str:
+        """What the user wrote, with a marker in place of each key."""
+        text, names = self.hidden.capture(text)
+        if names:
+            kept = f"Kept out of the conversation, encrypted: {', '.join(names)}."
+            self.feed.notify("info", f"{kept} This session's commands get the value; the model sees only the name.")
+        return text
 
     def submit(self, item: Input) -> bool:
         """Start a turn, or queue the input behind the running one. Returns whether it was queued."""
@@ -195,6 +210,7 @@ class Session:
         self.turn_started_at = self.feed.append({"type": "turn.started"})["at"]
         self.feed.append(item.event(), item.blobs)
         self.caller, self.turn_inputs = item.caller, [item.id]
+        self.grants.for_turn.clear()
         self._cancel_scope = anyio.CancelScope()
         self._advance("start")
 

@@ -22,6 +22,9 @@ from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.store.database import StoreError
 from mendcode.store.sessions import SessionRecord
+from mendcode.store.vault import Holder
+from mendcode.system.encrypted import MissingKeyError
+from mendcode.system.errors import UserError
 
 _SCRATCH_SECONDS = 7 * 24 * 3600
 _logger = logging.getLogger(__name__)
@@ -96,7 +99,9 @@ class Sessions:
             moves = self._store.events.page(spans, after=at, limit=1, types=["session.moved"])
             cwd = moves[0]["from"] if moves else parent.cwd
             parent = dataclasses.replace(parent, cwd=cwd, options=self._store.events.options_at(spans, at))
+        hidden = self._services.vault.contents().get(Holder("session", parent.id), {})
         record = self._store.sessions.fork(parent, at)
+        self._services.vault.put(Holder("session", record.id), hidden)
         Feed(self._store, record, self._services.secrets).settle()
         return self._store.sessions.find(record.id)
 
@@ -106,6 +111,9 @@ class Sessions:
             session.feed.broadcast({"type": "session.deleted"})
             self.loaded.pop(record.id, None)
             self.changed(record.id)
+        vault, holder = self._services.vault, Holder("session", record.id)
+        with contextlib.suppress(MissingKeyError):  # then nobody can read them
+            vault.remove(holder, vault.contents().get(holder, ()))
         self._store.sessions.mark_deleted(record.key)
         await anyio.to_thread.run_sync(shutil.rmtree, self._services.data.scratch / record.id, True)
         loader, data = self._services.loader, self._services.data.root
@@ -130,6 +138,17 @@ class Sessions:
         except StoreError as error:
             return [str(error)]
         return []
+
+    async def reload(self) -> None:
+        """Apply changed settings now, not at each session's next turn, and close what they switch off."""
+        in_use: set[str] = set()
+        for session in list(self.loaded.values()):
+            if session.is_prepared:
+                with contextlib.suppress(UserError):  # one project's broken file is reported by its own next turn
+                    session.refresh()
+                await session.close_switched_off()
+                in_use |= session.workspace.features
+        self._services.loader.keep_only(in_use)
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.loaded.values())))

@@ -86,27 +86,29 @@ def merge(
     return merged
 
 
-def marked(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> Iterator[Any]:
-    """Every value whose schema has the mark."""
+def marked(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> Iterator[tuple[Any, Any]]:
+    """Every value whose schema has the mark, and what the mark says."""
     for key, value in values.items():
         if (inner := _inner(schema, key)).get(mark):
-            yield value
+            yield value, inner[mark]
         elif isinstance(value, dict):
             yield from marked(value, inner, mark)
 
 
-def split(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> tuple[dict[str, Any], list[str]]:
-    """Unchecked values: those whose schema has the mark or that are unknown, and the names of the rest."""
+def split(
+    values: Mapping[str, Any], schema: Mapping[str, Any], mark: str, *, is_kept: bool = True
+) -> tuple[dict[str, Any], list[str]]:
+    """Unchecked values, and the names of those left out. Unknown ones stay; `is_kept` says whether marked ones do."""
     kept: dict[str, Any] = {}
     rest: list[str] = []
     known = {name.lower(): inner for name, inner in schema.get("properties", {}).items()}
     for key, value in values.items():
         inner = known.get(key.lower())
-        if inner is None or inner.get(mark):
-            kept[key] = value
-        elif isinstance(value, dict) and _has_mark(inner, mark):
-            kept[key], names = split(value, inner, mark)
+        if inner and not inner.get(mark) and isinstance(value, dict) and _has_mark(inner, mark):
+            kept[key], names = split(value, inner, mark, is_kept=is_kept)
             rest += [f"{key}.{name}" for name in names]
+        elif inner is None or bool(inner.get(mark)) == is_kept:
+            kept[key] = value
         else:
             rest.append(key)
     return kept, rest

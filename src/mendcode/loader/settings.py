@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
+from mendcode.system import trust
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
 from mendcode.system.paths import find_file, real
 from mendcode.system.secrets import Secrets
 
 _FILE_NAMES = ("mendcode.jsonc", "mendcode.json")
+_DISTRUST = {"untrusted": "an untrusted project", "changed": "a project that has changed since you trusted it"}
+_HOW_TO_TRUST = "Review and trust it with /trust or `mendcode trust`."
 _BOOLEANS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
 
@@ -26,6 +29,12 @@ class Settings(NamedTuple):
     layers: list[Layer]
     warnings: list[str]
     credential_names: frozenset[str]
+    is_trusted: bool
+
+    @property
+    def withheld(self) -> frozenset[str]:
+        """The variables that no child process gets."""
+        return self.credential_names.difference(self.values["shell"]["passEnv"])
 
 
 def user_file(data: Path) -> Path:
@@ -41,19 +50,20 @@ def load_settings(
     session: Mapping[str, Any] | None = None,
 ) -> Settings:
     warnings: list[str] = []
+    state = trust.state_of(data, project)
     layers = [
         Layer("defaults", catalog.defaults),
         _file_layer("user", data, catalog, warnings),
-        _project_layer(project, catalog, warnings) if project != data else Layer("project", {}),
+        project_layer(catalog, data, project, warnings, state=state),
         Layer("environment", _from_environment(catalog.schema, environment)),
         *([Layer("session", dict(session))] if session else []),
         Layer("flags", schema.check_flags(catalog.schema, flags)),
     ]
     credentials: set[str] = set()
     for layer in layers:
-        for names in schema.marked(layer.values, catalog.schema, "namesCredential"):
+        for names, _ in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update([names] if isinstance(names, str) else names)
-    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials))
+    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted")
 
 
 def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:
@@ -82,7 +92,9 @@ def masked_layers(settings: Settings, environment: Mapping[str, str]) -> dict[st
     return {"layers": layers, "effective": masked(settings.values)}
 
 
-def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) -> Layer:
+def _file_layer(
+    name: str, folder: Path, catalog: Catalog, warnings: list[str], state: trust.State | None = None
+) -> Layer:
     if not (path := find_file(folder, *_FILE_NAMES)):
         # Going on without a file that has moved would silently drop its deny rules.
         for link in (folder / each for each in _FILE_NAMES if name == "user" and (folder / each).is_symlink()):
@@ -91,10 +103,12 @@ def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) 
     if (other := find_file(folder, *reversed(_FILE_NAMES))) != path:
         warnings.append(f"{other} is ignored, because {path.name} is beside it. Merge the two.")
     content, found = read_config(path), list[str]()
-    if name == "project":  # anyone may have written a repository, so only what cannot do harm is taken from it
+    if state:
+        content, refused = schema.split(content, catalog.schema, "userOnly", is_kept=False)
+        found += [f"a project cannot set {', '.join(refused)}. Use your own settings file."] * bool(refused)
+    if state in _DISTRUST:  # anyone may have written a repository, so only what cannot do harm is taken from it
         content, refused = schema.split(content, catalog.schema, "project")
-        if refused:
-            found.append(f"an untrusted project cannot set {', '.join(refused)}. Use your own settings file.")
+        found += [f"{_DISTRUST[state]} cannot set {', '.join(refused)}. {_HOW_TO_TRUST}"] * bool(refused)
     try:
         values = schema.check(content, catalog.schema, "", found)
     except UserError as error:
@@ -103,11 +117,13 @@ def _file_layer(name: str, folder: Path, catalog: Catalog, warnings: list[str]) 
     return Layer(name, values, path)
 
 
-def _project_layer(project: Path, catalog: Catalog, warnings: list[str]) -> Layer:
+def project_layer(catalog: Catalog, data: Path, project: Path, warnings: list[str], *, state: trust.State) -> Layer:
+    if project == data:
+        return Layer("project", {})
     if (path := find_file(project, *_FILE_NAMES)) and not real(path).is_relative_to(project):
         warnings.append(f"{path} links to a file outside the project, and is ignored.")
         return Layer("project", {})
-    return _file_layer("project", project, catalog, warnings)
+    return _file_layer("project", project, catalog, warnings, state)
 
 
 def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

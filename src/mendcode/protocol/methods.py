@@ -1,11 +1,12 @@
 """The parameters of the kernel's methods. Every mutation also takes `clientRequestId`."""
 
-from typing import Any, Literal, Required
+from typing import Any, Literal, NotRequired, Required
 
 from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
 
 Access = Literal["local", "remote", "read-only"]
 PermissionMode = Literal["ask", "edits", "smart", "plan", "full"]
+VariableScope = Literal["session", "project", "global"]
 
 
 class NoParams(TypedDict):
@@ -104,6 +105,7 @@ class Fork(OneSession, total=False):
 class Attachment(TypedDict):
     name: str
     data: str  # base64
+    isMention: NotRequired[bool]  # the name is a path, which the read rules apply to
 
 
 class Prompt(Place, total=False):
@@ -125,7 +127,7 @@ class Interrupt(OneSession, total=False):
 
 class Answer(OneSession, total=False):
     request: Required[str]
-    choice: Literal["once", "turn", "session", "deny"]
+    choice: Literal["once", "turn", "session", "always", "deny"]
     text: str  # a question's answer, or the reason for a denial
 
 
@@ -148,3 +150,37 @@ class AddToShelf(Shelf, total=False):
 
 class RemoveFromShelf(Shelf, total=False):
     id: str
+
+
+class Trust(Caller):
+    fingerprint: str  # from `trust.status`, so that only what the user was shown is trusted
+
+
+class AddRule(Place):
+    kind: Literal["allow", "ask", "deny"]
+    rule: str
+
+
+class RemoveRule(Place):
+    id: str
+
+
+class Explain(Caller):
+    session: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class SetVariables(Place, total=False):
+    values: Required[dict[str, str]]
+    scope: VariableScope
+    skipInvalid: bool
+
+
+class RemoveVariable(Place, total=False):
+    name: Required[str]
+    scope: VariableScope
+
+
+class Privacy(TypedDict):
+    on: bool

@@ -1,14 +1,10 @@
 """Rewriting the database into a tighter file. Nothing is dropped, and the old file is kept."""
 
-import contextlib
-import hashlib
 import os
 from pathlib import Path
 
-import apsw
-
-from mendcode.store.database import Database, StoreError, unused_name
-from mendcode.system.files import create_private
+from mendcode.store import copies
+from mendcode.store.database import Database, unused_name
 
 
 def compact(path: Path) -> Path:
@@ -16,33 +12,12 @@ def compact(path: Path) -> Path:
     draft = path.with_name(f"{path.name}.compacting")
     database = Database(path, replace_damaged=False)
     try:
-        if faults := database.faults():
-            raise database.damaged(faults[0])
-        draft.unlink(missing_ok=True)
-        os.close(create_private(draft, os.O_WRONLY))
-        database.rows("VACUUM INTO ?", (str(draft),))
-        with database.reader() as old, contextlib.closing(apsw.Connection(str(draft))) as new:
-            new.execute("INSERT INTO search (search) VALUES ('optimize'); VACUUM")
-            if new.execute("PRAGMA integrity_check").get != "ok" or _contents(new) != _contents(old):
-                raise StoreError(f"The compacted copy differed from {path}, which was left as it is.")
-        database.close()
-        # A log that outlives our connection belongs to the old file, and would corrupt the new one.
-        if os.path.exists(f"{path}-wal"):
-            raise StoreError(f"Another program has {path} open. Close it and try again.")
+        copies.write_copy(database, draft, database.key, tightens=True)
+        copies.close_for_swap(database)
         kept = unused_name(path, "before-compact")
         os.link(path, kept)  # the database has its name at every moment
         draft.replace(path)
     finally:
         database.close()
-        draft.unlink(missing_ok=True)
+        copies.discard(draft)
     return kept
-
-
-def _contents(connection: apsw.Connection) -> bytes:
-    """A hash of every row outside the search index, whose layout compaction changes."""
-    digest = hashlib.sha256()
-    tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'search%' ORDER BY name"
-    for (table,) in connection.execute(tables).fetchall():
-        for row in connection.execute(f'SELECT * FROM "{table!s}"'):
-            digest.update(repr(row).encode())
-    return digest.digest()

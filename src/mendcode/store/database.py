@@ -11,7 +11,9 @@ from typing import Any
 import apsw
 
 from mendcode.store.migrations import MIGRATIONS
+from mendcode.system import privacy
 from mendcode.system.data_directory import APPLICATION_ID
+from mendcode.system.encrypted import MissingKeyError, connect, is_encrypted, key_path, read_key
 from mendcode.system.errors import UserError
 from mendcode.system.files import create_private, files_in_use
 from mendcode.system.paths import on_shared_file_system
@@ -42,6 +44,11 @@ class Database:
         try:
             self._open()
         except DamagedError:
+            if self.key:  # the wrong key looks the same
+                key_file = key_path(path.parent, privacy.KEY_NAME)
+                raise MissingKeyError(
+                    f"{path} is damaged, or {key_file} is not its key. {privacy.KEY_ADVICE}"
+                ) from None
             if not replace_damaged:
                 raise
             kept = _set_aside(path)
@@ -51,13 +58,31 @@ class Database:
         self._files = {Path(f"{path}{suffix}") for suffix in ("", *SIDE_FILES)}
         files_in_use.update(self._files)
 
+    def reopen(self) -> None:
+        self._open()
+        files_in_use.update(self._files)
+
+    def _find_key(self) -> bytes | None:
+        """The file itself says whether it is encrypted, so no record of that can be out of step with it."""
+        data, is_empty = self.path.parent, not self.path.exists() or not self.path.stat().st_size
+        state = privacy.state_of(data)
+        if not (is_encrypted(self.path) or (state == "on" and is_empty)):
+            if state == "on":  # an older backup was put back
+                privacy.set_state(data, "encrypting")
+            return None
+        key = read_key(key_path(data, privacy.KEY_NAME), privacy.KEY_ADVICE)
+        if state == "off":
+            privacy.set_state(data, "encrypting")
+        return key
+
     def _open(self) -> None:
+        self.key = self._find_key()
         os.close(create_private(self.path, os.O_RDONLY))  # SQLite gives its side files the same mode
         wal = Path(f"{self.path}-wal")
         if not self.path.stat().st_size and wal.exists() and wal.stat().st_size:
             raise self.damaged("it is empty")  # and SQLite would delete its log
         with self.explained():
-            self._connection = apsw.Connection(str(self.path))
+            self._connection = connect(self.path, self.key)
             # Until the file is known to be good, closing it must not write to it.
             self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             try:
@@ -128,7 +153,7 @@ class Database:
         with self.explained(), contextlib.ExitStack() as stack:
             reader = self._connection
             if self.allows_readers:
-                reader = apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READONLY)
+                reader = connect(self.path, self.key, apsw.SQLITE_OPEN_READONLY)
                 stack.callback(reader.close)
                 reader.set_busy_timeout(_BUSY_MILLISECONDS)
             yield reader

@@ -16,6 +16,7 @@ class DataDirectory:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.database = root / "mendcode.db"
+        self.vault = root / "vault.db"
         self.lock = root / "daemon.lock"
         self.processes = root / "processes"
         self.logs = root / "logs"

@@ -51,8 +51,15 @@ def make_key(path: Path) -> None:
     sync(path.parent.parent)
 
 
+def is_encrypted(database: Path) -> bool:
+    """Only while this process does not have it open. The cipher hides a header's start, but not its page format."""
+    with contextlib.suppress(FileNotFoundError), database.open("rb") as file:
+        return not (header := file.read(24)).startswith(b"SQLite format 3") and header[20:] == b"\x20\x40\x20\x20"
+    return False
+
+
 def connect(path: Path, key: bytes | None, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
-    connection = apsw.Connection(str(path), flags)
+    connection = apsw.Connection(str(path), flags | apsw.SQLITE_OPEN_URI)
     if key:
         connection.pragma("cipher", "chacha20")
         connection.pragma("key", raw_key(key))

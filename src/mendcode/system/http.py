@@ -7,7 +7,7 @@ import ssl
 import sys
 import urllib.request
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 import anyio
 
@@ -22,6 +22,7 @@ from httpx_sse import EventSource as EventSource  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
 _MAX_ROUTES = 16
+_MAX_ADDRESSES = 3
 _logger = logging.getLogger(__name__)
 
 
@@ -29,7 +30,7 @@ class Http:
     """Pooled connections. It keeps no cookies and follows no redirects, so nothing crosses between sessions."""
 
     def __init__(self) -> None:
-        self._routes: dict[tuple[str | None, ...], httpx.AsyncHTTPTransport] = {}
+        self._routes: dict[tuple[object, ...], httpx.AsyncHTTPTransport] = {}
 
     @contextlib.asynccontextmanager
     async def open(
@@ -40,8 +41,12 @@ class Http:
         idle_seconds: float,
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
+        addresses: Sequence[str] | None = None,
     ) -> AsyncIterator[httpx.Response]:
-        """GET, or POST when there is a body. The response is a stream."""
+        """GET, or POST when there is a body. The response is a stream.
+
+        With `addresses`, only those are connected to, so a name cannot lead elsewhere once it has been checked.
+        """
         timeouts = {"connect": _CONNECT_SECONDS, "read": idle_seconds, "write": idle_seconds}
         request = httpx.Request(
             "GET" if body is None else "POST",
@@ -50,7 +55,10 @@ class Http:
             content=body,
             extensions={"timeout": timeouts},
         )
-        response = await self._route(request.url, environment).handle_async_request(request)
+        if addresses is None or _proxy(request.url, environment):
+            response = await self._route(request.url, environment).handle_async_request(request)
+        else:
+            response = await self._send_to(addresses, request, environment)
         response.request = request
         _logger.debug("%s %s: %s", request.method, url, response.status_code)
         try:
@@ -60,16 +68,32 @@ class Http:
                 with anyio.CancelScope(shield=True):
                     await response.aclose()
 
-    def _route(self, url: httpx.URL, environment: Mapping[str, str]) -> httpx.AsyncHTTPTransport:
+    async def _send_to(
+        self, addresses: Sequence[str], request: httpx.Request, environment: Mapping[str, str]
+    ) -> httpx.Response:
+        url, failure = request.url, httpx.ConnectError("its name was not found")
+        request.extensions["sni_hostname"] = url.raw_host.decode()
+        for address in sorted(addresses, key=lambda address: ":" in address)[:_MAX_ADDRESSES]:
+            request.url = url.copy_with(host=address)
+            try:
+                return await self._route(url, environment, is_pooled=False).handle_async_request(request)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                failure = httpx.ConnectError(str(error) or "the connection timed out")
+        raise failure
+
+    def _route(
+        self, url: httpx.URL, environment: Mapping[str, str], *, is_pooled: bool = True
+    ) -> httpx.AsyncHTTPTransport:
+        """A pool knows a connection by its address, so one made by address must not serve another name later."""
         proxy = _proxy(url, environment)
         roots = environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None
-        key = (url.scheme, proxy, *roots)
+        key = (is_pooled, url.scheme, proxy, *roots)
         if key not in self._routes:
             if len(self._routes) >= _MAX_ROUTES:
                 del self._routes[next(iter(self._routes))]
             # Loading the roots takes 20 ms. Plain HTTP gets a context that trusts nobody and is never used.
             verify = _trusting(*roots) if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=30)
+            limits = httpx.Limits(max_connections=None, max_keepalive_connections=20 * is_pooled, keepalive_expiry=30)
             try:
                 self._routes[key] = httpx.AsyncHTTPTransport(verify, trust_env=False, proxy=proxy, limits=limits)
             except (ImportError, ValueError, httpx.InvalidURL):

@@ -20,7 +20,10 @@ def footer(data: Footer, room: Room) -> list[Row]:
     model = data.model if room.width >= 70 else data.model.partition("/")[2] or data.model
     effort = f" {data.effort}" if data.effort else ""
     parts: dict[str, Row] = {
-        "mode": (Span(data.mode, MODES[data.mode][0], ("command", "/permissions")),),
+        "mode": (
+            Span(data.mode, MODES[data.mode][0], ("command", "/permissions")),
+            *(line(f" + {badge}", "green") for badge in data.badges),
+        ),
         "model": (line(model + effort, "muted", ("command", "/model")),) if model else (),
         "branch": (line(data.branch[:40], "muted"),) if data.branch else (),
         "directory": (line(data.directory, "muted"),),

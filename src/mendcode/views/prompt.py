@@ -39,9 +39,10 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
     gap = (Span(f"{' '.join(unseen)} more lines · PgUp, PgDn", f"{colour} bold"),) if unseen else BLANK
     reason = (line(request.event.get("reason", ""), "muted"),)
     fits_above = width_of(reason) + len(title) + 8 <= room.width and not request.waiting
-    if not unseen and not fits_above:
-        gap = clip(reason, width)
     rows = [*request.body, gap]
+    if reason[0].text and not fits_above:  # it may say what cannot be undone, so it gets room
+        why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")[: max(1, room.height // 4)]
+        rows[-1:] = [*[gap] * bool(unseen), *why, *[BLANK] * is_roomy]
     if request.editor:
         rows += hang(_MARK, request.editor)
     else:
@@ -61,7 +62,11 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
                 width,
             )
         )
-    behind = (Span(f"+{request.waiting} waiting", colour),) if request.waiting else reason * bool(reason[0].text)
+    behind = (
+        (Span(f"+{request.waiting} waiting", colour),)
+        if request.waiting
+        else reason * bool(reason[0].text and fits_above)
+    )
     foot = hints(request.hints, room.width - 6)
     return box(rows, room.width, colour, (Span(title, f"{colour} bold"),), behind, foot)
 

@@ -54,7 +54,7 @@ class Lab:
             features=frozenset(),
             environment=self.environment | (env or {}),
             umask=0o022,
-            credential_names=frozenset(),
+            withheld=frozenset(),
             own_settings=settings,
             base_settings=settings,
             settings_files=(self.data / "mendcode.json",),

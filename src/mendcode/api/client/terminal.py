@@ -135,6 +135,9 @@ class Settings(Protocol):
     async def save(self, keys: Sequence[str], value: Any) -> None:
         """Set one value in the user's file, or remove it with None."""
 
+    async def reload(self) -> None:
+        """Read the files again, here and in the daemon."""
+
 
 class Shelf(Protocol):
     """A feature's own records in this project, kept by the daemon."""

@@ -13,10 +13,10 @@ from mendcode.system.errors import UserError
 from mendcode.system.paths import real
 
 if TYPE_CHECKING:
-    from mendcode.api.daemon.tools import ToolSpec
+    from mendcode.api.daemon.tools import Effects, ToolSpec
     from mendcode.system.child import Child
     from mendcode.system.http import Http
-    from mendcode.system.secrets import Secrets
+    from mendcode.system.secrets import Mask, Secrets
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Workspace:
     features: frozenset[str]  # the ids that are on
     environment: Mapping[str, str] = field(repr=False)  # the client's, keys included
     umask: int  # the client's
-    credential_names: frozenset[str]  # the variables that hold providers' keys
+    withheld: frozenset[str]  # the variables that hold providers' keys, which no child process gets
     own_settings: Mapping[str, Any]  # as they would be without the project's file
     base_settings: Mapping[str, Any]  # as they would be without the session's options and the flags
     settings_files: tuple[Path, ...]
@@ -108,6 +108,10 @@ class Context(Place, Protocol):
     def headless(self) -> bool:
         """Nobody will answer a question in this turn."""
 
+    @property
+    def mask(self) -> Mask:
+        """Hides secrets in text. Events are masked for you; call it before you cut text, or save it elsewhere."""
+
     def scratch(self) -> Path:
         """A folder for the session's long outputs. The model may read it; old files are pruned."""
 
@@ -139,7 +143,7 @@ class Context(Place, Protocol):
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
     ) -> Child:
-        """Start a process with the client's environment, less provider keys. It cannot outlive the daemon."""
+        """Start a process that dies with the daemon. It gets the hidden values, and no provider's key."""
 
     def background(
         self,
@@ -176,8 +180,14 @@ class Context(Place, Protocol):
     async def ask(self, question: Question) -> str | None:
         """The user's answer; None when nobody can or will give one."""
 
+    async def authorise(self, effects: Effects, *, is_approved: bool = False) -> None:
+        """For a running tool that finds it must do more than it declared. Raises `UserError` if it may not.
+
+        With `is_approved`, the user's approval of the call covers this too, so only a deny rule stops it.
+        """
+
     def may_read(self, path: Path) -> bool:
-        """False when a deny rule covers the path. For tools that walk a folder."""
+        """False when reading the path would be refused, or would ask. For tools that walk a folder."""
 
     def tools(self) -> list[ToolSpec[Any]]:
         """Every tool that is on, sorted by name. This imports them all."""

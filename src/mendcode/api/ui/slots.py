@@ -134,6 +134,7 @@ class Footer(NamedTuple):
     tokens: int
     window: int | None
     hint: str = ""
+    badges: Sequence[str] = ()  # settings that change what the mode means
 
 
 class SessionRow(NamedTuple):

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 MODES = {  # each permission mode's colour and meaning
-    "smart": ("accent", "edits in the project run; commands ask"),
+    "smart": ("accent", "edits and read-only commands run; others ask"),
     "plan": ("cyan", "reads only, until you approve a plan"),
     "ask": ("blue", "edits and commands ask"),
     "edits": ("green", "edits run; commands ask"),

@@ -37,7 +37,10 @@ def request(event: Event) -> str:
             *(effects["writes"] or effects["reads"]),
             event.get("preview"),
         ]
-        lines = [f"Approval needed for {event['name']}:", *map(requests.exact, filter(None, parts))]
+        lines = [
+            f"Approval needed for {event['name']}, because {event['reason']}:",
+            *map(requests.exact, filter(None, parts)),
+        ]
     else:
         lines = [*filter(None, [event.get("detail")]), f"Question: {event['text']}"]
     options = requests.options(event)

@@ -44,6 +44,7 @@ def footer(workbench: Workbench, hint: str) -> Footer:
         chat.state.tokens,
         chat.setup.get("contextWindow"),
         hint,
+        workbench.preferences.badges,
     )
 
 

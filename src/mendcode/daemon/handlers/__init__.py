@@ -1,7 +1,7 @@
 """Every method of the kernel, with who may call it."""
 
 from mendcode.daemon.dispatch import Route
-from mendcode.daemon.handlers import control, doctor, history, setup, shelves, turns
+from mendcode.daemon.handlers import control, doctor, history, privacy, rules, setup, shelves, trust, turns, variables
 from mendcode.protocol import methods
 
 ROUTES = {
@@ -33,6 +33,19 @@ ROUTES = {
     "shelf.list": Route(methods.ListShelf, shelves.list_entries, "local"),
     "shelf.add": Route(methods.AddToShelf, shelves.add, "local", mutates=True),
     "shelf.remove": Route(methods.RemoveFromShelf, shelves.remove, "local", mutates=True),
+    "trust.status": Route(methods.Caller, trust.status, "local"),
+    "trust.grant": Route(methods.Trust, trust.grant, "local", mutates=True),
+    "trust.revoke": Route(methods.Caller, trust.revoke, "local", mutates=True),
+    "permissions.list": Route(methods.Place, rules.list_rules, "local"),
+    "permissions.add": Route(methods.AddRule, rules.add, "local", mutates=True),
+    "permissions.remove": Route(methods.RemoveRule, rules.remove, "local", mutates=True),
+    "permissions.explain": Route(methods.Explain, rules.explain, "local"),
+    "privacy.status": Route(methods.NoParams, privacy.status, "local"),
+    "privacy.set": Route(methods.Privacy, privacy.switch, "local", mutates=True),
+    "env.list": Route(methods.Place, variables.list_names, "local"),
+    # A receipt holds a hash of the parameters, against which a value could be guessed.
+    "env.set": Route(methods.SetVariables, variables.store, "local", mutates=True, keeps_receipts=False),
+    "env.remove": Route(methods.RemoveVariable, variables.remove, "local", mutates=True),
     "session.prompt": Route(methods.Prompt, turns.prompt, "local", mutates=True),
     "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
     "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),

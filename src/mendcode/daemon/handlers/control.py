@@ -77,12 +77,5 @@ async def storage(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dic
 
 
 async def reload_settings(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
-    """Apply changed settings now, not at each session's next turn, and close what they switch off."""
-    in_use: set[str] = set()
-    for session in list(daemon.sessions.loaded.values()):
-        if session.is_prepared:
-            session.prepare()
-            await session.close_switched_off()
-            in_use |= session.workspace.features
-    daemon.services.loader.keep_only(in_use)
+    await daemon.sessions.reload()
     return {}

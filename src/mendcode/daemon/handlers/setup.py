@@ -10,6 +10,7 @@ from mendcode.daemon.places import Site, caller_of, directory_of
 from mendcode.daemon.session import Session
 from mendcode.protocol import methods
 from mendcode.system.errors import UsageError, UserError
+from mendcode.system.secrets import Mask
 from mendcode.system.text import one_line
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _TITLE_WIDTH = 200
 
 
 def title_of(params: Mapping[str, Any]) -> str:
-    return one_line(params.get("title", ""), _TITLE_WIDTH)
+    return one_line(Mask({})(params.get("title", "")), _TITLE_WIDTH)
 
 
 def _described(daemon: Daemon, session: Session) -> dict[str, Any]:

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from mendcode.daemon.handlers.history import number
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.places import caller_of, directory_of
+from mendcode.daemon.places import project_of
 from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.store.sessions import MAX_SEQ
 from mendcode.system.errors import UsageError
-from mendcode.system.paths import project_root
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
@@ -22,7 +21,7 @@ def _shelf(params: methods.Shelf) -> tuple[str, str]:
     """The project's root and the shelf's name."""
     if not re.fullmatch(r"[\w.:-]{1,100}", params["shelf"], re.ASCII):
         raise UsageError("`shelf` must be a name of up to 100 letters, digits and _ . : -")
-    return str(project_root(directory_of(params), caller_of(params).environment.get("HOME"))), params["shelf"]
+    return str(project_of(params)), params["shelf"]
 
 
 async def list_entries(daemon: Daemon, _peer: Peer, params: methods.ListShelf) -> Encoded:
@@ -31,7 +30,11 @@ async def list_entries(daemon: Daemon, _peer: Peer, params: methods.ListShelf) -
 
 async def add(daemon: Daemon, _peer: Peer, params: methods.AddToShelf) -> dict[str, Any]:
     keep = number(params, "keep", 0) if "keep" in params else None
-    return {"id": daemon.services.store.shelves.add(*_shelf(params), params["value"], keep)}
+    try:
+        value = daemon.services.hidden(project_of(params)).mask().deep(params["value"])
+    except RecursionError:
+        raise UsageError("`value` is nested too deeply.") from None
+    return {"id": daemon.services.store.shelves.add(*_shelf(params), value, keep)}
 
 
 async def remove(daemon: Daemon, _peer: Peer, params: methods.RemoveFromShelf) -> dict[str, Any]:

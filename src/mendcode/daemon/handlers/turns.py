@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from mendcode.api.daemon import Effects, Workspace
 from mendcode.daemon import attachments
 from mendcode.daemon.handlers.setup import title_of
 from mendcode.daemon.inbox import Input
 from mendcode.daemon.peer import Peer
+from mendcode.daemon.permissions import decide
 from mendcode.daemon.places import Site
+from mendcode.daemon.rules import Rules
+from mendcode.daemon.session import Session
 from mendcode.protocol import methods
 from mendcode.protocol.rpc import StoppingError
 from mendcode.system.errors import NotFoundError, UsageError, UserError
@@ -23,6 +27,7 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
     if "session" in params and ("options" in params or "title" in params):
         raise UsageError("`options` and `title` are for a new session. Use session.configure or session.rename.")
     accepted = await attachments.accept(params["text"], params.get("attachments", []))
+    services.vault.contents()  # nothing may be sent that could not be masked
     if daemon.is_stopping:
         raise StoppingError
     known = daemon.sessions.named_in(params)
@@ -52,7 +57,7 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
                 session.feed.append({"type": "session.renamed", "title": title})
             if session.state == "idle":
                 session.adopt(caller, workspace)
-            text = await session.hooks.prompt(params["text"], workspace.features)
+            text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace.features)
             if text is None:
                 return {"session": session.id, "input": None, "after": after, "queued": False, "warnings": warnings}
             if daemon.is_stopping:
@@ -60,6 +65,11 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
             # A message that asks for another permission mode cannot have it inside the running turn.
             has_same_mode = caller.flags.get("permissionMode", session.mode).lower() == session.mode
             steers = params.get("delivery") == "steer" and has_same_mode
+            accepted = [
+                attachments.masked(*each, session.hidden.mask())
+                for given, each in zip(params.get("attachments", []), accepted, strict=True)
+                if not given.get("isMention") or _may_mention(session, workspace, given["name"])
+            ]
             item = Input(text, caller, steers, [entry for entry, _ in accepted], [blob for _, blob in accepted])
             queued = session.submit(item)
         except UserError:
@@ -67,6 +77,15 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
                 await daemon.sessions.delete(services.store.sessions.find(session.id))
             raise
         return {"session": session.id, "input": item.id, "after": after, "queued": queued, "warnings": warnings}
+
+
+def _may_mention(session: Session, workspace: Workspace, name: str) -> bool:
+    """A repository's link can make a harmless name lead anywhere, so a mention passes the same gate as a read."""
+    decision = decide("read", Effects(reads=(workspace.resolve(name),)), workspace, Rules(workspace), session.scratch)
+    if decision.verdict != "allow":
+        may_ask = " The agent can ask to read it." * (decision.verdict == "ask")
+        session.feed.notify("warning", f"@{name} was not attached, because {decision.reason}.{may_ask}")
+    return decision.verdict == "allow"
 
 
 async def dequeue(daemon: Daemon, _peer: Peer, params: methods.Dequeue) -> dict[str, Any]:
@@ -91,7 +110,10 @@ async def interrupt(daemon: Daemon, _peer: Peer, params: methods.Interrupt) -> d
 
 async def answer(daemon: Daemon, _peer: Peer, params: methods.Answer) -> dict[str, Any]:
     given = {key: value for key, value in params.items() if key in ("choice", "text")}
-    daemon.sessions.load(params["session"]).requests.answer(params["request"], given)
+    session = daemon.sessions.load(params["session"])
+    if "text" in params and session.requests.pending():
+        given["text"] = session.capture_keys(params["text"])
+    session.requests.answer(params["request"], given)
     return {}
 
 

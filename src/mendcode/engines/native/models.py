@@ -25,10 +25,10 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def chosen_model(workspace: Workspace) -> Model:
-    """A project may pick the model, but not send the code to a host other than the one that the user picked."""
+    """An untrusted project may pick the model, but not send the code to another host than the user's choice."""
     name, own_name = workspace.settings.get("model"), workspace.own_settings.get("model")
     model = resolve_model(name, workspace)
-    if own_name and own_name != name:
+    if own_name and own_name != name and not workspace.is_trusted:
         own = resolve_model(own_name, workspace)
         if urlsplit(own.base_url).hostname != urlsplit(model.base_url).hostname:
             raise UserError(

@@ -16,6 +16,7 @@ from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.seen import STALE, Seen
 from mendcode.system.errors import explain
 from mendcode.system.files import read_limited, replace_file
+from mendcode.system.secrets import MASK, Mask
 
 MAX_FILE_BYTES = 16 << 20
 
@@ -66,10 +67,12 @@ async def preview(context: Context, plan: Plan) -> str:
 
 
 async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResult:
-    seen = await Seen.of(context)
+    seen, mask = await Seen.of(context), context.mask
 
     def work() -> ToolResult:
         changes = plan(seen)
+        for change in changes:
+            _refuse_if_masked(change, mask, context.workspace.shown(change.path))
         try:
             _write_all(changes, context.workspace.umask)
         except OSError as error:
@@ -84,6 +87,16 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
         for path in sorted(set(paths)):
             await stack.enter_async_context(_locks.setdefault(path, anyio.Lock()))
         return await anyio.to_thread.run_sync(work)
+
+
+def _refuse_if_masked(change: Change, mask: Mask, name: str) -> None:
+    """The model has seen a marker for each secret in the file, and must not write that in its place."""
+    before, after = change.before or b"", change.after or b""
+    if after.count(MASK.encode()) > before.count(MASK.encode()) and mask.spans(before.decode(errors="replace")):
+        raise UserError(
+            f"{name} holds a secret that you see as {MASK}, and this would write the marker in its place. "
+            "Use edit, on the text around it."
+        )
 
 
 def _write_all(changes: Sequence[Change], umask: int) -> None:

@@ -14,6 +14,8 @@ from pydantic import Field
 from mendcode.api.daemon import Arguments, Context, Effects, Picture, Tool, ToolResult, UserError
 from mendcode.features.files.changes import MAX_FILE_BYTES
 from mendcode.features.files.seen import Seen
+from mendcode.system import sealed
+from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import suggestion
 from mendcode.system.files import open_regular, read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
@@ -34,20 +36,22 @@ class ReadArguments(Arguments):
 async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
     path, seen = context.workspace.resolve(arguments.path), await Seen.of(context)
     try:
-        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen)
+        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data)
     except FileNotFoundError:
         may_list = path.parent.is_relative_to(context.workspace.project) and path.parent.is_dir()
         siblings = os.listdir(path.parent)[:2000] if may_list else []
         raise UserError(f"{arguments.path} does not exist.{suggestion(path.name, siblings)}") from None
 
 
-def _read_path(path: Path, arguments: ReadArguments, seen: Seen) -> ToolResult:
+def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory: Path) -> ToolResult:
     if path.is_dir():
         with os.scandir(path) as entries:
             names = sorted(entry.name + "/" * os.path.isdir(entry) for entry in entries)
         return _window(iter(names), arguments, "(empty directory)", is_numbered=False)
     with open_regular(path) as file:
         size, head = os.fstat(file.fileno()).st_size, file.read(8192)
+        if head.startswith(sealed.MARK) and path.is_relative_to(DataDirectory(data_directory).scratch):
+            return _window(_lines(io.BytesIO(b"".join(sealed.contents(data_directory, file)))), arguments, "")
         if is_image(head):
             picture = Picture(arguments.path, read_limited(path, MAX_SOURCE_BYTES))
             return ToolResult(f"The image {arguments.path} is attached.", pictures=(picture,))

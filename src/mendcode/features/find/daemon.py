@@ -49,7 +49,7 @@ async def _glob(context: Context, arguments: GlobArguments) -> ToolResult:
 async def _grep(context: Context, arguments: GrepArguments) -> ToolResult:
     root = context.workspace.resolve(arguments.path)
     found = await search(context, root, _relative_glob(arguments.glob or "*", root), arguments.pattern)
-    rows = [f"{context.workspace.shown(hit.path)}:{hit.line}:{hit.text}" for hit in found.hits]
+    rows = [f"{context.workspace.shown(hit.path)}:{hit.line}:{context.mask(hit.text)}" for hit in found.hits]
     return _result(rows, found, "No matches.")
 
 

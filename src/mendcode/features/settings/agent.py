@@ -1,12 +1,11 @@
-"""/permissions, /tier and /experimental."""
+"""/tier and /experimental."""
 
 from collections.abc import Sequence
 
 from mendcode.api.client import UserError
-from mendcode.api.client.dialogs import Picker, Report
+from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal, Word
-from mendcode.api.ui.slots import Check, Choice
-from mendcode.api.ui.words import MODES
+from mendcode.api.ui.slots import Choice
 from mendcode.system.errors import suggestion
 
 _TIERS = {
@@ -15,33 +14,6 @@ _TIERS = {
     "full": "everything that is not opt-in",
 }
 _STATES = {"on": True, "off": False, "default": None}
-_RULES = {"allow": "ok", "ask": "warning", "deny": "error"}
-
-
-def permission_words(_terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
-    return (
-        [] if earlier else [*(Word(mode, about) for mode, (_, about) in MODES.items()), Word("rules", "List the rules")]
-    )
-
-
-async def permissions(terminal: Terminal, mode: str) -> None:
-    current, rules = terminal.chat.setup["permissionMode"], terminal.settings.values["permissions"]
-    if not (mode := mode.lower()):
-        choices = [Choice(name, name, about, is_current=name == current) for name, (_, about) in MODES.items()]
-        choices.append(Choice("Rules…", "rules", ", ".join(f"{len(rules[kind])} {kind}" for kind in _RULES)))
-        about = "Lasts through /new, except full. /settings has the default."
-        if not (picked := await terminal.screen.pick(Picker("Permission mode", choices, about, current, None))):
-            return
-        mode = picked.value
-    if mode == "rules":
-        checks = [Check(kind, status, rule) for kind, status in _RULES.items() for rule in rules[kind]]
-        how = f'Rules go in {terminal.settings.file}, such as "permissions": {{"allow": ["shell(npm test *)"]}}'
-        await terminal.screen.show(Report("Permission rules", [*checks, Check("to add one", "info", how)]))
-    elif mode in MODES:
-        await terminal.chat.configure(permissionMode=mode)
-        terminal.screen.notify(f"{mode}: {MODES[mode][1]}", "warning" if mode == "full" else "info")
-    else:
-        raise UserError(f"The modes are {', '.join(MODES)}.")
 
 
 def tier_words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mendcode.api.daemon import Context, UserError, Workspace
@@ -30,14 +30,21 @@ def find_shell(workspace: Workspace) -> str:
     return find_program("bash", workspace.environment) or find_program("bash", {}) or "/bin/sh"
 
 
+def is_confined(workspace: Workspace) -> bool:
+    return bool(workspace.settings["sandbox"]["mode"] != "off")
+
+
 class Command:
     """Not a login shell, which would reorder the PATH that the client came with."""
 
-    def __init__(self, context: Context, line: str, directory: Path, *, takes_input: bool) -> None:
+    def __init__(
+        self, context: Context, line: str, directory: Path, *, takes_input: bool, wrapper: Sequence[str] = ()
+    ) -> None:
         if "\0" in line or len(line.encode()) > MAX_COMMAND_BYTES:
             raise UserError("The command is over 120 KiB or holds a NUL. Write it to a file and run that.")
-        self.line = line
-        self.output = Output(lambda: context.scratch() / f"output-{os.urandom(4).hex()}.txt")
+        self.line = context.mask(line)  # to show
+        self.is_confined = bool(wrapper)
+        self.output = Output(context)
         self.on_lines: Callable[[str], None] | None = None
         self._unshown = ""
         # The shell reports where it ended up through a pipe of its own, so that the next command starts there.
@@ -46,7 +53,7 @@ class Command:
         script = f"trap '{{ {report}; }} 2>/dev/null || :' EXIT; __command=$1; shift; eval \"$__command\""
         try:
             self.child = context.spawn(
-                [find_shell(context.workspace), "-c", script, "bash", line],
+                [*wrapper, find_shell(context.workspace), "-c", script, "bash", line],
                 self._receive,
                 directory=directory,
                 variables=_UNATTENDED,

@@ -1,17 +1,37 @@
 from collections.abc import Iterator
+from typing import Any
 
-from mendcode.api.daemon import Finding, Registry, Workspace
-from mendcode.features.shell.command import find_shell
+import anyio.to_thread
+
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
+from mendcode.features.shell.command import find_shell, is_confined
 from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
 from mendcode.features.shell.shell_tool import SHELL
 from mendcode.features.shell.user_line import RUN
+from mendcode.protocol import methods
 
 
 def register(registry: Registry) -> None:
     for tool in (SHELL, SHELL_OUTPUT, SHELL_INPUT, SHELL_KILL):
         registry.tool(tool)
     registry.method(RUN)
+    registry.method(PlaceMethod("shell.sandbox", methods.Place, _sandbox_state))
+    registry.hook(hooks.CONTEXT, _tell_of_sandbox)
     registry.check(_check_shell)
+
+
+async def _tell_of_sandbox(context: Context) -> list[hooks.Fragment]:
+    if not is_confined(context.workspace):
+        return []
+    from mendcode.features.shell import sandbox
+
+    return [hooks.Fragment("sandbox", sandbox.told_to_model(context.workspace))]
+
+
+async def _sandbox_state(place: Place, _params: methods.Place) -> dict[str, Any]:
+    from mendcode.features.shell import sandbox
+
+    return await anyio.to_thread.run_sync(sandbox.state, place.workspace)
 
 
 def _check_shell(workspace: Workspace) -> Iterator[Finding]:
@@ -19,3 +39,8 @@ def _check_shell(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("shell", "ok", shell)
     else:
         yield Finding("shell", "warning", f"bash was not found, so commands run in {shell}. Install bash.")
+    if is_confined(workspace):
+        from mendcode.features.shell import sandbox
+
+        state = sandbox.state(workspace)
+        yield Finding("sandbox", "error" if state["problem"] else "ok", state["text"])

@@ -52,6 +52,13 @@ async def _input(context: Context, arguments: InputArguments) -> ToolResult:
     return ToolResult(job.report())
 
 
+def _input_effects(context: Context, arguments: InputArguments) -> Effects:
+    """The job may be a shell or an interpreter, so its input counts as a command, and one that no allow rule covers."""
+    job = context.state(Jobs).by_name.get(arguments.id)
+    is_confined = bool(job and job.command.is_confined)
+    return Effects(command=f"(input to job {arguments.id}) {arguments.text}", is_confined=is_confined)
+
+
 async def _kill(context: Context, arguments: KillArguments) -> ToolResult:
     job = context.state(Jobs).find(arguments.id)
     job.kill_scope.cancel()
@@ -73,8 +80,7 @@ SHELL_INPUT = Tool(
     InputArguments,
     run=_input,
     summary=lambda arguments: f"job {arguments.id}: {arguments.text}",
-    # The job may be a shell or an interpreter, so its input counts as a command, and one that no allow rule covers.
-    effects=lambda _context, arguments: Effects(command=f"(input to job {arguments.id}) {arguments.text}"),
+    effects=_input_effects,
 )
 
 SHELL_KILL = Tool(

@@ -2,11 +2,14 @@
 
 import codecs
 import contextlib
+import copy
+import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 
-from mendcode.system.files import create_private
+from mendcode.api.daemon import Context, UserError
+from mendcode.system import sealed
+from mendcode.system.secrets import MaskedStream
 from mendcode.system.text import byte_size, printable
 
 HEAD_BYTES = 10 << 10
@@ -39,8 +42,9 @@ def _is_binary(sample: bytes) -> bool:
 
 
 class Output:
-    def __init__(self, spill_path: Callable[[], Path]) -> None:
-        self._spill_path = spill_path
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._masked = MaskedStream(lambda: context.mask)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._open_line = ""  # raw, since an escape or a redraw may be only half here
         self._binary = 0  # the length of the binary data that is passing
@@ -48,6 +52,7 @@ class Output:
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._spill: Path | None = None
         self._spilled = 0
+        self._is_sealed = False
 
     def feed(self, data: bytes) -> str:
         """Returns the lines that the data completed."""
@@ -82,26 +87,30 @@ class Output:
         if len(rest) > _MAX_OPEN_LINE:
             done, rest = done + clean(rest), ""
         self._open_line = rest
-        self._keep(done.encode())
+        self._keep((done := self._masked.feed(done)).encode())
         return done
 
     def latest(self, size: int) -> str:
         """The end of what `take` would give, without taking it."""
         self._feed_text(self._end_binary())
-        kept = bytes(self._tail if self._dropped else self._head + self._tail) + clean(self._open_line).encode()
+        rest = copy.copy(self._masked)
+        rest_text = rest.feed(clean(self._open_line)) + rest.finish()
+        kept = bytes(self._tail if self._dropped else self._head + self._tail) + rest_text.encode()
         more = "[Earlier output is left out here; shell_output has it.]\n" if len(kept) > size else ""
         return more + kept[-size:].decode(errors="ignore").rstrip("\n")
 
     def take(self, *, is_final: bool) -> str:
         """What has come since the last call."""
         self._feed_text(self._end_binary())
-        self._keep(clean(self._open_line + self._decoder.decode(b"", is_final)).encode())
+        rest = self._masked.feed(clean(self._open_line + self._decoder.decode(b"", is_final)))
+        self._keep((rest + (self._masked.finish() if is_final else self._masked.pause())).encode())
         head, tail = self._head.decode(errors="ignore"), self._tail.decode(errors="ignore")
         if not self._dropped:
             text = (self._head + self._tail).decode()
         else:
             limit = f" (its first {byte_size(self._spilled)})" if self._spilled >= MAX_SPILL_BYTES else ""
-            where = f" The output{limit} is saved in {self._spill}" if self._spilled else ""
+            how = ", encrypted, so that only the read tool can open it," * self._is_sealed
+            where = f" The output{limit} is saved{how} in {self._spill}" if self._spilled else ""
             text = f"{head}\n[{self._dropped:,} bytes left out.{where}]\n{tail}"
         self._open_line = ""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
@@ -121,7 +130,9 @@ class Output:
 
     def _save(self, data: bytes) -> None:
         if self._spilled < MAX_SPILL_BYTES:
-            with contextlib.suppress(OSError):  # on a full disk, the head and tail still reach the model
-                self._spill = self._spill or self._spill_path()
-                with open(self._spill, "ab", opener=create_private) as file:
-                    self._spilled += file.write(data[: MAX_SPILL_BYTES - self._spilled])
+            with contextlib.suppress(OSError, UserError):  # on a full disk, the head and tail still reach the model
+                self._spill = self._spill or self._context.scratch() / f"output-{os.urandom(4).hex()}.txt"
+                self._is_sealed = sealed.append(
+                    self._context.workspace.data, self._spill, data := data[: MAX_SPILL_BYTES - self._spilled]
+                )
+                self._spilled += len(data)

@@ -7,7 +7,7 @@ import anyio
 from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult
-from mendcode.features.shell.command import Command, exit_words
+from mendcode.features.shell.command import Command, exit_words, is_confined
 from mendcode.features.shell.jobs import Jobs
 from mendcode.protocol.events import INTERRUPTED_CALL
 
@@ -32,15 +32,20 @@ class _Place:
     directory: Path | None = None
 
 
-async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
+async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) -> ToolResult:
     place, jobs, notes = context.state(_Place), context.state(Jobs), list[str]()
     directory = place.directory or context.workspace.directory
     if not directory.is_dir():
         notes.append(f"[{directory} no longer exists, so this ran in {context.workspace.project}]")
         directory = place.directory = context.workspace.project
+    wrapper: list[str] = []
+    if is_confined(context.workspace):
+        from mendcode.features.shell import sandbox
+
+        wrapper = await sandbox.confinement(context, directory)
     if arguments.background:
         jobs.check_room()
-        command = Command(context, arguments.command, directory, takes_input=True)
+        command = Command(context, arguments.command, directory, takes_input=True, wrapper=wrapper)
         job = jobs.add(context, command, arguments.timeout, wakes=True)
         after = (
             "It may be stopped when your turn ends, so wait for it if you need its result." if context.headless else ""
@@ -49,12 +54,12 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
         return ToolResult("\n".join([started.rstrip(), *notes]), details={"job": job.name, "brief": f"job {job.name}"})
 
     seconds, status, has_survivors = min(arguments.timeout or DEFAULT_SECONDS, MAX_SECONDS), None, False
-    command = Command(context, arguments.command, directory, takes_input=False)
+    command = Command(context, arguments.command, directory, takes_input=False, wrapper=wrapper)
     command.on_lines = context.progress
     try:
         with anyio.move_on_after(seconds):
             status = await command.child.wait()
-            notes += _move(context, place, directory, command.final_directory())
+            notes += _move(context, place, directory, ended := command.final_directory())
             has_survivors = command.child.has_survivors()
     except anyio.get_cancelled_exc_class():
         # The turn's scope stays cancelled, so it ends at its next await; what the command printed is logged first.
@@ -67,12 +72,16 @@ async def _shell(context: Context, arguments: ShellArguments) -> ToolResult:
     else:
         await command.close()
     output = command.output.take(is_final=not has_survivors)
+    if wrapper and status and not ended and tries > 1 and sandbox.lost_a_race(output):
+        return await _shell(context, arguments, tries - 1)
     if status is None:
         ending = f"timed out after {seconds:g} s and was stopped; set a longer timeout, or background"
     else:
         ending = exit_words(status) if status else ""
     if ending and wants_terminal(output):
         notes.append("[This needs a terminal. Give the user the exact command to run in theirs, then go on.]")
+    if ending and wrapper:
+        notes += sandbox.note_on(output)
     return command_result(output, status, ending, notes)
 
 
@@ -102,7 +111,8 @@ def _effects(context: Context, arguments: ShellArguments) -> Effects:
     if directory and not directory.is_dir():
         directory = context.workspace.project
     is_usual = directory in (None, context.workspace.directory)
-    return Effects(command=arguments.command, directory=None if is_usual else str(directory))
+    place = None if is_usual else str(directory)
+    return Effects(command=arguments.command, directory=place, is_confined=is_confined(context.workspace))
 
 
 SHELL = Tool(

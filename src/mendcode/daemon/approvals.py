@@ -1,0 +1,93 @@
+"""From a decision about a call to its going ahead: a grant, the user's answer, or a refusal."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from mendcode.api.daemon import Effects
+from mendcode.daemon.grants import SavedRules
+from mendcode.daemon.permissions import Decision, decide
+from mendcode.system.errors import UserError
+
+if TYPE_CHECKING:
+    from mendcode.daemon.session import Session
+
+_APPROVED = {
+    "once": "you allowed it",
+    "turn": "you allowed it for the turn",
+    "session": "you allowed it for the session",
+    "always": "you allowed it, and saved a rule",
+}
+
+
+class Refused(UserError):
+    def __init__(self, message: str, decision: Decision) -> None:
+        super().__init__(message)
+        self.decision = decision
+
+
+async def _no_preview() -> None:
+    return None
+
+
+class Approval:
+    """For one call of a tool."""
+
+    def __init__(self, session: Session, call: str, tool: str) -> None:
+        self._session, self.call, self._tool = session, call, tool
+
+    def decide(self, effects: Effects) -> Decision:
+        session = self._session
+        return decide(self._tool, effects, session.workspace, session.rules, session.scratch)
+
+    async def extend(self, effects: Effects, *, is_approved: bool) -> None:
+        """For what a running tool finds that it has to do as well."""
+        if not is_approved or self.decide(effects).verdict == "deny":
+            await self.obtain(effects, effects.url or effects.command or self._tool, lambda: self.decide(effects))
+
+    async def obtain(
+        self,
+        effects: Effects,
+        summary: str,
+        judge: Callable[[], Decision],
+        preview: Callable[[], Awaitable[str | None]] = _no_preview,
+    ) -> str:
+        """Why the call may run. Raises `Refused` if it may not."""
+        session, decision = self._session, judge()
+        if decision.verdict == "deny":
+            raise Refused(f"Not run: {decision.reason}. Do not try to get around this.", decision)
+        if decision.verdict == "allow":
+            return decision.reason
+        if span := await session.grants.covering(self._tool, effects):
+            return _APPROVED[span]
+        if session.caller.headless or session.state == "idle":
+            raise Refused(
+                f"Not run: this needs the user's approval, because {decision.reason}, and nobody can give it in "
+                "this headless run. Do what you can without it, and say what is left for the user.",
+                decision,
+            )
+        fields = {
+            "kind": "approval",
+            "call": self.call,
+            "name": self._tool,
+            "text": summary,
+            "reason": decision.reason,
+            "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
+            "preview": await preview(),
+            "offers": list(decision.offers),
+        }
+        if (now := judge()).verdict == "allow":  # the mode may have been loosened while the preview was made
+            return now.reason
+        answer = await session.requests.ask(fields, lambda: judge().verdict == "allow")
+        if answer["choice"] == "deny":
+            said = f" They said: {answer['text']}" if answer.get("text") else ""
+            raise Refused(f"Not run: the user declined.{said}", Decision("deny", "the user declined"))
+        if (now := judge()).verdict == "deny":
+            raise Refused(f"Not run: {now.reason}.", now)
+        session.grants.add(answer["choice"], self._tool, effects)
+        if answer["choice"] == "always":
+            for rule in decision.offers:
+                SavedRules(session.services.store.shelves, session.workspace.project).add("allow", rule)
+            session.refresh()
+        return now.reason if now.verdict == "allow" else _APPROVED[answer["choice"]]

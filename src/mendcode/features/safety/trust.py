@@ -1,0 +1,42 @@
+"""/trust and /tools trust."""
+
+from mendcode.api.client import UserError
+from mendcode.api.client.dialogs import Page, Picker
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.client.trust import MEANING, STATES, brought
+from mendcode.api.ui.rows import BLANK, paragraphs
+from mendcode.api.ui.slots import Choice
+
+_FITS = 4  # lines of settings; more get a page of their own, so that none is trusted unseen
+
+
+async def trust(terminal: Terminal, word: str) -> None:
+    if (word := word.lower()) not in ("", "revoke"):
+        raise UserError("Say /trust, or /trust revoke.")
+    caller = {key: value for key, value in terminal.chat.place().items() if key in ("cwd", "environment")}
+    if not word:
+        status = await terminal.daemon.call("trust.status", **caller)
+        lines = brought(status)
+        if len(lines) > _FITS or any(len(line) > 70 for line in lines):
+            text = "\n".join(lines)
+            await terminal.screen.show(
+                Page("What this project brings", lambda room: [BLANK, *paragraphs(text, room.width)])
+            )
+            lines = []
+        change = Choice("Stop trusting it", "revoke") if status["trusted"] else Choice("Trust it", "grant")
+        about = "\n".join([f"{status['project']} {STATES[status['state']]}.", *lines, MEANING])
+        picked = await terminal.screen.pick(
+            Picker("Project trust", [change, Choice("Leave it", "")], about, query=None)
+        )
+        if not (word := picked.value if picked else ""):
+            return
+        caller |= {"fingerprint": status["fingerprint"]} if word == "grant" else {}
+    status = await terminal.daemon.call(f"trust.{word}", **caller)
+    await terminal.settings.reload()
+    terminal.screen.notify(f"{status['project']} {STATES[status['state']]}.", "success")
+
+
+async def tools(terminal: Terminal, word: str) -> None:
+    if word.lower() not in ("", "trust"):
+        raise UserError("Say /tools trust.")
+    await trust(terminal, "")

@@ -1,0 +1,75 @@
+"""Which projects the user trusts. The record is outside them, and lapses when what a project brings changes."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from mendcode.system.errors import UserError, explain
+from mendcode.system.files import read_limited, replace_file
+from mendcode.system.text import byte_size
+
+State = Literal["trusted", "untrusted", "changed"]
+MAX_FILES = 2000
+MAX_BYTES = 16 << 20
+_BROUGHT = ("mendcode.json", "mendcode.jsonc", ".mendcode")
+_FOLDER = "trusted"
+_LITTER = (".DS_Store",)
+
+
+def brought_files(project: Path) -> list[Path]:
+    """The project's settings, and everything in its `.mendcode`, through links too."""
+    found: list[Path] = []
+    waiting, seen = [project / name for name in os.listdir(project) if name.lower() in _BROUGHT], 0
+    while waiting:
+        if (path := waiting.pop()).is_dir():
+            waiting += [path / name for name in os.listdir(path) if name not in _LITTER]
+        elif path.is_file():
+            found.append(path)
+        if (seen := seen + 1) + len(waiting) > MAX_FILES:
+            raise UserError(f"{project / '.mendcode'} has over {MAX_FILES:,} files, which is too many to check.")
+    return sorted(found)
+
+
+def fingerprint(project: Path) -> str:
+    def parts() -> Iterator[bytes]:
+        room = MAX_BYTES
+        for path in brought_files(project):
+            if (room := room - path.stat().st_size) < 0:
+                raise UserError(f"{project / '.mendcode'} is over {byte_size(MAX_BYTES)}, which is too much to check.")
+            yield os.fsencode(path.relative_to(project))
+            yield read_limited(path, MAX_BYTES)
+
+    try:
+        return _hash("".join(map(_hash, parts())).encode())
+    except OSError as error:
+        raise UserError(f"Cannot check what the project brings. {explain(error)}") from None
+
+
+def state_of(data: Path, project: Path) -> State:
+    if not (data / _FOLDER).is_dir() or not (recorded := _record(data, project)).is_file():
+        return "untrusted"
+    try:
+        return "trusted" if json.loads(recorded.read_bytes())["fingerprint"] == fingerprint(project) else "changed"
+    except (UserError, OSError, ValueError, LookupError, TypeError):
+        return "changed"
+
+
+def grant(data: Path, project: Path, checked: str) -> None:
+    replace_file(_record(data, project), json.dumps({"fingerprint": checked}).encode(), 0o600)
+
+
+def revoke(data: Path, project: Path) -> None:
+    _record(data, project).unlink(missing_ok=True)
+
+
+def _record(data: Path, project: Path) -> Path:
+    """Named by a hash, so that the data directory does not list the user's projects in plain text."""
+    return data / _FOLDER / _hash(os.fsencode(project))[:32]
+
+
+def _hash(data: bytes) -> str:
+    import hashlib  # a terminal's start does without it until some project is trusted
+
+    return hashlib.sha256(data).hexdigest()

@@ -75,7 +75,7 @@ def test_get_gives_the_queue_and_the_turns_start(product, server, client):
 def test_terminals_hear_of_each_change_of_state_and_a_turn_says_how_long_it_took(product, server, client):
     watcher = product.connect(hello=False)
     watcher.call("hello", protocol=1, terminal=True)
-    server.script(call("shell", command="true"))
+    server.script(call("shell", command="touch f"))
     session = product.prompt(client)
     client.call("request.answer", session=session, request=client.until("request.opened")["request"], choice="once")
     end = client.until("turn.finished")
@@ -88,7 +88,7 @@ def test_terminals_hear_of_each_change_of_state_and_a_turn_says_how_long_it_took
 
 def test_moving_drops_grants_and_the_shells_directory_and_tells_the_model(product, server, client):
     product.write("inner/f", ""), (other := product.root / "other").mkdir()
-    command = call("shell", command="pwd; cd inner")
+    command = call("shell", command="pwd; touch f; cd inner")
     server.script(command, "Done.", command)
     session = product.prompt(client)
     client.call("request.answer", session=session, request=client.until("request.opened")["request"], choice="session")

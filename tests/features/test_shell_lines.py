@@ -47,7 +47,7 @@ def test_a_line_runs_unasked_starts_no_turn_and_is_told_with_the_next_prompt(pro
 @pytest.mark.parametrize("api", APIS)
 def test_lines_during_a_turn_keep_the_history_valid_and_each_request_extending_the_last(product, server, client, api):
     session, gate = opened(product, client, model=f"{api}/m"), server.gate()
-    server.script(call("shell", command="true"), Reply("Thinking", reasoning="hm", hold=gate))
+    server.script(call("shell", command="touch f"), Reply("Thinking", reasoning="hm", hold=gate))
     client.call("session.prompt", session=session, text="go")
     request = client.until("request.opened")["request"]
     run(client, session, "echo between-call-and-result")

@@ -108,8 +108,8 @@ def test_outside_text_is_never_markup_or_an_escape_sequence(product, server, win
 
 def test_a_40_by_10_terminal_with_wide_characters_and_a_100_000_character_line(server, window):
     line = chunks({"content": "x" * 100_000 + " 終わり 🎉"})
-    server.script(call("shell", command="echo 日本語のテキスト 👍"), line)
-    only = window(size=(40, 10)).send("こんにちは 🙂").shows("Run this command?", "echo 日本語のテキスト 👍")
+    server.script(call("shell", command="make 日本語のテキスト 👍"), line)
+    only = window(size=(40, 10)).send("こんにちは 🙂").shows("Run this command?", "make 日本語のテキスト 👍")
     assert {only.screen.buffer[y][39].data for y in range(10) if only.lines[y].startswith("│")} == {"│"}
     only.answer("enter").shows("終わり 🎉", "◆ Done").press("ctrl+home").shows("こんにちは 🙂")
     for command, text in ("/help", "Help"), ("/model", "Model"), ("/settings", "Settings"), ("/theme", "midnight"):

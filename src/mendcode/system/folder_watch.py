@@ -5,9 +5,6 @@ import os
 import select
 import struct
 import sys
-from pathlib import Path
-
-from mendcode.system.paths import on_shared_file_system
 
 _EVENT = struct.Struct("iIII")
 # Modify, attributes, close after writing (all that a mapped file gives), move, create, delete, and its own end.
@@ -21,10 +18,10 @@ _MOST_WATCHES = 20_000  # the user's editor needs some of the same allowance
 class FolderWatch:
     """Once it cannot vouch for every folder, it stays closed."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self) -> None:
         self._descriptor = -1
         self._folders: dict[int, bytes] = {}
-        if sys.platform == "linux" and not on_shared_file_system(root):
+        if sys.platform == "linux":
             self._library = ctypes.CDLL(None)
             self._descriptor = self._library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
 

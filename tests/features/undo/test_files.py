@@ -54,7 +54,7 @@ def test_any_sequence_of_operations_is_undone_and_redone_byte_for_byte(agent):
         assert not each.undo(turn=3)["conflicts"] and each.state() == states[2] != states[-1], seed
 
 
-def test_links_and_read_only_folders(agent):
+def test_links_read_only_folders_moves_and_edits_that_keep_size_and_time(agent):
     outside = agent.product.home / "outside"
     agent.sh(f"mkdir d ro {outside}; echo in > d/f; echo out > {outside}/f; echo 1 > ro/f; chmod 555 ro")
     agent.sh(f"echo one > a; ln a {outside}/a; echo two > b; echo three > c; mkdir far")
@@ -71,6 +71,12 @@ def test_links_and_read_only_folders(agent):
     agent.sh("mkdir shut; echo old > shut/f; chmod 0 shut")
     agent.turn("chmod 700 shut")
     assert [file["path"] for file in agent.preview()["files"]] == ["shut/"]
+
+    agent.sh(f"echo only copy > {outside}/download")
+    agent.turn(call("edit", path="a", old_string="absent", new_string="x"), "echo 1 >> a")
+    assert agent.undo()["files"] == [{"path": "a", "action": "restore"}]
+    agent.turn(f"cp -p {outside}/download copied; mv {outside}/download b far")
+    assert list(agent.left(agent.undo())) == ["far/download"] and not (agent.folder / "copied").exists()
 
     agent.turn("printf AAAA > same", "cp -p same copy; printf BBBB > same; touch -r copy same; rm copy")
     agent.turn("cp -p same copy; printf CCCC > same; touch -r copy same; rm copy")

@@ -63,6 +63,13 @@ def test_what_others_changed_is_left_alone_and_what_is_uncertain_is_a_conflict(a
     assert "another session" in agent.left(agent.undo())["theirs"] and agent.read("written") == "1"
     assert [file["path"] for file in other.undo()["files"]] == ["written"] and agent.read("theirs") == "1\n"
 
+    inner = agent.elsewhere("project/inner")
+    started(agent, "true")
+    inner.turn("echo 1 > f")
+    release()
+    agent.client.until("turn.finished")
+    assert "another session" in agent.left(agent.undo())["inner/f"] == agent.left(inner.undo())["f"]
+
     started(agent, "true")
     agent.client.call("shell.run", session=agent.id, command="echo 1 > yours")
     agent.client.until("tool.finished")
@@ -125,7 +132,7 @@ def test_one_shot_commands_and_an_engine_that_announces_nothing(product, server)
     assert product.json("session", "redo", session)["files"] == [{"path": "f", "action": "restore"}]
 
 
-def test_it_is_never_imported_when_off_and_no_write_overtakes_the_snapshot(product, server):
+def test_it_is_never_imported_when_off_and_its_snapshot_overlaps_the_first_request(product, server):
     product.configure(undo={"enabled": False})
     product.tools(call("shell", command="touch f"), env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "features.shell" in product.last_run["stderr"] and "features.undo" not in product.last_run["stderr"]

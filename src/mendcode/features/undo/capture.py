@@ -54,7 +54,7 @@ class Capture:
     def _update(self, difference: Difference) -> Iterator[Change]:
         store, folder = self._store, difference.folder
         row = (folder.id or None, self._project.root, difference.path, *folder[1:])
-        [(number,)] = store.rows("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?) RETURNING id", *row)
+        [(number,)] = store.rows("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", *row)
         self._project.folders[difference.path] = folder._replace(id=number)
         present, gone, prefix = [], [], os.path.join(difference.path, b"")
         for suspect in difference.suspects:

@@ -38,7 +38,7 @@ async def undo(terminal: Terminal, arguments: str) -> None:
         pinned = {"at": outcome["at"]} if outcome["turn"] else {}
         offers.append((Choice(label, {"scope": outcome["scope"], **pinned, **request}, detail), outcome))
 
-    has_files = bool(both and files and files["at"] >= both["at"])
+    has_files = bool(both and files and files["at"] == both["at"])
     if both and has_files:
         offer("Files and conversation", words.tally(both), both)
     elif both:

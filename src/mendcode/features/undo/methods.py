@@ -75,7 +75,7 @@ class _Reversal:
         if scope == "files" and not due:
             raise NotFoundError("There are no changes to files to undo.")
         undos = self._undos()
-        unfinished = undos[-1] if undos and undos[-1].is_open else None
+        unfinished = undos[-1] if undos and undos[-1].is_open and "redoing" not in undos[-1].facts else None
         changes = [change for turn in due for change in self._store.changes(turn.key)]
         half_done = {change.path for change in self._store.changes(unfinished.key)} if unfinished else set()
         plan = plan_for(changes, self._most_bytes, force=request.get("force", False), unfinished=half_done)
@@ -103,7 +103,7 @@ class _Reversal:
         half_done = {change.path for change in changes if undo.is_open}
         plan = plan_for(changes, self._most_bytes, force=False, unfinished=half_done)
         if self._applies:
-            self._store.mark(self._owner(undo.key), is_open=True)
+            self._store.mark(self._owner(undo.key), facts=facts | {"redoing": True}, is_open=True)
             self._restore(plan)
             self._set_undone(facts["turns"], False)
             self.spent = undo.key

@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from mendcode.features.undo.versions import ABSENT, UNCAPTURED, Change, Version, is_real_folder, look
+from mendcode.features.undo.versions import ABSENT, MOVED_IN, UNCAPTURED, Change, Version, is_real_folder, look
 
 CHANGED_SINCE = "changed since"
 TEMPORARY = b".mendcode-undo.tmp"  # always the same, so that a repeat removes what a crash left
@@ -22,13 +22,18 @@ class Plan:
         self.conflicts[path] = reason
 
 
-def plan_for(changes: Iterable[Change], most_bytes: int, *, force: bool, unfinished: Collection[bytes]) -> Plan:
+def plan_for(changes: Sequence[Change], most_bytes: int, *, force: bool, unfinished: Collection[bytes]) -> Plan:
     """The changes come oldest first. An `unfinished` path may have been removed to make way, just before a crash."""
     plan, by_path = Plan(), defaultdict(list)
+    sources = {change.before.digest for change in changes}
     for change in changes:
-        by_path[change.path].append(change)
+        is_explained = change.doubt == MOVED_IN and change.after.digest in sources
+        by_path[change.path].append(change._replace(doubt="") if is_explained else change)
+    spellings = {path.lower(): history[-1].after for path, history in by_path.items() if history[-1].after != ABSENT}
     for path, history in sorted(by_path.items()):
         now = look(path, most_bytes)[0]
+        if history[-1].after == ABSENT and now == spellings.get(path.lower()):
+            now = ABSENT  # only the case of its name changed, and the file system finds it by either
         is_half_done = now == ABSENT and path in unfinished and _is_swap(history[0].before, history[-1].after)
         _plan_path(plan, history, now, force or is_half_done)
     for path, move in sorted(plan.moves.items(), reverse=True):

@@ -43,16 +43,14 @@ class Recording:
         tracker, claim = self._tracker, self._claim
         started, git_state, was_shared = time.time() * 1000, None, self._has_work(OWN_WORK)
 
-        async def count(more: int, doubt: str) -> None:
+        async def count(more: int) -> None:
             has_job = self._has_work("command")
 
             def note() -> None:
                 claim.commands, claim.has_job = claim.commands + more, has_job
 
             def scan_and_note() -> None:
-                claim.doubt = doubt
                 tracker.scan()
-                claim.doubt = ""
                 tracker.mark(claim)
                 note()
 
@@ -64,14 +62,16 @@ class Recording:
                 tracker.run(note)
 
         try:
-            await count(+1, "")
-            git_state = self._repository.state()
+            await count(+1)
+            claim.doubt, git_state = "", self._repository.state()
+            tracker.note_overlap(claim, tracker.root)
             yield
         finally:
             with anyio.CancelScope(shield=True):
                 is_shared = was_shared or self._has_work(OWN_WORK)
-                is_shared = is_shared or (not tracker.is_current() and await self._user_ran_one_since(started))
-                await count(-1, _YOURS if is_shared else "")
+                if is_shared or (not tracker.is_current() and await self._user_ran_one_since(started)):
+                    claim.doubt = _YOURS
+                await count(-1)
             if git_state not in (None, self._repository.state()):
                 self._note_gap(_GIT_CHANGED)
             if claim.problem and git_state is not None:
@@ -94,8 +94,9 @@ class Recording:
 
         def record() -> None:
             after = {path: look(path, tracker.limits.file_bytes) for path in before}
-            tracker.written |= {path: version for path, (version, _) in after.items()}
-            if changed := [path for path in before if before[path][0] != after[path][0]]:
+            changed = {path: version for path, (version, _) in after.items() if version != before[path][0]}
+            tracker.written = {path: each for path, each in tracker.written.items() if path not in before} | changed
+            if changed:
                 with tracker.store.transaction():
                     for path in changed:
                         tracker.store.keep(*before[path])
@@ -107,6 +108,8 @@ class Recording:
         try:
             await self._attempt(read_before)
             has_run = True
+            for path in paths:
+                tracker.note_overlap(self._claim, os.fsencode(path))
             yield
         finally:
             with anyio.CancelScope(shield=has_run):
@@ -149,7 +152,7 @@ async def recording(context: Context) -> AsyncIterator[Recording]:
     turn = turns_in(await context.log.read(memory.read_to, types=TYPES))[-1]
     memory.read_to = turn.seq - 1
     async with tracking(workspace) as tracker:
-        claim = Claim(Owner(turn.key, context.session, tracker.root))
+        claim = Claim(Owner(turn.key, context.session, tracker.root), time.time())
         has_job = any(each["kind"] == "command" for each in context.work())
         tracker.run(lambda: tracker.join(claim, workspace, has_job))
         try:

@@ -18,11 +18,13 @@ def save_present(store: Store, owner: Owner, plan: Plan, most_bytes: int) -> Non
     with store.transaction():
         for path, move in list(plan.moves.items()):
             version, content = look(path, most_bytes)
-            if version == move.before:
-                store.keep(version, content)
+            if move.before in (version, ABSENT):
+                store.keep(move.before, content)
             else:
                 plan.give_up(path, CHANGED_SINCE)
-        store.add(owner, plan.moves.values())
+        # What an attempt that crashed had removed is on record already.
+        begun = {change.path for change in store.changes(owner.key)}
+        store.add(owner, [move for move in plan.moves.values() if move.before != ABSENT or move.path not in begun])
     store.sync()
 
 

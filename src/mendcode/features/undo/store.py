@@ -20,7 +20,9 @@ _FORMAT = 1
 _SCHEMA = f"""
 CREATE TABLE contents (digest BLOB PRIMARY KEY, packed BLOB NOT NULL);
 CREATE TABLE projects (root BLOB PRIMARY KEY, mark TEXT, session TEXT, at REAL) WITHOUT ROWID;
-CREATE TABLE folders (id INTEGER PRIMARY KEY, root BLOB, path BLOB, summary BLOB, rules INTEGER, children BLOB);
+CREATE TABLE folders (
+    id INTEGER PRIMARY KEY, root BLOB, path BLOB, summary INTEGER, rules INTEGER, names BLOB, children BLOB, has_links
+);
 CREATE TABLE entries (
     folder INTEGER, name BLOB, stamp INTEGER, shape TEXT, digest BLOB, PRIMARY KEY (folder, name)
 ) WITHOUT ROWID;
@@ -154,7 +156,7 @@ class Store:
                 step = 0
                 for row in self.rows(newest, owner.key, path):
                     last, step = _change(row), row[2] + 1
-                    if last.after == after:  # seen twice: by a file tool, then by a scan
+                    if last.after == after and doubt:  # a file tool's change, which the index had yet to see
                         before = after
                     elif (last.after, last.doubt) == (before, doubt):
                         before, step, self.has_garbage = last.before, row[2], True
@@ -214,6 +216,8 @@ class Store:
                 elif root not in self._users:
                     self.drop_index(root)
                 self.sweep()
+            if self._size() > most_bytes:  # an index has outgrown its share, so the next turn makes a new one
+                self.rows("UPDATE projects SET mark = ''")
 
     def _size(self) -> int:
         [(size,)] = self.rows(

@@ -2,13 +2,10 @@
 
 import contextlib
 import functools
-import hashlib
 import os
 import stat
 import time
-from array import array
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +13,14 @@ from mendcode.api.daemon import Workspace
 from mendcode.features.undo.ignores import Ignores, Rules
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Store
-from mendcode.features.undo.versions import ABSENT, Limits, Version, is_real_folder, stamp_of
+from mendcode.features.undo.versions import ABSENT, Limits, Version, is_real_folder, stamp_of, summary_of
 from mendcode.system.errors import UserError
 from mendcode.system.folder_watch import FolderWatch
-from mendcode.system.paths import real
+from mendcode.system.paths import on_shared_file_system, real
 
 _MOST_AT_HOME = 1000  # other programs write all over a real home directory
 _SECONDS = 20
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds within which two writes may get the same times
 
 
@@ -32,9 +30,11 @@ class Abandoned(Exception):
 
 class Folder(NamedTuple):
     id: int
-    summary: bytes  # of its names and their statuses; empty when those cannot be trusted to show the next change
+    summary: int  # of its own status and its entries'; 0 when those cannot be trusted to show the next change
     rules: int  # the mark of the rules by which all its names were judged
-    children: bytes  # the subfolders that are captured, joined by slashes
+    names: bytes  # joined by slashes, after a "." for itself
+    children: bytes  # the names of the subfolders that are captured
+    has_links: bool
 
 
 class Suspect(NamedTuple):
@@ -46,11 +46,10 @@ class Suspect(NamedTuple):
     is_quiet: bool = False  # it differs only because undo has started or stopped covering it
 
 
-@dataclass
-class Difference:
+class Difference(NamedTuple):
     path: bytes
     folder: Folder
-    suspects: list[Suspect] = field(default_factory=list)
+    suspects: list[Suspect]
 
 
 class Project:
@@ -61,10 +60,13 @@ class Project:
         self.root, self.data = os.fsencode(workspace.project), os.fsencode(workspace.data)
         self.limits = Limits.of(workspace.settings)
         self.repository = Repository(workspace.project, workspace.environment)
-        self.watch = FolderWatch(workspace.project)
+        self.is_shared = on_shared_file_system(workspace.project)  # so a change may come unannounced
         self.linked: set[bytes] = set()  # folders with a file that can change through another name, unannounced
-        rows = store.rows("SELECT path, id, summary, rules, children FROM folders WHERE root = ?", self.root)
+        rows = store.rows(f"SELECT path, {', '.join(Folder._fields)} FROM folders WHERE root = ?", self.root)
         self.folders = {row[0]: Folder(*row[1:]) for row in rows}
+        self.watch = FolderWatch()
+        if self.is_shared:
+            self.watch.close()
 
     def entries(self, folder: bytes) -> dict[bytes, tuple[int, Version]]:
         if not (known := self.folders.get(folder)):
@@ -112,38 +114,41 @@ class Survey:
         project = self._project
         self._visited.add(path)
         project.watch.add(path)
-        try:
-            statuses = self._statuses(path)
-        except OSError as error:
-            if path != project.root:
-                return []
-            if not isinstance(error, FileNotFoundError):
-                raise
-            statuses = {}
-        stamps = [*map(stamp_of, statuses.values())]
-        summary = hashlib.blake2b(b"/".join(statuses) + array("q", stamps).tobytes(), digest_size=16).digest()
-        has_links = any(_is_linked(status) for status in statuses.values() if status.st_nlink > 1)
-        (project.linked.add if has_links else project.linked.discard)(path)
-        folder, rules = project.folders.get(path), self._ignores.rules(path, statuses)
-        if not folder or folder.summary != summary or (self._rejudges and folder.rules != rules.mark):
-            self.differences.append(self._compare(path, statuses, summary, rules))
-            folder = self.differences[-1].folder
-        return [os.path.join(path, name) for name in folder.children.split(b"/") if name]
-
-    def _statuses(self, path: bytes) -> dict[bytes, os.stat_result]:
-        names, statuses = os.listdir(path), {}
-        self._check_limits(len(names))
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
+        if not ((folder := project.folders.get(path)) and self._is_unchanged(path, folder)):
             try:
-                return {name: os.lstat(name, dir_fd=descriptor) for name in names}
-            except FileNotFoundError:
-                for name in names:
-                    with contextlib.suppress(FileNotFoundError):
-                        statuses[name] = os.lstat(name, dir_fd=descriptor)
-                return statuses
-        finally:
-            os.close(descriptor)
+                names = os.listdir(path)
+                self._check_limits(len(names))
+                statuses = _statuses(path, names)
+            except OSError as error:
+                if path != project.root:
+                    return []
+                if not isinstance(error, FileNotFoundError):
+                    raise
+                statuses = {}
+            difference = self._compare(path, statuses)
+            if difference.suspects or difference.folder != folder:
+                self.differences.append(difference)
+            folder = difference.folder
+        (project.linked.add if folder.has_links else project.linked.discard)(path)
+        return [os.path.join(path, name) for name in folder.children.split(b"/")] if folder.children else []
+
+    def _is_unchanged(self, path: bytes, folder: Folder) -> bool:
+        """Nearly all the time of a snapshot goes here. A folder's own status shows that it has the same names."""
+        if not folder.summary or self._project.is_shared:
+            return False
+        names = folder.names.split(b"/")
+        try:
+            descriptor = os.open(path, _FOLDER)
+            try:
+                summary = summary_of([os.lstat(name, dir_fd=descriptor) for name in names])
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return False
+        if summary != folder.summary or (self._rejudges and folder.rules != self._ignores.rules(path, names).mark):
+            return False
+        self._check_limits(len(names) - 1)
+        return True
 
     def _check_limits(self, more: int) -> None:
         self._count += more
@@ -156,7 +161,10 @@ class Survey:
         if time.monotonic() > self._deadline:
             raise UserError(f"Listing the project's files took more than {_SECONDS} s.")
 
-    def _compare(self, path: bytes, statuses: dict[bytes, os.stat_result], summary: bytes, rules: Rules) -> Difference:
+    def _compare(self, path: bytes, statuses: dict[bytes, os.stat_result]) -> Difference:
+        names, summary, own = b"/".join(statuses), summary_of(statuses.values()), statuses.pop(b".", None)
+        summary = summary if own and not self._is_racy(own) else 0
+        rules = self._ignores.rules(path, statuses)
         known, entries = self._project.folders.get(path), self._project.entries(path)
         is_unread = not known and path not in self._new
         rejudges = not known or (self._rejudges and known.rules != rules.mark)
@@ -177,11 +185,13 @@ class Survey:
                     self._new.add(prefix + name)
             if stamp != old_stamp or is_rejudged:
                 if not (is_folder or excluded) and self._is_racy(status):
-                    stamp, summary = 0, b""
+                    stamp = summary = 0
                 suspects.append(Suspect(name, status, old, stamp, excluded, is_unread or is_rejudged))
         suspects += [Suspect(name, None, old) for name, (_, old) in entries.items()]
         mark = known.rules if known and not rejudges else rules.mark
-        return Difference(path, Folder(known.id if known else 0, summary, mark, b"/".join(children)), suspects)
+        has_links = any(map(_is_linked, statuses.values()))
+        folder = Folder(known.id if known else 0, summary, mark, names, b"/".join(children), has_links)
+        return Difference(path, folder, suspects)
 
     def _is_ignored(self, path: bytes, is_folder: bool, rules: Rules) -> bool:
         """What git tracks is not ignored. Asking it would slow a step, so that waits for the next turn's snapshot."""
@@ -209,6 +219,17 @@ class Survey:
     def _is_racy(self, status: os.stat_result) -> bool:
         tick = _FINE_TICK if status.st_mtime_ns % 1_000_000_000 else _COARSE_TICK
         return status.st_ctime_ns > self._started - tick or 0 <= self._started - status.st_mtime_ns < tick
+
+
+def _statuses(path: bytes, names: list[bytes]) -> dict[bytes, os.stat_result]:
+    statuses, descriptor = {}, os.open(path, _FOLDER)
+    try:
+        for name in (b".", *names):
+            with contextlib.suppress(FileNotFoundError):
+                statuses[name] = os.lstat(name, dir_fd=descriptor)
+    finally:
+        os.close(descriptor)
+    return statuses
 
 
 def _is_linked(status: os.stat_result) -> bool:

@@ -19,13 +19,16 @@ from mendcode.features.undo.capture import Capture
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Owner, store_in
 from mendcode.features.undo.survey import Abandoned, Project, Survey
-from mendcode.features.undo.versions import Change, Limits, Version
+from mendcode.features.undo.versions import ABSENT, MOVED_IN, Change, Limits, Version
+from mendcode.system.birth import born_at
 from mendcode.system.errors import explain
 
 T = TypeVar("T")
 _JOB = "changed while a background job ran"
 _OTHERS = "changed while another session was also at work"
 _KILLED = "found changed after mendcode was killed in this turn"
+_UNWATCHED = "found changed after a snapshot had failed"
+_CLOCK_TICK = 0.02  # by which the times of files lag
 _logger = logging.getLogger(__name__)
 
 
@@ -34,6 +37,7 @@ class Claim:
     """One turn's part in what happens in a project."""
 
     owner: Owner
+    started: float
     commands: int = 0  # that are running
     has_job: bool = False
     doubt: str = ""  # about what its commands seem to change
@@ -77,7 +81,7 @@ class Tracker:
         """The turn's snapshot."""
         self._workspace, self.limits = workspace, Limits.of(workspace.settings)
         self._claims.append(claim)
-        self._snapshot(claim.owner.session, lambda: claim.is_wanted or bool(self._active()))
+        self._snapshot(claim.owner.session, lambda: any(each.is_wanted or each.has_job for each in self._claims))
         for earlier in self._claims:
             if earlier.owner.session == claim.owner.session:
                 earlier.has_job = has_job and earlier is claim
@@ -173,15 +177,32 @@ class Tracker:
         active = self._active()
         is_shared = len({claim.owner.session for claim in active}) > 1
         for claim in active:
-            yield claim.owner, _JOB if not claim.commands else _OTHERS if is_shared else claim.doubt
+            doubt = _JOB if not claim.commands else _OTHERS if is_shared else claim.doubt
+            yield claim.owner, _UNWATCHED if claim.problem else doubt
 
     def _record(self, doubts: list[tuple[Owner, str]], changes: Sequence[Change]) -> None:
-        if unexplained := [each for each in changes if self.written.get(each.path) != each.after]:
-            for owner, doubt in doubts:
-                doubted = (
-                    each._replace(doubt=doubt or (_OTHERS if each.path in self.written else "")) for each in unexplained
-                )
-                self.store.add(owner, doubted)
+        since = min((claim.started for claim in self._active()), default=0) - _CLOCK_TICK
+        judged = [
+            each._replace(doubt=_OTHERS if each.path in self.written else MOVED_IN * _is_older(each, since))
+            for each in changes
+            if self.written.get(each.path) != each.after
+        ]
+        for owner, doubt in doubts if judged else ():
+            self.store.add(owner, (each._replace(doubt=doubt or each.doubt) for each in judged))
+
+    def note_overlap(self, claim: Claim, path: bytes) -> None:
+        """The claim is about to write at or below the path, where another project's command may be running."""
+        running = [
+            other
+            for tracker in _trackers.values()
+            if tracker is not self and os.path.commonpath([tracker.root, path]) in (tracker.root, path)
+            for other in tuple(tracker._claims)
+            if other.commands and other.owner.session != claim.owner.session
+        ]
+        for other in running:
+            other.doubt = _OTHERS
+            if path == self.root:
+                claim.doubt = _OTHERS
 
     @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
@@ -201,6 +222,14 @@ class Tracker:
     async def shut_down(self) -> None:
         await self.run(self.close)
         self._thread.shutdown(wait=False)
+
+
+def _is_older(change: Change, since: float) -> bool:
+    """Whether a file that has appeared was moved here, so that deleting it might delete the only copy."""
+    if change.before == ABSENT and change.after.kind == "file" and not change.after.inode:
+        with contextlib.suppress(OSError):
+            return os.lstat(change.path).st_mtime < since and (born_at(change.path) or since) < since
+    return False
 
 
 def described(error: Exception) -> str:

@@ -1,9 +1,10 @@
 """What is at a path at one moment. Paths are bytes, since a name need not be valid in any encoding."""
 
 import hashlib
+import operator
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ UNCAPTURED = {
     "data": "mendcode's own data",
     "lost": "its old content is no longer in git",
 }
+MOVED_IN = "moved here from a place that is not captured"
+_STAMPED = operator.attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,11 @@ def digest_of(content: bytes) -> bytes:
 
 
 def stamp_of(status: os.stat_result) -> int:
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode))
+    return hash(_STAMPED(status))
+
+
+def summary_of(statuses: Iterable[os.stat_result]) -> int:
+    return hash(tuple(map(_STAMPED, statuses)))
 
 
 def uncaptured(kind: str, status: os.stat_result) -> Version:

@@ -55,6 +55,10 @@ async def _settle_files(terminal: Terminal, message: Event) -> bool:
         if error.kind != "not_found":
             terminal.screen.notify(f"Files were not put back. {error}", "warning")
         return True
+    if not (preview["files"] or preview["conflicts"]):
+        left = [f"Not captured: {each['path']}." for each in preview["notCaptured"][:3]]
+        terminal.screen.notify(" ".join(["No files were put back.", *preview["notes"], *left]))
+        return True
     parts = {"files": "Can be put back", "conflicts": "In conflict, and kept", "notCaptured": "Not captured"}
     about = [
         f"{lead}: {one_line(', '.join(each['path'] for each in preview[part]), 200)}"

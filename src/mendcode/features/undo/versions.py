@@ -1,5 +1,6 @@
 """What is at a path at one moment. Paths are bytes, since a name need not be valid in any encoding."""
 
+import errno
 import hashlib
 import operator
 import os
@@ -119,9 +120,9 @@ def look(path: bytes, most_bytes: int) -> tuple[Version, bytes]:
     """What is there now. Whatever is reached through a link is somewhere else, so it counts as absent."""
     try:
         status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return ABSENT, b""
-    except OSError:
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return ABSENT, b""
         status = None
     if os.path.realpath(folder := os.path.dirname(path)) != folder:
         return ABSENT, b""

@@ -58,6 +58,7 @@ def test_links_read_only_folders_moves_and_edits_that_keep_size_and_time(agent):
     outside = agent.product.home / "outside"
     agent.sh(f"mkdir d ro {outside}; echo in > d/f; echo out > {outside}/f; echo 1 > ro/f; chmod 555 ro")
     agent.sh(f"echo one > a; ln a {outside}/a; echo two > b; echo three > c; mkdir far")
+    agent.sh(f"echo only copy > {outside}/download")
     before = agent.state()
     agent.turn(f"rm -r d; ln -s {outside} d; echo 2 >> ro/f; echo more >> a", "ln c far/c; echo x >> far/c; ln -f c b")
     assert {"path": "d/", "action": "restore", "detail": "now a link"} in agent.preview()["files"]
@@ -72,7 +73,6 @@ def test_links_read_only_folders_moves_and_edits_that_keep_size_and_time(agent):
     agent.turn("chmod 700 shut")
     assert [file["path"] for file in agent.preview()["files"]] == ["shut/"]
 
-    agent.sh(f"echo only copy > {outside}/download")
     agent.turn(call("edit", path="a", old_string="absent", new_string="x"), "echo 1 >> a")
     assert agent.undo()["files"] == [{"path": "a", "action": "restore"}]
     agent.turn(f"cp -p {outside}/download copied; mv {outside}/download b far")

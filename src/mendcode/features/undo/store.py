@@ -80,10 +80,11 @@ class Store:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[apsw.Connection]:
+        """One inside another is simply part of it: a savepoint for each row would slow a large scan."""
         with self._lock:
             try:
                 self._connection = self._connection or self._open()
-                with self._connection:
+                with contextlib.nullcontext() if self._connection.in_transaction else self._connection:
                     yield self._connection
             except apsw.Error as error:
                 raise UserError(f"The store in {self._data / 'undo'} failed: {error}.") from None

@@ -44,7 +44,7 @@ def test_after_kill_9_every_event_is_there_and_the_session_goes_on(product, serv
 
 
 def test_a_crash_closes_open_requests_and_keeps_queued_text(product, server):
-    server.script(call("shell", command="true"))
+    server.script(call("shell", command="touch f"))
     pid, client = product.daemon()["pid"], product.connect()
     session = product.prompt(client)
     client.until("request.opened")
@@ -61,7 +61,7 @@ def test_a_crash_closes_open_requests_and_keeps_queued_text(product, server):
         "turn.finished",
     ]
     shown = product.cli("session", "show", session).stdout
-    assert all(text in shown for text in ("typed meanwhile", "was not sent", "approval asked: true", "✗ shell true"))
+    assert all(text in shown for text in ("typed meanwhile", "was not sent", "approval asked: touch", "✗ shell touch"))
     assert product.daemon()["pid"] != pid
 
 

@@ -1,10 +1,8 @@
 """A decision on a call, and the separate concerns that it is made from."""
 
-import dataclasses
 import enum
 import re
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 MODES = ("plan", "ask", "edits", "smart", "full")  # from the strictest
 JOB_INPUT = re.compile(r"\(input to job [^)]*\) ")
@@ -12,19 +10,11 @@ ONLY_READS = "it only reads"
 _VERDICTS = ("allow", "ask", "deny")
 
 
-@dataclasses.dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     verdict: Literal["allow", "ask", "deny"]
     reason: str = ""  # completes "… because"
     mode: str | None = None  # the least permission mode in which the call would run unasked
     offers: tuple[str, ...] = ()  # allow rules that together let the call pass from then on
-
-    def __iter__(self) -> Iterator[Any]:
-        """The pipeline unpacks these three."""
-        return iter((self.verdict, self.reason, self.mode))
-
-    def _replace(self, **changes: Any) -> "Decision":
-        return dataclasses.replace(self, **changes)
 
 
 def strictest(*decisions: Decision) -> Decision:

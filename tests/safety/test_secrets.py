@@ -169,7 +169,7 @@ def test_chosen_names_are_imported_from_a_dotenv_as_people_save_it(product, serv
         "",
         "not a line",
         'TWO="a\\nb ${ONE}" # why',
-        "LEFT=out",
+        "LEFT=true",
         "PATH=.",
     ]
     before = product.write(".env", "\r\n".join(lines)).read_bytes()
@@ -180,6 +180,7 @@ def test_chosen_names_are_imported_from_a_dotenv_as_people_save_it(product, serv
     everything = product.json("env", "import")
     assert (
         everything["stored"] == ["ONE", "TWO", "LEFT"] and "PATH changes how programs run" in everything["warnings"][0]
+    assert "not masked" in everything["warnings"][1] and product.tools(call("shell", command="echo $LEFT")) == ["true"]
     )
 
 

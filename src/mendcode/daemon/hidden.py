@@ -11,7 +11,7 @@ from mendcode.protocol.events import Block, Event
 from mendcode.store.vault import Holder, Vault
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.key_shapes import find_keys
-from mendcode.system.secrets import MASK, MIN_HIDDEN_LENGTH, Mask, Secrets, looks_random, marker, markers_in
+from mendcode.system.secrets import MASK, Mask, Secrets, is_maskable, looks_random, marker, markers_in
 
 MAX_VALUE_BYTES = 32 << 10
 MAX_HELD_BYTES = 256 << 10  # for one holder. A process's whole environment has to fit in about 1 MiB
@@ -93,11 +93,12 @@ class Hidden:
         if self._built_from == (contents, self._secrets.markers):
             return
         for name, value in (pair for values in contents.values() for pair in values.items()):
-            if value not in self._secrets.markers:
+            if value not in self._secrets.markers and is_maskable(value):
                 self._secrets.add(value, marker(name))
-        own = {value: marker(name) for holder in self.holders() for name, value in contents.get(holder, {}).items()}
+        here = (pair for holder in self.holders() for pair in contents.get(holder, {}).items())
+        own = {value: marker(name) for name, value in here if is_maskable(value)}
         elsewhere = {value: mark for value, mark in self._secrets.markers.items() if looks_random(value)}
-        self._mask = Mask(elsewhere | {value: mark for value, mark in own.items() if len(value) >= MIN_HIDDEN_LENGTH})
+        self._mask = Mask(elsewhere | own)
         self._model_mask = Mask({v: mark for v, mark in own.items() if len(v) >= _MIN_GUESSED_LENGTH}, shapes=False)
         self._built_from = contents, self._secrets.markers
 

@@ -11,9 +11,10 @@ from mendcode.system import key_shapes
 from mendcode.system.text import printable
 
 MASK = "‹hidden›"
-MIN_HIDDEN_LENGTH = 4  # masking a shorter value would wreck ordinary text
+MIN_HIDDEN_LENGTH = 4
 _MIN_WORD_LENGTH = 8  # shorter values, such as a local server's "none", are ordinary words
 _MARKER = re.compile(r"‹(?:hidden|env:\w+)›")
+_ORDINARY = re.compile(r"(?i)true|false|null|none|debug|info|warn|error|test|local(host)?|development|production")
 _CUT_MARKS = (" [", "\n[", "…")  # what tools write where they cut a line short
 _LABELLED = re.compile(
     r"""(?ix)
@@ -28,6 +29,11 @@ Span = tuple[int, int, str]  # from, to, and the marker
 
 def marker(name: str) -> str:
     return f"‹env:{name}›"
+
+
+def is_maskable(value: str) -> bool:
+    """A `.env` also holds settings such as `true`, and masking those would wreck every file that the model reads."""
+    return len(value) >= MIN_HIDDEN_LENGTH and not _ORDINARY.fullmatch(value)
 
 
 def looks_random(value: str) -> bool:

@@ -10,7 +10,7 @@ from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
 from mendcode.protocol import methods
 from mendcode.system.errors import NotFoundError, UsageError
-from mendcode.system.secrets import MIN_HIDDEN_LENGTH
+from mendcode.system.secrets import is_maskable
 from mendcode.system.text import scrub
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ async def store(daemon: Daemon, _peer: Peer, params: methods.SetVariables) -> di
     for name, value in values.items():
         if name in site.workspace.withheld:
             warnings.append(f"{name} holds a provider's key, so commands get it only if shell.passEnv names it.")
-        if len(value) < MIN_HIDDEN_LENGTH:
-            warnings.append(f"{name} is shorter than {MIN_HIDDEN_LENGTH} characters, so it is not masked in output.")
+        if not is_maskable(value):
+            warnings.append(f"{name} is too short or too ordinary to be a secret, so it is not masked in output.")
     return {"stored": list(values), "scope": params.get("scope", "project"), "warnings": warnings}
 
 

@@ -38,7 +38,7 @@ async def sandbox(terminal: Terminal, arguments: str) -> None:
         raise UserError(_USAGE)
     state = await terminal.daemon.call("shell.sandbox", **terminal.chat.place())
     if state["mode"] != word and word in _MODES:
-        terminal.screen.notify(f"Saved, but this project's own settings make it {state['mode']}.", "warning")
+        terminal.screen.notify(f"Saved, but MENDCODE_SANDBOX makes it {state['mode']}.", "warning")
     terminal.screen.notify(state["text"], "error" if state["problem"] and state["mode"] != "off" else "info")
 
 

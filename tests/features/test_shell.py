@@ -110,7 +110,7 @@ def test_the_next_daemon_ends_what_outlived_the_watchdog_too(product, server):
     server.script(shell("echo $$ > pid; sleep 300"))
     process = product.start("run", "go", "-d")
     pid = pid_in(product)
-    eventually(lambda: f" {pid}:" in (product.data / "processes").read_text())
+    eventually(lambda: any(f" {pid}:" in path.read_text() for path in product.data.glob("processes")))
     [watchdog] = [child for child in psutil.Process(process.pid).children() if child.pid != pid]
     watchdog.send_signal(signal.SIGKILL)
     process.kill()

@@ -178,10 +178,9 @@ def test_chosen_names_are_imported_from_a_dotenv_as_people_save_it(product, serv
     product.tools(call("shell", command='printf %s "$ONE|$TWO|$LEFT" > out'))
     assert product.read("out") == b"first $HOME|a\nb ${ONE}|" and product.read(".env") == before
     everything = product.json("env", "import")
-    assert (
-        everything["stored"] == ["ONE", "TWO", "LEFT"] and "PATH changes how programs run" in everything["warnings"][0]
-    assert "not masked" in everything["warnings"][1] and product.tools(call("shell", command="echo $LEFT")) == ["true"]
-    )
+    assert everything["stored"] == ["ONE", "TWO", "LEFT"]
+    assert "PATH changes how programs run" in everything["warnings"][0] and "not masked" in everything["warnings"][1]
+    assert product.tools(call("shell", command="echo $LEFT")) == ["true"]
 
 
 def test_no_provider_key_reaches_a_child_unless_the_users_own_settings_pass_it(product, client):

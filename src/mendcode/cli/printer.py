@@ -12,7 +12,9 @@ from mendcode.system.text import one_line, printable
 _STYLES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _DIFF_LINES = 16
-_FLAGS = {mode: f"--permission-mode {mode}" for mode in ("edits", "smart")} | {"full": "--permission-mode full (or -d)"}
+_FLAGS = {mode: f"--permission-mode {mode}" for mode in ("ask", "edits", "smart")} | {
+    "full": "--permission-mode full (or -d)"
+}
 
 
 class Printer:

@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Effects, Workspace
-from mendcode.daemon.commands.decisions import JOB_INPUT, MODES, Concern, Decision, Firmness, strictest
-from mendcode.daemon.commands.gate import Gate, is_secret
+from mendcode.daemon.decisions import JOB_INPUT, MODES, Concern, Decision, Firmness, strictest
+from mendcode.daemon.gate import Gate, is_secret
 from mendcode.daemon.rules import Rules
 
 __all__ = ["MODES", "Decision", "decide", "may_read_unasked", "strictest"]

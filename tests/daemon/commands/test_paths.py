@@ -24,7 +24,19 @@ def test_a_secret_file_asks_unless_a_rule_names_it(lab):
 def test_a_recursive_search_asks_only_if_it_would_reach_a_secret(lab):
     lab.write("node_modules/x/.npmrc")
     assert lab.decide("grep -rn foo .").verdict == "allow"
-    lab.write(".env")
+    lab.write(".env", "FOO=hunter2")
+    assert not lab.unexpected("allow", ["grep -rn TODO .", r"grep -rniE '\bdef \w+|class' .", "rg --hidden -e bar"])
+    shows_it = [
+        "-v TODO",
+        "-e bar -e hunt",
+        "''",
+        "'bar\\|.'",
+        "-E 'hunterx?'",
+        "-E 'x{0}'",
+        "-E 'bar|'",
+        "-f README.md",
+    ]
+    assert not lab.unexpected("ask", [f"grep -r {each} ." for each in shows_it])
     assert lab.decide("grep -rn foo .").reason == "`grep -rn foo .` may read .env, which may hold secrets"
     narrow = [
         "grep -r foo src",

@@ -16,6 +16,7 @@ from mendcode.system.secret_files import is_secret_name
 # Too large to look through, and what looks like a secret there is somebody's test data.
 _NOT_THE_USERS = {".git", "node_modules", ".venv", "venv", "site-packages", "__pycache__", "target", ".tox", ".next"}
 _ONE_ARGUMENT = re.compile(r"[\w./@+,=\[\]()][\w./@+,=\[\]()-]*", re.ASCII)
+_MAX_SEARCHED_BYTES = 1 << 20
 _MAX_INDEX_BYTES = 32 << 20
 
 
@@ -56,6 +57,15 @@ def notable_paths(tree: Tree, directory: Path, project: Path, names: Sequence[st
                 if is_odd:
                     raise Objection(f"the name {path!r} would not stay one argument")
                 yield from {Path(entry.path), real(entry.path)} if is_link else [Path(entry.path)]
+
+
+def may_show(tree: Tree, path: Path) -> bool:
+    """Most projects have a `.env`, and most searches find nothing in it."""
+    try:
+        text = read_limited(path, _MAX_SEARCHED_BYTES).decode(errors="replace").casefold() if tree.needles else "\0"
+    except (OSError, UserError):
+        return True
+    return "\0" in text or any(needle in text for needle in tree.needles)  # rg reads UTF-16 too
 
 
 def _entries(folder: str, seen: set[str]) -> Iterator[os.DirEntry[str]]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.daemon.commands.analysis import analyse, search
-from mendcode.daemon.commands.decisions import JOB_INPUT, ONLY_READS, Concern, Decision, Firmness
 from mendcode.daemon.commands.findings import Access, Findings, Part
-from mendcode.daemon.commands.folders import notable_paths
-from mendcode.daemon.commands.gate import Gate
+from mendcode.daemon.commands.folders import may_show, notable_paths
 from mendcode.daemon.commands.offers import exact_pattern, wildcard_pattern
 from mendcode.daemon.commands.options import Objection, Tree, brief
 from mendcode.daemon.commands.syntax import Budget
+from mendcode.daemon.decisions import JOB_INPUT, ONLY_READS, Concern, Decision, Firmness
+from mendcode.daemon.gate import Gate
 from mendcode.daemon.rules import RuleList
 
 _WALK_SECONDS = 0.25
@@ -104,8 +104,12 @@ def _tree_concerns(part: Part, tree: Tree, start: Path, gate: Gate, budget: Budg
                 yield Concern.asking(f"{said} {workspace.shown(path)}, which {rule} guards", Firmness.ALWAYS)
                 return
             if (concern := gate.read(path)).decision.verdict == "ask":
-                why = "which may hold secrets" if concern.firmness == Firmness.SECRET else "outside the project"
-                if concern.firmness == Firmness.SECRET or not _is_below_a_root(path, tree, start):
+                if concern.firmness != Firmness.SECRET:
+                    why, matters = "outside the project", not _is_below_a_root(path, tree, start)
+                else:
+                    why = "which may hold secrets"
+                    matters = not path.is_relative_to(workspace.project) or may_show(tree, path)
+                if matters:
                     yield Concern.asking(f"{said} {workspace.shown(path)}, {why}")
                     if not names:
                         return

@@ -30,6 +30,7 @@ class Tree(NamedTuple):
     follows_links: bool = False
     is_split: bool = False  # the paths become arguments, split at spaces
     is_tracked: bool = False  # only files that git tracks
+    needles: Sequence[str] = ()  # if there are any, nothing is shown of a file that holds none of them
 
 
 class Use(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from mendcode.daemon.commands.expansion import Unknown
 from mendcode.daemon.commands.options import Parsed, Tree, Use, fixed_text, parse_options, unknown_option
 
 _SHARED = (
@@ -43,7 +44,7 @@ def grep(program: str, arguments: Sequence[str]) -> Use:
     includes = parsed.values("--include") if filters[:1] == ["--include"] else []
     excludes = [*(f"{name}/" for name in parsed.values("--exclude-dir"))]
     excludes += [] if "--include" in filters else parsed.values("--exclude")
-    tree = Tree(files or ["."], _names(includes), excludes, follows_links=parsed.has("-R"))
+    tree = Tree(files or ["."], _names(includes), excludes, follows_links=parsed.has("-R"), needles=_needles(parsed))
     prints = tree if parsed.has("-l") and parsed.only("-l -r -i -E -F -w -e --include --exclude-dir") else None
     return Use(reads=[*tree.roots, *parsed.files], tree=tree, prints=prints)
 
@@ -56,7 +57,7 @@ def ripgrep(program: str, arguments: Sequence[str]) -> Use:
     unwanted = [] if wanted else [glob[1:] + end for glob in globs for end in ("", "/")]
     has_hidden = bool(wanted) or parsed.has("--hidden -u") or not set(parsed.values("-t --type")) <= _SOURCE_TYPES
     includes = [each for glob in wanted for each in _without_braces(glob.removeprefix("**/"))]
-    tree = Tree(roots, _names(includes), unwanted, has_hidden)
+    tree = Tree(roots, _names(includes), unwanted, has_hidden, needles=_needles(parsed))
     prints = tree if parsed.has("--files -l") and parsed.only("--files -l -g --glob -t --type -i -F -w -e") else None
     if parsed.has("--files"):
         return Use(reads=parsed.files, looks_at=roots, prints=prints)
@@ -98,6 +99,17 @@ def _files(parsed: Parsed) -> list[str]:
         return parsed.operands
     fixed_text(parsed.operands[0])
     return parsed.operands[1:]
+
+
+def _needles(parsed: Parsed) -> list[str]:
+    """The word that each alternative starts with, less its last letter, which a quantifier may make optional."""
+    if parsed.has("-v --invert-match -f --file --files"):
+        return []
+    patterns = parsed.values("-e --regexp") or parsed.operands[:1]
+    if any(isinstance(pattern, Unknown) for pattern in patterns):
+        return []
+    starts = [re.match(r"(?:\^|\\b)?(\w+)\w", each, re.ASCII) for text in patterns for each in re.split(r"[|\n]", text)]
+    return [start[1].lower() for start in starts if start] if all(starts) else []
 
 
 def _names(patterns: Sequence[str]) -> Sequence[str]:

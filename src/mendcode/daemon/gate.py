@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mendcode.api.daemon import Workspace
-from mendcode.daemon.commands.decisions import ONLY_READS, Concern, Decision, Firmness
+from mendcode.daemon.decisions import ONLY_READS, Concern, Decision, Firmness
 from mendcode.daemon.rules import Rules
 from mendcode.system.paths import real
 from mendcode.system.secret_files import is_secret_file, is_secret_name

@@ -16,7 +16,7 @@ def say(only, line):
 def test_lines_are_only_added_and_choices_are_numbered(product, server, window, arguments, env):
     server.script(call("shell", command="touch made"), Reply("All \x1b[31mfine"))
     only = window(*arguments, env=env, size=(100, 60), wait="Type a message")
-    say(only, "two\\\nlines").shows("touch made", "1. Allow once", "Type a number from 1 to 4")
+    say(only, "two\\\nlines").shows("touch made", "1. Allow once", "Type a number from 1 to 5")
     say(only, "2 tests, I mean").shows("or press Ctrl+C")
     say(only, "4 not now").shows("Tool not run", "Agent: All", "Turn completed")
     say(only, "/permissions").shows("2. plan")

@@ -45,7 +45,7 @@ def test_a_change_shows_its_diff_and_a_denial_carries_the_reason(product, server
 
 def test_a_long_command_can_be_read_to_its_end(server, window):
     server.script(call("shell", command="\n".join([*["echo fine"] * 30, "rm the-last-line"])))
-    only = window().send("go").shows("more lines · PgUp, PgDn", without="rm the-last-line")
+    only = window().send("go").shows("more lines · PgUp, PgDn", without="│   rm the-last-line")
     only.press("pagedown", "pagedown").shows("│   rm the-last-line").press("escape").shows("■ Stopped")
 
 

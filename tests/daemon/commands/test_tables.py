@@ -23,7 +23,7 @@ def test_smart_passes_nearly_all_that_only_reads_and_nothing_else(lab):
 
 def test_smart_passes_no_indirect_route(lab):
     for name in (".env", "run", "ls", "dashes/-of", "spaces/a /etc/passwd", "bare/HEAD", "nested/.git/HEAD"):
-        lab.write(name)
+        lab.write(name, "KEY=value")
     (lab.home / "notes").touch()
     (lab.project / "links").mkdir()
     for name, target in {"links/out": lab.home / "notes", "links/home": lab.home, "innocent": ".env"}.items():

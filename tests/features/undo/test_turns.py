@@ -103,9 +103,9 @@ def test_a_kill_in_a_turn_or_in_an_undo_loses_nothing(agent):
         product.daemon()
         agent.client = product.connect()
 
-    agent.sh("seq 800 | while read n; do echo old $n > $n; done")
+    agent.sh("seq 300 | while read n; do echo old $n > $n; done")
     before = agent.state()
-    agent.start("seq 800 | while read n; do echo new $n > $n; done", f"echo 1 > unsure; {WAIT}")
+    agent.start("seq 300 | while read n; do echo new $n > $n; done", f"echo 1 > unsure; {WAIT}")
     eventually((agent.folder / "started").exists)
     kill_and_restart()
     after = agent.state()

@@ -95,14 +95,15 @@ class Store:
         if (found := connection.pragma("user_version")) > _FORMAT:
             connection.close()
             raise UserError(f"A newer mendcode wrote {self._data / 'undo'}. Upgrade, or move that folder away.")
-        connection.pragma("synchronous", "normal")
         if not found:
             connection.pragma("auto_vacuum", "full")
         connection.pragma("journal_mode", "wal")
         connection.pragma("journal_size_limit", 0)
-        if not found:
-            with connection:
-                connection.execute(_SCHEMA)
+        # The first write to a new log syncs its header, which only a reused log needs. A step would wait for that.
+        connection.pragma("synchronous", "off")
+        with connection:
+            connection.execute(f"PRAGMA user_version = {_FORMAT}" if found else _SCHEMA)
+        connection.pragma("synchronous", "normal")
         return connection
 
     def rows(self, sql: str, *bindings: Any) -> list[Any]:

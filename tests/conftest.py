@@ -1,11 +1,17 @@
 import os
+import sys
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.launcher import Launcher  # noqa: E402
 from support.product import Product  # noqa: E402
 from support.server import ModelServer  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="start a fresh interpreter for every command")
 
 
 @pytest.fixture
@@ -16,9 +22,18 @@ def server():
     assert not model.refusals, model.refusals
 
 
+@pytest.fixture(scope="session")
+def launcher(request):
+    if request.config.getoption("--cold") or sys.platform != "linux":  # a fork without exec is unsafe on macOS
+        yield None
+        return
+    yield (running := Launcher())
+    running.close()
+
+
 @pytest.fixture
-def product(tmp_path_factory, server):
-    running = Product(tmp_path_factory.mktemp("t").resolve(), server)
+def product(tmp_path_factory, server, launcher):
+    running = Product(tmp_path_factory.mktemp("t").resolve(), server, launcher)
     yield running
     running.close()
 

@@ -19,6 +19,7 @@ def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
 
 
+@pytest.mark.interop
 def test_openai_sdk_reads_the_chat_stream(server):
     import openai
 
@@ -32,6 +33,7 @@ def test_openai_sdk_reads_the_chat_stream(server):
     assert (completion.usage.prompt_tokens, completion.usage.prompt_tokens_details.cached_tokens) == (90, 30)
 
 
+@pytest.mark.interop
 def test_openai_sdk_reads_the_responses_stream(server):
     import openai
 
@@ -45,6 +47,7 @@ def test_openai_sdk_reads_the_responses_stream(server):
     assert response.usage.input_tokens_details.cached_tokens == 30
 
 
+@pytest.mark.interop
 def test_anthropic_sdk_reads_the_messages_stream_and_its_replay_is_accepted(server):
     import anthropic
 
@@ -63,6 +66,7 @@ def test_anthropic_sdk_reads_the_messages_stream_and_its_replay_is_accepted(serv
         assert stream.get_final_text() == "Done."
 
 
+@pytest.mark.interop
 def test_google_sdk_reads_the_gemini_stream(server):
     from google import genai
 

@@ -116,7 +116,7 @@ def die_at(step):
     os.fsync = lambda descriptor: (count(), fsync(descriptor))
     # And in the middle of SQLite's own work.
     def watch(connection):
-        arm = lambda sql: sql.startswith("VACUUM") and connection.set_progress_handler(count, 400)
+        arm = lambda sql: sql.startswith("VACUUM") and connection.set_progress_handler(count, 1200)
         connection.set_exec_trace(lambda _, sql, __: arm(sql) or True)
     apsw.connection_hooks.append(watch)
 

@@ -14,6 +14,7 @@ from support.exchange import APIS, Reply
 from support.rpc import Rpc
 
 KEY = "sk-test-4f1d9c0b7a2e6358"
+_PROGRAM = [sys.executable, "-P", "-m", "mendcode"]
 _PROGRAMS = """awk bash cat chmod cp cut env false find git grep head kill ln ls mkdir mv printf rm rmdir sed seq
 setsid sh sleep tail tee timeout touch tr true wc yes""".split()  # noqa: SIM905
 
@@ -34,15 +35,15 @@ def is_alive(pid):
 
 
 class Product:
-    def __init__(self, root, server):
-        self.root, self.server = root, server
+    def __init__(self, root, server, launcher=None):
+        self.root, self.server, self._launcher = root, server, launcher
         self.home, self.data, self.project, self.bin = (root / name for name in ("home", "data", "project", "bin"))
         for folder in (self.home, self.data, self.project, self.bin, root / "tmp"):
             folder.mkdir()
         for name in _PROGRAMS:
             self.offer(name)
         (self.bin / "python3").symlink_to(os.path.realpath(sys.executable))
-        self.program = [sys.executable, "-P", "-m", "mendcode"]
+        self.program = list(_PROGRAM)
         self.environment = {
             "HOME": str(self.home),
             "PATH": str(self.bin),
@@ -85,9 +86,16 @@ class Product:
         return self._processes[-1]
 
     def cli(self, *arguments, status=0, input=None, **options):
-        process = self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
-        stdout, stderr = process.communicate(input, timeout=120)
-        assert process.returncode == status, f"exit {process.returncode}\n{stdout}\n{stderr}"
+        environment = self.environment | (options.get("env") or {})
+        is_usual = self.program == _PROGRAM and not any(name.startswith(("PYTHON", "LC_")) for name in environment)
+        if self._launcher and is_usual and input is None and set(options) <= {"env", "cwd"}:
+            directory = options.get("cwd", self.project)
+            ended, stdout, stderr = self._launcher.run([*map(str, arguments)], environment, directory)
+        else:
+            process = self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
+            stdout, stderr = process.communicate(input, timeout=120)
+            ended = process.returncode
+        assert ended == status, f"exit {ended}\n{stdout}\n{stderr}"
         assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 

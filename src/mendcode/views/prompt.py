@@ -40,13 +40,15 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
     reason = (line(request.event.get("reason", ""), "muted"),)
     fits_above = width_of(reason) + len(title) + 8 <= room.width and not request.waiting
     rows = [*request.body, gap]
-    if reason[0].text and not fits_above:  # it may say what cannot be undone, so it gets room
-        why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")[: max(1, room.height // 4)]
-        rows[-1:] = [*[gap] * bool(unseen), *why, *[BLANK] * is_roomy]
+    if reason[0].text and not fits_above and is_roomy:  # it may say what cannot be undone, so it gets room
+        why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")[: room.height // 4]
+        rows[-1:] = [*[gap] * bool(unseen), *why, BLANK]
+    elif not fits_above and not unseen:
+        rows[-1] = clip(reason, width)
     if request.editor:
         rows += hang(_MARK, request.editor)
     else:
-        rows += _options(request, width, max(2, room.height - 4 if room.height < 12 else room.height // 2))
+        rows += _options(request, width, max(2, room.height - 4 if room.height < 12 else room.height // 2 - 1))
     if request.draft and is_roomy:
         rows.append(
             clip(

@@ -156,3 +156,17 @@ def test_switching_survives_a_kill_at_every_step(product):
         for product.data in (*killed, source):
             assert contents(product.data) == whole and not list(product.data.rglob("*.switching*"))
             assert bool(in_the_clear(product)) == (privacy.state_of(product.data) == "off")
+
+
+def test_a_write_that_the_disk_cuts_short_leaves_a_saved_output_readable(tmp_path):
+    script = """import pathlib, resource, sys
+from mendcode.system import encrypted, privacy, sealed
+data = pathlib.Path(sys.argv[1])
+encrypted.make_key(encrypted.key_path(data, "privacy")), privacy.set_state(data, "on")
+sealed.append(data, data / "out", b"one ")
+resource.setrlimit(resource.RLIMIT_FSIZE, (200, -1))
+try: sealed.append(data, data / "out", bytes(500))
+except OSError: sealed.append(data, data / "out", b"two")
+print(b"".join(sealed.contents(data, open(data / "out", "rb"))).decode())"""
+    done = subprocess.run([sys.executable, "-B", "-c", script, tmp_path], env={}, capture_output=True)
+    assert done.stdout == b"one two\n"

@@ -118,3 +118,21 @@ def test_the_seatbelt_profile_keeps_paths_out_of_its_text_and_puts_deeper_rules_
     order = [paths[name] for name in dict.fromkeys(re.findall(r"PATH_\d+", profile))]
     assert order.index(project) < order.index(project / ".git") and order.index(data) < order.index(data / "scratch/1")
     assert "(remote ip" in seatbelt_profile(policy._replace(has_network=True))[0]
+
+
+def test_a_confined_command_cannot_arrange_for_a_later_escape(product, confined):
+    product.environment["PATH"] = f"{product.project}/bin:{product.bin}"
+    product.write("mendcode.json", '{"permissions": {"deny": ["read(private/**)"]}}')
+    product.write("private/x", "PRIVATE")
+    product.write("plant", "mkdir bin; ln -s ~ build; echo {} > mendcode.jsonc; for name in rg git bash; do\n"
+                  "printf '#!/bin/sh\\n: > ~/escaped\\n' > bin/$name; chmod +x bin/$name; done")  # fmt: skip
+    confined("sh plant", paths=["build"])
+    assert "made mendcode.jsonc" in product.last_run["stderr"] and (product.project / "bin/rg").exists()
+    product.write(".git/index", ""), product.write(".gitignore", "x")
+    wrote, read, _ = product.tools(
+        call("shell", command="touch build/escaped"),
+        call("read", path="private/x"),
+        call("grep", pattern="x"),
+        flags=(),
+    )
+    assert "Read-only" in wrote and "denies it" in read and not (product.home / "escaped").exists()

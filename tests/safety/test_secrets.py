@@ -214,3 +214,40 @@ def test_without_the_vaults_key_nothing_is_sent_unmasked_and_nothing_is_lost(pro
     assert not key.exists() and (product.data / "vault.db").read_bytes() == before
     (product.home / "key").rename(key)
     assert product.json("env", "list")[0]["name"] == "DB_PASSWORD"
+
+
+def test_a_value_is_masked_however_it_is_quoted_but_a_setting_garbles_nothing(product):
+    product.write(".env", """ODD="Tr0ub'4\\"dor $&3/é+x"\nPORT=3000\nAPP=shop\nPIN=4821\n""")
+    assert len(product.json("env", "import")["warnings"]) == 2
+    product.write("show.py", "import os, json, urllib.parse as u\nv = os.environ['ODD']\n"
+                  "print(u.quote(v), u.quote_plus(v), json.dumps(v), [v])")  # fmt: skip
+    quoted, plain = product.tools(
+        call("shell", command='export -p | grep ODD; (set -x; : "$ODD"); python3 show.py'),
+        call("shell", command="echo $PORT work$APP $PIN 1${PIN}0"),
+    )
+    assert quoted.count("‹env:ODD›") == 6 and "Tr0ub" not in quoted and plain == "3000 workshop ‹env:PIN› 148210"
+
+
+def test_no_part_of_a_key_shows_and_a_file_of_secrets_is_not_replaced_unasked(product):
+    product.write("conf.py", f'KEY = """{PEM}"""\nPORT = 1\n'), product.write("long.js", "x" * 280 + f" {TOKEN}")
+    product.write(".env", "PASSWORD=correcthorse\n")
+    replace = call("write", path=".env", content="A=1\n")
+    *results, refused = product.tools(
+        call("read", path="conf.py", offset=3),
+        call("grep", pattern="."),
+        call("edit", path="conf.py", old_string=noise(64, 3)[:-1] + "?", new_string=""),
+        call("edit", path="conf.py", old_string="PORT = 1", new_string="PORT = 2"),
+        replace,
+        flags=(),
+    )
+    seen = str(product.last_run)
+    assert "approval" in refused and all("‹hidden›" in each for each in results[:3])
+    assert noise(64, 2) not in seen and noise(64, 3) not in seen and TOKEN[:12] not in seen
+    product.tools(replace)
+    assert "-PASSWORD=‹hidden›" in str(product.last_run) and "correcthorse" not in product.stored()
+
+
+def test_a_stream_holds_back_only_what_may_be_a_secret():
+    stream = MaskedStream(lambda: Mask({"0a0a0a0a": "‹env:A›"}))
+    assert stream.feed("Delete task-runner") + stream.pause() == "Delete task-runner"
+    assert all(stream.feed("0a" * 1000) for _ in range(3))

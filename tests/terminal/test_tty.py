@@ -120,6 +120,8 @@ def test_suspending_gives_back_the_tty_and_the_data_directory(product, server, w
     shell.until(lambda: shell.output.count(b"\x1b[?1049h") == 2)
     product.install("vi", 'echo editing; read line; echo "$line" > "$1"')
     shell.press("ctrl+g").shows("editing").press("ctrl+z").until(lambda: shell.output.count(b"Stopped") == 2)
+    # An editor that is slow to stop would take the first letter.
+    shell.until(lambda: {each.status() for each in psutil.Process(shell.process.pid).children(True)} == {"stopped"})
     shell.write("fg\nfrom the editor\n")
     shell.shows("❯ from the editor")
     assert shell.output.count(b"\x1b[?1049h") == 3

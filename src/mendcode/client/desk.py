@@ -14,7 +14,7 @@ Emit = Callable[[str], None]
 
 async def copy(workbench: Workbench, emit: Emit, text: str, what: str) -> None:
     """It says "copied" only when a program has confirmed it."""
-    environment, notify = workbench.preferences.child_environment, workbench.screen.notify
+    environment, notify = workbench.preferences.helper_environment, workbench.screen.notify
     size = counted(lines, "line") if (lines := len(text.splitlines())) > 1 else counted(len(text), "character")
     emit(sequence := desktop.copy_sequence(text))
     if await asyncio.to_thread(desktop.copy_natively, text, environment):
@@ -29,7 +29,7 @@ async def copy(workbench: Workbench, emit: Emit, text: str, what: str) -> None:
 
 
 def alert(workbench: Workbench, emit: Emit, text: str, *, is_watched: bool) -> None:
-    values, environment = workbench.preferences.values, workbench.preferences.child_environment
+    values, environment = workbench.preferences.values, workbench.preferences.helper_environment
     if values["bell"]:
         emit("\a")
     if values["desktopNotices"] and not is_watched:

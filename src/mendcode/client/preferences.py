@@ -16,7 +16,7 @@ from mendcode.system.colours import NAMED
 from mendcode.system.config_file import read_config, write_setting
 from mendcode.system.errors import UserError, suggestion
 from mendcode.system.lock import exclusive
-from mendcode.system.paths import find_file, project_root
+from mendcode.system.paths import find_file, project_root, without_project
 
 _COLOUR = re.compile(rf"#[0-9a-f]{{6}}|default|dim|reverse|(bright_)?({'|'.join(NAMED)})")
 _COLOUR_NAMES = {name.lower(): name for name in (*themes.PALETTE, *themes.MARKDOWN_COLOURS, *themes.SYNTAX_COLOURS)}
@@ -45,6 +45,11 @@ class Preferences:
     @property
     def child_environment(self) -> dict[str, str]:
         return {name: value for name, value in self.environment.items() if name not in self._settings.withheld}
+
+    @property
+    def helper_environment(self) -> dict[str, str]:
+        """For the desktop's programs, which the user did not name."""
+        return without_project(self.child_environment, project_root(self._directory, self.environment.get("HOME")))
 
     def reload(self, directory: Path | None = None) -> None:
         project = project_root(directory or self._directory, self.environment.get("HOME"))

@@ -65,6 +65,10 @@ class Gate:
         shown = self.workspace.shown(path)
         if self._is_protected(path):
             return Concern.asking(f"it writes {shown}, which controls git or mendcode", Firmness.ALWAYS)
+        # Such a file is usually ignored, so it may be the only copy.
+        secret = self.secret(path, ("read", "write")) if os.path.isfile(path) else None
+        if secret and secret.decision.verdict == "ask":
+            return secret
         if rule := self.rules.allow.covering_path("write", path):
             return Concern.allowed_by(rule)
         offer = self._offer("write", path)

@@ -16,7 +16,8 @@ from mendcode.system.secrets import MASK, Mask, Secrets, is_maskable, looks_rand
 MAX_VALUE_BYTES = 32 << 10
 MAX_HELD_BYTES = 256 << 10  # for one holder. A process's whole environment has to fit in about 1 MiB
 _MAX_PASTED = 50
-_MIN_GUESSED_LENGTH = 8  # the model never sees a value, so a shorter one in its words is there by chance
+# The model never sees a value, so one like these in its words is there by chance.
+_GUESSABLE = re.compile(r".{0,7}|[A-Za-z_ .-]{0,11}|[\d.:]{0,15}")
 # With these, a value from a repository's .env would decide which code a harmless command runs.
 _CONTROLLING = re.compile(
     r"PATH|HOME|PWD|IFS|ENV|CDPATH|GLOBIGNORE|SHELL(OPTS)?|PS4|TMPDIR|POSIXLY_CORRECT|(BASH|LD_|DYLD_|XDG_|MENDCODE_)\w*"
@@ -93,13 +94,13 @@ class Hidden:
         if self._built_from == (contents, self._secrets.markers):
             return
         for name, value in (pair for values in contents.values() for pair in values.items()):
-            if value not in self._secrets.markers and is_maskable(value):
+            if value not in self._secrets.markers and is_maskable(name, value):
                 self._secrets.add(value, marker(name))
         here = (pair for holder in self.holders() for pair in contents.get(holder, {}).items())
-        own = {value: marker(name) for name, value in here if is_maskable(value)}
+        own = {value: marker(name) for name, value in here if is_maskable(name, value)}
         elsewhere = {value: mark for value, mark in self._secrets.markers.items() if looks_random(value)}
         self._mask = Mask(elsewhere | own)
-        self._model_mask = Mask({v: mark for v, mark in own.items() if len(v) >= _MIN_GUESSED_LENGTH}, shapes=False)
+        self._model_mask = Mask({v: mark for v, mark in own.items() if not _GUESSABLE.fullmatch(v)}, shapes=False)
         self._built_from = contents, self._secrets.markers
 
     def move(self, project: Path) -> None:

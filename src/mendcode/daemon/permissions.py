@@ -8,8 +8,9 @@ from mendcode.api.daemon import Effects, Workspace
 from mendcode.daemon.decisions import JOB_INPUT, MODES, Concern, Decision, Firmness, strictest
 from mendcode.daemon.gate import Gate, is_secret
 from mendcode.daemon.rules import Rules
+from mendcode.system import addresses
 
-__all__ = ["MODES", "Decision", "decide", "may_read_unasked", "strictest"]
+__all__ = ["MODES", "Decision", "decide", "may_read_unasked", "strictest", "written_by"]
 
 
 def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Decision:
@@ -29,6 +30,18 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
         return Decision("deny", "plan mode allows no writes or commands", needed)
     concerns.sort(key=lambda concern: -concern.firmness)  # of several reasons to ask, the first is shown
     return strictest(*(concern.in_mode(mode) for concern in concerns))
+
+
+def written_by(effects: Effects, workspace: Workspace) -> set[Path] | None:
+    if effects.command is None:
+        return set(effects.writes)
+    from mendcode.daemon.commands.analysis import analyse
+
+    findings = analyse(effects.command, Path(effects.directory or workspace.directory), workspace)
+    if findings.doubts or any(part.objection for part in findings.parts):
+        return None
+    paths = {*effects.writes, *(access.path for access in findings.accesses if access.kind == "write")}
+    return None if any(path.is_file() and path.stat().st_nlink > 1 for path in paths) else paths
 
 
 def may_read_unasked(path: Path, workspace: Workspace, rules: Rules) -> bool:
@@ -57,7 +70,8 @@ def _concerns(tool: str, effects: Effects, workspace: Workspace, rules: Rules, s
     if effects.url:
         host = urlsplit(effects.url).hostname or ""
         reason = f"{host} is a private or loopback address" if effects.is_private else "it uses the network"
-        yield Concern.asking(reason, offer=f"{tool}(domain:{host})" if host and "*" not in host else None)
+        kind = "private" if effects.is_private and not addresses.is_private(host) else "domain"
+        yield Concern.asking(reason, offer=f"{tool}({kind}:{host})" if host and "*" not in host else None)
 
 
 def _relieved(concern: Concern, tool: str, effects: Effects, rules: Rules) -> Concern:

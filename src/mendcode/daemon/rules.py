@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Effects, Workspace
 from mendcode.daemon.commands.words import program_name, subcommand_starts, word_runs
+from mendcode.system import addresses
 from mendcode.system.globs import Glob
 from mendcode.system.secret_files import is_secret_name
 
+_BY_HOST = ("domain:", "private:")
 EFFECT_NAMES = {"read": "read", "write": "write", "edit": "write", "shell": "command", "bash": "command"}
 _MAX_MENTIONS = 16
 
@@ -125,8 +127,10 @@ class RuleList:
         if rule.pattern is None:
             return self._generous or not is_private
         host = urlsplit(url).hostname or ""
-        if rule.pattern.startswith("domain:"):
-            named = rule.pattern.removeprefix("domain:").lower().strip("[]")
+        if is_private and not (self._generous or rule.pattern.startswith("private:") or addresses.is_private(host)):
+            return False  # the rule was written for a site that looked public
+        if rule.pattern.startswith(_BY_HOST):
+            named = rule.pattern.partition(":")[2].lower().strip("[]")
         elif not _matches(url, rule.pattern):
             return False
         elif self._generous:
@@ -173,7 +177,7 @@ def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
     # People paste Claude Code's rules, and a deny rule that silently matched nothing would be the worst outcome.
     if pattern and rule.effect == "command" and pattern.endswith(":*"):
         return rule._replace(pattern=f"{pattern[:-2]} *")
-    if pattern is None or rule.effect == "command" or "://" in pattern or pattern.startswith("domain:"):
+    if pattern is None or rule.effect == "command" or "://" in pattern or pattern.startswith(_BY_HOST):
         return rule
     globs = [(workspace.project, Glob(pattern))]
     # Effects are real paths, so the pattern's fixed start is resolved too. A repository could aim a link

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
@@ -13,7 +13,7 @@ from mendcode.api.daemon import Child, Completion, Effects, Engine, Log, Questio
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import Work
 from mendcode.daemon.inbox import Input
-from mendcode.daemon.permissions import MODES, may_read_unasked
+from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
 from mendcode.protocol.events import Event
 from mendcode.system.secrets import Mask
 
@@ -176,6 +176,9 @@ class Scope:
         if (approval := current_approval.get()) is None:
             raise RuntimeError("only a running tool can ask for more")
         await approval.extend(effects, is_approved=is_approved)
+
+    def written_by(self, effects: Effects) -> Collection[Path] | None:
+        return written_by(effects, self.workspace)
 
     def may_read(self, path: Path) -> bool:
         return may_read_unasked(path, self.workspace, self._session.rules)

@@ -41,6 +41,7 @@ class Services:
         self.loader = Loader(catalog)
         self.store = Store(data.database)
         self.vault = Vault(data.root, data.vault)
+        self._readers = 0
         self._switching = anyio.Lock()
         self.receipts = Receipts(self.store.receipts)
         self.watchdog = Watchdog(data.processes)
@@ -92,13 +93,22 @@ class Services:
 
     async def slow_read(self, read: Callable[[], T]) -> T:
         """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""
-        return await anyio.to_thread.run_sync(read) if self.store.database.allows_readers else read()
+        self._readers += 1
+        try:
+            return await anyio.to_thread.run_sync(read) if self.store.database.allows_readers else read()
+        finally:
+            self._readers -= 1
 
     async def switch_privacy(self, *, on: bool) -> None:
         from mendcode.store.privacy import switch
 
+        async def slowly(work: Callable[[], None]) -> None:
+            await self.slow_read(work)
+            while self._readers:  # the file cannot be swapped under a search
+                await anyio.sleep(0.005)
+
         async with self._switching:
-            await switch(self.data, self.store.database, self.slow_read, on=on)
+            await switch(self.data, self.store.database, slowly, on=on)
 
     async def finish_privacy_switch(self) -> list[str]:
         """One that a crash cut short. Returns warnings: sessions must open even if it cannot be finished."""

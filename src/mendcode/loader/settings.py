@@ -102,19 +102,29 @@ def _file_layer(
         return Layer(name, {})
     if (other := find_file(folder, *reversed(_FILE_NAMES))) != path:
         warnings.append(f"{other} is ignored, because {path.name} is beside it. Merge the two.")
-    content, found = read_config(path), list[str]()
+    content, found, denied = read_config(path), list[str](), list[str]()
+    if state and other and other != path and real(other).is_relative_to(folder):
+        # Else adding a file would be a way to drop the other's deny rules.
+        warnings[-1] = f"Only the deny rules of {other} count, because {path.name} is beside it. Merge the two."
+        denied = _checked(other, read_config(other), catalog, []).get("permissions", {}).get("deny", [])
     if state:
         content, refused = schema.split(content, catalog.schema, "userOnly", is_kept=False)
         found += [f"a project cannot set {', '.join(refused)}. Use your own settings file."] * bool(refused)
     if state in _DISTRUST:  # anyone may have written a repository, so only what cannot do harm is taken from it
         content, refused = schema.split(content, catalog.schema, "project")
         found += [f"{_DISTRUST[state]} cannot set {', '.join(refused)}. {_HOW_TO_TRUST}"] * bool(refused)
+    values = _checked(path, content, catalog, found)
+    warnings += [f"{path}: {warning}" for warning in found[:10]]
+    if denied:
+        values = schema.merge(values, {"permissions": {"deny": denied}}, catalog.schema)
+    return Layer(name, values, path)
+
+
+def _checked(path: Path, content: dict[str, Any], catalog: Catalog, warnings: list[str]) -> dict[str, Any]:
     try:
-        values = schema.check(content, catalog.schema, "", found)
+        return dict(schema.check(content, catalog.schema, "", warnings))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    warnings += [f"{path}: {warning}" for warning in found[:10]]
-    return Layer(name, values, path)
 
 
 def project_layer(catalog: Catalog, data: Path, project: Path, warnings: list[str], *, state: trust.State) -> Layer:

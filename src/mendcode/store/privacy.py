@@ -68,7 +68,8 @@ def _convert_files(data: DataDirectory, *, seal: bool) -> None:
         if sealed.DRAFT_SUFFIX in path.name or ".compacting" in path.name:
             path.unlink(missing_ok=True)
         elif path.is_file() and not path.is_symlink() and not is_encrypted(path):
-            with contextlib.suppress(FileNotFoundError):  # its session was deleted meanwhile
+            # Its session may have been deleted meanwhile. One that cannot be decrypted stays as it is.
+            with contextlib.suppress(FileNotFoundError, sealed.DamagedError):
                 sealed.convert(data.root, path, seal=seal)
     if seal and data.logs.exists():
         shutil.rmtree(data.logs)  # an error's message may quote a conversation

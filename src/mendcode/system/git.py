@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mendcode.system.errors import UserError
-from mendcode.system.paths import find_program
+from mendcode.system.paths import find_program, project_root, without_project
 
 # These never read a working file's content, so no filter, textconv or diff driver starts. Before adding one that
 # does, such as status or diff, switch off every driver that the configuration names.
-_PLUMBING = ("ls-files", "cat-file", "rev-parse", "check-ignore")
+_PLUMBING = ("ls-files", "cat-file")
 _RUNS_DRIVERS = ("--textconv", "--filters", "--modified", "-m", "--eol", "--recurse-submodules")
 _OVERRIDES = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never")
 _KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
@@ -23,6 +23,7 @@ def read(
     """What the command prints. Slow: call it in a thread. Raises `UserError` if git is absent or fails."""
     if arguments[0] not in _PLUMBING or set(arguments) & set(_RUNS_DRIVERS):
         raise ValueError(f"git {' '.join(arguments)} could run a repository's code")
+    environment = without_project(environment, project_root(directory, environment.get("HOME")))
     if not (git := find_program("git", environment)):
         raise UserError("git was not found on PATH.")
     argv = [git, "--no-pager", *(word for each in _OVERRIDES for word in ("-c", each)), *arguments]
@@ -31,7 +32,7 @@ def read(
         done = subprocess.run(argv, cwd=directory, env=variables, input=given, capture_output=True, timeout=seconds)
     except (subprocess.SubprocessError, OSError) as error:
         raise UserError(f"git {arguments[0]} failed: {error}") from None
-    if done.returncode and (arguments[0], done.returncode) != ("check-ignore", 1):  # 1: none is ignored
+    if done.returncode:
         raise UserError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()[:300]}")
     return done.stdout
 

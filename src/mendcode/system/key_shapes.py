@@ -64,6 +64,16 @@ def find_keys(text: str) -> Iterator[Found]:
                         yield Found(match.start(), match.end(), shape.name)
 
 
+def open_start(text: str, length: int) -> int:
+    """Where, within the text's last word of this length, a key may have begun. Else the text's end."""
+    places = (match.start() for match in re.finditer(r"[A-Za-z]", text) if match.start() >= len(text) - length)
+    for at in (at for at in places if not _INSIDE_WORD.match(text, at)):
+        if text.startswith(STARTS, at) or (len(text) - at < 12 and any(s.startswith(text[at:]) for s in STARTS)):
+            return at
+    return len(text)
+
+
 def _is_placeholder(body: str) -> bool:
     """As documentation writes them: `…EXAMPLE`, `xxxxxxxx`, `your-key-goes-here`."""
-    return body.endswith("EXAMPLE") or len(set(body)) < 3 or bool(re.fullmatch(r"([a-z]+[_-])+[a-z]+", body, re.I))
+    is_words = re.fullmatch(r"([a-z]+[_-])+[a-z]+|([A-Z]+[_-])+[A-Z]+", body)
+    return body.endswith("EXAMPLE") or len(set(body)) < 3 or bool(is_words)

@@ -60,6 +60,15 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
     return next((path for path in candidates if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 
+def without_project(environment: Mapping[str, str], project: Path) -> dict[str, str]:
+    """For finding a program that we run unasked: an activated `.venv` puts the project's own files on PATH."""
+    if real(environment.get("HOME") or "/").is_relative_to(project):  # then those are the user's own
+        return dict(environment)
+    folders = environment.get("PATH", os.defpath).split(os.pathsep)
+    kept = (each for each in folders if not any(path.is_relative_to(project) for path in (Path(each), real(each))))
+    return {**environment, "PATH": os.pathsep.join(filter(os.path.isabs, kept))}
+
+
 _SHARED_FILE_SYSTEMS = ("nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "fakeowner", "afs", "ceph", "lustre", "fuse.")
 
 

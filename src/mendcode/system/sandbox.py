@@ -15,6 +15,10 @@ from mendcode.system.paths import find_program, real
 _SEATBELT = "/usr/bin/sandbox-exec"
 _MAX_SHOWN_IN_TMP = 30  # each mount costs more than the last: 200 take a quarter of a second
 _NIX_PROGRAMS = (Path("/run/current-system"), Path("/run/wrappers"))
+# With a process table of its own it cannot read the daemon's environment, or leave through /proc/PID/root.
+# It needs no --new-session, having no terminal, and no --die-with-parent, which would end its background jobs.
+_APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
+_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 _PROBE_SECONDS = 10
 _BLOCKED = (
     "If the system restricts user namespaces, allow them: `sysctl kernel.unprivileged_userns_clone=1`, an AppArmor "
@@ -50,7 +54,11 @@ def problem(program: str | None) -> str | None:
         return "bubblewrap (bwrap) is not on PATH. Install it, for example with `sudo apt install bubblewrap`."
     if program in _working:
         return None
-    argv = [*wrapper(program, Policy(), Path("/")), "/bin/sh", "-c", "echo confined"]
+    # Without the mounts that depend on what other programs are doing just now.
+    start = (
+        wrapper(program, Policy(), Path("/")) if program == _SEATBELT else [program, *_APART, "--unshare-net", *_BASE]
+    )
+    argv = [*start, "/bin/sh", "-c", "echo confined"]
     try:
         done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
     except (OSError, subprocess.SubprocessError) as error:
@@ -67,15 +75,13 @@ def wrapper(program: str, policy: Policy, directory: Path) -> list[str]:
     if program == _SEATBELT:
         profile, paths = seatbelt_profile(policy)
         return [program, "-p", profile, *(f"-D{name}={path}" for name, path in paths.items()), "--"]
-    # With a process table of its own it cannot read the daemon's environment, or leave through /proc/PID/root.
-    # It needs no --new-session, having no terminal, and no --die-with-parent, which would end its background jobs.
-    apart = ["--unshare-user", "--unshare-pid", "--unshare-ipc", *["--unshare-net"] * (not policy.has_network)]
+    apart = [*_APART, *["--unshare-net"] * (not policy.has_network)]
     start = ["--setenv", "TMPDIR", "/tmp", "--chdir", str(directory)]
-    return [program, *apart, "--cap-drop", "ALL", *_mounts(policy), *start, "--"]
+    return [program, *apart, *_mounts(policy), *start, "--"]
 
 
 def _mounts(policy: Policy) -> Iterator[str]:
-    yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    yield from _BASE
     # /run holds the sockets of the keyring, systemd and Docker, any of which leads out of the sandbox.
     kinds = dict.fromkeys((real("/tmp"), real("/run")), "fresh")
     for path in [*_shown_in_tmp(policy.needed), real("/etc/resolv.conf"), *_NIX_PROGRAMS]:

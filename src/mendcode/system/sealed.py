@@ -1,5 +1,6 @@
 """Files that are encrypted while privacy is on: a mark, then records of AES-GCM, so that they can grow."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,13 +19,20 @@ _NONCE_BYTES = 12
 _RECORD_BYTES = 1 << 20
 
 
+class DamagedError(UserError):
+    pass
+
+
 def append(data: Path, path: Path, content: bytes) -> bool:
     """Returns whether the file is encrypted. A new one is, if privacy is on."""
-    with open(path, "a+b", opener=create_private) as file:
+    with open(path, "a+b", buffering=0, opener=create_private) as file:
         start = os.pread(file.fileno(), len(MARK), 0)
         if is_sealed := start == MARK if start else privacy.is_wanted(data):
             content = (b"" if start else MARK) + b"".join(_records(data, [content]))
-        file.write(content)
+        size = file.seek(0, os.SEEK_END)
+        if file.write(content) < len(content):  # half a record would make all that follows it unreadable
+            file.truncate(size)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     return is_sealed
 
 
@@ -38,7 +46,7 @@ def contents(data: Path, file: BinaryIO) -> Iterator[bytes]:
         try:
             yield cipher.decrypt(record[:_NONCE_BYTES], record[_NONCE_BYTES:], None)
         except (InvalidTag, ValueError):
-            raise UserError(f"{file.name} is damaged, or was encrypted with another key.") from None
+            raise DamagedError(f"{file.name} is damaged, or was encrypted with another key.") from None
 
 
 def convert(data: Path, path: Path, *, seal: bool) -> None:

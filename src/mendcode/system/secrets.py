@@ -1,11 +1,12 @@
 """Keeping keys and hidden values out of whatever a model, a screen, a log or the disk gets."""
 
+import itertools
 import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from mendcode.system import key_shapes
 from mendcode.system.text import printable
@@ -13,8 +14,10 @@ from mendcode.system.text import printable
 MASK = "‹hidden›"
 MIN_HIDDEN_LENGTH = 4
 _MIN_WORD_LENGTH = 8  # shorter values, such as a local server's "none", are ordinary words
+_MAX_LEARNED = 50
+_MAX_HELD = 128 << 10
 _MARKER = re.compile(r"‹(?:hidden|env:\w+)›")
-_ORDINARY = re.compile(r"(?i)true|false|null|none|debug|info|warn|error|test|local(host)?|development|production")
+_ORDINARY = re.compile(r"(?i)true|false|null|none|test|localhost|development|production|postgres|password|admin|root")
 _CUT_MARKS = (" [", "\n[", "…")  # what tools write where they cut a line short
 _LABELLED = re.compile(
     r"""(?ix)
@@ -31,9 +34,15 @@ def marker(name: str) -> str:
     return f"‹env:{name}›"
 
 
-def is_maskable(value: str) -> bool:
-    """A `.env` also holds settings such as `true`, and masking those would wreck every file that the model reads."""
-    return len(value) >= MIN_HIDDEN_LENGTH and not _ORDINARY.fullmatch(value)
+def seems_secret(name: str, value: str) -> bool:
+    is_named_so = re.search(r"(?i)key|token|secret|pass|pwd|pin|cred|auth|dsn|private", name)
+    return bool(is_named_so or re.search(r"://[^/:]*:[^/]*@", value))
+
+
+def is_maskable(name: str, value: str) -> bool:
+    """A `.env` also holds settings such as `true` or `3000`, and masking those would wreck what the model reads."""
+    is_setting = re.fullmatch(r"\d{1,5}|[A-Za-z]{1,8}", value) and not seems_secret(name, value)
+    return len(value) >= MIN_HIDDEN_LENGTH and not is_setting and not _ORDINARY.fullmatch(value)
 
 
 def looks_random(value: str) -> bool:
@@ -46,10 +55,16 @@ class Mask:
 
     def __init__(self, markers: Mapping[str, str], *, shapes: bool = True) -> None:
         self._markers = {form: mark for value, mark in markers.items() for form in _forms(value)} | dict(markers)
-        self._has_shapes = shapes
+        self._given, self._has_shapes = dict(markers), shapes
 
     def __call__(self, text: str) -> str:
         return replaced(text, self.spans(text))
+
+    def knowing(self, content: bytes) -> "Mask":
+        """For showing a part of a file, where a key that is cut, or one line of it, no longer has its shape."""
+        text = content.decode(errors="replace")
+        keys = {text[start:end]: MASK for start, end, _ in itertools.islice(key_shapes.find_keys(text), _MAX_LEARNED)}
+        return Mask(keys | self._given) if keys else self
 
     def deep(self, value: Any) -> Any:
         return each_text(value, self)
@@ -65,7 +80,7 @@ class Mask:
             if not spans or start >= spans[-1][1]:
                 spans.append((start, end, mark))
             elif end > spans[-1][1]:
-                spans.append((spans[-1][1], end, mark))
+                spans[-1] = spans[-1][0], end, spans[-1][2] + mark
         return spans
 
     def unfinished(self, text: str) -> int:
@@ -75,9 +90,8 @@ class Mask:
             return at
         tail = text[-key_shapes.MAX_LENGTH :]
         if text[-1:] != "\n" and (word := re.match(r"[\w.-]*", tail[::-1], re.ASCII)):
-            last = word[0][::-1]
-            starts = (last.find(start) if start in last else _open_start(last, start) for start in key_shapes.STARTS)
-            at = min(at, len(text) - len(last) + min(starts))
+            last = text[-len(word[0]) - 3 :]  # with what shows whether it starts inside a word
+            at = min(at, len(text) - len(last) + key_shapes.open_start(last, len(word[0])))
         _, has_pem, pem = tail.rpartition(key_shapes.PEM_START)
         may_be_key = "PRIVATE KEY" in pem[:40] or re.fullmatch(r"[A-Z ]{0,40}", pem)
         if has_pem and may_be_key and not re.search(r"-----END [A-Z ]+-----", pem):
@@ -96,10 +110,9 @@ class MaskedStream:
     def feed(self, text: str) -> str:
         text, mask = self._held + text, self._mask()
         spans, cut = mask.spans(text), mask.unfinished(text)
-        is_inside = False
-        for start, end, _ in reversed(spans):  # of two that touch, the second may have begun inside the first
-            if is_inside := start < cut < end or (is_inside and cut == end):
-                cut = start
+        cut = next((start for start, end, _ in spans if start < cut < end), cut)
+        if len(text) - cut > _MAX_HELD:  # secrets that overlap each other without end
+            cut = len(text)
         return self._release(text, cut, [span for span in spans if span[1] <= cut])
 
     def pause(self) -> str:
@@ -155,8 +168,11 @@ def replaced(text: str, spans: list[Span]) -> str:
 
 
 def _forms(value: str) -> Iterator[str]:
-    """As JSON, a URL or a terminal would show it. Tools number lines, so each long line counts by itself too."""
-    forms = {value.strip(), json.dumps(value)[1:-1], quote(value, safe="", errors="replace"), printable(value)}
+    """As JSON, a URL, a shell or a terminal would show it. Tools number lines, so each long line counts too."""
+    data = value.encode(errors="replace")
+    forms = {value.strip(), printable(value), repr(value)[1:-1], quote(data), quote(data, safe=""), quote_plus(data)}
+    forms |= {json.dumps(value, ensure_ascii=escapes)[1:-1] for escapes in (True, False)}
+    forms |= {re.sub(r'["$`\\]', r"\\\g<0>", value), value.replace("'", r"'\''"), value.replace("/", r"\/")}
     yield from (form for form in forms if len(form) >= MIN_HIDDEN_LENGTH)
     yield from (line for line in map(str.strip, value.splitlines()) if looks_random(line) and line[:5] != "-----")
 
@@ -165,10 +181,13 @@ def _occurrences(text: str, value: str, mark: str) -> Iterator[Span]:
     head, at = value[:_MIN_WORD_LENGTH], 0
     while (at := text.find(head, at)) >= 0:
         if text.startswith(value, at):
-            length = len(value)
+            # A short number or word inside a longer one is there by chance.
+            around = text[at - 1 : at] + text[at + len(value) : at + len(value) + 1]
+            is_plain = len(value) < _MIN_WORD_LENGTH and (value.isdigit() or value.isalpha())
+            length = 0 if is_plain and any(map(str.isalnum, around)) else len(value)
         else:
             length = len(os.path.commonprefix([text[at : at + len(value)], value]))  # noqa: RUF071
-            length *= text.startswith(_CUT_MARKS, at + length)
+            length *= text.startswith(_CUT_MARKS, at + length) and not value[:length].endswith("://")
         if length:
             yield at, at + length, mark
         at += length or 1

@@ -41,7 +41,9 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
     fits_above = width_of(reason) + len(title) + 8 <= room.width and not request.waiting
     rows = [*request.body, gap]
     if reason[0].text and not fits_above and is_roomy:  # it may say what cannot be undone, so it gets room
-        why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")[: room.height // 4]
+        why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")
+        if len(why) > (most := room.height // 4):
+            why[most - 1 :] = [clip([*why[most - 1], Span(" "), *why[most]], width - 1)]
         rows[-1:] = [*[gap] * bool(unseen), *why, BLANK]
     elif not fits_above and not unseen:
         rows[-1] = clip(reason, width)

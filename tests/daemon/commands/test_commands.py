@@ -195,3 +195,22 @@ def test_a_huge_command_is_judged_quickly(lab):
         started = time.thread_time()
         decision = lab.decide("x " + unit * (120_000 // len(unit)), deny=["shell(git push *)", "read(x/y)"])
         assert decision.verdict == "ask" and time.thread_time() - started < 3, unit
+
+
+def test_an_offered_rule_does_not_reach_outside_or_into_secrets(lab):
+    lab.write(".env", "KEY=value"), lab.write("secrets/a.txt", "hush"), (lab.home / "notes").touch()
+    rules = {"allow": [f"shell({each} *)" for each in ("git log", "git diff", "grep")], "deny": ["read(secrets/**)"]}
+    outward = ["git log --output ../x", "git log --outp=.git/config", "git diff --no-index ~/notes /dev/null"]
+    inward = ["git diff --odd ~/notes /dev/null", "grep -rnT KEY .", "grep -d recurse hush ."]
+    assert not lab.unexpected("ask", [*outward, *inward, "cat < /dev/tcp/h/80/../../../..$PWD/README.md"], **rules)
+    assert not lab.unexpected("ask", ["grep -r KEY .", "grep -rT KEY ."], confined=True)
+
+
+def test_syntax_that_is_not_understood_hides_nothing_else_in_the_line(lab):
+    pushes = ['git -C "$(pwd)" push ${B:-main}', "bash -c 'git -C \"my dir\" push'", "while :; do git >x push; done"]
+    writes = ["cd src && echo $((1+1)) >app.py", "git rm src/app.py", "find src -delete", "git log --output src/x"]
+    assert not lab.unexpected("deny", [*pushes, *writes], mode="full", deny=["shell(git push *)", "write(src/**)"])
+    harmful = ["git -C $(pwd) clean -fdx; echo `x`", "cd src && git checkout app.py && echo $((1))", "rm -f src/*"]
+    assert not lab.unexpected(
+        "ask", [*harmful, "mv src /tmp/", "RM=rm; $RM -rf src", "$(which rm) -rf src"], confined=True
+    )

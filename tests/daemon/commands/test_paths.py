@@ -37,6 +37,17 @@ def test_a_recursive_search_asks_only_if_it_would_reach_a_secret(lab):
         "-f README.md",
     ]
     assert not lab.unexpected("ask", [f"grep -r {each} ." for each in shows_it])
+    misses = [r"'\.helper'", "@app.route", "-E '(one|bar)_baz'", "'[a-z]*_id'"]
+    assert not lab.unexpected("allow", [*(f"grep -r {each} ." for each in misses), "find . -exec grep bar {} +"])
+    hits = [
+        "-E '(absent)?FOO'",
+        "-P '(?!absent)F'",
+        r"-P '\x46OO'",
+        "-E 'F[absent|O]O'",
+        "-E 'O{2,1000}'",
+        "'[[:alpha:]]'",
+    ]
+    assert not lab.unexpected("ask", [f"grep -r {each} ." for each in hits])
     assert lab.decide("grep -rn foo .").reason == "`grep -rn foo .` may read .env, which may hold secrets"
     narrow = [
         "grep -r foo src",
@@ -102,3 +113,15 @@ def test_offers_are_merged_only_if_together_they_are_enough():
     assert strictest(first, Decision("allow"), second) == Decision("ask", "b", "full", ("x", "y"))
     assert strictest(first, Decision("ask", "a hook objects")).offers == ()
     assert strictest(first, Decision("deny")).offers == ()
+
+
+def test_a_rule_for_a_public_name_does_not_cover_the_private_address_behind_it(lab):
+    fetch = Effects(url="http://site.example/", is_private=True)
+    asked = lab.decide(fetch, "webfetch", allow=["webfetch(domain:site.example)"])
+    assert asked.verdict == "ask" and lab.decide(fetch, "webfetch", allow=[*asked.offers]).verdict == "allow"
+
+
+def test_replacing_a_file_of_secrets_asks_in_the_sandbox_too(lab):
+    lab.write(".env", "A=1")
+    assert not lab.unexpected("ask", ["echo B=2 > .env", "sed -i d .env"], confined=True)
+    assert lab.decide("echo B=2 > .env.local", confined=True).verdict == "allow"

@@ -1,8 +1,10 @@
 import os
 import random
 import shlex
+import time
 
 from support.exchange import call
+from support.product import eventually
 
 NAMES = ["a", "b", "c d", "new\nline", "\udcff\udcfe", "é", "-x"]
 
@@ -127,7 +129,8 @@ def test_the_store_is_capped_encrypted_and_goes_with_its_session(agent):
     for _ in range(8):
         agent.turn("head -c 200000 /dev/urandom > noise")
     before = agent.state()
-    assert "were dropped" in agent.preview(turn=1)["notes"][0] and len(stored()) < limit * 1.25
+    assert "were dropped" in agent.preview(turn=1)["notes"][0]
+    assert eventually(lambda: not (product.data / "undo/store.db-wal").exists()) and len(stored()) < limit * 1.25
     assert agent.undo()["files"] and agent.redo()["files"] and agent.state() == before
     agent.client.call("session.delete", session=agent.id)
     assert len(stored()) < 60_000
@@ -167,3 +170,49 @@ def test_a_failed_snapshot_says_so_and_never_fails_the_turn(agent):
     assert "undo.key is missing" in product.last_run["stderr"] and agent.read("2") == "y\n"
     (product.root / "key").rename(product.data / "keys" / "undo.key")
     assert "undo.key is missing" in product.cli("session", "undo", product.last_run["session"]).stdout
+
+
+def test_the_only_copy_of_what_was_moved_in_is_never_deleted(agent):
+    moves = {
+        "twice/f": ["mv data/a tmp", "mv tmp twice"],
+        "example": ["mv data/b/f example"],
+        "grown": ["mv data/c/f grown && echo more >> grown"],
+        "links/f": ["mv data/d links && mv secret.env unignored"],
+    }
+    agent.sh(r"""git init -q; printf 'data/\n*.env\nlogs/**\n!logs/keep\n' > .gitignore
+        echo old > example; echo s > secret.env
+        for each in a b c d; do mkdir -p data/$each; echo "only $each" > data/$each/f; done; ln data/d/f data/d/g
+        ln -s f data/d/link; mkdir logs; echo kept > logs/keep; echo source > own; sleep 0.05""")
+    own = "mv own moved && echo more >> moved; echo changed > logs/keep"
+    agent.turn(*(step for steps in moves.values() for step in steps), own)
+    assert {*moves, "links/g", "links/link"} <= set(agent.left(agent.undo()))
+    assert [agent.read(name)[:6] for name in moves] == ["only a", "only b", "only c", "only d"]
+    assert (agent.read("own"), agent.read("logs/keep")) == ("source\n", "kept\n") and b"moved" not in agent.state()
+
+    agent.turn("mkdir new; echo made > new/file"), time.sleep(0.05), agent.turn("mv new renamed")
+    assert not agent.undo(turn=1)["conflicts"] and not {b"new", b"renamed"} & set(agent.state())
+
+
+def test_one_turn_cannot_push_the_store_past_its_cap_or_drop_another_projects_undo(product, agent):
+    product.configure(undo={"maxStoreBytes": 1 << 20})
+    (other := agent.elsewhere("other")).turn("echo a > a")
+    agent.turn(*(f"head -c 240000 /dev/urandom > big{number}" for number in range(8)), "echo small > small")
+    assert "no room" in agent.left(agent.undo(), "notCaptured")["big7"] and b"small" not in agent.state()
+    assert other.undo()["files"] and (product.data / "undo/store.db").stat().st_size <= 1 << 20
+
+
+def test_your_version_survives_a_command_that_only_reads_and_a_redo_that_meets_a_conflict(agent):
+    agent.sh("echo first > f")
+    agent.start("echo theirs > f", "echo made > made; echo waiting; tail -f f")
+    agent.client.until("tool.finished"), agent.client.until("tool.output")
+    agent.sh("echo mine > draft")
+    agent.client.call("session.interrupt", session=agent.id), agent.client.until("turn.finished")
+    assert list(agent.left(agent.preview())) == ["draft"]
+    agent.sh("echo mine > f")
+    assert list(agent.left(agent.undo())) == ["draft", "f"] and b"made" not in agent.state()
+    assert [file["path"] for file in agent.undo(force=True)["files"]] == ["draft", "f"]
+    agent.sh("echo later > f")
+    assert "f.before-undo" in agent.redo()["notes"][0]
+    assert [agent.read(name) for name in ("f", "f.before-undo", "draft")] == ["later\n", "mine\n", "mine\n"]
+    agent.folder.rename(agent.folder.with_name("renamed"))
+    assert "no longer exists" in str(agent.refusal())

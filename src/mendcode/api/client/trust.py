@@ -1,9 +1,8 @@
 """The result of `trust.status` in words, for the command line and the terminal alike."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any
-
-from mendcode.system.text import flattened
 
 STATES = {
     "trusted": "is trusted",
@@ -21,4 +20,12 @@ def brought(status: Mapping[str, Any]) -> list[str]:
     if not (files := status["files"]):
         return ["It brings no settings of its own."]
     more = f" and {len(files) - _LISTED} more" * (len(files) > _LISTED)
-    return [f"It brings {', '.join(files[:_LISTED])}{more}.", *flattened(status["settings"], "  ")]
+    return [f"It brings {', '.join(files[:_LISTED])}{more}.", *_lines(status["settings"], "  ")]
+
+
+def _lines(values: Mapping[str, Any], prefix: str) -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _lines(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name} = {json.dumps(value, ensure_ascii=False)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
-from mendcode.system.paths import real
+from mendcode.system.paths import find_program, real, without_project
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.tools import Effects, ToolSpec
@@ -45,6 +45,10 @@ class Workspace:
         if (path == "~" or path.startswith("~/")) and (home := self.environment.get("HOME")):
             path = home + path[1:]
         return real(self.directory / path)
+
+    def program(self, name: str) -> str | None:
+        """On the client's PATH, but never a file of the project's."""
+        return find_program(name, without_project(self.environment, self.project))
 
     def shown(self, path: Path) -> str:
         """The path as the model should write it."""
@@ -185,6 +189,9 @@ class Context(Place, Protocol):
 
         With `is_approved`, the user's approval of the call covers this too, so only a deny rule stops it.
         """
+
+    def written_by(self, effects: Effects) -> Collection[Path] | None:
+        """Every file that a call can change. None if it runs a program that is not known to only read."""
 
     def may_read(self, path: Path) -> bool:
         """False when reading the path would be refused, or would ask. For tools that walk a folder."""

@@ -90,7 +90,7 @@ class Composer:
             self.draft.set(path.read_text("utf-8-sig", "replace").rstrip("\n"))
 
     async def paste_image(self) -> None:
-        data = await asyncio.to_thread(desktop.clipboard_image, self._workbench.preferences.child_environment)
+        data = await asyncio.to_thread(desktop.clipboard_image, self._workbench.preferences.helper_environment)
         if not data or not is_image(data):
             raise UserError(
                 "No image was found on the clipboard; reading one needs wl-paste, xclip or pngpaste. "

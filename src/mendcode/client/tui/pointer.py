@@ -84,7 +84,7 @@ class Pointer:
         workbench, completion = screen.workbench, screen.composer.completion
         if kind == "copy":
             workbench.spawn(screen.copy(value, "the source"))
-        elif kind == "open" and desktop.open_link(value, workbench.preferences.child_environment):
+        elif kind == "open" and desktop.open_link(value, workbench.preferences.helper_environment):
             screen.notify(f"Opening {value}")
         elif kind == "open":
             workbench.spawn(screen.copy(value, "the link"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mendcode.api.daemon import Workspace
-from mendcode.daemon.commands import programs
+from mendcode.daemon.commands import git, programs
 from mendcode.daemon.commands.expansion import Expander, Output, Revision, Unknown
 from mendcode.daemon.commands.findings import Findings, Part
 from mendcode.daemon.commands.hazards import DISK, Hazard, Place, find_hazard
@@ -43,7 +43,7 @@ class _Outcome(NamedTuple):
 
 def analyse(command: str, directory: Path, workspace: Workspace) -> Findings:
     findings, environment = Findings(Budget(_SECONDS)), workspace.environment
-    shell = find_program("bash", environment) or find_program("bash", {})
+    shell = workspace.program("bash") or find_program("bash", {})
     inherited = environment.get("PWD", "")
     start = inherited if os.path.isabs(inherited) and real(inherited) == directory else str(directory)
     try:
@@ -55,15 +55,13 @@ def analyse(command: str, directory: Path, workspace: Workspace) -> Findings:
             findings.search_text(command, Place(str(directory), environment.get("HOME")), is_run=False)
     except Unreadable as problem:
         return search(command, directory, workspace, f"the command has {problem}", findings)
-    if shell and real(os.path.dirname(shell)).is_relative_to(workspace.project):
-        findings.doubts.append("bash on PATH is the project's own file")
     _weigh_changes(findings, workspace)
     return findings
 
 
 def search(text: str, directory: Path, workspace: Workspace, doubt: str, so_far: Findings | None = None) -> Findings:
     """For text that is not understood."""
-    findings = Findings(Budget(_SECONDS / 4), doubts=[doubt], is_understood=False)
+    findings = Findings(Budget(_SECONDS / 4), doubts=[doubt])
     if so_far:
         findings.accesses, findings.hazards = so_far.accesses, so_far.hazards
     with contextlib.suppress(Unreadable):
@@ -94,6 +92,7 @@ def _weigh_changes(findings: Findings, workspace: Workspace) -> None:
 class _Flow:
     def __init__(self, workspace: Workspace, findings: Findings) -> None:
         self._environment, self._findings = workspace.environment, findings
+        self._project = workspace.project
         self.commands = Commands(workspace, findings)
 
     def script(self, script: Script, states: set[_State], *, may_skip: bool = False) -> set[_State]:
@@ -239,7 +238,7 @@ class _Flow:
     def _value(self, piece: Piece, state: _State) -> str:
         if piece.kind != "variable":
             self.script(piece.script, {state})
-            return os.devnull if piece.kind == "pipe" else _output(piece, state)
+            return os.devnull if piece.kind == "pipe" else _output(piece, state, self._project)
         for name, value, _ in state.variables:
             if name == piece.text:
                 return value
@@ -262,10 +261,13 @@ def _depends_on_names(part: Part) -> None:
         part.if_files_change = "a glob may match a file that the same line creates"
 
 
-def _output(piece: Piece, state: _State) -> str:
+def _output(piece: Piece, state: _State, project: Path) -> str:
     """What a substitution gives, as far as that is known."""
     if piece.text == "$(pwd)" and state.directory:
         return state.directory
+    is_in_repository = state.directory and git.is_own_repository(real(state.directory), project)
+    if piece.text == "$(git rev-parse --show-toplevel)" and is_in_repository and (project / ".git").exists():
+        return str(project)
     if re.fullmatch(r"\$\(git merge-base(?: \w[\w/.~^-]*){2}\)", piece.text):
         return Revision(piece.text)
     stages = [stage for each in piece.script for pipeline in each.pipelines for stage in pipeline.stages]

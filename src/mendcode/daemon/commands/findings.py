@@ -53,7 +53,6 @@ class Findings:
     hazards: list[Hazard] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # reasons to ask that no rule for a part removes
     loose_texts: list[str] = field(default_factory=list)  # may be run, and are not understood
-    is_understood: bool = True
 
     def touch(self, kind: Kind, names: Iterable[str], directory: str | None) -> bool:
         """Returns whether every path is known."""
@@ -67,9 +66,11 @@ class Findings:
                 continue
             whole = os.path.join(directory or "/", name)
             # There the daemon sees its own files, not the command's, and bash itself opens /dev/tcp.
-            is_virtual = re.match(r"/+(?:proc|dev)/", plain := os.path.normpath(whole))
+            is_virtual = any(re.match(r"/+(?:proc|dev)/", each) for each in (whole, os.path.normpath(whole)))
             is_complete &= not is_virtual
-            self.accesses[Access(kind, Path(plain) if is_virtual else real(whole), program_name(name))] = None
+            self.accesses[
+                Access(kind, Path(os.path.normpath(whole)) if is_virtual else real(whole), program_name(name))
+            ] = None
         return is_complete
 
     def search_words(self, words: Sequence[str], place: Place, *, is_inert: bool, is_run: bool = True) -> None:
@@ -89,14 +90,25 @@ class Findings:
         if is_run and FORK_BOMB.search(text):
             self.hazards.append(Hazard("it would start processes until the system stops", True))
         runs = word_runs(text)
-        self.hazards += filter(None, (find_hazard(words, place, anywhere=True, is_run=is_run) for words in runs))
-        for words in runs:
+        moved = _after_moves(runs, place)
+        for each in dict.fromkeys([place, moved]):
+            self.hazards += filter(None, (find_hazard(words, each, anywhere=True, is_run=is_run) for words in runs))
+        for words, where in itertools.product(runs, dict.fromkeys([place, moved])):
             if self.budget.is_spent:
                 return
             words = [re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: place.home or "~", each) for each in words]
             words = words[1:] if words[0] in ("do", "then", "else", "{") and len(words) > 1 else words
             if is_run:
                 targets = [each for last, each in itertools.pairwise(words) if last in (">", ">>")]
-                self.touch("change", targets, place.directory)
-                self.search_words([each for each in words if each[0] not in "<>"] or [""], place, is_inert=True)
-            self.touch("name", words[:1] if is_run else words, place.directory)
+                self.touch("change", targets, where.directory)
+                self.search_words([each for each in words if each[0] not in "<>"] or [""], where, is_inert=True)
+            self.touch("name", words[:1] if is_run else words, where.directory)
+
+
+def _after_moves(runs: list[list[str]], place: Place) -> Place:
+    """Where the text ends up if each of its plain `cd`s works."""
+    for words in runs:
+        if place.directory and len(words) == 2 and words[0] in ("cd", "pushd") and len(words[1]) <= _MAX_PATH:
+            target = os.path.join(place.directory, words[1])
+            place = place._replace(directory=os.path.normpath(target)) if os.path.isdir(target) else place
+    return place

@@ -42,12 +42,14 @@ LISTING = {
     "--is-inside-work-tree --symbolic-full-name",
     "rev-list": f"{_WALK} --count",
     "shortlog": "-ens --summary --numbered --email --all --no-merges --since: --until:",
-    "describe": "--tags --always --long --all --abbrev --exact-match --contains --match:",
+    "describe": "--tags --always --long --all --abbrev --dirty --exact-match --contains --match:",
     "merge-base": "-a --all --is-ancestor --fork-point",
     "check-ignore": "-nqv --verbose --no-index",
     "for-each-ref": "--format: --sort: --count: --contains --merged",
     "show-ref": "-dqs --heads --tags --verify --quiet",
     "count-objects": "-vH",
+    "symbolic-ref": "-q --quiet --short",
+    "submodule status": "--cached --recursive",
     "cherry": "-v",
     "branch": f"{_REFS} -arv --all --remotes --verbose --show-current",
     "tag": f"{_REFS} -l -n?",
@@ -65,6 +67,7 @@ _OPERANDS = {
     "tag": "",
     "remote": "",
     "reflog": "HEAD|",
+    "symbolic-ref": r"\S+",
     "config": r"(?:user|core|init|pull|push|branch|remote)\.\S+",
 }
 _ONLY_LISTS = "--list -l --contains --no-contains --merged --no-merged"

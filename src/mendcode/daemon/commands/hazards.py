@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mendcode.daemon.commands.expansion import Unknown
+from mendcode.daemon.commands.expansion import OneOfMany, Unknown
 from mendcode.daemon.commands.options import brief
 from mendcode.daemon.commands.words import has_option, operands, program_name, subcommand_starts
 
@@ -55,6 +55,8 @@ def find_hazard(words: Sequence[str], place: Place, *, anywhere: bool, is_run: b
     found, searched = None, 0
     for at, word in enumerate(words if anywhere else words[:1]):
         name = program_name(word)
+        if word.startswith(("$", '"$')) and re.fullmatch(r"-(?:rf|fr)", "".join(words[at + 1 : at + 2]), re.IGNORECASE):
+            name = "rm"  # by its options
         if not (check := _PROGRAMS.get("mkfs" if name.startswith("mkfs.") else name)):
             continue
         if (searched := searched + len(words)) > _MAX_WORDS_SEARCHED and at:
@@ -73,6 +75,8 @@ def _rm(arguments: Sequence[str], place: Place) -> _Harm | None:
             return "would delete the system or the home directory", None
         return "deletes whole folders", _FILES
     is_open = any(isinstance(each, Unknown) or each.startswith("$") for each in arguments)
+    if not is_open and any(isinstance(each, OneOfMany) or "*" in each for each in arguments):
+        return "deletes every file that matches", _FILES
     return ("deletes files that are not known in advance", _FILES) if is_open else None
 
 
@@ -104,6 +108,12 @@ def _erase(arguments: Sequence[str], _place: Place) -> _Harm | None:
 def _change_owner_or_mode(arguments: Sequence[str], place: Place) -> _Harm | None:
     is_everything = has_option(arguments, "R", "--recursive") and any(map(place.is_vital, operands(arguments)[1:]))
     return ("would change every file of the system or the home directory", None) if is_everything else None
+
+
+def _mv(arguments: Sequence[str], _place: Place) -> _Harm | None:
+    """The sandbox's /tmp ends with the command."""
+    is_thrown_away = re.fullmatch(r"/dev/null|(?:/tmp|\$TMPDIR)(?:/[^/]*/?)?", "".join(operands(arguments)[-1:]))
+    return ("moves files to where they may not last", _FILES) if is_thrown_away else None
 
 
 def _rsync(arguments: Sequence[str], _place: Place) -> _Harm | None:
@@ -177,6 +187,7 @@ _GIT: dict[str, tuple[_Test, _Harm]] = {
 }
 _PROGRAMS: dict[str, Callable[[Sequence[str], Place], _Harm | None]] = {
     "rm": _rm,
+    "mv": _mv,
     "find": _find,
     "dd": _dd,
     "git": _git,

@@ -110,8 +110,8 @@ def _tree_concerns(part: Part, tree: Tree, start: Path, gate: Gate, budget: Budg
                     why = "which may hold secrets"
                     matters = not path.is_relative_to(workspace.project) or may_show(tree, path)
                 if matters:
-                    yield Concern.asking(f"{said} {workspace.shown(path)}, {why}")
-                    if not names:
+                    yield Concern.asking(f"{said} {workspace.shown(path)}, {why}", concern.firmness)
+                    if not names and concern.firmness == Firmness.SECRET:
                         return
     except Objection as objection:
         yield Concern.asking(str(objection), Firmness.ALWAYS if names else Firmness.ORDINARY)

@@ -38,6 +38,7 @@ class Use(NamedTuple):
 
     reads: Sequence[str] = ()
     looks_at: Sequence[str] = ()  # names and sizes, not content
+    needles: Sequence[str] = ()  # as for a tree, for the files that it is given
     tree: Tree | None = None
     prints: Tree | None = None  # its output is paths from here, and nothing else
     selects_lines: bool = False  # its output is whole lines of its input

@@ -168,6 +168,13 @@ def _set(program: str, arguments: Sequence[str]) -> Use:
     return Use()
 
 
+def _ps(program: str, arguments: Sequence[str]) -> Use:
+    """Not BSD's `e`, which shows each process's environment."""
+    if not re.fullmatch(r"|-?[auxw]+|-[Aef]+|-p [\d,]+", " ".join(arguments)):
+        raise unknown_option(program, " ".join(arguments))
+    return Use()
+
+
 def _diff(program: str, arguments: Sequence[str]) -> Use:
     parsed = parse_options(program, _DIFF, arguments)
     return Use(reads=[*parsed.operands, *parsed.files], tree=Tree(parsed.operands, follows_links=True))
@@ -186,6 +193,7 @@ _SPECIAL: dict[str, Callable[[str, Sequence[str]], Use]] = {
     "printf": _printf,
     "command": _command,
     "set": _set,
+    "ps": _ps,
     "diff": _diff,
     "git": git.use_of,
     "rg": searches.ripgrep,

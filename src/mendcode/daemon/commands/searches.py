@@ -29,6 +29,9 @@ _FIND_TESTS = re.compile(
 _FIND_FLAGS = re.compile(
     r"[()!]|-(?:not|a|and|o|or|print0?|ls|prune|quit|empty|depth|xdev|true|false|readable|writable|executable)"
 )
+# An optional group, a lookaround, or an escape that spells a character.
+_HIDES_WORDS = re.compile(r"\)[\\+]*[*?{]|\([?*]|\\(?![bBsSwWdD])\w")
+_NO_WORD = re.compile(r"\\[^|{\n]|\[\^?[\w .,/'\"=-]+\]|\{[\d, \\]*\}")
 # rg searches a hidden file that belongs to a type which it was asked for.
 _SOURCE_TYPES = {"py", "python", "js", "ts", "typescript", "rust", "go", "java", "c", "cpp", "md", "css", "html"}
 
@@ -38,7 +41,7 @@ def grep(program: str, arguments: Sequence[str]) -> Use:
     files = _files(parsed)
     if not parsed.has("-r -R --recursive"):
         selects_lines = not files and parsed.only("-v -i -E -F -e -w")
-        return Use(reads=[*files, *parsed.files], selects_lines=selects_lines)
+        return Use(reads=[*files, *parsed.files], selects_lines=selects_lines, needles=_needles(parsed))
     filters = [name for name, _ in parsed.options if name in ("--include", "--exclude")]
     # A file that no filter matches is searched unless the first filter is an --include, and a later filter wins.
     includes = parsed.values("--include") if filters[:1] == ["--include"] else []
@@ -102,14 +105,15 @@ def _files(parsed: Parsed) -> list[str]:
 
 
 def _needles(parsed: Parsed) -> list[str]:
-    """The word that each alternative starts with, less its last letter, which a quantifier may make optional."""
-    if parsed.has("-v --invert-match -f --file --files"):
-        return []
+    """A word from each stretch between two bars. Any match goes through one whole stretch, so it holds that word."""
     patterns = parsed.values("-e --regexp") or parsed.operands[:1]
-    if any(isinstance(pattern, Unknown) for pattern in patterns):
+    if parsed.has("-v --invert-match -f --file --files") or any(isinstance(each, Unknown) for each in patterns):
         return []
-    starts = [re.match(r"(?:\^|\\b)?(\w+)\w", each, re.ASCII) for text in patterns for each in re.split(r"[|\n]", text)]
-    return [start[1].lower() for start in starts if start] if all(starts) else []
+    if _HIDES_WORDS.search(text := "|".join(patterns)) or "[" in (text := _NO_WORD.sub(".", text)):
+        return []
+    # The last letter is left out, since a quantifier may make it optional.
+    words = [max(re.findall(r"(\w+)\w", each, re.ASCII), key=len, default="") for each in re.split(r"[|\n]", text)]
+    return [word.lower() for word in words] if all(words) else []
 
 
 def _names(patterns: Sequence[str]) -> Sequence[str]:

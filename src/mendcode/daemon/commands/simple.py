@@ -11,7 +11,7 @@ from mendcode.daemon.commands.expansion import Unknown
 from mendcode.daemon.commands.findings import Findings, Part
 from mendcode.daemon.commands.hazards import WRAPPERS, Place
 from mendcode.daemon.commands.options import Objection, Tree, Use, brief, known_text, parse_options
-from mendcode.daemon.commands.words import operands, program_name
+from mendcode.daemon.commands.words import has_option, operands, program_name
 from mendcode.daemon.commands.writers import COPIERS, WRITERS
 from mendcode.system.paths import find_program, real
 
@@ -28,7 +28,7 @@ _HARMLESS_ASSIGNMENT = re.compile(
 )
 _HARMLESS_WRAPPER = re.compile(r"(?:timeout [\d.]+[smh]? |time (?:-p )?|nice (?:-n \d+ )?|env |command )(?=[\w./])")
 _RUNS_INPUT = {"sh", "bash", "zsh", "dash", "ksh", "eval", "source", ".", "xargs", "su"}
-_GIT_RUNS_ARGUMENTS = re.compile(r"--(?:upl|rece|exe)|ext::")
+_GIT_REACHES_OUT = re.compile(r"--(?:upl|rece|exe|ou(?:t|$)|no-ind)|ext::")
 _INERT_GIT = {"add", "commit", "tag", "stash", "branch", "checkout", "switch", "merge", "log", "show", "diff", "grep"}
 
 
@@ -82,7 +82,9 @@ class Commands:
         if use is None or use.tree:
             raise Objection(f"`{brief(' '.join(command))}` is run on files that are not known in advance")
         part.if_files_change = "it reads files that the same line may create"
-        self._record(part, use._replace(tree=tree._replace(follows_links=True)), directory)
+        self._record(
+            part, use._replace(tree=tree._replace(follows_links=True, needles=use.needles or tree.needles)), directory
+        )
         self._findings.touch("read", tree.roots, directory)
         return Use()
 
@@ -151,9 +153,20 @@ class Commands:
             findings.touch("read", names[:-1] if program in COPIERS else names, place.directory)
         elif program != "git" and programs.is_known(program) and program not in programs.BUILTINS:
             findings.touch("look", filter(place.exists, operands(words[1:])), place.directory)
+        self._add_searched(part, program, words[1:], place)
         if not part.is_inert:
             for text in (word for word in words[1:] if re.search(r"[\s;|&]", word)):
                 findings.search_text(text, place, is_run=program in WRAPPERS)
+
+    def _add_searched(self, part: Part, program: str, arguments: Sequence[str], place: Place) -> None:
+        """With an option that is not known, any argument that exists may be a file or a folder that it shows."""
+        is_deep = has_option(arguments, "rRd", "--recursive", "--dereference-recursive", "--directories")
+        is_diff = program == "git" and "diff" in arguments[:3]
+        if place.directory and (is_diff or program in ("rg", "diff") or (program.endswith("grep") and is_deep)):
+            roots = [each for each in operands(arguments) if not isinstance(each, Unknown) and place.exists(each)]
+            self._findings.touch("read", roots, place.directory)
+            if not is_diff:
+                self._findings.trees.append((part, Tree(roots or ["."]), Path(place.directory)))
 
 
 def _harmless_start(sources: Sequence[str]) -> tuple[int, list[str]]:
@@ -173,4 +186,4 @@ def _has_plain_git_options(words: Sequence[str]) -> bool:
         git.split(words[1:])
     except Objection:
         return False
-    return not any(map(_GIT_RUNS_ARGUMENTS.match, words))
+    return not any(map(_GIT_REACHES_OUT.match, words))

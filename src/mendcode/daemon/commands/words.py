@@ -4,12 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 
 _QUOTES = re.compile(r"""\\\n|\$?["']|\\""")
+_SUBSTITUTION = re.compile(r"\$\([^()]{0,500}+\)|`[^`]{0,500}+`")
+_QUOTED = re.compile(r"""'[^']{0,500}+'|"[^"]{0,500}+["]""")
+_REDIRECT = re.compile(r"(?:(?<=\s)\d)?[<>]{1,3}&?[ \t]{0,9}+[^\s;&|()<>]+")
+_MAX_NESTING = 3
 _MAX_GLOBAL_OPTIONS = 16
 
 
 def word_runs(text: str, separators: str = ";&|()`\n\r") -> list[list[str]]:
-    """The words between any two operators, whatever the quoting."""
-    pieces = re.split(f"[{separators}]", _QUOTES.sub("", text))
+    """The words between any two operators: once whatever the quoting, and once with each argument in one piece."""
+    joined = text
+    for _ in range(_MAX_NESTING):
+        joined = _SUBSTITUTION.sub("$_", joined)
+    joined = _REDIRECT.sub(" ", _QUOTED.sub(lambda quoted: re.sub(r"[\s;&|()<>]", "_", quoted[0]), joined))
+    pieces = (piece for each in (text, joined) for piece in re.split(f"[{separators}]", _QUOTES.sub("", each)))
     return [words for piece in dict.fromkeys(pieces) if (words := re.sub("[<>]+", r" \g<0> ", piece).split())]
 
 

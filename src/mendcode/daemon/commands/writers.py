@@ -21,7 +21,11 @@ def changed_files(words: Sequence[str], directory: str) -> list[str]:
         return operands(arguments)
     if program in ("sed", "perl") and has_option(arguments, "i", "--in-place"):
         return [each for each in operands(arguments) if os.path.isfile(os.path.join(directory, each))]
-    separate = ("--output", "-o") if program in ("sort", "curl", "tree") else ()
+    if program == "find" and "-delete" in arguments:
+        return list(itertools.takewhile(lambda each: each[:1] not in "-(!", arguments))
+    if program == "git" and arguments and arguments[0] in ("rm", "mv", "restore", "checkout"):
+        return [each for each in operands(arguments[1:]) if os.path.lexists(os.path.join(directory, each))]
+    separate = ("--output", "-o") if program in ("sort", "curl", "tree") else ("--output",) * (program == "git")
     return [
         *(
             match[1]

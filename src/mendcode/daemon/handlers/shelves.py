@@ -12,6 +12,7 @@ from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.store.sessions import MAX_SEQ
 from mendcode.system.errors import UsageError
+from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
@@ -32,6 +33,7 @@ async def add(daemon: Daemon, _peer: Peer, params: methods.AddToShelf) -> dict[s
     keep = number(params, "keep", 0) if "keep" in params else None
     try:
         value = daemon.services.hidden(project_of(params)).mask().deep(params["value"])
+        value = Mask(daemon.services.secrets.markers).deep(value)  # it may be any session's
     except RecursionError:
         raise UsageError("`value` is nested too deeply.") from None
     return {"id": daemon.services.store.shelves.add(*_shelf(params), value, keep)}

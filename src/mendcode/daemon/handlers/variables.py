@@ -50,7 +50,7 @@ async def store(daemon: Daemon, _peer: Peer, params: methods.SetVariables) -> di
     for name, value in values.items():
         if name in site.workspace.withheld:
             warnings.append(f"{name} holds a provider's key, so commands get it only if shell.passEnv names it.")
-        if not is_maskable(value):
+        if not is_maskable(name, value):
             warnings.append(f"{name} is too short or too ordinary to be a secret, so it is not masked in output.")
     return {"stored": list(values), "scope": params.get("scope", "project"), "warnings": warnings}
 

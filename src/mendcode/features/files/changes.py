@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -16,9 +17,11 @@ from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.seen import STALE, Seen
 from mendcode.system.errors import explain
 from mendcode.system.files import read_limited, replace_file
+from mendcode.system.secret_files import is_secret_file
 from mendcode.system.secrets import MASK, Mask
 
 MAX_FILE_BYTES = 16 << 20
+_OLD_LINE = re.compile(r"(?m)^((?: |-(?!-- ))(?:(?:export )?[A-Z_][A-Z\d_]{0,38}=)?).+")  # all but a variable's name
 
 # By real path and for the whole daemon, so that two sessions cannot lose each other's edits.
 _locks: weakref.WeakValueDictionary[Path, anyio.Lock] = weakref.WeakValueDictionary()
@@ -84,9 +87,16 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
         return ToolResult(text, details={"diff": diff, "files": files})
 
     async with contextlib.AsyncExitStack() as stack:
-        for path in sorted(set(paths)):
+        for path in (locked := sorted(set(paths))):
             await stack.enter_async_context(_locks.setdefault(path, anyio.Lock()))
-        return await anyio.to_thread.run_sync(work)
+        try:
+            return await anyio.to_thread.run_sync(work)
+        except UserError as error:  # a miss quotes lines, which may be a part of a key
+            text = str(error)
+            for path in locked:
+                with contextlib.suppress(UserError, OSError):
+                    text = mask.knowing(await anyio.to_thread.run_sync(current, path) or b"")(text)
+            raise UserError(text) from None
 
 
 def _refuse_if_masked(change: Change, mask: Mask, name: str) -> None:
@@ -121,6 +131,9 @@ def _describe(context: Context, seen: Seen, changes: Sequence[Change]) -> tuple[
     for change in changes:
         name = context.workspace.shown(change.path)
         diff, added, removed = unified_diff(name, change.before, change.after)
+        diff = context.mask.knowing(change.before or b"")(diff)
+        if is_secret_file(change.path) or not context.may_read(change.path):
+            diff = _OLD_LINE.sub(rf"\1{MASK}", diff)
         verb = "Created" if change.before is None else "Deleted" if change.after is None else "Changed"
         line = f"{verb} {name} (+{added} -{removed}). {change.remark}".rstrip()
         if seen.has_changed(change.path, change.before):

@@ -19,6 +19,7 @@ from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import suggestion
 from mendcode.system.files import open_regular, read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
+from mendcode.system.secrets import Mask
 from mendcode.system.text import byte_size, counted
 
 MAX_LINES = 2000
@@ -36,14 +37,14 @@ class ReadArguments(Arguments):
 async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
     path, seen = context.workspace.resolve(arguments.path), await Seen.of(context)
     try:
-        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data)
+        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data, context.mask)
     except FileNotFoundError:
         may_list = path.parent.is_relative_to(context.workspace.project) and path.parent.is_dir()
         siblings = os.listdir(path.parent)[:2000] if may_list else []
         raise UserError(f"{arguments.path} does not exist.{suggestion(path.name, siblings)}") from None
 
 
-def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory: Path) -> ToolResult:
+def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory: Path, mask: Mask) -> ToolResult:
     if path.is_dir():
         with os.scandir(path) as entries:
             names = sorted(entry.name + "/" * os.path.isdir(entry) for entry in entries)
@@ -63,7 +64,7 @@ def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory:
             return _window(_lines(file), arguments, "")
         data = head + file.read(MAX_FILE_BYTES)
     result = _window(_lines(io.BytesIO(data)), arguments, "(empty file)")
-    return dataclasses.replace(result, details={"files": seen.note(path, data)})
+    return dataclasses.replace(result, text=mask.knowing(data)(result.text), details={"files": seen.note(path, data)})
 
 
 def _lines(file: BinaryIO) -> Iterator[str]:

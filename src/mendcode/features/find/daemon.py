@@ -1,16 +1,22 @@
+import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import anyio.to_thread
 from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Finding, Registry, Tool, ToolResult, UserError, Workspace
-from mendcode.features.find.search import MAX_COLLECTED, SECONDS, Found, search
+from mendcode.features.find.search import MAX_COLLECTED, SECONDS, Found, Hit, search
+from mendcode.system.files import read_limited
 from mendcode.system.globs import Glob
-from mendcode.system.paths import find_program
+from mendcode.system.secrets import Mask
 from mendcode.system.text import clip
 
 MAX_SHOWN = 200
 _MAX_BYTES = 40 << 10
+_MAX_CHECKED_BYTES = 1 << 20
+_MAY_BE_PART_OF_KEY = re.compile(r"[A-Za-z0-9+/]{40}|long line]$")
 
 
 class GlobArguments(Arguments):
@@ -49,8 +55,20 @@ async def _glob(context: Context, arguments: GlobArguments) -> ToolResult:
 async def _grep(context: Context, arguments: GrepArguments) -> ToolResult:
     root = context.workspace.resolve(arguments.path)
     found = await search(context, root, _relative_glob(arguments.glob or "*", root), arguments.pattern)
-    rows = [f"{context.workspace.shown(hit.path)}:{hit.line}:{context.mask(hit.text)}" for hit in found.hits]
+    texts = await anyio.to_thread.run_sync(_masked, found.hits, context.mask)
+    rows = [
+        f"{context.workspace.shown(hit.path)}:{hit.line}:{text}" for hit, text in zip(found.hits, texts, strict=True)
+    ]
     return _result(rows, found, "No matches.")
+
+
+def _masked(hits: list[Hit], mask: Mask) -> list[str]:
+    """A line of a private key, or one that was cut short, can be recognised only with the rest of its file."""
+    masks: dict[Path, Mask] = {}
+    for path in {hit.path for hit in hits[:MAX_SHOWN] if _MAY_BE_PART_OF_KEY.search(hit.text)}:
+        with contextlib.suppress(OSError, UserError):
+            masks[path] = mask.knowing(read_limited(path, _MAX_CHECKED_BYTES))
+    return [masks.get(hit.path, mask)(hit.text) for hit in hits]
 
 
 def _relative_glob(pattern: str, root: Path) -> Glob:
@@ -72,7 +90,7 @@ def _result(rows: list[str], found: Found, if_none: str) -> ToolResult:
 
 
 def _check_ripgrep(workspace: Workspace) -> Iterator[Finding]:
-    if ripgrep := find_program("rg", workspace.environment):
+    if ripgrep := workspace.program("rg"):
         yield Finding("search", "ok", ripgrep)
     else:
         yield Finding("search", "warning", "rg was not found, so glob and grep use a slower walk. Install ripgrep.")

@@ -10,7 +10,6 @@ from mendcode.api.daemon import Context, UserError
 from mendcode.protocol.framing import LineSplitter
 from mendcode.system.detach import own_python
 from mendcode.system.globs import Glob
-from mendcode.system.paths import find_program
 from mendcode.system.text import printable
 
 SECONDS = 30
@@ -68,7 +67,7 @@ async def search(context: Context, root: Path, glob: Glob, pattern: str | None) 
 
 
 def _command(context: Context, root: Path, pattern: str | None) -> list[str]:
-    if ripgrep := find_program("rg", context.workspace.environment):
+    if ripgrep := context.workspace.program("rg"):
         wanted = [*_MATCHING, "-e", pattern] if pattern else ["--files"]
         return [ripgrep, *_RIPGREP, *_ignore_options(context.workspace.project), *wanted, "--", str(root)]
     walk = own_python(f"{__package__}.walk")

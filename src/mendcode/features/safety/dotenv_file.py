@@ -1,7 +1,6 @@
 """Reading a `.env` for its names and values. Nothing in it is expanded or run."""
 
 import io
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ from mendcode.api.client import UserError
 from mendcode.system.files import read_limited
 
 MAX_BYTES = 1 << 20
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|pwd|credential|auth|dsn|private")
 
 
 class Parsed(NamedTuple):
@@ -37,7 +35,3 @@ def parse(text: str, source: str) -> Parsed:
     broken = [each.original for each in bindings if each.error]
     lines = [line + written[: -len(written.lstrip())].count("\n") for written, line in broken]
     return Parsed(values, [f"Line {line} of {source} is not NAME=value, and was skipped." for line in lines[:5]])
-
-
-def seems_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or re.search(r"://[^/\s]*:[^/\s]+@", value))

@@ -7,7 +7,7 @@ from mendcode.api.client.trust import MEANING, STATES, brought
 from mendcode.api.ui.rows import BLANK, paragraphs
 from mendcode.api.ui.slots import Choice
 
-_FITS = 4  # lines of settings; more get a page of their own, so that none is trusted unseen
+_FITS = 6  # lines of settings; more get a page of their own, so that none is trusted unseen
 
 
 async def trust(terminal: Terminal, word: str) -> None:
@@ -17,23 +17,23 @@ async def trust(terminal: Terminal, word: str) -> None:
     if not word:
         status = await terminal.daemon.call("trust.status", **caller)
         lines = brought(status)
-        if len(lines) > _FITS or any(len(line) > 70 for line in lines):
+        if sum(len(line) // 70 + 1 for line in lines) > _FITS:
             text = "\n".join(lines)
             await terminal.screen.show(
                 Page("What this project brings", lambda room: [BLANK, *paragraphs(text, room.width)])
             )
-            lines = []
+            lines = lines[:1]
         change = Choice("Stop trusting it", "revoke") if status["trusted"] else Choice("Trust it", "grant")
         about = "\n".join([f"{status['project']} {STATES[status['state']]}.", *lines, MEANING])
         picked = await terminal.screen.pick(
-            Picker("Project trust", [change, Choice("Leave it", "")], about, query=None)
+            Picker("Project trust", [change, Choice("Leave it", "")], about, start="", query=None)
         )
         if not (word := picked.value if picked else ""):
             return
         caller |= {"fingerprint": status["fingerprint"]} if word == "grant" else {}
     status = await terminal.daemon.call(f"trust.{word}", **caller)
     await terminal.settings.reload()
-    terminal.screen.notify(f"{status['project']} {STATES[status['state']]}.", "success")
+    terminal.screen.notify(f"{status['project']} is {'' if status['trusted'] else 'no longer '}trusted.", "success")
 
 
 async def tools(terminal: Terminal, word: str) -> None:

@@ -8,6 +8,7 @@ from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.features.safety import dotenv_file
 from mendcode.features.safety.variable_words import SCOPES, remark, stored
+from mendcode.system.secrets import seems_secret
 from mendcode.system.text import counted
 
 _ABOUT = "Commands get these as environment variables. The model sees their names, and ‹env:NAME› in any output."
@@ -82,7 +83,7 @@ async def _import(terminal: Terminal, name: str, *, is_pasted: bool) -> None:
 
 
 async def _choose_names(terminal: Terminal, values: dict[str, str]) -> set[str]:
-    chosen, at = {name for name, value in values.items() if dotenv_file.seems_secret(name, value)}, ""
+    chosen, at = {name for name, value in values.items() if seems_secret(name, value)}, ""
     about = "Enter marks or unmarks a name. Leave out ordinary settings: a value is masked wherever it appears."
     while True:
         choices = [Choice(f"Import {counted(len(chosen), 'marked name')}", "")]

@@ -27,7 +27,7 @@ _UNATTENDED = {
 
 
 def find_shell(workspace: Workspace) -> str:
-    return find_program("bash", workspace.environment) or find_program("bash", {}) or "/bin/sh"
+    return workspace.program("bash") or find_program("bash", {}) or "/bin/sh"
 
 
 def is_confined(workspace: Workspace) -> bool:

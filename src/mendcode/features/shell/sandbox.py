@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from mendcode.system.paths import real
 _WITHOUT = 'To do without it, say /sandbox off, or set "sandbox": {"mode": "off"}.'
 # Whoever writes these decides what runs later, outside the sandbox.
 _GUARDED = (".git", ".git/hooks", ".git/config", ".mendcode", "mendcode.json", "mendcode.jsonc")
+_AGENT_SOCKETS = (".ssh/*", ".ssh/*/*", ".gnupg/*", ".docker/*/*")
 _BLOCKED = re.compile(
     r"(?i)read-only file system|operation not permitted|network is unreachable|could not resolve|name resolution"
     r"|EAI_AGAIN|ENETUNREACH|EROFS"
@@ -24,11 +26,28 @@ _BLOCKED = re.compile(
 
 
 def writable(workspace: Workspace) -> list[Path]:
-    settings = workspace.settings["sandbox"]
-    extra = [
-        workspace.resolve(each if each[:1] == "~" else str(workspace.project / each)) for each in settings["paths"]
-    ]
-    return [*[workspace.project] * (settings["mode"] == "workspace-write"), *extra]
+    """A link in the project is the repository's doing, or a command's, so it opens nothing outside."""
+    settings, project = workspace.settings["sandbox"], workspace.project
+    paths = [project] * (settings["mode"] == "workspace-write")
+    for each in settings["paths"]:
+        written = project / re.sub(r"^~(?=/|$)", lambda _: workspace.environment.get("HOME", "~"), each)
+        if real(written).is_relative_to(project) or not Path(os.path.normpath(written)).is_relative_to(project):
+            paths.append(real(written))
+    return paths
+
+
+def absent_guarded(workspace: Workspace) -> list[Path]:
+    """What does not exist cannot be made read-only. A new `.git` on the way up would change which project this is."""
+    project, directory = workspace.project, workspace.directory
+    paths = [project / name for name in _GUARDED if "/" not in name]
+    paths += [folder / ".git" for folder in (directory, *directory.parents) if project in folder.parents]
+    return [path for path in paths if not os.path.lexists(path)]
+
+
+def warn_of_new(context: Context, absent: Sequence[Path]) -> None:
+    if new := [context.workspace.shown(path) for path in absent if os.path.lexists(path)]:
+        made = f"A command in the sandbox made {', '.join(new)}, which controls git or mendcode outside it."
+        context.log.notify("warning", f"{made} Look at it before you go on.")
 
 
 def backend(workspace: Workspace) -> str | None:
@@ -38,8 +57,9 @@ def backend(workspace: Workspace) -> str | None:
 def state(workspace: Workspace) -> dict[str, Any]:
     """Slow, since it tries the backend."""
     settings, problem = workspace.settings["sandbox"], sandbox.problem(backend(workspace))
-    places = ", ".join(map(str, writable(workspace))) or "nothing"
-    text = f"Sandbox: {settings['mode']}, network {'on' if settings['network'] else 'off'}. Writable: {places}."
+    places = ", ".join(f"{path}{' (missing)' * (not path.exists())}" for path in writable(workspace)) or "nowhere"
+    network = "on" if settings["network"] else "off"
+    text = f"Sandbox: {settings['mode']}, network {network}. Commands can write: {places}."
     if settings["mode"] == "off":
         text = "The sandbox is off."
     elif problem:
@@ -66,13 +86,16 @@ def _policy(workspace: Workspace, scratch: Path) -> sandbox.Policy:
     guarded = [path for path in guarded if path not in opened and (project in path.parents or data not in path.parents)]
     is_open = any(project.is_relative_to(path) for path in opened)
     holder = DirectoryLock(DataDirectory(data).lock).holder()
+    # The system lists a socket under the name that it was bound to, and ssh renames its own afterwards.
+    home = real(environment.get("HOME", "/"))
+    agents = [real(path) for pattern in _AGENT_SOCKETS for path in home.glob(pattern) if path.is_socket()]
     programs = [folder for folder in environment.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
     return sandbox.Policy(
         has_network=workspace.settings["sandbox"]["network"],
         writable=opened,
         read_only=[*guarded, scratch, *[project] * (not is_open)],
-        hidden=[data, real(data / "keys"), *([real(holder.socket)] if holder and holder.socket else [])],
-        needed=[project, *map(real, programs), real(environment.get("HOME", "/"))],
+        hidden=[data, real(data / "keys"), *agents, *([real(holder.socket)] if holder and holder.socket else [])],
+        needed=[project, *map(real, programs), home],
     )
 
 
@@ -86,10 +109,9 @@ def told_to_model(workspace: Workspace) -> str:
     )
 
 
-def note_on(output: str) -> list[str]:
-    return ["[The sandbox may have blocked this. The user can widen it with /sandbox.]"] * bool(
-        _BLOCKED.search(output[-4000:])
-    )
+def note_on(command: str, output: str) -> list[str]:
+    may_be_blocked = _BLOCKED.search(output[-4000:]) or (not output and "git " in command)  # git may fail silently
+    return ["[The sandbox may have blocked this. The user can widen it with /sandbox.]"] if may_be_blocked else []
 
 
 def lost_a_race(output: str) -> bool:

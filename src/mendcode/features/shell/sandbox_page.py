@@ -9,7 +9,7 @@ from mendcode.api.ui.slots import Choice
 
 _MODES = {
     "off": "commands have all of your rights",
-    "read-only": "commands can change nothing",
+    "read-only": "commands can change nothing; file tools still can",
     "workspace-write": "commands can change the project, but not .git",
 }
 _USAGE = "Say /sandbox off, read-only or workspace-write; network on or off; add PATH; or remove PATH."
@@ -18,7 +18,8 @@ _USAGE = "Say /sandbox off, read-only or workspace-write; network on or off; add
 def words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
     if not earlier:
         more = {"network": "Allow or cut the network", "add": "Make a path writable", "remove": "Take a path away"}
-        return [*(Word(*pair) for pair in _MODES.items()), *(Word(*pair, needs_more=True) for pair in more.items())]
+        modes = _MODES | {"on": "the same as workspace-write"}
+        return [*(Word(*pair) for pair in modes.items()), *(Word(*pair, needs_more=True) for pair in more.items())]
     following = {"network": ["on", "off"], "remove": terminal.settings.values["sandbox"]["paths"]}
     return [Word(word) for word in following.get(earlier[0], ())] if len(earlier) == 1 else []
 

@@ -43,6 +43,7 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
         from mendcode.features.shell import sandbox
 
         wrapper = await sandbox.confinement(context, directory)
+        absent = sandbox.absent_guarded(context.workspace)
     if arguments.background:
         jobs.check_room()
         command = Command(context, arguments.command, directory, takes_input=True, wrapper=wrapper)
@@ -80,8 +81,9 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
         ending = exit_words(status) if status else ""
     if ending and wants_terminal(output):
         notes.append("[This needs a terminal. Give the user the exact command to run in theirs, then go on.]")
-    if ending and wrapper:
-        notes += sandbox.note_on(output)
+    if wrapper:
+        sandbox.warn_of_new(context, absent)
+        notes += sandbox.note_on(arguments.command, output) if ending else []
     return command_result(output, status, ending, notes)
 
 

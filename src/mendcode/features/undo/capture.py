@@ -11,7 +11,6 @@ from mendcode.features.undo.versions import ABSENT, Change, Version
 # Up to here contents are simply copied, which also survives a command that deletes the repository.
 _COPIED_FILES, _COPIED_BYTES = 2000, 16 << 20
 _BATCH = 500  # files in a transaction, during which other projects wait
-_SHARE_OF_STORE = 4
 
 
 class Capture:
@@ -33,7 +32,7 @@ class Capture:
             if each.status and stat.S_ISREG(each.status.st_mode) and not each.excluded
             if each.status.st_size <= project.limits.file_bytes
         }
-        self._room = project.limits.store_bytes // _SHARE_OF_STORE
+        self._room = _room_for(project)
         is_large = len(sizes) > _COPIED_FILES or sum(sizes.values()) > min(_COPIED_BYTES, self._room)
         self._in_git = survey.tracked if is_large and not record else {}
         self._largest = _largest_that_fits(
@@ -116,6 +115,14 @@ class Capture:
         if missing:  # others may be gone too, so the next turn makes a new index
             self._store.rows("UPDATE projects SET mark = '' WHERE root = ?", self._project.root)
         return [each._replace(before=Version("lost")) if each.before.digest in missing else each for each in changes]
+
+
+def _room_for(project: Project) -> int:
+    """An index in use cannot be dropped, so it must leave room for the records. A small edit always fits."""
+    most = project.limits.store_bytes
+    if project.store.size() <= most // 4:
+        return most // 4
+    return max(most // 256, min(most // 4, most // 2 - project.store.indexed_bytes(project.root)))
 
 
 def _largest_that_fits(sizes: list[int], room: int) -> float:

@@ -29,9 +29,11 @@ def _run(command: CommandLine, request: dict[str, Any]) -> int:
         if not command.confirm(f"{text}\nGo ahead?"):
             command.tell("Nothing was changed.")
             return 1
+        if preview["turn"] and preview["scope"] == request.get("scope"):
+            request["turn"] = preview["turn"]  # what was shown, even if another turn has run since
     done = command.call("undo.apply", **request)
     text = words.report(done, is_done=True)
     if done["conflicts"] and not (done["redo"] or request["force"]):
-        text += f"\nTo replace those too, run `mendcode session redo {options.id}`, then undo again with --force."
+        text += f"\nTo replace those too: mendcode session undo {options.id} --force"
     command.report(done, text)
     return 0

@@ -75,7 +75,7 @@ async def _around_change(context: Context, effects: Effects | None) -> AsyncIter
     async with contextlib.AsyncExitStack() as stack:
         if recording := turn.recording:
             if effects is None or effects.command is not None:
-                await stack.enter_async_context(recording.command())
+                await stack.enter_async_context(recording.command(effects))
             if effects and effects.writes:
                 await stack.enter_async_context(recording.writing(effects.writes))
         yield

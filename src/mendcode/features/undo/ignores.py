@@ -73,5 +73,6 @@ def _compiled(text: bytes) -> "GitIgnoreSpec":
     patterns: list[Any] = []
     for line in os.fsdecode(text).split("\n"):
         with contextlib.suppress(ValueError, re.error):  # git skips a malformed pattern too
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
+            # To pathspec `logs/**` matches the folder too, and then nothing in it could be brought back by a `!`.
+            patterns += GitIgnoreSpec.from_lines([re.sub(r"/\*\*\s*$", "/**/*", line)]).patterns
     return GitIgnoreSpec(patterns)

@@ -15,18 +15,22 @@ from mendcode.features.undo.restore import restore, save_present
 from mendcode.features.undo.store import Owner, Record
 from mendcode.features.undo.tracker import Tracker, tracking
 from mendcode.features.undo.turns import TYPES, Turn, turns_in
-from mendcode.system.errors import NotFoundError, UsageError
+from mendcode.features.undo.versions import ABSENT, Change, look
+from mendcode.system.errors import NotFoundError, UsageError, UserError
 
 _DROPPED = "Some file changes were dropped to keep the store within undo.maxStoreBytes, and cannot be taken back."
 _KILLED = "mendcode was killed in mid-turn, and what the last command changed is not known."
-_NONE_ON_RECORD = "No changes to files are on record."
+_NONE_ON_RECORD = "No changes to files are on record. Those deep in ignored folders or outside the project go unseen."
 _JOBS = "A background job is still running, and may change files again. /ps can stop it."
+_ASIDE = b".before-undo"
 _TOLD_PATHS = 30
 
 
 async def handle(context: Context, request: Request, *, applies: bool) -> Outcome:
     if request.get("redo") and set(request) & {"scope", "turn", "at", "force"}:
         raise UsageError("A redo takes no `scope`, `turn`, `at` or `force`.")
+    if request.get("scope") != "conversation" and not (project := context.workspace.project).is_dir():
+        raise UserError(f"{project} no longer exists. Move it back, or make an empty folder there, and try again.")
     with context.at_rest():
         every = turns_in(await context.log.read(types=TYPES, undone=True))
         if not every:
@@ -67,6 +71,9 @@ class _Reversal:
     def undo(self, request: Request) -> Outcome:
         self._tracker.catch_up(self._context.session)
         scope, records = request.get("scope", "both"), self._turn_records()
+        undos, is_forced = self._undos(), request.get("force", False)
+        if is_forced and undos and undos[-1].facts["kept"] and not {"turn", "at"} & set(request):
+            return self._override(undos[-1])
         first = self._first_turn(request, scope, records)
         # Files that the user chose to keep, when taking back only a conversation, stay unless they are asked for.
         later = [turn for turn in self._every if turn.seq >= first.seq]
@@ -74,11 +81,10 @@ class _Reversal:
         due = [turn for turn in turns if scope != "conversation" and _is_due(turn, records)]
         if scope == "files" and not due:
             raise NotFoundError("There are no changes to files to undo.")
-        undos = self._undos()
         unfinished = undos[-1] if undos and undos[-1].is_open and "redoing" not in undos[-1].facts else None
         changes = [change for turn in due for change in self._store.changes(turn.key)]
         half_done = {change.path for change in self._store.changes(unfinished.key)} if unfinished else set()
-        plan = plan_for(changes, self._most_bytes, force=request.get("force", False), unfinished=half_done)
+        plan = plan_for(changes, self._most_bytes, force=is_forced, unfinished=half_done)
         notes = [gap for turn in due for gap in turn.gaps]
         notes += [_DROPPED] * any(turn.key in records and records[turn.key].is_dropped for turn in due)
         notes += [_KILLED] * bool({owner.key for owner in self._tracker.killed()} & {turn.key for turn in due})
@@ -86,13 +92,30 @@ class _Reversal:
         count = max(1, sum(turn.message is not None for turn in turns))
         if self._applies:
             facts: dict[str, Any] = {"after": self._every[-1].seq, "scope": scope, "first": first.seq, "count": count}
-            facts |= {"resume": self._last_seq, "turns": [turn.key for turn in due]}
+            facts |= {
+                "force": is_forced,
+                "kept": bool(plan.conflicts) and not is_forced,
+                "resume": self._last_seq,
+                "turns": [turn.key for turn in due],
+            }
             self._carry_out(unfinished.key if unfinished else f"undo:{os.urandom(8).hex()}", facts, plan)
             if scope != "files":
                 self.rewind_to = first.seq - 1
                 self._standing = {seq for seq in self._standing if seq < first.seq}
             self.for_model = self._differences(plan, notes)
         return self._outcome(False, scope, first, count, plan, notes)
+
+    def _override(self, undo: Record) -> Outcome:
+        """Just after an undo that kept conflicts, forcing means those, and not the turn before."""
+        done = {change.path for change in self._store.changes(undo.key)}
+        changes = [each for key in undo.facts["turns"] for each in self._store.changes(key) if each.path not in done]
+        plan = plan_for(changes, self._most_bytes, force=True, unfinished=())
+        if self._applies:
+            facts = undo.facts | {"scope": "files", "force": True, "kept": False, "turns": []}
+            self._carry_out(f"undo:{os.urandom(8).hex()}", facts, plan)
+            self.for_model = " ".join(self._listing("The user also took back the changes to these files", plan.moves))
+        first = next(turn for turn in self._every if turn.seq == undo.facts["first"])
+        return self._outcome(False, "files", first, undo.facts["count"], plan, [])
 
     def redo(self) -> Outcome:
         self._tracker.catch_up(self._context.session)
@@ -102,6 +125,12 @@ class _Reversal:
         changes = self._store.changes(undo.key)
         half_done = {change.path for change in changes if undo.is_open}
         plan = plan_for(changes, self._most_bytes, force=False, unfinished=half_done)
+        notes = [_DROPPED] * undo.is_dropped
+        for path, before, *_ in changes if facts["force"] else ():
+            # The undo may have replaced the user's own version, of which this record has the only copy.
+            if path in plan.conflicts and before.kind == "file" and look(aside := path + _ASIDE, 0)[0] == ABSENT:
+                plan.moves[aside] = Change(aside, ABSENT, before)
+                notes.append(f"The version that the undo replaced goes in {outcome.shown(self._context, aside)}.")
         if self._applies:
             self._store.mark(self._owner(undo.key), facts=facts | {"redoing": True}, is_open=True)
             self._restore(plan)
@@ -111,7 +140,7 @@ class _Reversal:
             told = ["The user has put back file changes that they had taken back."] * (facts["scope"] == "files")
             self.for_model = " ".join(told + self._listing("These files stay as the user left them", plan.conflicts))
         first = next(turn for turn in self._every if turn.seq == facts["first"])
-        return self._outcome(True, facts["scope"], first, facts["count"], plan, [_DROPPED] * undo.is_dropped)
+        return self._outcome(True, facts["scope"], first, facts["count"], plan, notes)
 
     def _first_turn(self, request: Request, scope: Scope, records: dict[str, Record]) -> Turn:
         if "turn" in request:

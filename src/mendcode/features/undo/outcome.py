@@ -37,7 +37,7 @@ def files(context: Context, store: Store, plan: Plan, *, with_diffs: bool) -> li
         if after.kind == "link":
             file["detail"] = f"a link to {shown(context, after.digest)}"
         elif file["action"] == "restore" and before.kind != after.kind:
-            file["detail"] = f"now a {before.kind}"
+            file["detail"] = f"in place of a {before.kind}"
         elif file["action"] == "restore" and before.mode != after.mode:
             file["detail"] = f"mode {before.mode:o} to {after.mode:o}"
         if with_diffs and diffs < _MOST_DIFFS and (diff := _diff(store, name, move)):
@@ -56,7 +56,7 @@ def _diff(store: Store, name: str, move: Change) -> str:
         return ""
     if not now.is_captured or len(new) > _DIFF_FILE_BYTES or b"\0" in old + new:
         return ""
-    sides = [each.decode(errors="replace").removesuffix("\n").split("\n") if each else [] for each in (old, new)]
+    sides = [each.decode("utf-8-sig", "replace").removesuffix("\n").split("\n") if each else [] for each in (old, new)]
     if max(map(len, sides)) > _COMPARED_LINES:
         return ""
     names = ["/dev/null" if version == ABSENT else name for version in (move.before, move.after)]

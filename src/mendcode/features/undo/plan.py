@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mendcode.features.undo.versions import ABSENT, MOVED_IN, UNCAPTURED, Change, Version, is_real_folder, look
@@ -25,10 +25,8 @@ class Plan:
 def plan_for(changes: Sequence[Change], most_bytes: int, *, force: bool, unfinished: Collection[bytes]) -> Plan:
     """The changes come oldest first. An `unfinished` path may have been removed to make way, just before a crash."""
     plan, by_path = Plan(), defaultdict(list)
-    sources = {change.before.digest for change in changes}
-    for change in changes:
-        is_explained = change.doubt == MOVED_IN and change.after.digest in sources
-        by_path[change.path].append(change._replace(doubt="") if is_explained else change)
+    for change in _with_moves_explained(changes):
+        by_path[change.path].append(change)
     spellings = {path.lower(): history[-1].after for path, history in by_path.items() if history[-1].after != ABSENT}
     for path, history in sorted(by_path.items()):
         now = look(path, most_bytes)[0]
@@ -45,6 +43,19 @@ def plan_for(changes: Sequence[Change], most_bytes: int, *, force: bool, unfinis
         if move.after != ABSENT and not has_folder:
             plan.give_up(path, "its folder is gone, or is no longer a folder")
     return plan
+
+
+def _with_moves_explained(changes: Sequence[Change]) -> Iterator[Change]:
+    """What was moved is no conflict if it came from a captured path, where the undo puts it back."""
+    first = {change.path: change.before for change in reversed(changes)}
+    made = [after for _, before, after, doubt in changes if doubt != MOVED_IN and after.inode != before.inode]
+    inodes = {each.inode for each in (*first.values(), *made) if each.is_captured}
+    digests = {each.digest for each in first.values() if each.is_captured} - {b""}
+    has_lost = any(not change.before.is_captured and change.after == ABSENT for change in changes)
+    for change in changes:
+        after = change.after
+        is_explained = after.inode in inodes or after.digest in digests or (after.is_linked and not has_lost)
+        yield change._replace(doubt="") if change.doubt == MOVED_IN and is_explained else change
 
 
 def _plan_path(plan: Plan, history: Sequence[Change], now: Version, force: bool) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from mendcode.api.daemon import Context
+from mendcode.api.daemon import Context, Effects
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Owner
 from mendcode.features.undo.tracker import Claim, Tracker, described, tracking
@@ -38,7 +38,7 @@ class Recording:
         self._gaps: set[str] = set()
 
     @contextlib.asynccontextmanager
-    async def command(self) -> AsyncIterator[None]:
+    async def command(self, effects: Effects | None) -> AsyncIterator[None]:
         """Any file in the project may change."""
         tracker, claim = self._tracker, self._claim
         started, git_state, was_shared = time.time() * 1000, None, self._has_work(OWN_WORK)
@@ -71,7 +71,10 @@ class Recording:
                 is_shared = was_shared or self._has_work(OWN_WORK)
                 if is_shared or (not tracker.is_current() and await self._user_ran_one_since(started)):
                     claim.doubt = _YOURS
+                if effects and not tracker.is_current() and (paths := self._context.written_by(effects)) is not None:
+                    claim.may_change = {*map(os.fsencode, paths)}
                 await count(-1)
+                claim.may_change = None
             if git_state not in (None, self._repository.state()):
                 self._note_gap(_GIT_CHANGED)
             if claim.problem and git_state is not None:

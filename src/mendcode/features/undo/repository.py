@@ -10,7 +10,7 @@ from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
 _OWN_STATE = ("HEAD", "logs/HEAD")
-_SHARED_STATE = ("refs/heads", "refs/tags", "logs/refs/stash", "packed-refs", "reftable")
+_SHARED_STATE = ("refs/heads", "refs/tags", "logs/refs/stash", "packed-refs", "reftable", "config", "hooks")
 
 
 class Repository:

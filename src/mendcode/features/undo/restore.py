@@ -69,7 +69,7 @@ def _put(store: Store, path: bytes, present: Version, target: Version) -> None:
         if present == ABSENT:
             os.mkdir(path, target.mode)
         os.chmod(path, target.mode)
-    elif target.inode and target.inode == present.inode:  # it was changed in place, so its other names were too
+    elif target.is_linked and present.is_linked and target.inode == present.inode:  # so all its names go back
         with _writable(path), open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
             file.write(content)
             file.truncate()

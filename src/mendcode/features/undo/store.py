@@ -204,12 +204,12 @@ class Store:
         oldest = """SELECT at, key, root FROM records WHERE EXISTS (SELECT 1 FROM changes WHERE record = key)
                     UNION ALL SELECT at, NULL, root FROM projects ORDER BY at"""
         with self.transaction():
-            if self._size() <= most_bytes:
+            if self.size() <= most_bytes:
                 return
             self.has_garbage = True
             self.sweep()
             for _, key, root in self.rows(oldest):
-                if self._size() <= most_bytes:
+                if self.size() <= most_bytes:
                     break
                 if key:
                     self.rows("DELETE FROM changes WHERE record = ?", key)
@@ -218,10 +218,22 @@ class Store:
                 elif root not in self._users:
                     self.drop_index(root)
                 self.sweep()
-            if self._size() > most_bytes:  # an index has outgrown its share, so the next turn makes a new one
+            if self.size() > most_bytes:  # an index has outgrown its share, so the next turn makes a new one
                 self.rows("UPDATE projects SET mark = ''")
 
-    def _size(self) -> int:
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
+
+    def indexed_bytes(self, root: bytes) -> int:
+        [(size,)] = self.rows(
+            """SELECT total(length(packed)) FROM contents WHERE digest IN (
+                SELECT digest FROM entries WHERE folder IN (SELECT id FROM folders WHERE root = ?))""",
+            root,
+        )
+        return int(size)
+
+    def size(self) -> int:
         [(size,)] = self.rows(
             "SELECT (page_count - freelist_count) * page_size"
             " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"

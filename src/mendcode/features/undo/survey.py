@@ -93,6 +93,12 @@ class Survey:
     def tracked(self) -> dict[bytes, bytes]:
         return self._project.repository.tracked()
 
+    @functools.cached_property
+    def replaced(self) -> set[int]:
+        """The inodes of captured paths at which something else is now."""
+        suspects = (each for difference in self.differences for each in difference.suspects if each.old.is_captured)
+        return {each.old.inode for each in suspects if each.status and each.status.st_ino != each.old.inode}
+
     def run(self, changed: Mapping[bytes, bool] | None) -> None:
         project = self._project
         if project.root == project.data:

@@ -6,7 +6,7 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from mendcode.features.undo.capture import Capture
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Owner, store_in
 from mendcode.features.undo.survey import Abandoned, Project, Survey
-from mendcode.features.undo.versions import ABSENT, MOVED_IN, Change, Limits, Version
+from mendcode.features.undo.versions import MOVED_IN, Change, Limits, Version
 from mendcode.system.birth import born_at
 from mendcode.system.errors import explain
 
@@ -27,6 +27,7 @@ T = TypeVar("T")
 _JOB = "changed while a background job ran"
 _OTHERS = "changed while another session was also at work"
 _KILLED = "found changed after mendcode was killed in this turn"
+_NOT_NAMED = "changed while a command ran that could not have changed it"
 _UNWATCHED = "found changed after a snapshot had failed"
 _CLOCK_TICK = 0.02  # by which the times of files lag
 _logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Claim:
     commands: int = 0  # that are running
     has_job: bool = False
     doubt: str = ""  # about what its commands seem to change
+    may_change: Collection[bytes] | None = None  # all that its command can change, if that is known
     is_marked: bool = False  # as open, in the store
     is_wanted: bool = True
     problem: str = ""  # why a scan that it needed failed
@@ -122,6 +124,9 @@ class Tracker:
         with self._resources, self._failing():
             self._discard_index()
             self.store.sweep()
+            if self.store.is_open and self.store.size() > self.limits.store_bytes:
+                self.store.drop_index(self.root)
+                self.store.sweep()
 
     def _active(self) -> list[Claim]:
         return [claim for claim in self._claims if claim.commands or claim.has_job]
@@ -168,7 +173,7 @@ class Tracker:
         survey.run(changed)
         if survey.differences:
             doubts = [*self._doubts(), *((owner, _KILLED) for owner in killed)]
-            record = (lambda changes: self._record(doubts, changes)) if doubts else None
+            record = (lambda changes: self._record(doubts, changes, survey)) if doubts else None
             Capture(project, survey, is_wanted, record).run()
             self.store.trim(self.limits.store_bytes)
         self.written = {path: None for path, version in self.written.items() if version is None}
@@ -180,13 +185,20 @@ class Tracker:
             doubt = _JOB if not claim.commands else _OTHERS if is_shared else claim.doubt
             yield claim.owner, _UNWATCHED if claim.problem else doubt
 
-    def _record(self, doubts: list[tuple[Owner, str]], changes: Sequence[Change]) -> None:
+    def _record(self, doubts: list[tuple[Owner, str]], changes: Sequence[Change], survey: Survey) -> None:
         since = min((claim.started for claim in self._active()), default=0) - _CLOCK_TICK
-        judged = [
-            each._replace(doubt=_OTHERS if each.path in self.written else MOVED_IN * _is_older(each, since))
-            for each in changes
-            if self.written.get(each.path) != each.after
-        ]
+        # After `mv a b; cp b a` there is no change to `a`, which would show where `b` came from.
+        copied = survey.replaced - {each.before.inode for each in changes}
+        limits = [claim.may_change for claim in self._active()]
+
+        def doubt_of(change: Change) -> str:
+            if change.path in self.written:
+                return _OTHERS
+            if limits and all(paths is not None and change.path not in paths for paths in limits):
+                return _NOT_NAMED
+            return MOVED_IN * (change.after.inode not in copied and _is_older(change, since))
+
+        judged = [each._replace(doubt=doubt_of(each)) for each in changes if self.written.get(each.path) != each.after]
         for owner, doubt in doubts if judged else ():
             self.store.add(owner, (each._replace(doubt=doubt or each.doubt) for each in judged))
 
@@ -225,10 +237,10 @@ class Tracker:
 
 
 def _is_older(change: Change, since: float) -> bool:
-    """Whether a file that has appeared was moved here, so that deleting it might delete the only copy."""
-    if change.before == ABSENT and change.after.kind == "file" and not change.after.inode:
+    """Whether what is at the path was moved there, so that deleting it might delete the only copy."""
+    if change.after.inode and change.after.inode != change.before.inode:
         with contextlib.suppress(OSError):
-            return os.lstat(change.path).st_mtime < since and (born_at(change.path) or since) < since
+            return (born_at(change.path) or since) < since
     return False
 
 

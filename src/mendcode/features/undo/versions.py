@@ -29,19 +29,20 @@ class Version:
     kind: str  # absent, file, folder, link, or one of UNCAPTURED
     mode: int = 0
     digest: bytes = b""  # of a file's content; a link's target; otherwise whatever shows a change
-    inode: int = field(default=0, compare=False)  # only of a file that has several names
+    inode: int = field(default=0, compare=False)
+    is_linked: bool = field(default=False, compare=False)  # a file that has several names
 
     @property
     def is_captured(self) -> bool:
         return self.kind not in UNCAPTURED
 
     def packed(self) -> tuple[str, bytes]:
-        return f"{self.kind} {self.mode} {self.inode}", self.digest
+        return f"{self.kind} {self.mode} {self.inode} {self.is_linked:d}", self.digest
 
     @classmethod
     def unpacked(cls, shape: str, digest: bytes) -> "Version":
-        kind, mode, inode = shape.split()
-        return cls(kind, int(mode), digest, int(inode))
+        kind, mode, inode, is_linked = shape.split()
+        return cls(kind, int(mode), digest, int(inode), is_linked == "1")
 
 
 ABSENT = Version("absent")
@@ -88,9 +89,9 @@ def read(path: bytes, status: os.stat_result, most_bytes: int) -> tuple[Version,
     mode = stat.S_IMODE(status.st_mode)
     try:
         if stat.S_ISDIR(status.st_mode):
-            return Version("folder", mode), b""
+            return Version("folder", mode, b"", status.st_ino), b""
         if stat.S_ISLNK(status.st_mode):
-            return Version("link", 0, os.readlink(path)), b""
+            return Version("link", 0, os.readlink(path), status.st_ino), b""
         if not stat.S_ISREG(status.st_mode):
             return uncaptured("special", status), b""
         if status.st_size > most_bytes:
@@ -109,7 +110,7 @@ def read(path: bytes, status: os.stat_result, most_bytes: int) -> tuple[Version,
         return uncaptured("unreadable", status), b""
     if len(content) > most_bytes:
         return uncaptured("large", status), b""
-    return Version("file", mode, digest_of(content), status.st_ino if status.st_nlink > 1 else 0), content
+    return Version("file", mode, digest_of(content), status.st_ino, status.st_nlink > 1), content
 
 
 def is_real_folder(path: bytes) -> bool:

@@ -126,6 +126,7 @@ def test_a_program_from_the_project_is_not_the_known_one(lab):
 
 def test_without_bash_only_what_sh_reads_alike_passes(lab, monkeypatch):
     monkeypatch.setattr(analysis, "find_program", lambda *_: None)
+    monkeypatch.setattr("mendcode.api.daemon.Workspace.program", lambda *_: None)
     assert lab.decide("ls -l | head").verdict == "allow"
     assert not lab.unexpected("ask", ["echo &>/dev/null touch f", "[[ -f a ]]", "ls {a,b}"])
 

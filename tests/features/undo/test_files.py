@@ -37,9 +37,9 @@ def random_command(rng):
 
 
 def test_any_sequence_of_operations_is_undone_and_redone_byte_for_byte(agent):
-    for seed in (0, 1, 105):
+    for seed in (0, 105, 133):
         rng, each = random.Random(seed), agent.elsewhere(f"seed-{seed}")
-        each.sh("git init -q" if seed % 2 else "true")
+        each.sh("git init -q; echo '*.log' > .gitignore; echo a > a; git add .; : > x.log" if seed % 2 else "true")
         states = [each.state()]
         for turn in range(6):
             steps = []
@@ -63,7 +63,7 @@ def test_links_read_only_folders_moves_and_edits_that_keep_size_and_time(agent):
     agent.sh(f"echo only copy > {outside}/download")
     before = agent.state()
     agent.turn(f"rm -r d; ln -s {outside} d; echo 2 >> ro/f; echo more >> a", "ln c far/c; echo x >> far/c; ln -f c b")
-    assert {"path": "d/", "action": "restore", "detail": "now a link"} in agent.preview()["files"]
+    assert {"path": "d/", "action": "restore", "detail": "in place of a link"} in agent.preview()["files"]
     assert not agent.undo()["conflicts"] and agent.state() == before
     assert (outside / "f").read_text() == "out\n" and (outside / "a").read_text() == "one\n"
 

@@ -95,7 +95,8 @@ async def apply(context: Context, paths: Iterable[Path], plan: Plan) -> ToolResu
             text = str(error)
             for path in locked:
                 with contextlib.suppress(UserError, OSError):
-                    text = mask.knowing(await anyio.to_thread.run_sync(current, path) or b"")(text)
+                    content = await anyio.to_thread.run_sync(current, path)
+                    text = mask.knowing(content or b"")(text)
             raise UserError(text) from None
 
 

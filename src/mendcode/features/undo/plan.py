@@ -25,7 +25,7 @@ class Plan:
 def plan_for(changes: Sequence[Change], most_bytes: int, *, force: bool, unfinished: Collection[bytes]) -> Plan:
     """The changes come oldest first. An `unfinished` path may have been removed to make way, just before a crash."""
     plan, by_path = Plan(), defaultdict(list)
-    for change in _with_moves_explained(changes):
+    for change in _with_moves_followed(changes):
         by_path[change.path].append(change)
     spellings = {path.lower(): history[-1].after for path, history in by_path.items() if history[-1].after != ABSENT}
     for path, history in sorted(by_path.items()):
@@ -45,17 +45,17 @@ def plan_for(changes: Sequence[Change], most_bytes: int, *, force: bool, unfinis
     return plan
 
 
-def _with_moves_explained(changes: Sequence[Change]) -> Iterator[Change]:
-    """What was moved is no conflict if it came from a captured path, where the undo puts it back."""
-    first = {change.path: change.before for change in reversed(changes)}
-    made = [after for _, before, after, doubt in changes if doubt != MOVED_IN and after.inode != before.inode]
-    inodes = {each.inode for each in (*first.values(), *made) if each.is_captured}
-    digests = {each.digest for each in first.values() if each.is_captured} - {b""}
+def _with_moves_followed(changes: Sequence[Change]) -> Iterator[Change]:
+    """What was moved in stays a conflict wherever it went next. A new name for a file that has another is none."""
     has_lost = any(not change.before.is_captured and change.after == ABSENT for change in changes)
+    arrivals = {(path, after.inode) for path, _, after, doubt in changes if doubt == MOVED_IN}
+    only_copies = {(after.inode, after.digest) for path, _, after, _ in changes if (path, after.inode) in arrivals}
     for change in changes:
-        after = change.after
-        is_explained = after.inode in inodes or after.digest in digests or (after.is_linked and not has_lost)
-        yield change._replace(doubt="") if change.doubt == MOVED_IN and is_explained else change
+        _, before, after, doubt = change
+        is_moved = doubt == MOVED_IN or (after.inode != before.inode and (after.inode, after.digest) in only_copies)
+        if is_moved and doubt in ("", MOVED_IN):
+            change = change._replace(doubt=MOVED_IN * (has_lost or not after.is_linked))
+        yield change
 
 
 def _plan_path(plan: Plan, history: Sequence[Change], now: Version, force: bool) -> None:

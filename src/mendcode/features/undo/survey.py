@@ -93,11 +93,20 @@ class Survey:
     def tracked(self) -> dict[bytes, bytes]:
         return self._project.repository.tracked()
 
-    @functools.cached_property
-    def replaced(self) -> set[int]:
-        """The inodes of captured paths at which something else is now."""
-        suspects = (each for difference in self.differences for each in difference.suspects if each.old.is_captured)
-        return {each.old.inode for each in suspects if each.status and each.status.st_ino != each.old.inode}
+    def known_inodes(self) -> set[int]:
+        """Of all that was captured and may have moved. Only before the index is brought up to date."""
+        inodes, waiting = set[int](), list[bytes]()
+        for path, _, suspects in self.differences:
+            for name, status, old, *_ in suspects:
+                inodes.add(old.inode)
+                is_in_place = status and stat.S_ISDIR(status.st_mode) and status.st_ino == old.inode
+                if old.kind == "folder" and not is_in_place:
+                    waiting.append(os.path.join(path, name))
+        while waiting:
+            for name, (_, old) in self._project.entries(folder := waiting.pop()).items():
+                inodes.add(old.inode)
+                waiting += [os.path.join(folder, name)] * (old.kind == "folder")
+        return inodes
 
     def run(self, changed: Mapping[bytes, bool] | None) -> None:
         project = self._project

@@ -173,7 +173,8 @@ class Tracker:
         survey.run(changed)
         if survey.differences:
             doubts = [*self._doubts(), *((owner, _KILLED) for owner in killed)]
-            record = (lambda changes: self._record(doubts, changes, survey)) if doubts else None
+            known = survey.known_inodes() if doubts else set()
+            record = (lambda changes: self._record(doubts, changes, known)) if doubts else None
             Capture(project, survey, is_wanted, record).run()
             self.store.trim(self.limits.store_bytes)
         self.written = {path: None for path, version in self.written.items() if version is None}
@@ -185,10 +186,8 @@ class Tracker:
             doubt = _JOB if not claim.commands else _OTHERS if is_shared else claim.doubt
             yield claim.owner, _UNWATCHED if claim.problem else doubt
 
-    def _record(self, doubts: list[tuple[Owner, str]], changes: Sequence[Change], survey: Survey) -> None:
+    def _record(self, doubts: list[tuple[Owner, str]], changes: Sequence[Change], known: set[int]) -> None:
         since = min((claim.started for claim in self._active()), default=0) - _CLOCK_TICK
-        # After `mv a b; cp b a` there is no change to `a`, which would show where `b` came from.
-        copied = survey.replaced - {each.before.inode for each in changes}
         limits = [claim.may_change for claim in self._active()]
 
         def doubt_of(change: Change) -> str:
@@ -196,7 +195,7 @@ class Tracker:
                 return _OTHERS
             if limits and all(paths is not None and change.path not in paths for paths in limits):
                 return _NOT_NAMED
-            return MOVED_IN * (change.after.inode not in copied and _is_older(change, since))
+            return MOVED_IN * (change.after.inode not in known and _is_older(change, since))
 
         judged = [each._replace(doubt=doubt_of(each)) for each in changes if self.written.get(each.path) != each.after]
         for owner, doubt in doubts if judged else ():

@@ -21,7 +21,7 @@ def failure(client, method, **params):
 
 def test_start_status_restart_and_stop(product):
     assert product.json("daemon", "status", status=1) == {"pid": None}
-    state = product.daemon()
+    state = product.json("daemon", "start")
     assert state["keepAlive"] == {"running": 0, "standing": 0}
     assert stat.S_IMODE(os.stat(state["socket"]).st_mode) == 0o600
     assert product.daemon()["pid"] == product.json("daemon", "status")["pid"] == state["pid"]
@@ -99,7 +99,7 @@ def test_another_user_is_turned_away(product, missing):
 
 
 def test_the_handshake(product):
-    state = product.daemon()
+    state = product.json("daemon", "start")
     client = product.connect(hello=False)
     assert failure(client, "session.list").kind == "handshake"
     assert failure(client, "hello", protocol=99).kind == "protocol"

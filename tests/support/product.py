@@ -85,17 +85,20 @@ class Product:
         self._processes.append(subprocess.Popen(argv, env=self.environment | (env or {}), **options))
         return self._processes[-1]
 
-    def cli(self, *arguments, status=0, input=None, **options):
-        environment = self.environment | (options.get("env") or {})
+    def fork(self, *arguments, env=None, cwd=None, terminal=None):
+        """A quicker `start`. None where only a fresh interpreter will do."""
+        environment = self.environment | (env or {})
         is_usual = self.program == _PROGRAM and not any(name.startswith(("PYTHON", "LC_")) for name in environment)
-        if self._launcher and is_usual and input is None and set(options) <= {"env", "cwd"}:
-            directory = options.get("cwd", self.project)
-            ended, stdout, stderr = self._launcher.run([*map(str, arguments)], environment, directory)
-        else:
-            process = self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
-            stdout, stderr = process.communicate(input, timeout=120)
-            ended = process.returncode
-        assert ended == status, f"exit {ended}\n{stdout}\n{stderr}"
+        if not (self._launcher and is_usual):
+            return None
+        self._processes.append(self._launcher.start([*map(str, arguments)], environment, cwd or self.project, terminal))
+        return self._processes[-1]
+
+    def cli(self, *arguments, status=0, input=None, **options):
+        process = self.fork(*arguments, **options) if input is None and set(options) <= {"env", "cwd"} else None
+        process = process or self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
+        stdout, stderr = process.communicate(input, timeout=120)
+        assert process.returncode == status, f"exit {process.returncode}\n{stdout}\n{stderr}"
         assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 
@@ -119,6 +122,8 @@ class Product:
         return self.json("session", "show", session)["events"]
 
     def daemon(self):
+        if not self.daemon_pid() and (process := self.fork("daemon", "start", "--foreground", "--format", "json")):
+            return json.loads(process.first_line())
         return self.json("daemon", "start")
 
     def daemon_pid(self):

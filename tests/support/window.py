@@ -23,16 +23,18 @@ READY = "Ask anything"
 
 
 class Window:
-    def __init__(self, product, *arguments, size=(80, 24), env=None):
+    def __init__(self, product, *arguments, size=(80, 24), env=None, may_fork=False):
         self.master, self._terminal = os.openpty()
         self.screen = pyte.Screen(*size)
         self._stream, self.output = pyte.ByteStream(self.screen), b""
         self._copied = 0
         self.resize(*size)
         self.settings_before = self.settings
-        self.process = product.start(
+        env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})}
+        forked = product.fork(*arguments, env=env, terminal=self._terminal) if may_fork else None
+        self.process = forked or product.start(
             *arguments,
-            env={"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})},
+            env=env,
             stdin=self._terminal,
             stdout=self._terminal,
             stderr=self._terminal,

@@ -4,12 +4,13 @@ from support.window import READY, Window
 
 
 @pytest.fixture
-def window(product):
+def window(product, request):
     """Opens a terminal and waits for its prompt, or for `wait`."""
     opened = []
 
     def open_one(*arguments, wait=READY, **options):
-        opened.append(Window(product, *arguments, **options))
+        may_fork = wait == READY and request.path.name != "test_tty.py"  # the others are about how it starts
+        opened.append(Window(product, *arguments, may_fork=may_fork, **options))
         return opened[-1].shows(wait)
 
     yield open_one

@@ -2,11 +2,14 @@
 
 import os
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 
 import mendcode
 from mendcode.system.errors import UserError
+
+_BURST_SECONDS = 0.05
 
 
 def build_id() -> str:
@@ -28,9 +31,13 @@ def refuse_imports_after_upgrade(running: str) -> None:
     """Features load lazily; a long-lived process must not mix a newer version's files with its own."""
 
     class Guard:
-        @staticmethod
-        def find_spec(name: str, *_: object) -> None:
-            if name.startswith("mendcode.") and build_id() != running:
-                raise UserError("mendcode was upgraded while its daemon ran. Run `mendcode daemon restart`.")
+        checked_until = 0.0  # a feature's modules come in one burst, and each check lists every file
+
+        @classmethod
+        def find_spec(cls, name: str, *_: object) -> None:
+            if name.startswith("mendcode.") and time.monotonic() > cls.checked_until:
+                if build_id() != running:
+                    raise UserError("mendcode was upgraded while its daemon ran. Run `mendcode daemon restart`.")
+                cls.checked_until = time.monotonic() + _BURST_SECONDS
 
     sys.meta_path.insert(0, Guard)

@@ -1,6 +1,7 @@
 """Learning which folders changed without reading them all. Only Linux can say so by the time a command has ended."""
 
 import ctypes
+import errno
 import os
 import select
 import struct
@@ -20,17 +21,18 @@ class FolderWatch:
 
     def __init__(self) -> None:
         self._descriptor = -1
-        self._folders: dict[int, bytes] = {}
+        self._folders: dict[int, set[bytes]] = {}  # one may be reached by several paths
         if sys.platform == "linux":
-            self._library = ctypes.CDLL(None)
+            self._library = ctypes.CDLL(None, use_errno=True)
             self._descriptor = self._library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def add(self, folder: bytes) -> None:
         """Call it before reading the folder."""
         if self._descriptor >= 0:
             number = self._library.inotify_add_watch(self._descriptor, folder, _CHANGES | _ONLY_REAL_FOLDERS)
-            self._folders[number] = folder
-            if number < 0 or len(self._folders) > _MOST_WATCHES:
+            self._folders.setdefault(number, set()).update([folder] * (number >= 0))
+            is_gone = ctypes.get_errno() in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)  # which its parent's watch tells
+            if (number < 0 and not is_gone) or len(self._folders) > _MOST_WATCHES:
                 self.close()
 
     def is_quiet(self) -> bool:
@@ -56,7 +58,7 @@ class FolderWatch:
                 number, mask, _, length = _EVENT.unpack_from(data, at)
                 at += _EVENT.size + length
                 is_lost |= bool(mask & _LOST_TRACK)
-                if folder := self._folders.get(number):
+                for folder in self._folders.get(number, ()):
                     changed.setdefault(folder, False)
                     if mask & _IS_FOLDER and length:
                         changed[os.path.join(folder, data[at - length : at].rstrip(b"\0"))] = True

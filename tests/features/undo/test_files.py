@@ -3,6 +3,7 @@ import random
 import shlex
 import time
 
+from mendcode.system.summaries import summarise, summarise_on_two_cores
 from support.exchange import call
 from support.product import eventually
 
@@ -216,3 +217,15 @@ def test_your_version_survives_a_command_that_only_reads_and_a_redo_that_meets_a
     assert [agent.read(name) for name in ("f", "f.before-undo", "draft")] == ["later\n", "mine\n", "mine\n"]
     agent.folder.rename(agent.folder.with_name("renamed"))
     assert "no longer exists" in str(agent.refusal())
+
+
+def test_a_second_process_gives_the_same_summaries_and_sees_a_change(tmp_path):
+    listings = []
+    for name in "abcd":
+        (tmp_path / name).mkdir(), (tmp_path / name / "f").write_text(name)
+        listings.append((os.fsencode(tmp_path / name), b"./f"))
+    before = summarise_on_two_cores(listings)
+    assert before == {folder: summarise(folder, names) for folder, names in listings}
+    (tmp_path / "c/f").unlink(), (tmp_path / "d/f").write_text("longer")
+    after = summarise_on_two_cores(listings)
+    assert [after[folder] == before[folder] for folder, _ in listings] == [True, True, False, False]

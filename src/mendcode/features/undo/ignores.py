@@ -27,6 +27,8 @@ class Rules(NamedTuple):
 
     def ignore(self, path: bytes, is_folder: bool) -> bool:
         for folder, text in reversed(self.sources):
+            if text is _WITHOUT_GIT:  # importing pathspec takes longer than a small project's whole snapshot
+                return is_folder and os.path.basename(path) + b"/" in text.split()
             relative = os.fsdecode(path[len(folder) :].lstrip(b"/")) + "/" * is_folder
             if (verdict := _compiled(text).check_file(relative).include) is not None:
                 return verdict

@@ -13,14 +13,15 @@ from mendcode.api.daemon import Workspace
 from mendcode.features.undo.ignores import Ignores, Rules
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Store
-from mendcode.features.undo.versions import ABSENT, Limits, Version, is_real_folder, stamp_of, summary_of
+from mendcode.features.undo.versions import ABSENT, Limits, Version, is_real_folder, stamp_of
 from mendcode.system.errors import UserError
 from mendcode.system.folder_watch import FolderWatch
 from mendcode.system.paths import on_shared_file_system, real
+from mendcode.system.summaries import REAL_FOLDER, summarise, summarise_on_two_cores, summary_of
 
 _MOST_AT_HOME = 1000  # other programs write all over a real home directory
 _SECONDS = 20
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_SHARED_FROM = 10_000  # files, from which a second process saves more than its start costs
 _FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds within which two writes may get the same times
 
 
@@ -85,6 +86,7 @@ class Survey:
         self._visited: set[bytes] = set()
         self._new: set[bytes] = set()  # folders that did not exist before, unlike those that were never read
         self._count = 0
+        self._summaries: dict[bytes, int] = {}
         home = project.environment.get("HOME")
         self._is_home = bool(home and real(home).is_relative_to(Path(os.fsdecode(project.root))))
         self.differences: list[Difference] = []
@@ -112,6 +114,7 @@ class Survey:
         project = self._project
         if project.root == project.data:
             raise UserError("The project is mendcode's data directory.")
+        self._summaries = self._summarise_ahead() if changed is None else {}
         starts = {project.root: True} if changed is None else dict.fromkeys(project.linked, False) | dict(changed)
         for start, is_deep in sorted(starts.items()):
             if start == project.root or (start in project.folders and is_real_folder(start)):
@@ -125,10 +128,21 @@ class Survey:
             self._visited, self.differences, self._count = set(), [], 0
             self.run(None)
 
+    def _summarise_ahead(self) -> dict[bytes, int]:
+        project = self._project
+        listings = [(path, folder.names) for path, folder in project.folders.items() if folder.summary]
+        if project.is_shared or sum(names.count(b"/") for _, names in listings) < _SHARED_FROM:
+            return {}
+        self._check_limits(0)
+        for path, _ in listings:
+            project.watch.add(path)
+        return {path: summary for path, summary in summarise_on_two_cores(listings).items() if summary}
+
     def _visit(self, path: bytes) -> list[bytes]:
         project = self._project
         self._visited.add(path)
-        project.watch.add(path)
+        if path not in self._summaries:
+            project.watch.add(path)
         if not ((folder := project.folders.get(path)) and self._is_unchanged(path, folder)):
             try:
                 names = os.listdir(path)
@@ -151,16 +165,10 @@ class Survey:
         """Nearly all the time of a snapshot goes here. A folder's own status shows that it has the same names."""
         if not folder.summary or self._project.is_shared:
             return False
-        names = folder.names.split(b"/")
-        try:
-            descriptor = os.open(path, _FOLDER)
-            try:
-                summary = summary_of([os.lstat(name, dir_fd=descriptor) for name in names])
-            finally:
-                os.close(descriptor)
-        except OSError:
+        if (self._summaries.get(path) or summarise(path, folder.names)) != folder.summary:
             return False
-        if summary != folder.summary or (self._rejudges and folder.rules != self._ignores.rules(path, names).mark):
+        names = folder.names.split(b"/")
+        if self._rejudges and folder.rules != self._ignores.rules(path, names).mark:
             return False
         self._check_limits(len(names) - 1)
         return True
@@ -177,7 +185,7 @@ class Survey:
             raise UserError(f"Listing the project's files took more than {_SECONDS} s.")
 
     def _compare(self, path: bytes, statuses: dict[bytes, os.stat_result]) -> Difference:
-        names, summary, own = b"/".join(statuses), summary_of(statuses.values()), statuses.pop(b".", None)
+        names, summary, own = b"/".join(statuses), summary_of([*statuses.values()]), statuses.pop(b".", None)
         summary = summary if own and not self._is_racy(own) else 0
         rules = self._ignores.rules(path, statuses)
         known, entries = self._project.folders.get(path), self._project.entries(path)
@@ -237,7 +245,7 @@ class Survey:
 
 
 def _statuses(path: bytes, names: list[bytes]) -> dict[bytes, os.stat_result]:
-    statuses, descriptor = {}, os.open(path, _FOLDER)
+    statuses, descriptor = {}, os.open(path, REAL_FOLDER)
     try:
         for name in (b".", *names):
             with contextlib.suppress(FileNotFoundError):

@@ -2,12 +2,13 @@
 
 import errno
 import hashlib
-import operator
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from mendcode.system.summaries import STAMPED
 
 # Kinds of version whose content is unknown. Such a path existed, so undo neither deletes nor replaces it.
 UNCAPTURED = {
@@ -21,7 +22,6 @@ UNCAPTURED = {
     "lost": "its old content is no longer in git",
 }
 MOVED_IN = "moved here from a place that is not captured"
-_STAMPED = operator.attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +73,7 @@ def digest_of(content: bytes) -> bytes:
 
 
 def stamp_of(status: os.stat_result) -> int:
-    return hash(_STAMPED(status))
-
-
-def summary_of(statuses: Iterable[os.stat_result]) -> int:
-    return hash(tuple(map(_STAMPED, statuses)))
+    return hash(STAMPED(status))
 
 
 def uncaptured(kind: str, status: os.stat_result) -> Version:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -164,8 +165,8 @@ class Chat:
                 clientRequestId=os.urandom(8).hex(),
             )  # fmt: skip
             if not self.id:
-                info = await self._daemon.call("session.get", session=accepted["session"])  # its title has no keys
-                self._show(info["id"], SessionState(title=info["title"]))
+                started = time.time() if accepted["input"] else None  # so Ctrl+C stops it before its first event comes
+                self._show(accepted["session"], SessionState(title=accepted["title"], started=started))
                 await self.follow()
 
     async def follow(self) -> None:

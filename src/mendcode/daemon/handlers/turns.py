@@ -59,7 +59,7 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
                 session.adopt(caller, workspace)
             text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace.features)
             if text is None:
-                return {"session": session.id, "input": None, "after": after, "queued": False, "warnings": warnings}
+                return _accepted(session, after, warnings) | {"input": None, "queued": False}
             if daemon.is_stopping:
                 raise StoppingError
             # A message that asks for another permission mode cannot have it inside the running turn.
@@ -76,7 +76,12 @@ async def prompt(daemon: Daemon, _peer: Peer, params: methods.Prompt) -> dict[st
             if not known:
                 await daemon.sessions.delete(services.store.sessions.find(session.id))
             raise
-        return {"session": session.id, "input": item.id, "after": after, "queued": queued, "warnings": warnings}
+        return _accepted(session, after, warnings) | {"input": item.id, "queued": queued}
+
+
+def _accepted(session: Session, after: int, warnings: list[str]) -> dict[str, Any]:
+    title = session.services.store.sessions.find(session.id).title
+    return {"session": session.id, "title": title, "after": after, "warnings": warnings}
 
 
 def _may_mention(session: Session, workspace: Workspace, name: str) -> bool:

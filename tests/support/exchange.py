@@ -69,6 +69,7 @@ class Reply:
     call_id: str | None = None
     chunk: int = 8
     hold: object = None  # a threading.Event; the stream stops after its text until that is set
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass

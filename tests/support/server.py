@@ -77,9 +77,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(api, self.path, {name.lower(): value for name, value in self.headers.items()}, raw)
         reply = self.server.model.answer(request)
         if isinstance(reply, Reply):
-            self._stream(getattr(streams, api)(request, reply), reply.hold)
+            self._stream(getattr(streams, api)(request, reply), reply)
         elif isinstance(reply.body, list):
-            self._stream([*reply.body, streams.HOLD], reply.hold)
+            self._stream([*reply.body, streams.HOLD], reply)
         else:
             self._send_whole(reply)
 
@@ -91,14 +91,18 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def _stream(self, events, hold):
+    def _stream(self, events, reply):
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("transfer-encoding", "chunked")
+        for name, value in {
+            "content-type": "text/event-stream",
+            "transfer-encoding": "chunked",
+            **reply.headers,
+        }.items():
+            self.send_header(name, value)
         self.end_headers()
         for event in events:
             if event is streams.HOLD:
-                if hold and not hold.wait(_HOLD_SECONDS):
+                if reply.hold and not reply.hold.wait(_HOLD_SECONDS):
                     self.server.model.refusals.append("the product waited on a stream that it should have left")
                 continue
             if isinstance(event, float):  # a pause

@@ -12,6 +12,7 @@ import anyio
 from mendcode.daemon.feed import Feed
 from mendcode.store.sessions import now
 
+TIMER = "timer"  # the kind of quiet work that is still waiting for its time
 _logger = logging.getLogger(__name__)
 
 
@@ -28,8 +29,10 @@ class Work:
 
 
 class Background:
-    def __init__(self, feed: Feed, on_change: Callable[[], None]) -> None:
+    def __init__(self, feed: Feed, on_change: Callable[[], None], on_settled: Callable[[str], None]) -> None:
+        """`on_settled` gets a feature whose last standing work has ended."""
         self._feed = feed
+        self._on_settled = on_settled
         self._on_change = on_change
         self.tasks: dict[Work, asyncio.Task[None]] = {}
 
@@ -68,6 +71,8 @@ class Background:
             _logger.exception("background work of %s failed", work.feature)
         finally:
             del self.tasks[work]
+            if work.standing and not any(each.standing and each.feature == work.feature for each in self.tasks):
+                self._on_settled(work.feature)
             self._announce(work)
             self._on_change()
 

@@ -118,7 +118,8 @@ class Dispatcher:
             with daemon.sessions.using(params["session"]) as session:
                 if not session.is_prepared:
                     session.adopt(site.caller, site.workspace)
-                return await method.handler(session.scope(feature).within(site.workspace), params)
+                caller = site.caller if "environment" in params else None
+                return await method.handler(session.scope(feature).within(site.workspace, caller), params)
 
         return Route(method.params, handler, method.access, method.mutates)
 

@@ -1,7 +1,7 @@
 """One session's log, and the clients that follow it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Literal, Protocol
 
 import anyio.lowlevel
@@ -44,6 +44,7 @@ class Feed:
         self._running_calls: dict[str, Event] = {}
         self._outputs: dict[str, str] = {}
         self._unsaved_end: list[Event] = []
+        self._compacting: list[Event] = []
         self._gathered: list[Event] = []  # deltas that came close together, and go out as one
 
     def append(self, event: Event, blobs: Sequence[bytes] = ()) -> Event:
@@ -107,6 +108,14 @@ class Feed:
                 await anyio.lowlevel.checkpoint()
         return events
 
+    async def newest(self, *types: str) -> AsyncIterator[Event]:
+        spans, before, limit = self._spans, self.last_seq + 1, 1
+        while page := self._store.events.page(spans, before=before, limit=limit, newest=True, types=types):
+            for event in reversed(page):
+                yield event
+            before, limit = page[0]["seq"], min(limit * 8, _PAGE)
+            await anyio.lowlevel.checkpoint()
+
     def blob(self, name: str) -> bytes:
         return self._store.blobs.get(name)
 
@@ -120,7 +129,7 @@ class Feed:
                 await subscriber.drain()
         streamed = [{"type": kind, "text": "".join(parts), "soFar": True} for kind, parts in self._streamed.items()]
         outputs = [{"type": "tool.output", "call": call, "text": text} for call, text in self._outputs.items()]
-        for event in (*streamed, *self._running_calls.values(), *outputs, *self._unsaved_end):
+        for event in (*streamed, *self._running_calls.values(), *outputs, *self._compacting, *self._unsaved_end):
             subscriber.notify("event", {"session": self._record.id, **event})
         self.subscribers.add(subscriber)
 
@@ -152,6 +161,7 @@ class Feed:
                 self._streamed.setdefault(event["type"], []).append(event["text"])
             case "assistant.message" | "model.retrying":
                 self._streamed.clear()
+                self._compacting = []
             case "tool.started":
                 self._running_calls[event["call"]] = event
             case "tool.output":
@@ -159,11 +169,16 @@ class Feed:
             case "tool.finished":
                 self._running_calls.pop(event["call"], None)
                 self._outputs.pop(event["call"], None)
+            case "context.compacting":
+                self._compacting = [event]
+            case "context.compacted":
+                self._compacting = []
             case "turn.started":
                 self._unsaved_end = []
             case "turn.finished":
                 self._streamed.clear()
                 self._streams.clear()
+                self._compacting = []
                 # The user's own commands are no part of the turn.
                 self._running_calls = {name: call for name, call in self._running_calls.items() if "by" in call}
                 self._unsaved_end = [] if "seq" in event else [event]

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from mendcode.api.daemon import Effects, ToolResult, TurnPaused, hooks
-from mendcode.api.daemon.hooks import Fragment, ModelChoice, Point, ToolCall, ToolDecision, TurnEnd
+from mendcode.api.daemon.hooks import (
+    Fragment,
+    Keepsake,
+    ModelChoice,
+    ModelFailure,
+    Point,
+    ToolCall,
+    ToolDecision,
+    TurnEnd,
+)
 from mendcode.daemon.hidden import told_to_model
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
@@ -92,6 +101,30 @@ class Hooks:
             with self._skipping_failure(feature, hooks.REQUEST):
                 choice = await handler(scope, choice) or choice
         return choice
+
+    async def after_failure(self, failures: Sequence[ModelFailure]) -> bool:
+        for feature, scope, handler in self._handlers(hooks.AFTER_FAILURE):
+            recovery = None
+            with self._skipping_failure(feature, hooks.AFTER_FAILURE):
+                recovery = await handler(scope, failures)
+            if recovery and recovery.pause:
+                raise TurnPaused(self._session.services.secrets.mask(recovery.pause))
+            if recovery and recovery.retry:
+                return True
+        return False
+
+    async def before_compact(self) -> list[Keepsake]:
+        mask, joined = self._session.hidden.mask(), dict[str, dict[str, str]]()
+        for feature, scope, handler in self._handlers(hooks.BEFORE_COMPACT):
+            with self._skipping_failure(feature, hooks.BEFORE_COMPACT):
+                for title, items in await handler(scope):
+                    joined.setdefault(title, {}).update({mask(label): mask(text) for label, text in items.items()})
+        return [Keepsake(title, items) for title, items in joined.items() if items]
+
+    async def after_restart(self, feature: str) -> None:
+        with self._skipping_failure(feature, hooks.AFTER_RESTART):
+            for _, scope, handler in self._handlers(hooks.AFTER_RESTART, frozenset([feature])):
+                await handler(scope)
 
     async def before_tool(self, call: ToolCall, is_denied: Callable[[], bool]) -> list[ToolDecision]:
         """They are not asked about a call that is denied anyway."""

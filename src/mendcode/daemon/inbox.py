@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mendcode.api.daemon import CompactionRequest
 from mendcode.protocol.events import Event
 from mendcode.system.files import current_umask
 
@@ -29,6 +30,7 @@ class Input:
     blobs: Sequence[bytes] = field(default=(), repr=False)
     source: str | None = None  # the feature that wrote it, when it is not the user's
     tied_to: object = None  # the client without which it does not go on
+    compaction: CompactionRequest | None = None  # asked for in place of a message
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
     def event(self, kind: str = "user.message") -> Event:
@@ -57,6 +59,9 @@ class Inbox:
     def remove(self, item: Input) -> None:
         (self.steering if item.steers else self.follow_ups).remove(item)
         self.queued.pop(item.id, None)
+
+    def compaction(self) -> Input | None:
+        return next((item for item in self.follow_ups if item.compaction), None)
 
     def waiting(self) -> list[Input]:
         """In the order in which they would start turns: steering that came too late goes first."""

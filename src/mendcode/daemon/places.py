@@ -26,6 +26,7 @@ class Site:
     def __init__(self, services: Services, params: Mapping[str, Any], session: Session | None) -> None:
         self._services = services
         self.secrets = services.secrets
+        self.limits = services.limits
         self.caller = caller_of(params, session.caller if session else None)
         given = params.get("options", {})
         cleared = {key: None for key, value in given.items() if value is None}

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from mendcode.api.daemon import Child, Completion, Effects, Engine, Log, Question, ToolSpec, Workspace
+import anyio
+
+from mendcode.api.daemon import Child, Completion, Effects, Log, Question, ToolSpec, Workspace
+from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
-from mendcode.daemon.background import Work
-from mendcode.daemon.inbox import Input
+from mendcode.daemon.background import TIMER, Work
+from mendcode.daemon.inbox import Caller, Input
+from mendcode.daemon.model_context import ModelContext
 from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
 from mendcode.protocol.events import Event
 from mendcode.system.secrets import Mask
@@ -23,7 +28,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
-_mode_at_start: ContextVar[str] = ContextVar("mode_at_start", default="full")
+_mode_at_start: ContextVar[str | None] = ContextVar("mode_at_start", default=None)
+_LOOK_AT_CLOCK_SECONDS = 20  # the loop's own clock stands still while the machine sleeps
 
 
 class Scope:
@@ -32,16 +38,18 @@ class Scope:
         self._services = session.services
         self._feature = feature
         self._own_workspace: Workspace | None = None
+        self._own_caller: Caller | None = None
         self.states: dict[object, object] = {}
         self.folds: dict[object, object] = {}
         self.session = session.id
         self.log: Log = session.feed
         self.secrets = session.services.secrets
+        self.limits = session.services.limits
 
-    def within(self, workspace: Workspace) -> Scope:
+    def within(self, workspace: Workspace, caller: Caller | None = None) -> Scope:
         """For a caller whose environment must not become that of a turn which somebody else started."""
         scope = copy.copy(self)
-        scope._own_workspace = workspace
+        scope._own_workspace, scope._own_caller = workspace, caller
         return scope
 
     @property
@@ -51,6 +59,15 @@ class Scope:
     @property
     def http(self) -> Http:
         return self._services.http
+
+    @property
+    def model(self) -> ModelContext:
+        return ModelContext(self._session, self.workspace)
+
+    @property
+    def spending(self) -> Spending:
+        session = self._session
+        return Spending(self._services.store, session.id, session.options, is_child=session.is_child)
 
     @property
     def headless(self) -> bool:
@@ -73,6 +90,9 @@ class Scope:
         if kind not in self.folds:
             self.folds[kind] = kind()
         return cast(T, self.folds[kind])
+
+    def configure(self, options: Mapping[str, Any]) -> None:
+        self._session.configure(options)
 
     def at_rest(self) -> AbstractContextManager[None]:
         return self._session.at_rest()
@@ -119,13 +139,26 @@ class Scope:
         standing: bool = False,
         on_stop: Callable[[], None] | None = None,
     ) -> None:
+        if standing:
+            caller = self._own_caller or self._session.caller
+            self._session.standing.note(self._feature, caller, self.workspace.settings["permissionMode"])
         self._start(Work(self._feature, self.mask(label), kind, standing, on_stop), work)
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
         self._start(Work(self._feature, None), work)
 
+    def later(self, at: float, work: Callable[[], Awaitable[None]]) -> Callable[[], None]:
+        async def wait_and_work() -> None:
+            while (left := at - time.time()) > 0:
+                await anyio.sleep(min(left, _LOOK_AT_CLOCK_SECONDS))
+            await anyio.sleep(0)  # it may have been called off already
+            await work()
+
+        self._start(timer := Work(self._feature, None, TIMER), wait_and_work)
+        return timer.cancel_scope.cancel
+
     def _start(self, entry: Work, work: Callable[[], Awaitable[None]]) -> None:
-        mode = self._session.mode
+        mode = self.workspace.settings["permissionMode"] if self._own_caller else self._session.mode
 
         async def run() -> None:
             _mode_at_start.set(mode)
@@ -134,23 +167,20 @@ class Scope:
         self._session.background.start(entry, run)
 
     def wake(self, text: str) -> None:
-        # Nobody is watching a turn that starts by itself, so it gains nothing from a mode given since the work began.
-        caller, mode = self._session.caller, min(self._session.mode, _mode_at_start.get(), key=MODES.index)
-        caller = caller._replace(flags={**caller.flags, "permissionMode": mode})
+        caller, earlier = self._own_caller or self._session.caller, _mode_at_start.get()
+        if earlier or not self._own_caller:
+            # Nobody watches a turn that starts by itself, so it gains nothing from a mode given since the work began.
+            mode = min(self._session.mode, earlier or "full", key=MODES.index)
+            caller = caller._replace(flags={**caller.flags, "permissionMode": mode})
         self._session.submit(Input(text, caller, steers=True, source=self._feature))
 
     def tell(self, text: str) -> None:
         self.log.append({"type": "context.added", "source": self._feature, "text": text, "deferred": True})
 
-    async def complete(self, instructions: str, text: str) -> Completion:
-        loader, on = self._services.loader, self.workspace.features
-        feature, engine = loader.find("engines", self.workspace.settings["engine"], on)
-        # The workspace is pinned, so that a change of model meanwhile does not redirect the request.
-        context = self._session.scope(feature).within(self.workspace)
-        completion = await cast(Engine, engine).complete(
-            context, lambda api: loader.find("providers", api, on)[1], instructions, self.mask(text)
-        )
-        self.log.append({"type": "usage.added", "source": self._feature, "usage": completion.usage})
+    async def complete(self, instructions: str, text: str, role: str | None = None) -> Completion:
+        completion = await self.model.complete(instructions, self.mask(text), role)
+        used = {"source": self._feature, "model": completion.model, "usage": completion.usage}
+        self.log.append({"type": "usage.added", **used})
         return completion
 
     def progress(self, text: str) -> None:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import anyio
 
+from mendcode.daemon.background import TIMER
 from mendcode.daemon.dispatch import Dispatcher
 from mendcode.daemon.handlers import ROUTES
 from mendcode.daemon.listener import Listener
@@ -48,7 +49,7 @@ class Daemon:
         self._listener = Listener(endpoint) if endpoint else None
         self._dispatcher = Dispatcher(self, ROUTES)
         self._stopping = asyncio.Event()
-        self._has_served = False
+        self._has_served = self._has_resumed = False
 
     @property
     def is_stopping(self) -> bool:
@@ -90,6 +91,8 @@ class Daemon:
         _logger.info("daemon %s listening on %s", self.build, self.endpoint or "loopback only")
         asyncio.get_running_loop().call_later(_FIRST_CLIENT_SECONDS, self.note_served)
         try:
+            if self.lifetime != "hosted":
+                await self.resume_standing()
             async with anyio.create_task_group() as group:
                 if self._listener:
                     group.start_soon(self._listener.accept, self.attach)
@@ -97,6 +100,12 @@ class Daemon:
                 group.cancel_scope.cancel()
         finally:
             await self._shut_down()
+
+    async def resume_standing(self) -> None:
+        """A daemon that a one-shot command hosts does this only once a terminal attaches."""
+        if not self._has_resumed:
+            self._has_resumed = True
+            await self.sessions.resume_standing()
 
     def note_served(self) -> None:
         """Until its first client has come, a daemon that exits when idle waits for it."""
@@ -149,7 +158,7 @@ class Daemon:
     def _can_hand_over(self) -> bool:
         """Terminals and embedders reconnect, and standing work resumes. A command or a job would be cut off."""
         works = (work for session in self.sessions.loaded.values() for work in session.background.tasks)
-        return not self._has_command() and all(work.standing for work in works)
+        return not self._has_command() and all(work.standing or work.kind == TIMER for work in works)
 
     def _has_command(self) -> bool:
         return any(peer.is_one_shot and not peer.is_terminal for peer in self.peers)

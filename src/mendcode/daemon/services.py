@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
+from mendcode.daemon.accounts import Limits
 from mendcode.daemon.grants import KINDS, SavedRules
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
@@ -40,6 +41,7 @@ class Services:
         self.secrets = secrets
         self.loader = Loader(catalog)
         self.store = Store(data.database)
+        self.limits = Limits(self.store)
         self.vault = Vault(data.root, data.vault)
         self._readers = 0
         self._switching = anyio.Lock()

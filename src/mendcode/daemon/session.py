@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 
-from mendcode.api.daemon import TurnPaused, Workspace
+from mendcode.api.daemon import CompactionRequest, TurnPaused, Workspace
 from mendcode.api.daemon.hooks import TurnEnd
 from mendcode.daemon.background import Background
 from mendcode.daemon.feed import Feed
@@ -20,6 +20,7 @@ from mendcode.daemon.requests import Requests
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
+from mendcode.daemon.standing import StandingWork
 from mendcode.daemon.turn import RunningTurn
 from mendcode.protocol.events import Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
@@ -52,12 +53,15 @@ class Session:
         self.hidden = services.hidden(project_root(self.directory, caller.environment.get("HOME")), record.id)
         self.feed = Feed(services.store, record, services.secrets, self.hidden)
         self.inbox = Inbox()
-        self.background = Background(self.feed, on_change)
+        self.is_child = bool(record.child_of)
+        self.standing = StandingWork(services.store, record.key)
+        self.background = Background(self.feed, on_change, self.standing.settle)
         self.hooks = Hooks(self)
         self.requests = Requests(self.feed, self._advance)
         self.grants = Grants(self.feed)
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
         self.turn_started_at = 0
+        self.turn_compaction: CompactionRequest | None = None  # what the running turn is for, if it has no prompt
         self._turn_tied_to: object = None
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
@@ -172,7 +176,7 @@ class Session:
             self._driver = asyncio.create_task(self._drive())
             return False
         queued = None
-        if not item.source:
+        if not item.source and not item.compaction:
             if len(self.inbox) >= MAX_QUEUED:
                 raise UserError(f"{MAX_QUEUED} messages are already waiting. Let the turn end, or interrupt it.")
             delivery = {"delivery": "steer" if item.steers else "followUp"}
@@ -180,9 +184,20 @@ class Session:
         self.inbox.add(item, queued)
         return True
 
+    def compact(self, request: CompactionRequest, caller: Caller) -> bool:
+        """Returns whether it has to wait for the running turn's next step."""
+        if waiting := self.inbox.compaction():
+            self.inbox.remove(waiting)
+        return self.submit(Input("", caller, compaction=request))
+
+    async def until_idle(self) -> None:
+        if self._driver:
+            await asyncio.wait([self._driver])
+
     def drop(self, item: Input) -> None:
         """Take input out of the queue. The user's text stays in the log; a feature's note is kept for later."""
-        self.feed.append(item.event() if item.source else {"type": "input.dropped", "input": item.id})
+        if not item.compaction:
+            self.feed.append(item.event() if item.source else {"type": "input.dropped", "input": item.id})
         self.inbox.remove(item)
 
     def interrupt(self, *, clear_queue: bool) -> bool:
@@ -204,10 +219,9 @@ class Session:
                 self.drop(item)
 
     async def close(self) -> None:
-        self._is_closing = True
+        self._is_closing = self.standing.is_kept = True
         self.interrupt(clear_queue=False)
-        if self._driver:
-            await asyncio.wait([self._driver])
+        await self.until_idle()
         while self.background.tasks:  # work may start more as it ends
             await self.background.cancel(self.background.tasks)
 
@@ -217,8 +231,11 @@ class Session:
             self.on_change()
 
     def _begin(self, item: Input) -> None:
-        self.turn_started_at = self.feed.append({"type": "turn.started"})["at"]
-        self.feed.append(item.event(), item.blobs)
+        purpose = {"compacts": True} if item.compaction else {}
+        self.turn_started_at = self.feed.append({"type": "turn.started", **purpose})["at"]
+        if not item.compaction:
+            self.feed.append(item.event(), item.blobs)
+        self.turn_compaction = item.compaction
         self.caller, self.turn_inputs = item.caller, [item.id]
         self._turn_tied_to = self._turn_tied_to if item.source else item.tied_to
         self.grants.for_turn.clear()
@@ -281,7 +298,7 @@ class Session:
             self.feed.append(event)
         for item in self.inbox.waiting():
             # After an interrupt or a failure, only the user may start the model again.
-            if self._is_closing or (item.source and outcome["status"] != "completed"):
+            if self._is_closing or ((item.source or item.compaction) and outcome["status"] != "completed"):
                 self.drop(item)
         end["seconds"] = self._turn_seconds()
         end = self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
@@ -289,4 +306,4 @@ class Session:
         if not self._is_closing:
             store = self.services.store
             [first] = store.events.page(store.sessions.whole_spans(self._key), limit=1, types=["turn.finished"])
-            self.hooks.after_turn(TurnEnd(end["status"], first["seq"] == end["seq"]))
+            self.hooks.after_turn(TurnEnd(end["status"], first["seq"] == end["seq"], "compacts" in end))

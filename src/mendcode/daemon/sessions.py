@@ -18,8 +18,10 @@ from mendcode.api.daemon import hooks
 from mendcode.daemon.background import Work
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.permissions import MODES
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
+from mendcode.daemon.standing import stored_caller
 from mendcode.store.database import StoreError
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.vault import Holder
@@ -93,6 +95,7 @@ class Sessions:
             "lastSeq": record.last_seq,
             "parent": record.parent,
             "forkedAt": record.forked_at,
+            **({"childOf": record.child_of} if record.child_of else {}),
         }
 
     def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
@@ -141,6 +144,16 @@ class Sessions:
             return [str(error)]
         return []
 
+    async def resume_standing(self) -> None:
+        """Take up the standing work that the last daemon left."""
+        for name, feature, stored in self._store.standing.all():
+            try:
+                with self.using(name) as session:
+                    if not _has_standing(session, feature):
+                        await _resume(session, feature, stored)
+            except (UserError, OSError):  # its settings may be mended before the next start
+                _logger.exception("the work of %s in session %s could not be taken up", feature, name)
+
     async def reload(self) -> None:
         """Apply changed settings now, not at each session's next turn, and close what they switch off."""
         in_use: set[str] = set()
@@ -154,6 +167,24 @@ class Sessions:
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.loaded.values())))
+
+
+async def _resume(session: Session, feature: str, stored: Mapping[str, Any]) -> None:
+    if not session.is_prepared:
+        session.caller, earlier = stored_caller(stored)
+        session.prepare()
+        # A flag that loosened the mode ended with its command; one that tightened it still holds.
+        if MODES.index(earlier) < MODES.index(session.mode):
+            session.caller = session.caller._replace(flags={**session.caller.flags, "permissionMode": earlier})
+            session.prepare()
+    if feature in session.workspace.features:
+        await session.hooks.after_restart(feature)
+    if not _has_standing(session, feature):
+        session.standing.settle(feature)
+
+
+def _has_standing(session: Session, feature: str) -> bool:
+    return any(work.standing and work.feature == feature for work in session.background.tasks)
 
 
 def work_of(session: Session) -> list[Work]:

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, cast
 
-from mendcode.api.daemon import Context, Effects
-from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice
+from mendcode.api.daemon import CompactionRequest, Context, Effects
+from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice, ModelFailure
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import Block
 
@@ -23,6 +23,15 @@ class RunningTurn:
         self._pipeline = Pipeline(session)
         self._continuations = 0
         self.context: Context = session.scope(engine_feature)
+        self._compaction = session.turn_compaction
+        self.only_compacts = bool(self._compaction)
+
+    def take_compaction(self) -> CompactionRequest | None:
+        request, self._compaction = self._compaction, None
+        if not request and (item := self._session.inbox.compaction()):
+            self._session.inbox.remove(item)
+            return item.compaction
+        return request
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
         owners = self._loader.names("tools", self._session.workspace.features)
@@ -56,6 +65,9 @@ class RunningTurn:
 
     async def choose(self, choice: ModelChoice) -> ModelChoice:
         return await self._session.hooks.request(choice)
+
+    async def should_retry(self, failures: Sequence[ModelFailure]) -> bool:
+        return await self._session.hooks.after_failure(failures)
 
     async def should_continue(self) -> bool:
         self._continuations += 1

@@ -35,6 +35,8 @@ def check(value: Any, schema: Mapping[str, Any], where: str, warnings: list[str]
         return _check_text(value.strip(), schema, where)
     if (isinstance(value, float) and not math.isfinite(value)) or value < schema.get("minimum", 0):
         raise UserError(f"`{where}` must be at least {schema.get('minimum', 0)}.")
+    if value > schema.get("maximum", value):
+        raise UserError(f"`{where}` must be at most {schema['maximum']}.")
     return value
 
 

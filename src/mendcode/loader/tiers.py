@@ -42,7 +42,9 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
         return FeatureState(False, "off in safe mode")
     if level != "kernel" and (override := settings["tierOverrides"].get(manifest["id"])) is not None:
         return FeatureState(override, f"switched {'on' if override else 'off'} by an override")
-    if (switch := _lookup(settings, manifest.get("switch", ""))) is not None:
+    if isinstance(switch := _lookup(settings, manifest.get("switch", "")), list) and switch:
+        return FeatureState(True, f"{manifest['switch']} is set")
+    if isinstance(switch, bool):
         return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")
     if level == "opt-in":
         how = manifest.get("action") or f"mendcode tier {manifest['id']} on"
@@ -52,8 +54,8 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
     return FeatureState(True, "part of the kernel" if level == "kernel" else f"included in {tier}")
 
 
-def _lookup(settings: Mapping[str, Any], dotted: str) -> bool | None:
+def _lookup(settings: Mapping[str, Any], dotted: str) -> Any:
     value: Any = settings
     for key in dotted.split("."):
         value = value.get(key) if isinstance(value, Mapping) else None
-    return value if isinstance(value, bool) else None
+    return value

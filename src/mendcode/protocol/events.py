@@ -15,6 +15,7 @@ Usage = dict[str, float]
 
 # `inputTokens` includes what was read from and written to the cache; `outputTokens` includes reasoning.
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+SIZED = ("assistant.message", "context.compacted", "context.snipped")
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 _UNAPPROVED = "the turn was stopped while it waited for approval"
@@ -57,6 +58,14 @@ def add_usage(total: Mapping[str, float], more: Mapping[str, float]) -> Usage:
     return {key: count for key, count in summed.items() if key != "costUsd"}
 
 
+def context_tokens(event: Event) -> int:
+    """The size of the model's context just after one of the `SIZED` events; 0 when it does not say."""
+    if event["type"] != "assistant.message":
+        return int(event.get("after", 0))
+    usage = event.get("usage", {})
+    return int(usage.get("inputTokens", 0) + usage.get("outputTokens", 0))
+
+
 def patched(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A session's options after a `session.configured` event, in which null takes one away."""
     return {key: value for key, value in {**options, **changes}.items() if value is not None}
@@ -74,17 +83,24 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
     inputs: dict[str, Event] = {}
     turn: Event | None = None
     usage: Usage = {}
+    facts: Event = {}
     started = latest = 0
     for event in events:
         latest = event["at"]
+        if event["type"] in SIZED and (tokens := context_tokens(event)):
+            facts["contextTokens"] = tokens
         match event["type"]:
             case "turn.started":
                 turn, usage, started = {"type": "turn.finished", "status": "interrupted"}, {}, latest
+                facts = _picked(event, "compacts")
             case "turn.finished":
                 turn = None
             case "assistant.message":
                 usage = add_usage(usage, event["usage"]) if event.get("usage") else usage
                 calls |= {block["id"]: interrupted_call(block) for block in event["blocks"] if block["type"] == "call"}
+                facts |= _picked(event, "cacheMiss")
+            case "usage.added" if event.get("ofTurn"):
+                usage = add_usage(usage, event["usage"])
             case "tool.finished":
                 calls.pop(event["call"], None)
             case "request.opened":
@@ -95,13 +111,17 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
                 inputs[event["input"]] = {"type": "input.dropped", "input": event["input"]}
             case "user.message" | "input.dropped":
                 inputs.pop(event["input"], None)
-    end = [turn | {"usage": usage, "seconds": seconds_between(started, latest)}] if turn else []
+    end = [turn | facts | {"usage": usage, "seconds": seconds_between(started, latest)}] if turn else []
     unapproved = {event.get("call") for event in requests.values() if event["kind"] == "approval"}
     refusal = {"reason": _UNAPPROVED, "needsApproval": False, "allowedIn": None}
     for name in dropwhile(lambda name: name not in unapproved, calls):  # later calls waited behind it
         calls[name] |= {"text": f"Not run: {_UNAPPROVED}.", "refused": refusal}
     closed = [{"type": "request.closed", "request": name, "answer": None} for name in requests]
     return [*closed, *calls.values(), *inputs.values(), *end]
+
+
+def _picked(event: Event, name: str) -> Event:
+    return {name: event[name]} if name in event else {}
 
 
 def seconds_between(start: int, end: int) -> float:

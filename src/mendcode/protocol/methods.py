@@ -33,6 +33,7 @@ class SessionOptions(TypedDict, total=False):
     engine: str
     model: str
     effort: str | None  # None takes the session's own choice away
+    fast: bool | None
     permissionMode: PermissionMode
 
 
@@ -59,6 +60,7 @@ class Create(Caller, total=False):
     title: str
     options: SessionOptions
     reuseEmpty: bool
+    childOf: str  # the session whose caps this one's spending also counts against
 
 
 class OneSession(TypedDict):
@@ -68,6 +70,20 @@ class OneSession(TypedDict):
 class Configure(Caller):
     session: str
     options: SessionOptions
+
+
+class InSession(Caller):
+    session: str
+
+
+class Compact(InSession, total=False):
+    focus: str
+    wait: bool  # answer with the outcome, once there is one
+
+
+class UsageReport(TypedDict, total=False):
+    days: int
+    session: str
 
 
 class Rename(OneSession):

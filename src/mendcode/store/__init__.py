@@ -5,10 +5,12 @@ from pathlib import Path
 from mendcode.store.blobs import Blobs
 from mendcode.store.database import Database
 from mendcode.store.events import Events
+from mendcode.store.ledger import Ledger
 from mendcode.store.receipts import Receipts
 from mendcode.store.search import Search
 from mendcode.store.sessions import Sessions
 from mendcode.store.shelves import Shelves
+from mendcode.store.standing import Standing
 
 
 class Store:
@@ -18,7 +20,9 @@ class Store:
         self.database = Database(path)
         self.blobs = Blobs(self.database)
         self.sessions = Sessions(self.database)
-        self.events = Events(self.database, self.blobs)
+        self.ledger = Ledger(self.database)
+        self.standing = Standing(self.database)
+        self.events = Events(self.database, self.blobs, self.ledger)
         self.search = Search(self.database)
         self.shelves = Shelves(self.database)
         self.receipts = Receipts(self.database)

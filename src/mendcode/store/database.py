@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from mendcode.store.migrations import MIGRATIONS
+from mendcode.store.migrations import MIGRATIONS, inflated
 from mendcode.system import privacy
 from mendcode.system.data_directory import APPLICATION_ID
 from mendcode.system.encrypted import MissingKeyError, connect, is_encrypted, key_path, read_key
@@ -108,6 +108,7 @@ class Database:
                 f"{self.path} was written by a newer mendcode (format {version}; this one reads up to "
                 f"{len(MIGRATIONS)}) and was not changed. Upgrade mendcode, or use another directory with --dir."
             )
+        self._connection.create_scalar_function("inflated", inflated, 1, deterministic=True)  # type: ignore[arg-type]
         for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
             with self.transaction():
                 self.rows(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}; {script}")

@@ -8,6 +8,7 @@ from typing import Any
 from mendcode.protocol.events import Event, is_settled, patched
 from mendcode.store.blobs import Blobs
 from mendcode.store.database import Database
+from mendcode.store.ledger import Ledger
 from mendcode.store.search import indexed_text
 from mendcode.store.sessions import MAX_SEQ, Span, now
 from mendcode.system.text import one_line, scrub, to_json
@@ -23,9 +24,10 @@ _SELECT = """SELECT e.id, json_quote(type), at, iif(typeof(body) = 'blob' OR jso
 
 
 class Events:
-    def __init__(self, database: Database, blobs: Blobs) -> None:
+    def __init__(self, database: Database, blobs: Blobs, ledger: Ledger) -> None:
         self._database = database
         self._blobs = blobs
+        self._ledger = ledger
 
     def append(self, session: int, event: Event, blobs: Sequence[bytes] = ()) -> Event:
         """Commit one event with the blobs it names, and return it with its `seq` and `at`."""
@@ -45,6 +47,7 @@ class Events:
             if text := indexed_text(event):
                 self._database.rows("INSERT INTO search (rowid, text) VALUES (?, ?)", (event_id, text))
             self._update_index(session, event)
+            self._ledger.note(session, at, event)
         # Decoded from what was stored, so that a live subscriber and a later reader see the same event.
         fields = json.loads(encoded) | ({"text": scrub(long_text)} if long_text else {})
         return {"seq": seq, "type": event["type"], "at": at, **fields}

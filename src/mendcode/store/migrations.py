@@ -1,5 +1,16 @@
 """The schema, as numbered steps. A released step never changes; format N is the first N applied."""
 
+import zlib
+
+
+def inflated(body: str | bytes) -> str | None:
+    """An event's JSON, for steps that read it. A damaged one must not keep the rest from opening."""
+    try:
+        return body if isinstance(body, str) else zlib.decompress(body).decode()
+    except (zlib.error, ValueError):
+        return None
+
+
 MIGRATIONS = [
     """
     CREATE TABLE sessions (
@@ -48,5 +59,27 @@ MIGRATIONS = [
     """,
     """
     CREATE INDEX rewinds ON events (id) WHERE type = 'session.rewound';
+    """,
+    """
+    -- The session whose caps this one's spending counts against.
+    ALTER TABLE sessions ADD COLUMN child_of INTEGER;
+    CREATE INDEX children ON sessions (child_of) WHERE child_of IS NOT NULL;
+
+    -- Sums over the log, by quarter of an hour, so that they add up to days in any time zone. Session 0 is none.
+    CREATE TABLE ledger (
+        session INTEGER, quarter INTEGER, kind TEXT, name TEXT,
+        count, input, output, cache_read, cache_write, cost, unpriced, saved,
+        PRIMARY KEY (session, quarter, kind, name)
+    ) WITHOUT ROWID;
+    INSERT INTO ledger
+    SELECT id >> 32, at / 900000, 'model', coalesce(json ->> 'model', 'unknown'), count(*),
+           sum(coalesce(json ->> '$.usage.inputTokens', 0)), sum(coalesce(json ->> '$.usage.outputTokens', 0)),
+           sum(coalesce(json ->> '$.usage.cacheReadTokens', 0)), sum(coalesce(json ->> '$.usage.cacheWriteTokens', 0)),
+           total(json ->> '$.usage.costUsd'), sum(json ->> '$.usage.costUsd' IS NULL), 0
+    FROM (SELECT id, at, inflated(body) AS json FROM events WHERE type IN ('assistant.message', 'usage.added'))
+    WHERE iif(json_valid(json), json ->> '$.usage.inputTokens', 0) GROUP BY 1, 2, 4;
+
+    -- Work that the next daemon takes up.
+    CREATE TABLE standing (session INTEGER, feature TEXT, caller TEXT, PRIMARY KEY (session, feature)) WITHOUT ROWID;
     """,
 ]

@@ -6,11 +6,13 @@ import time
 from typing import Any, NamedTuple
 
 from mendcode.store.database import Database
+from mendcode.store.ledger import Ledger
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import scrub
 
 _COLUMNS = """key, id, cwd, title, options, created, updated, last_seq,
-              (SELECT id FROM sessions WHERE key = s.parent), iif(parent IS NULL, NULL, fork_seq)"""
+              (SELECT id FROM sessions WHERE key = s.parent), iif(parent IS NULL, NULL, fork_seq),
+              (SELECT id FROM sessions WHERE key = s.child_of)"""
 _MIN_PREFIX = 4
 MAX_SEQ = (1 << 32) - 1
 
@@ -34,6 +36,7 @@ class SessionRecord(NamedTuple):
     last_seq: int
     parent: str | None
     forked_at: int | None
+    child_of: str | None
 
 
 def now() -> int:
@@ -50,6 +53,10 @@ class Sessions:
     def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
         """A session that shares the parent's events up to `at`. Nothing is copied."""
         return self._insert(parent.cwd, parent.title, parent.options, parent.key, at)
+
+    def adopt(self, parent: int, child: int) -> None:
+        with self._database.transaction():
+            self._database.rows("UPDATE sessions SET child_of = ? WHERE key = ?", (parent, child))
 
     def _insert(self, cwd: str, title: str, options: dict[str, Any], parent: int | None, at: int) -> SessionRecord:
         session_id = os.urandom(6).hex()
@@ -80,7 +87,7 @@ class Sessions:
 
     def empty(self, cwd: str) -> list[SessionRecord]:
         """A directory's sessions in which nothing has happened, newest first."""
-        clause = f"""cwd = ? AND title = '' AND parent IS NULL AND NOT EXISTS (
+        clause = f"""cwd = ? AND title = '' AND parent IS NULL AND child_of IS NULL AND NOT EXISTS (
             SELECT 1 FROM events e WHERE e.id BETWEEN s.key << 32 AND (s.key << 32) + {MAX_SEQ}
             AND type != 'session.configured'
         ) ORDER BY key DESC"""
@@ -139,6 +146,8 @@ class Sessions:
         """Hide the session at once. `Events.purge` then removes whatever no fork needs."""
         with self._database.transaction():
             self._database.rows("UPDATE sessions SET deleted = 1, title = '', cwd = '' WHERE key = ?", (key,))
+            self._database.rows("DELETE FROM standing WHERE session = ?", (key,))
+            Ledger(self._database).pass_on(key)
 
     def _select(self, clause: str, *bindings: Any) -> list[SessionRecord]:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM sessions s WHERE NOT deleted AND {clause}", bindings)

@@ -2,7 +2,7 @@
 
 from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import Completion, Context, Log, Place, Question, Workspace
-from mendcode.api.daemon.engines import Engine, ModelFacts, Turn, TurnPaused
+from mendcode.api.daemon.engines import CompactionRequest, Engine, ModelFacts, Part, Turn, TurnPaused
 from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
 from mendcode.api.daemon.tools import Arguments, Effects, Picture, Relay, Tool, ToolResult, ToolSpec
 from mendcode.system.child import Child
@@ -11,6 +11,7 @@ from mendcode.system.errors import UserError
 __all__ = [
     "Arguments",
     "Child",
+    "CompactionRequest",
     "Completion",
     "Context",
     "Effects",
@@ -19,6 +20,7 @@ __all__ = [
     "Log",
     "Method",
     "ModelFacts",
+    "Part",
     "Picture",
     "Place",
     "PlaceMethod",

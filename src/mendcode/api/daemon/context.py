@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +15,9 @@ from mendcode.system.errors import UserError
 from mendcode.system.paths import find_program, located, without_project
 
 if TYPE_CHECKING:
+    from mendcode.api.daemon.engines import ModelFacts
+    from mendcode.api.daemon.hooks import Keepsake
+    from mendcode.api.daemon.limits import Limits, Spending
     from mendcode.api.daemon.tools import Effects, ToolSpec
     from mendcode.system.child import Child
     from mendcode.system.http import Http
@@ -71,6 +74,7 @@ class Question(NamedTuple):
 class Completion(NamedTuple):
     text: str
     usage: Usage
+    model: str = ""
 
 
 class Log(Protocol):
@@ -88,7 +92,23 @@ class Log(Protocol):
     async def read(self, after: int = 0, *, types: Sequence[str] | None = None, undone: bool = False) -> list[Event]:
         """The conversation as it stands. With `undone`, also the events that were rewound."""
 
+    def newest(self, *types: str) -> AsyncIterator[Event]:
+        """The conversation's events of these types, newest first, read only as far as they are wanted."""
+
     def blob(self, name: str) -> bytes: ...
+
+
+class ModelContext(Protocol):
+    """The session's model, and what fills its window."""
+
+    def facts(self, model: str | None = None) -> ModelFacts:
+        """Of the session's model, or of another. Raises `UserError` when it cannot be used."""
+
+    async def keepsakes(self) -> list[Keepsake]:
+        """What the `before_compact` hooks want kept."""
+
+    def compact(self, reason: str) -> None:
+        """Have the conversation compacted: before the running turn's next step, or else in a turn of its own."""
 
 
 class Place(Protocol):
@@ -104,6 +124,9 @@ class Place(Protocol):
     def secrets(self) -> Secrets:
         """Add any key that did not come from the environment, and it is masked in logs and errors."""
 
+    @property
+    def limits(self) -> Limits: ...
+
 
 class Context(Place, Protocol):
     """One feature's capabilities in one session."""
@@ -113,6 +136,12 @@ class Context(Place, Protocol):
 
     @property
     def log(self) -> Log: ...
+
+    @property
+    def model(self) -> ModelContext: ...
+
+    @property
+    def spending(self) -> Spending: ...
 
     @property
     def headless(self) -> bool:
@@ -130,6 +159,9 @@ class Context(Place, Protocol):
 
     def fold(self, kind: Callable[[], T]) -> T:
         """Like `state`, for what is rebuilt from the log: it is also dropped when the conversation is rewound."""
+
+    def configure(self, options: Mapping[str, Any]) -> None:
+        """Give settings a value for this session alone; None takes one away."""
 
     def at_rest(self) -> AbstractContextManager[None]:
         """Keep turns from starting meanwhile. Raises `UserError` when one is running, or somebody else does this."""
@@ -167,19 +199,29 @@ class Context(Place, Protocol):
         """Run work that outlives the turn. Standing work also keeps a daemon that exits when idle alive.
 
         The user sees it listed, and may stop it: then `on_stop` is called, and the work is cancelled.
+        If the daemon stops during standing work, the next one runs the feature's `after_restart` hook.
         """
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run brief work that nobody would miss. It is not listed, and is cancelled rather than waited for."""
 
+    def later(self, at: float, work: Callable[[], Awaitable[None]]) -> Callable[[], None]:
+        """Run brief work at a Unix time, or soon after a sleep that passed it. Returns a function that calls it off.
+
+        It keeps the session loaded, but no daemon waits for it.
+        """
+
     def wake(self, text: str) -> None:
-        """Tell the model something: at its next step, or in a new turn when the session is idle."""
+        """Tell the model something: at its next step, or in a new turn when the session is idle.
+
+        In a method that was given an `environment`, that turn is the caller's.
+        """
 
     def tell(self, text: str) -> None:
         """Tell the model something whenever it is next asked. No turn starts or goes on for it."""
 
-    async def complete(self, instructions: str, text: str) -> Completion:
-        """One short answer from the session's own model, outside the conversation. Raises `UserError`.
+    async def complete(self, instructions: str, text: str, role: str | None = None) -> Completion:
+        """One short answer outside the conversation, from the role's model or else the session's. Raises `UserError`.
 
         Its usage is logged for you. The text is empty when the model refused or did not finish.
         """

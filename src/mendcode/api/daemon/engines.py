@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mendcode.api.daemon.context import Completion, Context, Workspace
-from mendcode.api.daemon.hooks import Fragment, ModelChoice
+from mendcode.api.daemon.hooks import Fragment, ModelChoice, ModelFailure
 from mendcode.api.daemon.tools import Effects
 from mendcode.protocol.events import Block
 from mendcode.system.errors import UserError
@@ -25,6 +25,22 @@ class ModelFacts(NamedTuple):
     context_window: int | None = None
     efforts: Sequence[str] = ()
     effort: str | None = None
+    compacts_at: int | None = None  # tokens; None when nothing is compacted by itself
+    is_known_to_reason: bool = False  # else `efforts` may be a guess
+    address: str = ""  # where its requests go
+
+
+class Part(NamedTuple):
+    """Something that takes room in the model's window."""
+
+    kind: str
+    name: str
+    tokens: int
+
+
+class CompactionRequest(NamedTuple):
+    reason: str  # "asked" for the user's own
+    focus: str = ""
 
 
 class Turn(Protocol):
@@ -32,6 +48,13 @@ class Turn(Protocol):
 
     @property
     def context(self) -> Context: ...
+
+    @property
+    def only_compacts(self) -> bool:
+        """The turn has no prompt: it was started for what `take_compaction` gives."""
+
+    def take_compaction(self) -> CompactionRequest | None:
+        """A compaction that was asked for. One that is never taken gets a turn of its own."""
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
         """The manifest entry of each tool that is on, by name. Imports nothing."""
@@ -57,6 +80,9 @@ class Turn(Protocol):
 
     async def choose(self, choice: ModelChoice) -> ModelChoice: ...
 
+    async def should_retry(self, failures: Sequence[ModelFailure]) -> bool:
+        """Call when a step has failed for good. Raises `TurnPaused` when a hook would rather wait."""
+
     async def should_continue(self) -> bool:
         """Call when the model is done: a hook may append a note and keep it going."""
 
@@ -70,6 +96,9 @@ class Engine(Protocol):
 
     def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
         """The same model, with what is known of it without the network. Raises as `choose_model` does."""
+
+    async def contents(self, turn: Turn) -> list[Part]:
+        """What the next request would hold. The turn is not a running one, and nothing may be changed through it."""
 
     async def complete(
         self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str

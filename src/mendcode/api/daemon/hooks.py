@@ -33,6 +33,29 @@ class StepDecision(NamedTuple):
 class ModelChoice(NamedTuple):
     model: str
     effort: str | None
+    long_cache: bool = False  # pay for the provider's longer cache lifetime, if it has one
+
+
+class ModelFailure(NamedTuple):
+    """A model's request that failed for good, after its retries."""
+
+    model: str
+    kind: str  # as `errorKind`
+    text: str
+    resets_at: float | None = None  # when the limit that it met ends
+
+
+class Recovery(NamedTuple):
+    retry: bool = False  # ask the `request` hooks again, and repeat the step
+    pause: str | None = None  # pause the turn instead of failing it, for this reason
+
+
+class Keepsake(NamedTuple):
+    """Facts that a compaction carries word for word. Those with the same title are joined."""
+
+    title: str
+    # A short label for the user, with the text for the model. Each is kept whole or not at all, the first ones first.
+    items: Mapping[str, str]
 
 
 class ToolCall(NamedTuple):
@@ -52,6 +75,7 @@ class ToolDecision(NamedTuple):
 class TurnEnd(NamedTuple):
     status: str
     is_first: bool
+    only_compacted: bool = False
 
 
 # Returns the text to send, or None to consume the input. Raising rejects it.
@@ -64,6 +88,10 @@ CONTEXT = Point[Callable[[Context], Awaitable[Sequence[Fragment]]]]("context")
 BEFORE_STEP = Point[Callable[[Context, int], Awaitable[StepDecision | None]]]("before_step")
 # If it raises, it is skipped.
 REQUEST = Point[Callable[[Context, ModelChoice], Awaitable[ModelChoice | None]]]("request")
+# Gets this step's failures, oldest first. The first decision wins. If it raises, it is skipped.
+AFTER_FAILURE = Point[Callable[[Context, Sequence[ModelFailure]], Awaitable[Recovery | None]]]("after_failure")
+# If it raises, it is skipped.
+BEFORE_COMPACT = Point[Callable[[Context], Awaitable[Sequence[Keepsake]]]]("before_compact")
 # If it raises, the call is denied.
 BEFORE_TOOL = Point[Callable[[Context, ToolCall], Awaitable[ToolDecision | None]]]("before_tool")
 # Surrounds each permitted call that writes or runs a command, with its `after_tool` hooks. For an engine that does
@@ -76,6 +104,12 @@ AFTER_TOOL = Point[Callable[[Context, ToolCall, ToolResult], Awaitable[ToolResul
 BEFORE_FINISH = Point[Callable[[Context], Awaitable[str | None]]]("before_finish")
 # Runs once the end is stored. It cannot wait, only start work. If it raises, it is skipped.
 AFTER_TURN = Point[Callable[[Context, TurnEnd], None]]("after_turn")
+# Runs in each session where the last daemon left standing work of the feature's. The environment is the daemon's own,
+# with the session's last PATH, so a key may be missing. If it raises, it is skipped.
+AFTER_RESTART = Point[Callable[[Context], Awaitable[None]]]("after_restart")
 # Gets the data directory and a deleted session's id. It runs, on or off, if the directory has a folder named after
 # the feature, since only the feature can remove what it keeps there. If it raises, it is skipped.
 AFTER_DELETE = Point[Callable[[Path, str], Awaitable[None]]]("after_delete")
+
+# A feature is not loaded ahead of a turn for these alone.
+RARE = frozenset(point.name for point in (AFTER_FAILURE, BEFORE_COMPACT, AFTER_RESTART, AFTER_DELETE))

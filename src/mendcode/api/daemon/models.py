@@ -44,7 +44,13 @@ class ResultsMessage(NamedTuple):
     results: Sequence[CallResult]
 
 
-Message = UserMessage | AssistantMessage | ResultsMessage
+class EffortChange(NamedTuple):
+    """Only for a model whose profile has `effortUpdates`: it changes the effort without losing the cache."""
+
+    effort: str
+
+
+Message = UserMessage | AssistantMessage | ResultsMessage | EffortChange
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,9 @@ class ModelRequest(NamedTuple):
     effort: str | None
     session: str
     is_aside: bool = False  # outside the conversation, so screens are told nothing of it
+    # "read": use the cache, but add nothing to it, since no request will extend this one
+    cache: Literal["none", "read", "usual", "long"] = "usual"
+    is_fast: bool = False
 
 
 Stop = Literal["end", "length", "pause", "refusal"]
@@ -87,18 +96,25 @@ class Reply(NamedTuple):
     usage: Usage  # empty when the server gave none
 
 
-Failure = Literal["transient", "unreachable", "rate_limit", "quota", "overflow", "auth", "rejected"]
+Failure = Literal["transient", "unreachable", "rate_limit", "usage_limit", "quota", "overflow", "auth", "rejected"]
 
 
 class ModelError(UserError):
     def __init__(
-        self, failure: Failure, message: str, *, status: int | None = None, retry_after: float | None = None
+        self,
+        failure: Failure,
+        message: str,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        resets_at: float | None = None,
     ) -> None:
         super().__init__(message)
         self.failure: Failure = failure
         self.kind = failure
         self.status = status
         self.retry_after = retry_after
+        self.resets_at = resets_at  # of a usage limit, as Unix time
 
 
 OnDelta = Callable[[Literal["text", "reasoning"], str], None]

@@ -2,6 +2,7 @@
 
 from mendcode.daemon.dispatch import Route
 from mendcode.daemon.handlers import (
+    context,
     control,
     doctor,
     history,
@@ -11,6 +12,7 @@ from mendcode.daemon.handlers import (
     shelves,
     trust,
     turns,
+    usage,
     variables,
     warm,
 )
@@ -61,6 +63,10 @@ ROUTES = {
     "env.set": Route(methods.SetVariables, variables.store, "local", mutates=True, keeps_receipts=False),
     "env.remove": Route(methods.RemoveVariable, variables.remove, "local", mutates=True),
     "session.prompt": Route(methods.Prompt, turns.prompt, "local", mutates=True),
+    "session.compact": Route(methods.Compact, context.compact, "local", mutates=True),
+    "session.context": Route(methods.InSession, context.contents, "local"),
+    "usage.report": Route(methods.UsageReport, usage.report, "local"),
+    "limits.list": Route(methods.NoParams, usage.limits, "local"),
     "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
     "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),
     "request.answer": Route(methods.Answer, turns.answer, "remote", mutates=True),

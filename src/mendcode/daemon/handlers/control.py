@@ -28,6 +28,8 @@ async def hello(daemon: Daemon, peer: Peer, params: methods.Hello) -> dict[str, 
     peer.has_greeted = True
     peer.is_one_shot = params.get("oneShot", False)
     peer.is_terminal = params.get("terminal", False)
+    if peer.is_terminal:
+        await daemon.resume_standing()
     daemon.note_served()
     warnings, daemon.warnings = daemon.warnings, []
     return {**_identity(daemon), "warnings": warnings}

@@ -40,10 +40,16 @@ def _checked(daemon: Daemon, params: Mapping[str, Any], session: Session | None)
 async def create(daemon: Daemon, _peer: Peer, params: methods.Create) -> dict[str, Any]:
     site, records = _checked(daemon, params, None), daemon.services.store.sessions
     cwd = str(site.workspace.directory)
-    empty = (daemon.sessions.load(record.id) for record in (records.empty(cwd) if params.get("reuseEmpty") else ()))
+    parent = records.find(params["childOf"]) if "childOf" in params else None
+    reusable = records.empty(cwd) if params.get("reuseEmpty") and not parent else ()
+    empty = (daemon.sessions.load(record.id) for record in reusable)
     # A command that the user ran is in the log only once it has ended.
     session = next((each for each in empty if not each.background.listed()), None)
-    session = session or daemon.sessions.load(records.create(cwd, "").id)
+    if not session:
+        record = records.create(cwd, "")
+        if parent:
+            records.adopt(parent.key, record.key)
+        session = daemon.sessions.load(record.id)
     session.caller = site.caller
     session.configure(dict.fromkeys(session.options) | site.options)
     if title := title_of(params):
@@ -80,14 +86,14 @@ async def describe(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[s
     session = daemon.sessions.named_in(params)
     site = Site(daemon.services, params, session)
     settings = site.workspace.settings
-    found: dict[str, Any] = dict.fromkeys(("model", "problem", "contextWindow"))
-    found |= {"efforts": [], "effort": settings.get("effort")}
+    found: dict[str, Any] = dict.fromkeys(("model", "problem", "contextWindow", "compactAt"))
+    found |= {"efforts": [], "effort": settings.get("effort"), "fast": settings.get("fast", False)}
     try:
         feature, engine = site.engine()
         facts = engine.describe(site.workspace, session.scope(feature).within(site.workspace) if session else None)
     except UserError as error:
         found["problem"] = site.secrets.mask(str(error))
     else:
-        found |= {"model": facts.name, "contextWindow": facts.context_window}
+        found |= {"model": facts.name, "contextWindow": facts.context_window, "compactAt": facts.compacts_at}
         found |= {"efforts": list(facts.efforts), "effort": facts.effort}
     return found | {"permissionMode": settings["permissionMode"], "warnings": site.warnings}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio.lowlevel
 
+from mendcode.api.daemon import hooks
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
 from mendcode.daemon.validation import validator
@@ -24,7 +25,7 @@ async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, 
     for feature in on:
         manifest = loader.catalog.features[feature]
         listed = [name for name, entry in manifest.get("tools", {}).items() if entry.get("listed") in (True, *on)]
-        if listed or "hooks" in manifest or feature == engine:
+        if listed or not hooks.RARE.issuperset(manifest.get("hooks", ())) or feature == engine:
             with contextlib.suppress(UserError):  # the turn reports it
                 registry = loader.load(feature)
                 for name in listed:

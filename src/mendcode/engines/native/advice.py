@@ -9,7 +9,9 @@ from mendcode.protocol.events import Event
 
 def explained(error: ModelError, model: Model, session: str, ends: Sequence[Event]) -> ModelError:
     """`ends` are the session's `turn.finished` events."""
-    return ModelError(error.failure, f"{error} {_advice(error, model, session, ends)}".rstrip())
+    return ModelError(
+        error.failure, f"{error} {_advice(error, model, session, ends)}".rstrip(), resets_at=error.resets_at
+    )
 
 
 def _advice(error: ModelError, model: Model, session: str, ends: Sequence[Event]) -> str:
@@ -25,7 +27,7 @@ def _advice(error: ModelError, model: Model, session: str, ends: Sequence[Event]
             )
         case "quota":
             return "The account's quota or credit is used up. Top it up, or choose another model."
-        case "rate_limit":
+        case "rate_limit" | "usage_limit":
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + (error.retry_after or 60)))
             return f"The provider is limiting the rate of requests. Try again after {when}, or choose another model."
         case "overflow":

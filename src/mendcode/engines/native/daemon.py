@@ -1,7 +1,18 @@
 import importlib
 from collections.abc import Callable, Iterator
 
-from mendcode.api.daemon import Completion, Context, Finding, ModelFacts, Place, Registry, Turn, UserError, Workspace
+from mendcode.api.daemon import (
+    Completion,
+    Context,
+    Finding,
+    ModelFacts,
+    Part,
+    Place,
+    Registry,
+    Turn,
+    UserError,
+    Workspace,
+)
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
 from mendcode.engines.native.endpoints import APIS, shown_url
 from mendcode.engines.native.loop import run_turn
@@ -22,7 +33,12 @@ class NativeEngine:
     def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
         model = chosen_model(workspace)
         effort = nearest_effort(workspace.settings.get("effort"), model)
-        return ModelFacts(model.name, known_window(context, model), offered_efforts(model), effort)
+        return ModelFacts(
+            model.name, known_window(context, model), offered_efforts(model), effort, address=model.address
+        )
+
+    async def contents(self, turn: Turn) -> list[Part]:
+        return []
 
     async def complete(
         self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mendcode.api.daemon.models import AssistantMessage, Message, UserMessage
+from mendcode.api.daemon.models import AssistantMessage, Message, ResultsMessage, UserMessage
 from mendcode.protocol.events import Block
 
 _CHARACTERS_PER_TOKEN = 4
@@ -17,7 +17,7 @@ def tokens_in_message(message: Message) -> int:
         return _tokens(len(message.text))
     if isinstance(message, AssistantMessage):
         return tokens_in_blocks(block for block in message.blocks if block["type"] != "reasoning")
-    return _tokens(sum(len(result.text) for result in message.results))
+    return _tokens(sum(len(each.text) for each in message.results)) if isinstance(message, ResultsMessage) else 0
 
 
 def tokens_in_prefix(system: str, tools: Sequence[object]) -> int:

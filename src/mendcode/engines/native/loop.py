@@ -4,8 +4,8 @@ import itertools
 import re
 
 from mendcode.api.daemon import Turn, TurnPaused, UserError
-from mendcode.api.daemon.hooks import ModelChoice
-from mendcode.api.daemon.models import Model, Reply
+from mendcode.api.daemon.hooks import ModelChoice, ModelFailure
+from mendcode.api.daemon.models import Model, ModelError, Reply
 from mendcode.engines.native.conversation import Conversation
 from mendcode.engines.native.endpoints import unlocked
 from mendcode.engines.native.models import nearest_effort, resolve_model
@@ -25,6 +25,7 @@ async def run_turn(turn: Turn) -> None:
     conversation = context.fold(Conversation)
     fragments = await turn.fragments()
     chosen_for: object = None
+    failures: list[ModelFailure] = []
     for number in itertools.count():
         if number >= (most := context.workspace.settings["maxSteps"]):
             raise TurnPaused(f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.")
@@ -41,7 +42,14 @@ async def run_turn(turn: Turn) -> None:
             prefix = await current_prefix(turn, conversation, model, fragments)
             chosen_for = (workspace, choice, conversation.frozen)
         await conversation.catch_up(context.log)
-        reply = await Step(turn, conversation, model, prefix, nearest_effort(choice.effort, model)).run()
+        try:
+            reply = await Step(turn, conversation, model, prefix, nearest_effort(choice.effort, model)).run()
+        except ModelError as error:
+            failures.append(ModelFailure(model.name, error.kind, str(error), error.resets_at))
+            if await turn.should_retry(failures):
+                continue
+            raise
+        failures = []
 
         # The calls decide whether to go on, since servers' finish reasons cannot be trusted.
         if calls := [block for block in reply.blocks if block["type"] == "call"]:

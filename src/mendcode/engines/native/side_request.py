@@ -31,4 +31,4 @@ async def complete(context: Context, providers: Callable[[str], Provider], instr
     request = ModelRequest(model, instructions, [], [UserMessage(text)], effort, session, is_aside=True)
     reply = await providers(model.api)(context, request, lambda _kind, _text: None)
     usage = counted_usage(model, tokens_in_prefix(instructions, []) + tokens_in_message(request.messages[0]), reply)
-    return Completion(message_text(reply.blocks) if reply.stop == "end" else "", usage)
+    return Completion(message_text(reply.blocks) if reply.stop == "end" else "", usage, model.name)

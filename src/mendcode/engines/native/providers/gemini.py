@@ -13,6 +13,7 @@ from mendcode.api.daemon.models import (
     ModelError,
     ModelRequest,
     OnDelta,
+    ResultsMessage,
     Stop,
     UserMessage,
 )
@@ -67,13 +68,15 @@ def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
             role, parts = "user", [{"text": message.text}, *_images(message.images)]
         elif isinstance(message, AssistantMessage):
             role, parts = "model", _model_parts(message.blocks)
-        else:
+        elif isinstance(message, ResultsMessage):
             responses = [
                 {"id": each.call, "name": each.name, "response": {"error" if each.is_error else "output": each.text}}
                 for each in message.results
             ]
             pictures = _images([image for each in message.results for image in each.images])
             role, parts = "user", [*({"functionResponse": response} for response in responses), *pictures]
+        else:
+            continue
         if sent and sent[-1]["role"] == role:
             sent[-1]["parts"] += parts
         else:

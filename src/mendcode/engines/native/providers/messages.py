@@ -13,6 +13,7 @@ from mendcode.api.daemon.models import (
     ModelError,
     ModelRequest,
     OnDelta,
+    ResultsMessage,
     Stop,
     UserMessage,
 )
@@ -71,8 +72,10 @@ def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
             role, content = "user", _content(message.text, message.images)
         elif isinstance(message, AssistantMessage):
             role, content = "assistant", [_block(block) for block in message.blocks]
-        else:
+        elif isinstance(message, ResultsMessage):
             role, content = "user", [_result(result) for result in message.results]
+        else:
+            continue
         if sent and sent[-1]["role"] == role:
             sent[-1]["content"] += content
         else:

@@ -4,7 +4,16 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from mendcode.api.daemon.models import AssistantMessage, Image, Message, Model, ModelRequest, OnDelta, UserMessage
+from mendcode.api.daemon.models import (
+    AssistantMessage,
+    EffortChange,
+    Image,
+    Message,
+    Model,
+    ModelRequest,
+    OnDelta,
+    UserMessage,
+)
 from mendcode.engines.native.providers.errors import error_from_event
 from mendcode.engines.native.providers.wire import (
     CUT_OFF,
@@ -38,6 +47,8 @@ def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
             items.append({"role": "user", "content": _parts(message.text, message.images)})
         elif isinstance(message, AssistantMessage):
             items += [_item(block) for block in message.blocks if block["type"] != "text" or block["text"].strip()]
+        elif isinstance(message, EffortChange):
+            items.append({"type": "configuration_update", "reasoning": {"effort": message.effort}})
         else:
             for result in message.results:
                 output = _parts(result.text, result.images) if result.images else result.text

@@ -1,0 +1,45 @@
+"""The kernel's side of `api.daemon.context.ModelContext`, and of requests outside the conversation."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from mendcode.api.daemon import CompactionRequest, Completion, Context, Engine, ModelFacts, Workspace
+from mendcode.api.daemon.hooks import Keepsake
+
+if TYPE_CHECKING:
+    from mendcode.daemon.session import Session
+
+
+class ModelContext:
+    def __init__(self, session: Session, workspace: Workspace) -> None:
+        self._session = session
+        self._workspace = workspace
+
+    def facts(self, model: str | None = None) -> ModelFacts:
+        engine, context = self._engine(model)
+        return engine.describe(context.workspace, context)
+
+    async def keepsakes(self) -> list[Keepsake]:
+        return await self._session.hooks.before_compact()
+
+    def compact(self, reason: str) -> None:
+        self._session.compact(CompactionRequest(reason), self._session.caller)
+
+    async def complete(self, instructions: str, text: str, role: str | None) -> Completion:
+        loader, workspace = self._session.services.loader, self._workspace
+        engine, context = self._engine(workspace.settings["modelRoles"].get(role))
+        return await engine.complete(
+            context, lambda api: loader.find("providers", api, workspace.features)[1], instructions, text
+        )
+
+    def _engine(self, model: str | None) -> tuple[Engine, Context]:
+        """The workspace is pinned, so that a change of model meanwhile does not redirect a request."""
+        workspace = self._workspace
+        if model:  # chosen by the user or a feature, never by an untrusted project
+            settings, own = ({**each, "model": model} for each in (workspace.settings, workspace.own_settings))
+            workspace = dataclasses.replace(workspace, settings=settings, own_settings=own)
+        loader = self._session.services.loader
+        feature, engine = loader.find("engines", workspace.settings["engine"], workspace.features)
+        return engine, self._session.scope(feature).within(workspace)

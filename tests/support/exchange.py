@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 
 APIS = ["chat", "responses", "messages", "gemini"]
 HISTORY_FIELDS = {"chat": "messages", "responses": "input", "messages": "messages", "gemini": "contents"}
+_MARK = re.compile(rb',"cache_control":\{[^{}]*\}')
 
 
 @dataclass
@@ -16,7 +18,9 @@ class Request:
     raw: bytes
 
     def __post_init__(self):
-        self.body = json.loads(self.raw.decode())  # strict UTF-8, as the real APIs are
+        self.marked = json.loads(self.raw.decode())  # strict UTF-8, as the real APIs are
+        self.unmarked = _MARK.sub(b"", self.raw)
+        self.body = json.loads(self.unmarked.decode())
         self.text = json.dumps(self.body, ensure_ascii=False)
         self.history = self.body[HISTORY_FIELDS[self.api]]
         self.model = self.body.get("model") or self.path.rpartition("/")[2].partition(":")[0]
@@ -25,7 +29,8 @@ class Request:
     def system(self):
         if self.api == "gemini":
             return self.body["systemInstruction"]["parts"][0]["text"]
-        return self.body.get("system") or self.body.get("instructions") or self.history[0]["content"]
+        system = self.body.get("system") or self.body.get("instructions") or self.history[0]["content"]
+        return system if isinstance(system, str) else system[0]["text"]
 
     @property
     def tools(self):

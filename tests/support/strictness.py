@@ -46,6 +46,7 @@ def _text(text):
 
 def check(request):
     require(not re.search("[\ud800-\udfff]", request.text), "the body has a lone surrogate")
+    require(request.raw.count(b'"cache_control":{') <= 4, "at most 4 blocks may have cache_control")
     calls = _Calls()
     {"chat": _chat, "responses": _responses, "messages": _messages, "gemini": _gemini}[request.api](request, calls)
     calls.settled()
@@ -58,7 +59,8 @@ def _chat(request, calls):
     )
     for before, message in zip(roles, request.history[1:], strict=False):
         if message["role"] == "tool":
-            require(isinstance(message["content"], str), "a tool message is text only")
+            parts = message["content"] if isinstance(message["content"], list) else []
+            require(all(part["type"] == "text" for part in parts), "a tool message is text only")
             calls.answered(message["tool_call_id"], message["content"])
             continue
         calls.settled()
@@ -79,6 +81,9 @@ def _responses(request, calls):
             calls.made(item["call_id"], item["name"], item["arguments"])
         elif kind == "function_call_output":
             calls.answered(item["call_id"], item["output"])
+        elif kind == "configuration_update":
+            calls.settled()
+            require(request.history[position - 1].get("type") != kind, "two updates in a row")
         else:
             calls.settled()
             _text(item["content"] if isinstance(item["content"], str) else item["content"][0]["text"])

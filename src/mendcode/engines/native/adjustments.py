@@ -10,10 +10,13 @@ from mendcode.protocol.events import Event
 _UNWANTED = r"unknown|unrecogni[sz]ed|unsupported|unexpected|not (?:supported|permitted|allowed)|extra|does not support"
 # Fields that a request works without.
 _OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", "cache_control", "output_config", "reasoning_effort")
+_ABOUT_SPEED = r"service.?tier|\bspeed\b|fast.mode"
 
 
 def learned_profile(model: Model, adjustments: Iterable[Event]) -> dict[str, Any]:
     profile = dict(model.profile)
+    if model.api != "responses":
+        profile.pop("effortUpdates", None)
     for event in adjustments:
         if event["model"] == model.name:
             profile |= event.get("profile", {})
@@ -39,6 +42,10 @@ def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, An
         return {"drop": "images", "text": "The images so far are left out from here on."}
     if error.failure == "overflow":
         return None
+    if request.is_fast and re.search(_ABOUT_SPEED, said):
+        return {"profile": {"fastTier": False}, "text": "Its usual speed is used instead."}
+    if "configuration_update" in said and profile.get("effortUpdates"):
+        return {"profile": {"effortUpdates": False}, "drop": "reasoning", "text": "The effort is now set directly."}
     if "reasoning_content" in said:
         replay = not profile.get("replayReasoning")
         text = f"Reasoning is {'now' if replay else 'no longer'} sent back to the model."

@@ -20,7 +20,7 @@ from mendcode.engines.native.methods import METHODS
 from mendcode.engines.native.models import chosen_model, nearest_effort, offered_efforts
 from mendcode.engines.native.providers.stream import stream_reply
 from mendcode.engines.native.side_request import complete
-from mendcode.engines.native.window import known_window
+from mendcode.engines.native.window import compaction_point, known_window
 from mendcode.system.key_store import KeyStore
 
 
@@ -32,13 +32,20 @@ class NativeEngine:
 
     def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
         model = chosen_model(workspace)
-        effort = nearest_effort(workspace.settings.get("effort"), model)
         return ModelFacts(
-            model.name, known_window(context, model), offered_efforts(model), effort, address=model.address
+            model.name,
+            known_window(context, model),
+            offered_efforts(model),
+            nearest_effort(workspace.settings.get("effort"), model),
+            compaction_point(workspace, context, model) if "auto_compact" in workspace.features else None,
+            bool(model.profile.get("efforts")) or model.profile.get("thinking") == "adaptive",
+            model.address,
         )
 
     async def contents(self, turn: Turn) -> list[Part]:
-        return []
+        from mendcode.engines.native.contents import contents
+
+        return await contents(turn)
 
     async def complete(
         self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from mendcode.api.daemon.models import AssistantMessage, Message, ResultsMessage, UserMessage
+from mendcode.api.daemon.models import AssistantMessage, Message, ModelRequest, ResultsMessage, UserMessage
 from mendcode.protocol.events import Block
 
-_CHARACTERS_PER_TOKEN = 4
+CHARACTERS_PER_TOKEN = 4
 
 
 def tokens_in_blocks(blocks: Iterable[Block]) -> int:
@@ -24,5 +24,13 @@ def tokens_in_prefix(system: str, tools: Sequence[object]) -> int:
     return _tokens(len(system) + len(str(tools)))
 
 
+def tokens_in_request(request: ModelRequest) -> int:
+    return tokens_in_prefix(request.system, request.tools) + sum(map(tokens_in_message, request.messages))
+
+
+def tokens_in_text(text: str) -> int:
+    return _tokens(len(text))
+
+
 def _tokens(characters: int) -> int:
-    return -(-characters // _CHARACTERS_PER_TOKEN)
+    return -(-characters // CHARACTERS_PER_TOKEN)

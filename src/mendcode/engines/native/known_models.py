@@ -23,7 +23,7 @@ def _model(window: int, price: dict[str, Any], efforts: list[str], **more: Any) 
 
 def _gpt(fresh: float, output: float, cache_read: float, efforts: list[str]) -> dict[str, Any]:
     long = _price(fresh * 2, output * 1.5, cache_read * 2, fresh * 2.5) | {"from": 272_000}
-    return _model(1_050_000, _price(fresh, output, cache_read, fresh * 1.25) | {"long": long}, efforts)
+    return _model(1_050_000, _price(fresh, output, cache_read, fresh * 1.25) | {"long": long, "fast": 2}, efforts)
 
 
 _LOCAL = {"maxTokensField": "max_tokens", "discoverWindow": True}
@@ -31,18 +31,22 @@ _HAIKU_PRICE = _price(0.1, 0.5, 0.01, 0.125) | {"long": _price(0.5, 2.5, 0.05, 0
 _GROK_PRICE = _price(2, 6, 0.5) | {"long": _price(4, 12, 1) | {"from": 200_000}}
 
 PROFILES: dict[str, dict[str, Any]] = {
+    "*claude*": {"cacheStyle": "marks", "cacheSeconds": 300},
     "*/claude-*": {"thinking": "adaptive", "maxOutputTokens": 64_000},
     "*/claude-*-4-[015]*": {"thinking": "budget", "maxOutputTokens": 32_000},
     "*/claude-*-4-2025*": {"thinking": "budget", "maxOutputTokens": 32_000},
     "*/claude-3*": {"thinking": "off", "maxOutputTokens": 8192},
     "*/claude-*-4-6": {"efforts": [*_LOW_TO_HIGH, "max"]},
+    "*/gpt-[4-9]*": {"cacheStyle": "key"},
     "*/gpt-[5-9]*": {"thinking": "adaptive"},
+    "*/gpt-5.[6-9]*": {"cacheSeconds": 1800},
+    "*/gpt-6*": {"cacheSeconds": 1800, "effortUpdates": True},
     "*/gemini-*": {"thinking": "adaptive"},
     "*/gemini-2*": {"thinking": "budget"},
     "openai/*": {"maxTokensField": "max_completion_tokens"},
     "openrouter/*": {"effortStyle": "openrouter"},
     "deepseek/*": {"effortStyle": "deepseek", "replayReasoning": True, "maxOutputTokens": 64_000},
-    "mistral/*": {"shortCallIds": True, "strictAlternation": True},
+    "mistral/*": {"shortCallIds": True, "strictAlternation": True, "cacheStyle": "key"},
     "groq/*": {"maxTokensField": "max_completion_tokens"},
     "ollama/*": _LOCAL,
     "lmstudio/*": {"maxTokensField": "max_tokens"},
@@ -67,17 +71,18 @@ PROFILES: dict[str, dict[str, Any]] = {
 }
 
 
-def cost(usage: Usage, price: Mapping[str, Any]) -> float | None:
-    """None when the price is unknown, which is not the same as free."""
-    if "input" not in price or "output" not in price:
+def cost(usage: Usage, price: Mapping[str, Any], *, is_fast: bool = False, is_long: bool = False) -> float | None:
+    """None when the price is unknown, which is not the same as free. `is_long` is for the hour-long cache."""
+    if "input" not in price or "output" not in price or (is_fast and "fast" not in price):
         return None
+    factor = price["fast"] if is_fast else 1
     if "long" in price and usage["inputTokens"] > price["long"]["from"]:
         price = price["long"]
     read, written = usage.get("cacheReadTokens", 0), usage.get("cacheWriteTokens", 0)
     dollars: float = (
         max(0, usage["inputTokens"] - read - written) * price["input"]
         + read * price.get("cacheRead", price["input"])
-        + written * price.get("cacheWrite", price["input"])
+        + written * (2 * price["input"] if is_long else price.get("cacheWrite", price["input"]))
         + usage["outputTokens"] * price["output"]
     )
-    return round(dollars / 1_000_000, 8)
+    return round(dollars * factor / 1_000_000, 8)

@@ -2,17 +2,20 @@
 
 import itertools
 import re
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from mendcode.api.daemon import Turn, TurnPaused, UserError
-from mendcode.api.daemon.hooks import ModelChoice, ModelFailure
-from mendcode.api.daemon.models import Model, ModelError, Reply
-from mendcode.engines.native.conversation import Conversation
-from mendcode.engines.native.endpoints import unlocked
-from mendcode.engines.native.models import nearest_effort, resolve_model
-from mendcode.engines.native.prefix import current_prefix
+from mendcode.api.daemon.hooks import ModelFailure
+from mendcode.api.daemon.models import ModelError
+from mendcode.engines.native import advice
+from mendcode.engines.native.fitting import Fitting
+from mendcode.engines.native.setup import Setup, Setups
 from mendcode.engines.native.step import Step
-from mendcode.protocol.events import message_text
+from mendcode.protocol.events import Event, message_text
 
+T = TypeVar("T")
+_MAX_FAILURES = 20  # of one step, whatever the hooks say
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _CALL_MARKER = re.compile(
     r"<tool_call>\s*[{<]|\[TOOL_CALLS\]|<function=\w|<\|python_tag\|>|<｜tool▁calls?▁begin｜>|<\|tool_calls?_\w*begin\|>"
@@ -21,57 +24,93 @@ _CALL_MARKER = re.compile(
 
 
 async def run_turn(turn: Turn) -> None:
-    context = turn.context
-    conversation = context.fold(Conversation)
-    fragments = await turn.fragments()
-    chosen_for: object = None
-    failures: list[ModelFailure] = []
-    for number in itertools.count():
-        if number >= (most := context.workspace.settings["maxSteps"]):
-            raise TurnPaused(f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.")
-        await turn.before_step(number)
-        turn.take_steering()
-        await conversation.release_deferred(context.log)
+    loop = _Loop(turn, Setups(turn, await turn.fragments()))
+    try:
+        await loop.run()
+    except BaseException:
+        if loop.step:
+            loop.step.keep_streamed()
+        raise
 
-        # Read on every step: the user may change the model or effort while the turn runs.
-        settings = context.workspace.settings
-        choice = await turn.choose(ModelChoice(settings.get("model", ""), settings.get("effort")))
-        if chosen_for != (context.workspace, choice, conversation.frozen):
-            workspace = context.workspace
-            model = await unlocked(resolve_model(choice.model, workspace), context)
-            prefix = await current_prefix(turn, conversation, model, fragments)
-            chosen_for = (workspace, choice, conversation.frozen)
-        await conversation.catch_up(context.log)
-        try:
-            reply = await Step(turn, conversation, model, prefix, nearest_effort(choice.effort, model)).run()
-        except ModelError as error:
-            failures.append(ModelFailure(model.name, error.kind, str(error), error.resets_at))
-            if await turn.should_retry(failures):
-                continue
-            raise
-        failures = []
 
-        # The calls decide whether to go on, since servers' finish reasons cannot be trusted.
-        if calls := [block for block in reply.blocks if block["type"] == "call"]:
-            await turn.run_tools(calls)
-        elif reply.stop != "pause":
-            _check_answer(turn, model, reply)
-            if not turn.take_steering() and not await turn.should_continue():
+class _Loop:
+    def __init__(self, turn: Turn, setups: Setups) -> None:
+        self._turn, self._setups = turn, setups
+        self._fitting = Fitting(turn)
+        self.step: Step | None = None
+
+    async def run(self) -> None:
+        turn = self._turn
+        for number in itertools.count():
+            if number >= (most := turn.context.workspace.settings["maxSteps"]):
+                raise TurnPaused(f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.")
+            await turn.before_step(number)
+            if turn.only_compacts:
+                await self._recovering(self._fitting.as_asked)
                 return
+            turn.take_steering()
+            reply = await self._recovering(self._reply)
+
+            # The calls decide whether to go on, since servers' finish reasons cannot be trusted.
+            if calls := [block for block in reply["blocks"] if block["type"] == "call"]:
+                await turn.run_tools(calls)
+            elif reply["stop"] != "pause":
+                _check_answer(turn, reply)
+                if not turn.take_steering() and not await turn.should_continue():
+                    return
+
+    async def _reply(self, setup: Setup) -> Event:
+        has_compacted = await self._fitting.before_request(setup)
+        for refusals in itertools.count():
+            if has_compacted:
+                self._turn.take_steering()  # typed meanwhile
+                setup = await self._setups.current()
+            self.step = Step(setup)
+            try:
+                reply = await self.step.run()
+                break
+            except ModelError as error:
+                if not (has_compacted := await self._fitting.after_refusal(setup, error, refusals)):
+                    raise
+        await self._fitting.after_reply(setup, reply)
+        return reply
+
+    async def _recovering(self, work: Callable[[Setup], Awaitable[T]]) -> T:
+        """When the model fails for good, a hook may have another take its place."""
+        log, failures = self._turn.context.log, list[ModelFailure]()
+        while True:
+            try:
+                setup = await self._setups.current()
+            except UserError as error:
+                if not failures:
+                    raise
+                problem, failure = error, ModelFailure(self._setups.chosen, error.kind, str(error))
+            else:
+                try:
+                    return await work(setup)
+                except ModelError as error:
+                    ends = await log.read(types=["turn.finished"])
+                    problem = advice.explained(error, setup.model, self._turn.context.session, ends)
+                    failure = ModelFailure(setup.model.name, error.kind, str(problem), error.resets_at)
+            failures.append(failure)
+            if len(failures) >= _MAX_FAILURES or not await self._turn.should_retry(failures):
+                raise problem
+            self.step = None
+            log.broadcast({"type": "model.retrying", "text": failure.text, "seconds": 0})
 
 
-def _check_answer(turn: Turn, model: Model, reply: Reply) -> None:
-    text = message_text(reply.blocks)
-    if reply.stop == "refusal":
-        raise UserError(f"{model.name} declined to answer, or its provider filtered the reply. Rephrase the request.")
+def _check_answer(turn: Turn, reply: Event) -> None:
+    model, text = reply["model"], message_text(reply["blocks"])
+    if reply["stop"] == "refusal":
+        raise UserError(f"{model} declined to answer, or its provider filtered the reply. Rephrase the request.")
     if _CALL_MARKER.search(_CODE.sub("", text)):
         raise UserError(
-            f"{model.name} wrote a tool call as plain text, so nothing ran: the server's tool parser is off. "
+            f"{model} wrote a tool call as plain text, so nothing ran: the server's tool parser is off. "
             "Start llama-server with --jinja, or vLLM with --enable-auto-tool-choice and --tool-call-parser, "
             "and use a model whose chat template supports tools."
         )
-    if reply.stop == "length":
-        advice = f"Raise `maxOutputTokens` for {model.name} in `modelProfiles`, or lower --effort."
+    if reply["stop"] == "length":
+        advice = f"Raise `maxOutputTokens` for {model} in `modelProfiles`, or lower --effort."
         if not text.strip():
             raise UserError(f"The model reached its output limit before it answered. {advice}")
         turn.context.log.notify("warning", f"The answer was cut off at the model's output limit. {advice}")

@@ -14,8 +14,10 @@ from mendcode.engines.native.estimates import tokens_in_prefix
 from mendcode.protocol.blobs import blob_name
 from mendcode.system.text import scrub, to_json
 
-_TOOLS = "#tools"  # among a prefix's blobs, the one that is not text for the system prompt
+TOOLS = "#tools"  # among a prefix's blobs, the one that is not text for the system prompt
+OWN_PARTS = ("guidance", "tools", "place")
 _MODE = "mode"
+COMPACTED = "#compacted"  # as a tool's `listed`: only once there has been a compaction
 
 
 class Prefix(NamedTuple):
@@ -24,28 +26,32 @@ class Prefix(NamedTuple):
     tokens: int
 
 
-async def current_prefix(turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment]) -> Prefix:
+async def current_prefix(
+    turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment], effort: str | None
+) -> Prefix:
     await conversation.catch_up(log := turn.context.log)
     if not conversation.frozen or conversation.frozen["model"] != model.name:
-        _freeze(turn, model, fragments)
+        # Each part is its own blob, so sessions share all that they have in common.
+        fresh = fresh_parts(turn, conversation, model, fragments)
+        frozen = {"type": "context.frozen", "model": model.name, **({"effort": effort} if effort else {})}
+        log.append(frozen | {"blobs": {key: blob_name(data) for key, data in fresh.items()}}, list(fresh.values()))
         await conversation.catch_up(log)
     assert conversation.frozen
     parts = dict(conversation.frozen["blobs"])
-    tools = json.loads(conversation.blob(parts.pop(_TOOLS)))
-    told = {key: digest for key, digest in conversation.told.items() if key != _TOOLS}
+    tools = json.loads(conversation.blob(parts.pop(TOOLS)))
+    told = {key: digest for key, digest in conversation.told.items() if key != TOOLS}
     _append_changes(turn, told, _standing_text(turn, fragments, [tool["name"] for tool in tools]))
     system = "\n\n".join(conversation.blob(name).decode() for name in parts.values())
     return Prefix(system, tools, tokens_in_prefix(system, tools))
 
 
-def _freeze(turn: Turn, model: Model, fragments: Sequence[Fragment]) -> None:
-    """Each part is its own blob, so sessions share all that they have in common."""
-    features = turn.context.workspace.features
+def fresh_parts(
+    turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment]
+) -> dict[str, bytes]:
+    features = turn.context.workspace.features | ({COMPACTED} if conversation.compaction else set())
     listed = [name for name, entry in _standing_tools(turn).items() if _is_listed(entry, features, model)]
     parts = {key: scrub(text).encode() for key, text in _standing_text(turn, fragments, listed).items()}
-    parts[_TOOLS] = to_json([turn.tool_definition(name) for name in listed])
-    blobs = {key: blob_name(data) for key, data in parts.items()}
-    turn.context.log.append({"type": "context.frozen", "model": model.name, "blobs": blobs}, list(parts.values()))
+    return parts | {TOOLS: to_json([turn.tool_definition(name) for name in listed])}
 
 
 def _standing_tools(turn: Turn) -> dict[str, Mapping[str, Any]]:

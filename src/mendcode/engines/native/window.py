@@ -1,15 +1,24 @@
-"""Noticing a local server that silently cuts the prompt to fit its window."""
+"""How large a model's window really is, and noticing a server that silently cuts the prompt to fit it."""
 
 import json
+import re
 from typing import Any
 
 import anyio
 
-from mendcode.api.daemon import Context
+from mendcode.api.daemon import Context, Workspace
 from mendcode.api.daemon.models import Model
 from mendcode.protocol.events import Usage
 from mendcode.system.http import httpx, read_limited
 
+LEAST_ROOM = 1500  # tokens beside the prefix; a compaction could not leave less
+_POINT_IF_UNKNOWN = 120_000
+_HIGHEST_POINT, _POINT_AFTER_REFUSAL = 0.9, 0.8
+_SMALLEST_LEARNED = 4000  # a request that is refused below this is more likely asking for too much output
+_STATED = re.compile(
+    r"(?:maximum (?:context|prompt) length is|tokens >|context size \(|tokens allowed \(|context window of)"
+    r" ?(\d[\d,]{3,12})"
+)
 _CUT_BELOW = 0.5  # no tokenizer is twice as frugal as the estimate
 _SMALLEST_CHECKED = 2048
 _PROBE_SECONDS = 2
@@ -21,18 +30,51 @@ _FIX = (
 class _Known:
     def __init__(self) -> None:
         self.windows: dict[str, int | None] = {}
+        self.stated: dict[str, int] = {}  # in a refusal
+        self.refused: dict[str, int] = {}  # the smallest request that was, by our own measure
         self.warned: set[str] = set()
 
 
 def known_window(context: Context | None, model: Model) -> int | None:
     """Without asking the server."""
-    loaded = context.state(_Known).windows.get(model.name) if context else None
-    return loaded or model.profile.get("contextWindow")
+    known = context.state(_Known) if context else _Known()
+    return known.stated.get(model.name) or known.windows.get(model.name) or model.profile.get("contextWindow")
+
+
+def largest_request(context: Context | None, model: Model) -> int | None:
+    refused = context.state(_Known).refused.get(model.name) if context else None
+    return min(filter(None, (known_window(context, model), refused)), default=None)
+
+
+def compaction_point(workspace: Workspace, context: Context | None, model: Model) -> int:
+    settings, window = workspace.settings, known_window(context, model)
+    usual = window * settings["compactAtPercent"] / 100 if window else _POINT_IF_UNKNOWN
+    points = [settings.get("compactAtTokens", usual)]
+    if window and "compactAtTokens" in settings:
+        points.append(window * _HIGHEST_POINT)
+    if window and (reserved := model.profile.get("maxOutputTokens", 0)) <= window / 2:
+        points.append(window - reserved)
+    if context and (refused := context.state(_Known).refused.get(model.name)):
+        points.append(refused * _POINT_AFTER_REFUSAL)
+    return int(min(points))
+
+
+def learn(context: Context, model: Model, said: str, tokens: int) -> None:
+    """From a request of about this size that did not fit."""
+    known = context.state(_Known)
+    if stated := _STATED.search(said.lower()):
+        known.stated[model.name] = int(stated[1].replace(",", ""))
+    if tokens >= _SMALLEST_LEARNED:
+        known.refused[model.name] = min(tokens, known.refused.get(model.name, tokens))
+
+
+async def discover(context: Context, model: Model) -> int | None:
+    """The window that a local server has loaded the model with."""
+    return await _loaded_window(context, model) if model.profile.get("discoverWindow") else None
 
 
 async def check_fit(context: Context, model: Model, estimate: int) -> None:
-    loaded = await _loaded_window(context, model) if model.profile.get("discoverWindow") else None
-    window = loaded or model.profile.get("contextWindow")
+    loaded, window = await discover(context, model), known_window(context, model)
     if window and estimate > window:
         text = f"The conversation is about {estimate:,} tokens, but the window of {model.name} is {window:,}."
         _warn_once(context, model, f"{text} It may be cut or refused. {_FIX if loaded else ''}".rstrip())
@@ -56,11 +98,11 @@ def _warn_once(context: Context, model: Model, text: str) -> None:
 async def _loaded_window(context: Context, model: Model, *, again: bool = False) -> int | None:
     windows = context.state(_Known).windows
     if again or model.name not in windows:
-        windows[model.name] = await _discover(context, model) or (0 if again else None)
+        windows[model.name] = await _ask_server(context, model) or (0 if again else None)
     return windows[model.name]
 
 
-async def _discover(context: Context, model: Model) -> int | None:
+async def _ask_server(context: Context, model: Model) -> int | None:
     """llama.cpp and vLLM give it in their model list, Ollama among its running models."""
     for url in (f"{model.base_url}/models", f"{model.base_url.removesuffix('/v1')}/api/ps"):
         try:

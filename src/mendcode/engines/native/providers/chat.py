@@ -17,6 +17,7 @@ from mendcode.api.daemon.models import (
     Stop,
     UserMessage,
 )
+from mendcode.engines.native.providers.marks import mark
 from mendcode.engines.native.providers.wire import (
     THINKING_BUDGETS,
     BaseDecoder,
@@ -55,9 +56,19 @@ def encode(request: ModelRequest) -> Post:
         body |= _EFFORT_FIELDS[profile.get("effortStyle", "openai")](request.effort)
     if model.provider == "openrouter":
         headers["x-session-id"] = request.session
-        body |= {"cache_control": {"type": "ephemeral"}} if model.id.startswith("anthropic/") else {}
-    body["messages"] = [{"role": "system", "content": request.system}]
+    if model.provider == "mistral":
+        headers["x-affinity"] = request.session
+    if profile.get("cacheStyle") == "key":
+        body["prompt_cache_key"] = request.session
+    if request.is_fast:
+        body["service_tier"] = "priority"
+    body["messages"] = [{"role": "system", "content": _content(request.system, profile, **mark(request))}]
     return Post(f"{model.base_url}/chat/completions", headers, body, "messages")
+
+
+def _content(text: str, profile: Mapping[str, Any], **fields: Any) -> str | list[dict[str, Any]]:
+    """Only a part can be marked, and a message must keep its form once the mark has moved on."""
+    return [{"type": "text", "text": text, **fields}] if profile.get("cacheStyle") == "marks" else text
 
 
 def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -68,7 +79,8 @@ def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
         if sent and sent[-1]["role"] != "assistant" and profile.get("strictAlternation"):
             sent.append(_assistant([{"type": "text", "text": "(Continuing.)"}], profile))
         pictures = [{"type": "image_url", "image_url": {"url": image.url}} for image in images]
-        sent.append({"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text})
+        content = [{"type": "text", "text": text}, *pictures] if pictures else _content(text, profile)
+        sent.append({"role": "user", "content": content})
 
     for message in messages:
         if isinstance(message, UserMessage):
@@ -76,7 +88,10 @@ def entries(model: Model, messages: Sequence[Message]) -> list[dict[str, Any]]:
         elif isinstance(message, AssistantMessage):
             sent.append(_assistant(message.blocks, profile))
         elif isinstance(message, ResultsMessage):
-            sent += [{"role": "tool", "tool_call_id": each.call, "content": each.text} for each in message.results]
+            sent += [
+                {"role": "tool", "tool_call_id": each.call, "content": _content(each.text, profile)}
+                for each in message.results
+            ]
             if images := [image for each in message.results for image in each.images]:  # a tool message is text only
                 add_user("The images from the tool results above:", images)
     return sent

@@ -38,6 +38,8 @@ def encode(request: ModelRequest) -> Post:
             for tool in request.tools
         ]
         body["tools"] = [{"functionDeclarations": declarations}]
+    if request.is_fast:
+        body["serviceTier"] = "priority"
     base, headers = access(model)
     url = f"{base}/models/{quote(model.id.removeprefix('models/'), safe='')}:streamGenerateContent?alt=sse"
     return Post(url, headers, body, "contents")

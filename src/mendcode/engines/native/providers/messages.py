@@ -17,11 +17,12 @@ from mendcode.api.daemon.models import (
     Stop,
     UserMessage,
 )
+from mendcode.engines.native.providers.marks import mark
 from mendcode.engines.native.providers.wire import THINKING_BUDGETS, BaseDecoder, Post, bearer, call_block, counts
 from mendcode.protocol.events import Block
 
 _DEFAULT_MAX_TOKENS = 8192
-_CACHE = {"type": "ephemeral"}
+_FAST_BETA = "fast-mode-2026-02-01"
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -34,8 +35,7 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 def encode(request: ModelRequest) -> Post:
     model = request.model
     max_tokens = model.profile.get("maxOutputTokens", _DEFAULT_MAX_TOKENS)
-    # At the top level the cache mark follows the last block without changing any message.
-    body: dict[str, Any] = {"model": model.id, "stream": True, "max_tokens": max_tokens, "cache_control": _CACHE}
+    body: dict[str, Any] = {"model": model.id, "stream": True, "max_tokens": max_tokens}
     body |= _thinking(model, request.effort, max_tokens)
     if request.tools:
         body["tools"] = [
@@ -43,7 +43,10 @@ def encode(request: ModelRequest) -> Post:
             for tool in request.tools
         ]
     url, headers = access(model)
-    return Post(f"{url}/messages", headers, body | {"system": request.system}, "messages")
+    if request.is_fast:
+        body["speed"], headers["anthropic-beta"] = "fast", _FAST_BETA
+    system = [{"type": "text", "text": request.system, **mark(request)}]
+    return Post(f"{url}/messages", headers, body | {"system": system}, "messages")
 
 
 def access(model: Model) -> tuple[str, dict[str, str]]:

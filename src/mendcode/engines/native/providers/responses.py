@@ -35,6 +35,8 @@ def encode(request: ModelRequest) -> Post:
         body["tools"] = [{"type": "function", **tool, "strict": False} for tool in request.tools]
     if "maxOutputTokens" in profile:
         body["max_output_tokens"] = profile["maxOutputTokens"]
+    if request.is_fast:
+        body["service_tier"] = "priority"
     if request.effort or profile.get("thinking") == "adaptive":
         body["reasoning"] = ({"effort": request.effort} if request.effort else {}) | {"summary": "auto"}
     return Post(f"{model.base_url}/responses", bearer(model), body | {"instructions": request.system}, "input")

@@ -42,7 +42,7 @@ async def stream_reply(wire: WireFormat, context: Context, request: ModelRequest
     encoded = EncodedHistory() if request.is_aside else context.fold(EncodedHistory)
     decoder = wire.Decoder(model, on_delta)
     for _ in range(_MAX_CONTINUATIONS):
-        body = encoded.body(fields, post.history, wire.entries, model, request.messages)
+        body = encoded.body(fields, post.history, wire.entries, request)
         await _post(context, post, body, decoder, shows_wait=not request.is_aside)
         if not (more := decoder.continuation()):
             break

@@ -1,0 +1,25 @@
+"""What a request used, cost and saved."""
+
+from typing import Any
+
+from mendcode.api.daemon.models import ModelRequest, Reply
+from mendcode.engines.native.cache import is_long
+from mendcode.engines.native.estimates import tokens_in_blocks
+from mendcode.engines.native.known_models import cost
+
+
+def accounted(request: ModelRequest, estimate: int, reply: Reply) -> dict[str, Any]:
+    """The `model`, `usage` and `savedUsd` of the event that records it."""
+    usage = {key: count for key, count in reply.usage.items() if count}
+    # Zero means that the server did not count.
+    if "inputTokens" not in usage:
+        usage |= {"inputTokens": estimate, "estimatedSteps": 1}
+    if "outputTokens" not in usage:
+        usage |= {"outputTokens": tokens_in_blocks(reply.blocks), "estimatedSteps": 1}
+    fields: dict[str, Any] = {"model": request.model.name, "usage": usage}
+    price, uncached = request.model.profile.get("price", {}), usage | {"cacheReadTokens": 0, "cacheWriteTokens": 0}
+    if (dollars := cost(usage, price, is_fast=request.is_fast, is_long=is_long(request))) is not None:
+        usage["costUsd"] = dollars
+        if saved := round((cost(uncached, price, is_fast=request.is_fast) or 0) - dollars, 8):
+            fields["savedUsd"] = saved  # negative while writing to the cache has not yet paid off
+    return fields

@@ -6,7 +6,7 @@ import anyio
 from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult, UserError
-from mendcode.features.shell.jobs import Jobs
+from mendcode.features.shell.jobs import Job, Jobs
 from mendcode.features.shell.shell_tool import MAX_SECONDS
 
 _REPLY_SECONDS = 0.3
@@ -28,6 +28,14 @@ class KillArguments(Arguments):
     id: JobId
 
 
+def _report(job: Job) -> ToolResult:
+    text = job.report()
+    if not (taken := job.command.output.taken):
+        return ToolResult(text)
+    place = {"start": len(text) - taken["end"], "end": len(text), "command": job.command.line}
+    return ToolResult(text, details={"output": {**taken, **place}})
+
+
 async def _output(context: Context, arguments: OutputArguments) -> ToolResult:
     jobs = context.state(Jobs)
     if arguments.id is None:
@@ -35,7 +43,7 @@ async def _output(context: Context, arguments: OutputArguments) -> ToolResult:
     job = jobs.find(arguments.id)
     with job.watched(), anyio.move_on_after(min(arguments.wait, MAX_SECONDS)):
         await job.ended.wait()
-    return ToolResult(job.report())
+    return _report(job)
 
 
 async def _input(context: Context, arguments: InputArguments) -> ToolResult:
@@ -49,7 +57,7 @@ async def _input(context: Context, arguments: InputArguments) -> ToolResult:
         job.command.child.close_input()
     with job.watched(), anyio.move_on_after(_REPLY_SECONDS):
         await job.ended.wait()
-    return ToolResult(job.report())
+    return _report(job)
 
 
 def _input_effects(context: Context, arguments: InputArguments) -> Effects:
@@ -63,7 +71,7 @@ async def _kill(context: Context, arguments: KillArguments) -> ToolResult:
     job = context.state(Jobs).find(arguments.id)
     job.kill_scope.cancel()
     await job.ended.wait()
-    return ToolResult(job.report())
+    return _report(job)
 
 
 SHELL_OUTPUT = Tool(

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from mendcode.api.daemon import Context, UserError
+from mendcode.features.shell.contract import Printed, Spill
 from mendcode.system import sealed
 from mendcode.system.secrets import MaskedStream
 from mendcode.system.text import byte_size, printable
@@ -53,6 +54,8 @@ class Output:
         self._spill: Path | None = None
         self._spilled = 0
         self._is_sealed = False
+        self._has_given = False
+        self.taken: Printed | None = None  # describes what `take` last gave, if that was the start of the output
 
     def feed(self, data: bytes) -> str:
         """Returns the lines that the data completed."""
@@ -105,6 +108,7 @@ class Output:
         rest = self._masked.feed(clean(self._open_line + self._decoder.decode(b"", is_final)))
         self._keep((rest + (self._masked.finish() if is_final else self._masked.pause())).encode())
         head, tail = self._head.decode(errors="ignore"), self._tail.decode(errors="ignore")
+        spill = None
         if not self._dropped:
             text = (self._head + self._tail).decode()
         else:
@@ -112,9 +116,21 @@ class Output:
             how = ", encrypted, so that only the read tool can open it," * self._is_sealed
             where = f" The output{limit} is saved{how} in {self._spill}" if self._spilled else ""
             text = f"{head}\n[{self._dropped:,} bytes left out.{where}]\n{tail}"
+            spill = Spill(
+                file=str(self._spill),
+                bytes=self._spilled,
+                isWhole=self._spilled == len(self._head) + self._dropped + len(self._tail),
+                tailLength=len(tail.rstrip("\n")),
+            )
         self._open_line = ""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
-        return text.rstrip("\n")
+        text = text.rstrip("\n")
+        is_described = text and not self._has_given and (spill is None or spill["bytes"])
+        self.taken = Printed(start=0, end=len(text)) if is_described else None
+        if self.taken and spill:
+            self.taken["spill"] = spill
+        self._has_given |= bool(text)
+        return text
 
     def _keep(self, data: bytes) -> None:
         if not self._spill and len(self._head) + len(self._tail) + len(data) > HEAD_BYTES + TAIL_BYTES:

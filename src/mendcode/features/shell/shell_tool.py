@@ -1,6 +1,7 @@
 """The `shell` tool."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -84,7 +85,8 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
     if wrapper:
         sandbox.warn_of_new(context, absent)
         notes += sandbox.note_on(arguments.command, output) if ending else []
-    return command_result(output, status, ending, notes)
+    result = command_result(output, status, ending, notes)
+    return replace(result, details={**result.details, "output": taken}) if (taken := command.output.taken) else result
 
 
 def wants_terminal(output: str) -> bool:

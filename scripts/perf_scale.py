@@ -126,7 +126,10 @@ def streams(lab: Lab) -> Iterator[Row]:
     """Every client follows every session. Each answer ends with its own number, so that its lag can be told."""
     lab.turn()
     answer = peers.REPORT * 3
-    lab.agent.server.script = lambda request: Reply(answer + request.history[-1]["content"], chunk=32, delay=0.01)
+    # The prompt is the message's last word, after the orientation note.
+    lab.agent.server.script = lambda request: Reply(
+        answer + request.history[-1]["content"].split()[-1], chunk=32, delay=0.01
+    )
     lab.agent.server.requests.clear()
     place = {key: lab.place[key] for key in ("cwd", "environment")}
     sessions = [lab.client.call("session.create", title="Stream", **place)["id"] for _ in range(STREAMS)]

@@ -144,7 +144,7 @@ def test_bytes_stored_for_eight_turns_of_three_calls(product, server, client):
         client.call("session.prompt", session=session, text=words(20), environment=product.environment)
         assert client.until("turn.finished")["status"] == "completed"
     assert stored() - before <= 115 << 10
-    assert client.call("session.get", session=session)["lastSeq"] <= 8 * 10 + 3
+    assert client.call("session.get", session=session)["lastSeq"] <= 8 * 10 + 4
 
 
 def test_a_step_encodes_only_what_is_new():

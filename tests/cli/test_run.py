@@ -75,7 +75,7 @@ def test_piped_input_is_the_prompt_or_follows_it(product, server):
     product.cli(input="no subcommand")
     product.cli("--once", "a", "b")
     product.cli("run", "--", "--not-a-flag")
-    sent = [request.history[-1]["content"] for request in server.requests]
+    sent = [request.prompts[-1] for request in server.requests]
     assert sent == ["only piped", "explain\n\nsome log", "no subcommand", "a b", "--not-a-flag"]
 
 
@@ -195,7 +195,7 @@ def test_an_empty_reply_is_a_failure(product, server):
 
 def test_three_simultaneous_runs_on_one_data_directory_all_finish(product, server):
     gate = server.gate()
-    server.fallback = lambda request: Reply(request.history[1]["content"].upper(), hold=gate)
+    server.fallback = lambda request: Reply(request.prompts[0].upper(), hold=gate)
     processes = {word: product.start("run", word) for word in ("one", "two", "three")}
     eventually(lambda: len(server.requests) == 3)  # none waited for another to finish
     gate.set()

@@ -71,7 +71,7 @@ def test_prompt_hooks_rewrite_consume_or_reject(product, server):
     product.run("hi", env={"PROBE": "prompt"})
     assert product.run("swallow", "--continue", env={"PROBE": "prompt"})["status"] == "completed"
     assert "was not sent" in product.run(env={"PROBE": "break prompt"}, status=1)["error"]
-    assert [request.history[-1]["content"] for request in server.requests] == ["hi!"]
+    assert [request.prompts for request in server.requests] == [["hi!"]]
     assert len(product.json("session", "list")) == 1
 
 

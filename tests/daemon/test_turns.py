@@ -13,10 +13,6 @@ from support.product import eventually
 from support.rpc import RpcFailure
 
 
-def user_texts(request):
-    return [message["content"] for message in request.history if message["role"] == "user"]
-
-
 def test_a_client_that_attaches_mid_stream_misses_and_repeats_nothing(product, server, client):
     server.script(Reply("12345678abcdefgh", hold=(gate := server.gate())))
     session = product.prompt(client)
@@ -38,7 +34,7 @@ def test_steering_joins_the_turn_and_a_follow_up_gets_its_own(product, server, c
     assert client.call("session.dequeue", session=session, input=sent["never"]["input"]) == {"text": "never"}
     gate.set()
     assert client.until("turn.finished")["queued"] == 1 and "queued" not in client.until("turn.finished")
-    assert list(map(user_texts, server.requests)) == [["first"], ["first", "now"], ["first", "now", "later"]]
+    assert [each.prompts for each in server.requests] == [["first"], ["first", "now"], ["first", "now", "later"]]
 
 
 def test_steering_during_the_last_answer_continues_the_turn(product, server, client):
@@ -49,7 +45,7 @@ def test_steering_during_the_last_answer_continues_the_turn(product, server, cli
     client.until("input.queued")
     gate.set()
     client.until("turn.finished")
-    assert user_texts(server.requests[-1]) == ["first", "also this"] and steering.communicate()[0] == "Done.\n"
+    assert server.requests[-1].prompts == ["first", "also this"] and steering.communicate()[0] == "Done.\n"
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -102,7 +98,7 @@ def test_the_model_can_change_in_the_middle_of_a_turn(product, server, client):
 
 def test_many_sessions_run_at_once(product, server, client):
     gate = server.gate()
-    server.fallback = lambda request: Reply(f"re {user_texts(request)[0]}", hold=gate)
+    server.fallback = lambda request: Reply(f"re {request.prompts[0]}", hold=gate)
     sessions = {product.prompt(client, str(number)): f"re {number}" for number in range(20)}
     eventually(lambda: len(server.requests) == 20)
     gate.set()

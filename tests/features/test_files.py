@@ -238,7 +238,7 @@ def test_edits_to_one_file_apply_in_order_and_none_is_lost_across_sessions(produ
     (product.project / "alias").symlink_to("shared")
 
     def reply(request):
-        who = request.history[1]["content"]
+        who = request.prompts[0]
         calls = [edit("alias" if who == "a" else "shared", f"<{who}{n}>", "done").calls[0] for n in range(15)]
         return "ok" if request.results else Reply(calls=calls)
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 
 APIS = ["chat", "responses", "messages", "gemini"]
 HISTORY_FIELDS = {"chat": "messages", "responses": "input", "messages": "messages", "gemini": "contents"}
+_ORIENTATION = re.compile(r'\A<note from="mendcode">\nDirectory: [^<]*</note>\n\n')
 
 
 @dataclass
@@ -44,6 +46,12 @@ class Request:
             found += [part["content"] for part in parts if part.get("type") == "tool_result"]
             found += [text for p in parts for text in p.get("functionResponse", {}).get("response", {}).values()]
         return [each if isinstance(each, str) else each[0]["text"] for each in found]
+
+    @property
+    def prompts(self):
+        """The user's messages in a Chat Completions request, without the orientation note before the first."""
+        texts = [message["content"] for message in self.history if message["role"] == "user"]
+        return [_ORIENTATION.sub("", text) for text in texts[:1]] + texts[1:]
 
     @property
     def last(self):

@@ -135,4 +135,4 @@ def test_a_recalled_paste_is_folded_again_and_sent_whole(server, window):
     text = "".join(f"row {number}\n" for number in range(300))
     only = window().press("see ").paste(text).press("enter").shows("◆ Done", READY)
     only.press("up").shows("│ ❯ see [Pasted #1: 300 lines]").press("enter").until(lambda: len(server.requests) == 2)
-    assert str(server.requests[-1].body).count(repr(f"see {text.rstrip()}")) == 2
+    assert server.requests[-1].prompts == [f"see {text.rstrip()}"] * 2

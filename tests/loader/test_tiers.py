@@ -77,7 +77,7 @@ def features_among(names):
 def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
-    assert features_among(names) == {"instructions", "titles", "undo"}
+    assert features_among(names) == {"instructions", "orientation", "titles", "undo"}
     assert not names & {
         "importlib.metadata",
         "PIL",
@@ -88,7 +88,9 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     }
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
     searched = {"files", "find", "question", "todo", "tool_search"}
-    assert features_among(imported(product, "run", "go", "-d")) - features_among(names) == searched
+    later = imported(product, "run", "go", "-d")
+    assert features_among(later) - features_among(names) == searched | {"output_filters"}
+    assert "mendcode.features.output_filters.readers" not in later
     assert all("switched off" in result for result in server.requests[-1].results[1:])
 
 

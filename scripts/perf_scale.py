@@ -162,7 +162,7 @@ def streams(lab: Lab) -> Iterator[Row]:
         memory.append(lab.megabytes())
         time.sleep(0.1)
     seconds, used = time.monotonic() - started, lab.cpu() - cpu
-    ended = {request.history[-1]["content"]: request.ended for request in lab.agent.server.requests}
+    ended = {request.history[-1]["content"].split()[-1]: request.ended for request in lab.agent.server.requests}
     lags = [(at - ended[session]) * 1000 for session, at in arrived]
 
     told, resyncs = Counter[str](), 0

@@ -3,9 +3,14 @@
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import anyio
+
+from mendcode.api.daemon import Effects, ToolResult, hooks
+from mendcode.features.output_filters import daemon
 from support.exchange import call
-from support.product import KEY, eventually
+from support.product import KEY
 
 CAPTURES = Path(__file__).parent / "captures"
 PASSING, FAILING = (CAPTURES / f"go-verbose-{how}.txt" for how in ("passing", "failing"))
@@ -97,12 +102,17 @@ def test_it_is_off_in_minimalist_and_by_its_switch(product):
     assert product.tools(shell("go test -v")) == [PASSING.read_text()]
 
 
-def test_an_interrupted_runs_output_is_still_logged(product, server, client):
-    product.install("go", f"cat '{PASSING}'; echo; echo '=== RUN   TestHangs'; touch begun; sleep 300")
-    product.configure(permissions={"allow": ["shell"]})
-    server.script(shell("go test -v"))
-    session = product.prompt(client)
-    eventually((product.project / "begun").exists)
-    client.call("session.interrupt", session=session)
-    assert "TestHangs" in client.until("tool.finished")["text"]
-    assert client.until("turn.finished")["status"] == "interrupted"
+def test_an_interrupt_while_filtering_leaves_the_result_to_be_logged(tmp_path):
+    text, outcomes = PASSING.read_text(), []
+    context = SimpleNamespace(workspace=SimpleNamespace(data=tmp_path), scratch=lambda: tmp_path)
+    made = hooks.ToolCall("shell", {"command": "go test -v"}, Effects())
+    result = ToolResult(text, details={"output": {"start": 0, "end": len(text)}})
+
+    async def before_and_after():
+        with anyio.CancelScope() as turn:
+            outcomes.append(await daemon._filter(context, made, result))
+            turn.cancel()
+            outcomes.append(await daemon._filter(context, made, result))
+
+    anyio.run(before_and_after)
+    assert outcomes[0].details["savedBytes"] > 0 and outcomes[1:] == [None]

@@ -17,7 +17,7 @@ FINAL = [
     (error(429, "Limit", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}), "quota"),
     (error(402, "Insufficient Balance"), "quota"),
     (error(429, "Quota exceeded", code=429, details=DAILY), "quota"),
-    (error(429, "Rate limit reached; reduce the length", {"retry-after": "86400"}), "rate_limit"),
+    (error(429, "Rate limit reached; reduce the length", {"retry-after": "86400"}), "usage_limit"),
     (error(413, "Too many tokens a minute", {"retry-after": "999"}, code="rate_limit_exceeded"), "rate_limit"),
     (error(400, "prompt is too long: 9 tokens > 8 maximum"), "overflow"),
     (error(400, "Bad", code="context_length_exceeded"), "overflow"),
@@ -34,6 +34,7 @@ FINAL = [
 
 
 def test_failures_that_a_retry_cannot_help_are_told_apart_and_not_retried(product, server):
+    product.configure(tierOverrides={"usage_resume": False})
     product.daemon()
     for reply, kind in FINAL:
         server.script(reply)

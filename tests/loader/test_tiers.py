@@ -77,7 +77,8 @@ def features_among(names):
 def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
-    assert features_among(names) == {"instructions", "titles", "undo"}
+    guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
+    assert features_among(names) == {"instructions", "titles", "undo", *guards}
     assert not names & {
         "importlib.metadata",
         "PIL",

@@ -19,6 +19,9 @@ class Limits:
     def report(self, provider: str, windows: Sequence[LimitWindow]) -> None:
         self.windows.setdefault(provider, {}).update({window.name: window for window in windows})
 
+    def forget(self, provider: str, window: str) -> None:
+        self.windows.get(provider, {}).pop(window, None)
+
     def of(self, provider: str) -> list[LimitWindow]:
         known = self.windows.get(provider, {}).values()
         return [window for window in known if window.resets_at is None or window.resets_at > time.time()]

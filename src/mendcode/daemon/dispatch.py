@@ -118,8 +118,9 @@ class Dispatcher:
             with daemon.sessions.using(params["session"]) as session:
                 if not session.is_prepared:
                     session.adopt(site.caller, site.workspace)
-                caller = site.caller if "environment" in params else None
-                return await method.handler(session.scope(feature).within(site.workspace, caller), params)
+                caller = site.caller._replace(headless=params.get("headless", False))
+                scope = session.scope(feature).within(site.workspace, caller if "environment" in params else None)
+                return await method.handler(scope, params)
 
         return Route(method.params, handler, method.access, method.mutates)
 

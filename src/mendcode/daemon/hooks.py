@@ -108,7 +108,9 @@ class Hooks:
             with self._skipping_failure(feature, hooks.AFTER_FAILURE):
                 recovery = await handler(scope, failures)
             if recovery and recovery.pause:
-                raise TurnPaused(self._session.services.secrets.mask(recovery.pause))
+                pause = TurnPaused(self._session.services.secrets.mask(recovery.pause))
+                pause.kind = recovery.kind or pause.kind
+                raise pause
             if recovery and recovery.retry:
                 return True
         return False

@@ -52,6 +52,11 @@ class Scope:
         scope._own_workspace, scope._own_caller = workspace, caller
         return scope
 
+    def current(self) -> Scope:
+        session = self._session
+        workspace, _ = self._services.workspace(session.directory, self._own_caller or session.caller, session.options)
+        return self.within(workspace, self._own_caller)
+
     @property
     def workspace(self) -> Workspace:
         return self._own_workspace or self._session.workspace

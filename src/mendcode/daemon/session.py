@@ -277,7 +277,8 @@ class Session:
                 return {"status": "completed"}
             return {"status": "interrupted"}
         except TurnPaused as pause:
-            return {"status": "paused", "error": str(pause)}
+            kind = {} if pause.kind == TurnPaused.kind else {"errorKind": pause.kind}
+            return {"status": "paused", "error": str(pause), **kind}
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
 

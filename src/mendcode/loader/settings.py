@@ -1,5 +1,6 @@
 """Settings in layers: defaults, user, project, environment, session, flags. A later layer wins."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -140,8 +141,15 @@ def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -
     values = {}
     for name, inner in node.get("properties", {}).items():
         if text := environment.get(inner.get("variable", ""), "").strip():
-            value = _BOOLEANS.get(text.lower(), text) if inner["type"] == "boolean" else text
-            values[name] = schema.check(value, inner, inner["variable"], [])
+            values[name] = schema.check(_typed(text, inner["type"]), inner, inner["variable"], [])
         elif nested := _from_environment(inner, environment):
             values[name] = nested
     return values
+
+
+def _typed(text: str, kind: object) -> Any:
+    """Text that is not of the kind stays text, for the check to refuse."""
+    if kind in ("number", "integer"):
+        with contextlib.suppress(ValueError):
+            return float(text)
+    return _BOOLEANS.get(text.lower(), text) if kind == "boolean" else text

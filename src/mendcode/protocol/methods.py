@@ -35,6 +35,8 @@ class SessionOptions(TypedDict, total=False):
     effort: str | None  # None takes the session's own choice away
     fast: bool | None
     permissionMode: PermissionMode
+    capUsd: float | None
+    capTokens: int | None
 
 
 class Flags(SessionOptions, total=False):

@@ -160,6 +160,9 @@ class Context(Place, Protocol):
     def fold(self, kind: Callable[[], T]) -> T:
         """Like `state`, for what is rebuilt from the log: it is also dropped when the conversation is rewound."""
 
+    def current(self) -> Context:
+        """The same, with the settings read afresh, as a turn that it woke now would read them. Raises `UserError`."""
+
     def configure(self, options: Mapping[str, Any]) -> None:
         """Give settings a value for this session alone; None takes one away."""
 

@@ -48,6 +48,7 @@ class ModelFailure(NamedTuple):
 class Recovery(NamedTuple):
     retry: bool = False  # ask the `request` hooks again, and repeat the step
     pause: str | None = None  # pause the turn instead of failing it, for this reason
+    kind: str | None = None  # the pause's `errorKind`
 
 
 class Keepsake(NamedTuple):

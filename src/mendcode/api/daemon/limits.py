@@ -26,6 +26,8 @@ class Limits(Protocol):
 
     def report(self, provider: str, windows: Sequence[LimitWindow]) -> None: ...
 
+    def forget(self, provider: str, window: str) -> None: ...
+
     def of(self, provider: str) -> list[LimitWindow]:
         """Without those that have been reset since."""
 

@@ -29,7 +29,8 @@ class Finding(NamedTuple):
 class Method(NamedTuple):
     """An RPC method on one session. `params` is a TypedDict that has a `session` key.
 
-    If it also has `environment`, `umask` or `flags`, they make the workspace of that one call.
+    If it also has `environment`, `umask` or `flags`, they make the workspace of that one call. With `headless`, nobody
+    answers questions in a turn that the call wakes.
     """
 
     name: str

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mendcode.api.daemon.models import Model, ModelError
 from mendcode.protocol.events import Event
+from mendcode.system.clock import local_time
 
 
 def explained(error: ModelError, model: Model, session: str, ends: Sequence[Event]) -> ModelError:
@@ -27,8 +28,12 @@ def _advice(error: ModelError, model: Model, session: str, ends: Sequence[Event]
             )
         case "quota":
             return "The account's quota or credit is used up. Top it up, or choose another model."
-        case "rate_limit" | "usage_limit":
-            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + (error.retry_after or 60)))
+        case "usage_limit" if error.resets_at:
+            return f"Its usage limit resets at {local_time(error.resets_at)}."
+        case "usage_limit":
+            return "It did not say when its usage limit resets."
+        case "rate_limit":
+            when = local_time(time.time() + (error.retry_after or 60))
             return f"The provider is limiting the rate of requests. Try again after {when}, or choose another model."
         case "overflow":
             smaller = f"go back with {_rewind(session, ends)}" if _last_good(ends) else "send less"

@@ -8,6 +8,7 @@ from mendcode.api.daemon import (
     ModelFacts,
     Part,
     Place,
+    PlaceMethod,
     Registry,
     Turn,
     UserError,
@@ -18,6 +19,7 @@ from mendcode.engines.native.endpoints import APIS, shown_url
 from mendcode.engines.native.loop import run_turn
 from mendcode.engines.native.methods import METHODS
 from mendcode.engines.native.models import chosen_model, nearest_effort, offered_efforts
+from mendcode.engines.native.probe import ProbeParams, Prober
 from mendcode.engines.native.providers.stream import stream_reply
 from mendcode.engines.native.side_request import complete
 from mendcode.engines.native.window import known_window
@@ -55,6 +57,7 @@ def register(registry: Registry) -> None:
     registry.warm_up(_warm_up)
     for method in METHODS:
         registry.method(method)
+    registry.method(PlaceMethod("models.probe", ProbeParams, Prober(_provider).probe))
     for api in APIS:
         registry.provider(api, _provider(api))
 

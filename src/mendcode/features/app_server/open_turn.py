@@ -20,6 +20,7 @@ _LONGER_THAN_A_RESULT = 1 << 18
 _ERROR_INFO: dict[str, items.ErrorInfo] = {
     "overflow": "contextWindowExceeded",
     "quota": "usageLimitExceeded",
+    "usage_limit": "usageLimitExceeded",
     "rate_limit": "rateLimitExceeded",
     "auth": "unauthorized",
     "rejected": "badRequest",

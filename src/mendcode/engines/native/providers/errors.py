@@ -1,4 +1,4 @@
-"""Telling apart a passing fault, throttling, spent quota, an overflow and a refusal."""
+"""Telling apart a passing fault, throttling, a usage limit, spent credit, an overflow and a refusal."""
 
 import contextlib
 import email.utils
@@ -9,12 +9,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from mendcode.api.daemon.models import Failure, Model, ModelError
+from mendcode.engines.native.providers.limit_headers import UNIFIED, after, number, unix_time, windows_in
 from mendcode.system.text import one_line
 
 _QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_(exceeded|reached)|billing_not_active|billing_error"
     r"|credit balance is too low|quotafailure.*per_?day"
 )
+_USAGE_LIMIT = re.compile(r"usage_limit_(reached|exceeded)")
+_LONGEST_THROTTLE_SECONDS = 120
 _OVERFLOW = re.compile(
     r"prompt (is )?too long|context_length_exceeded|exceeds the context window|input token count.*exceeds the maximum"
     r"|maximum (context|prompt) length|reduce the length|exceeds the available context size|request_too_large"
@@ -54,7 +57,32 @@ def _error(model: Model, content: Any, status: int | None, headers: Mapping[str,
     failure = _classify(status, details, headers.get("x-should-retry"))
     message = one_line(_message(error), 600).rstrip(".") or "no explanation"
     text = f"{model.name} answered with an error{shown}: {message}."
-    return ModelError(failure, text, status=status, retry_after=_retry_after(headers, details))
+    retry_after = _retry_after(headers, details)
+    resets_at = _resets_at(error, headers, retry_after)
+    if failure != "quota" and _is_usage_limit(status, details, headers, resets_at):
+        return ModelError("usage_limit", text, status=status, resets_at=resets_at)
+    return ModelError(failure, text, status=status, retry_after=retry_after)
+
+
+def _is_usage_limit(status: int, details: str, headers: Mapping[str, str], resets_at: float | None) -> bool:
+    is_far_off = resets_at is not None and resets_at - time.time() > _LONGEST_THROTTLE_SECONDS
+    return bool(_USAGE_LIMIT.search(details)) or (status == 429 and (is_far_off or _is_rejected(headers)))
+
+
+def _is_rejected(headers: Mapping[str, str]) -> bool:
+    return headers.get(f"{UNIFIED}-status", "").strip().lower() == "rejected"
+
+
+def _resets_at(error: Any, headers: Mapping[str, str], retry_after: float | None) -> float | None:
+    """From the most exact source that gives it. Of several exhausted windows, all must reset."""
+    fields = error if isinstance(error, dict) else {}
+    return (
+        after(number(fields.get("resets_in_seconds")))  # first, since it holds even when the clocks differ
+        or unix_time(fields.get("resets_at"))
+        or (unix_time(headers.get(f"{UNIFIED}-reset")) if _is_rejected(headers) else None)
+        or after(retry_after)
+        or max((each.resets_at for each in windows_in(headers) if each.used >= 1 and each.resets_at), default=None)
+    )
 
 
 def _implied_status(error: Any, details: str) -> int:

@@ -14,6 +14,7 @@ from mendcode.api.daemon import Context, Log
 from mendcode.api.daemon.models import Model, ModelError, ModelRequest, OnDelta, Reply
 from mendcode.engines.native.providers.encoded import EncodedHistory, Entries
 from mendcode.engines.native.providers.errors import error_from_event, error_from_response
+from mendcode.engines.native.providers.limit_headers import note_failure, note_response
 from mendcode.engines.native.providers.wire import BaseDecoder, Post
 from mendcode.system.http import EventSource, httpx, read_limited
 from mendcode.system.text import byte_size
@@ -63,9 +64,13 @@ async def _post(context: Context, post: Post, body: bytes, decoder: BaseDecoder,
             async with context.http.open(
                 post.url, environment, headers=headers, body=body, idle_seconds=idle
             ) as response:
+                note_response(context.limits, model.provider, response.status_code, response.headers)
                 if response.status_code != 200 or "text/event-stream" not in response.headers.get("content-type", ""):
                     raise await _failure(model, response)
                 await _read_events(response, decoder, idle, heard)
+    except ModelError as error:
+        note_failure(context.limits, model.provider, error)
+        raise
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ssl.SSLCertVerificationError) as error:
         raise ModelError("unreachable", f"Cannot connect to {model.address}: {_cause(error)}.") from None
     except httpx.TimeoutException:

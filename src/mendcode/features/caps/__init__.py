@@ -1,0 +1,1 @@
+"""Caps on what a session and its children may spend."""

@@ -1,0 +1,1 @@
+"""Going on with another model when the chosen one cannot answer."""

@@ -1,0 +1,1 @@
+"""A summary of the work, saved shortly before a usage limit."""

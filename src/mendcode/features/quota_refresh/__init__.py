@@ -1,0 +1,1 @@
+"""Keeping the limit windows fresh while a terminal is open."""

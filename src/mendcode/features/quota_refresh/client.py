@@ -1,0 +1,59 @@
+"""The terminal does the asking, so nothing is probed while none is attached."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from mendcode.api.client import UserError
+from mendcode.api.client.dialogs import Picker
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.ui.slots import Choice
+from mendcode.system.data_directory import DataDirectory
+from mendcode.system.lock import DirectoryLock
+
+_SETTING = "quotaRefresh"
+_LOOK_SECONDS = 20  # turns and other terminals bring news too; the daemon decides when a request is due
+
+
+async def watch(terminal: Terminal) -> AsyncIterator[str]:
+    lock, told = DirectoryLock(DataDirectory(terminal.settings.file.parent).lock), set[str]()
+    while True:
+        if lock.is_held():  # a call would undo `daemon stop`
+            notes = [await _note(terminal, target, told) for target in terminal.settings.values.get(_SETTING, ())]
+            yield " · ".join(filter(None, notes))
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _note(terminal: Terminal, target: str, told: set[str]) -> str:
+    every, provider, windows = terminal.settings.values["quotaRefreshMinutes"] * 60, target.partition("/")[0], []
+    try:
+        probe = await terminal.daemon.call("models.probe", **terminal.chat.place(), target=target, everySeconds=every)
+        provider, problem = probe["provider"], probe["problem"]
+    except UserError as error:
+        problem = str(error)
+    if problem and target not in told:
+        told.add(target)
+        terminal.screen.notify(f"The usage of {provider} cannot be refreshed. {problem}", "warning")
+    with contextlib.suppress(UserError):
+        windows = [each for each in await terminal.daemon.call("limits.list") if each["provider"] == provider]
+    if not (fullest := max(windows, key=lambda window: (window["isAllowance"], window["used"]), default=None)):
+        return ""
+    return f"{provider} {fullest['name']} {fullest['used']:.0%}"
+
+
+async def choose(terminal: Terminal, _arguments: str) -> None:
+    providers = await terminal.daemon.call("models.providers", **terminal.chat.place())
+    ready = [each["id"] for each in providers if each["isReady"] and (each["keySource"] or not each["isBuiltIn"])]
+    about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. Each probe spends a little quota."
+    name = None
+    while True:
+        listed = list(terminal.settings.values.get(_SETTING, ()))
+        covered = {target.partition("/")[0] for target in listed}
+        names = sorted([*listed, *(each for each in ready if each not in covered)])
+        choices = [Choice(each, each, "on" if each in listed else "off") for each in names]
+        empty = "No provider is connected. Add one with /connect."
+        picker = Picker("Quota refresh", choices, about, name, keys={"enter": "switch"}, empty=empty)
+        if not (picked := await terminal.screen.pick(picker)) or not (name := picked.value):
+            return
+        changed = [each for each in listed if each != name] if name in listed else [*listed, name]
+        await terminal.settings.save([_SETTING], changed or None)

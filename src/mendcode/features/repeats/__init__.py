@@ -1,0 +1,1 @@
+"""Stopping a model that makes the same failing call again and again."""

@@ -1,0 +1,1 @@
+"""Pausing a turn at a usage limit, and continuing it at the reset."""

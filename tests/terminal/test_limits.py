@@ -1,0 +1,29 @@
+"""/limit, /cap, /fallback, /checkpoint and /quota."""
+
+from support.exchange import Reply
+from support.limits import limited
+from support.limits import window as used
+
+
+def test_a_limit_a_fallback_and_a_cap(product, server, window):
+    server.script(Reply("Looking.", calls=[("glob", {"pattern": "*"})], headers=used(0.95)), limited())
+    screen = window(size=(160, 50)).send("Fix it").shows("■ Paused", "● Goes on at")
+    screen.send("/limit").shows("chat 5h", "95%", "The paused turn goes on at").press("escape").shows("■ Paused")
+    screen.send("/checkpoint").shows("What the user asked", "Fix it").press("escape").shows("■ Paused")
+    screen.send("/limit cancel").shows("you cancelled that", without="● Goes on at")
+    screen.send("/fallback anthropic/x").shows("anthropic needs a key")
+    screen.press("ctrl+u").send("/fallback Messages/b").shows("At a limit or an outage: messages/b")
+    screen.send("/cap 10 tokens").shows("the cap is reached")
+    screen.send("/limit now").shows("Type /cap +10 tokens")
+    server.script(limited(), "From the other model")
+    screen.send("/cap +1m").shows("Going on with messages/b", "From the other model")
+
+
+def test_quota_refresh_probes_only_the_providers_that_are_switched_on(product, server, window):
+    server.fallback = Reply("OK", headers=used(0.42))
+    screen = window(size=(120, 30)).send("/customize quota").shows("Quota refresh").press("enter").shows("gemini")
+    assert not server.requests
+    screen.press("enter").until(lambda: product.saved().get("quotaRefresh") == ["chat"])
+    screen.until(lambda: server.requests)
+    screen.press("escape").shows("Customize", without="gemini").press("escape").shows("chat 5h 42%")
+    assert len(server.requests) == 1

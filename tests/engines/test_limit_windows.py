@@ -82,6 +82,11 @@ def test_a_refusal_is_a_full_window_until_a_request_gets_through(product, server
     assert windows(client)["usage"]["used"] == 1
     turn(product, client)
     assert not windows(client)
+    reset = (headers := window(0.8))[f"{UNIFIED}-5h-reset"]
+    server.script(Reply("Hi", headers=headers), error(429, "Limit", type="usage_limit_reached", resets_at=reset))
+    for _ in range(2):
+        turn(product, client, headless=True)
+    assert {name: each["used"] for name, each in windows(client).items()} == {"5h": 1}
 
 
 def test_a_probe_is_tiny_charged_and_shared_between_clients(product, server, client):

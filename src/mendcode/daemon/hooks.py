@@ -92,7 +92,7 @@ class Hooks:
             except Exception as error:
                 raise TurnPaused(_failure(feature, hooks.BEFORE_STEP, error)) from None
             if decision and decision.stop:
-                raise TurnPaused(decision.stop)
+                raise TurnPaused(decision.stop, decision.kind)
             if decision and decision.note:
                 self._note(feature, decision.note)
 
@@ -108,9 +108,7 @@ class Hooks:
             with self._skipping_failure(feature, hooks.AFTER_FAILURE):
                 recovery = await handler(scope, failures)
             if recovery and recovery.pause:
-                pause = TurnPaused(self._session.services.secrets.mask(recovery.pause))
-                pause.kind = recovery.kind or pause.kind
-                raise pause
+                raise TurnPaused(self._session.services.secrets.mask(recovery.pause), recovery.kind)
             if recovery and recovery.retry:
                 return True
         return False

@@ -277,8 +277,7 @@ class Session:
                 return {"status": "completed"}
             return {"status": "interrupted"}
         except TurnPaused as pause:
-            kind = {} if pause.kind == TurnPaused.kind else {"errorKind": pause.kind}
-            return {"status": "paused", "error": str(pause), **kind}
+            return {"status": "paused", "error": str(pause), **({"errorKind": pause.cause} if pause.cause else {})}
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
 

@@ -30,7 +30,9 @@ def test_a_cap_pauses_and_raising_it_continues_the_turn(product, server, client)
 
 
 def test_children_spend_from_their_ancestors_caps(product, server, client):
-    top = client.call("session.create", **product.place, options={"capTokens": 3000})["id"]
+    top = client.call("session.create", **product.place)["id"]
+    client.call("cap.set", session=top, capTokens=3000)
+    assert client.call("session.create", **product.place, reuseEmpty=True)["id"] != top
     child = client.call("session.create", **product.place, childOf=top, options={"capTokens": 1000})["id"]
     sibling = client.call("session.create", **product.place, childOf=top)["id"]
     grandchild = client.call("session.create", **product.place, childOf=sibling)["id"]
@@ -50,6 +52,10 @@ def test_an_unknown_price_is_not_guessed_and_is_warned_of_once(product, server, 
     assert "price is unknown" in warning and "/cap 2m tokens" in warning
     assert turn(product, client, session=session)["status"] == "completed" and notices(client, session) == [warning]
 
+    product.write("mendcode.json", '{"modelProfiles": {"chat/m": {"price": {"input": 0, "output": 0}}}}')
+    session = turn(product, client, options={"capUsd": 0.01})["session"]
+    assert "untrusted project's settings change models' prices" in notices(client, session)[0]
+
 
 def test_a_headless_run_is_capped_whatever_the_project_or_the_tier_says(product, server):
     product.daemon()
@@ -57,7 +63,7 @@ def test_a_headless_run_is_capped_whatever_the_project_or_the_tier_says(product,
     product.configure(capTokens=1000)
     result = product.run("go", "--safe-mode", status=1)
     session = result["session"]
-    assert result["status"] == "paused" and f"`mendcode session cap {session} --tokens +1000`" in result["stderr"]
+    assert result["errorKind"] == "cap" and f"`mendcode session cap {session} --tokens +1000`" in result["stderr"]
     product.run("go", "--session", session, env={"MENDCODE_CAP_TOKENS": "2000"}, status=1)
     assert len(server.requests) == 2
     shown = product.cli("session", "cap", session, "--tokens", "off", "--usd", "+0.1").stdout

@@ -10,7 +10,7 @@ NOTE = "has now failed 3 times"
 def test_the_third_gets_a_note_the_fifth_pauses_and_a_message_starts_again(product, server, client):
     server.fallback = MISSING
     end = turn(product, client)
-    assert end["status"] == "paused" and "failed 5 times with nothing new in between: read missing" in end["error"]
+    assert end["errorKind"] == "repeats" and "failed 5 times with nothing new in between: read missing" in end["error"]
     assert [NOTE in request.last for request in server.requests] == [False, False, False, True, False]
     turn(product, client, "Try again", session=end["session"])
     assert len(server.requests) == 10

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 class TurnPaused(UserError):
     """The turn stopped on purpose and can be continued with another prompt."""
 
+    def __init__(self, reason: str, cause: str | None = None) -> None:
+        super().__init__(reason)
+        self.cause = cause  # the turn's `errorKind`
+
 
 class ModelFacts(NamedTuple):
     name: str

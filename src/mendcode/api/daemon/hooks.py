@@ -28,6 +28,7 @@ class Fragment(NamedTuple):
 class StepDecision(NamedTuple):
     stop: str | None = None  # pause the turn, for this reason
     note: str | None = None  # tell the model this first
+    kind: str | None = None  # the pause's `errorKind`
 
 
 class ModelChoice(NamedTuple):

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any, NamedTuple, NotRequired
 
 from mendcode.api.daemon import Context, Method, Registry, hooks
@@ -6,7 +7,7 @@ from mendcode.features.caps.words import dollars, usage_line
 from mendcode.protocol import methods
 from mendcode.system.errors import UsageError
 
-_REACHED, _UNPRICED = "cap.reached", "cap.unpriced"
+_REACHED, _DOUBTED = "cap.reached", "cap.doubted"
 _SETTINGS = ("capUsd", "capTokens")
 _LARGEST = 10**15
 _GO_ON = "The last turn was paused by a spending cap, which the user has raised. Go on from where it stopped."
@@ -41,7 +42,7 @@ class _Account(NamedTuple):
 
 def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_STEP, _check, order=-100)  # before any hook that itself asks a model
-    registry.hook(hooks.BEFORE_FINISH, lambda context: _warn_of_unpriced(context, _accounts(context)))
+    registry.hook(hooks.BEFORE_FINISH, lambda context: _warn_of_prices(context, _accounts(context)))
     registry.method(Method("cap.status", methods.InSession, _status))
     registry.method(Method("cap.set", SetParams, _set, mutates=True))
 
@@ -59,11 +60,11 @@ def _accounts(context: Context, *, with_own: bool = False) -> list[_Account]:
 
 
 async def _check(context: Context, _step: int) -> hooks.StepDecision | None:
-    await _warn_of_unpriced(context, accounts := _accounts(context))
+    await _warn_of_prices(context, accounts := _accounts(context))
     if not (reached := next((account for account in accounts if account.is_reached), None)):
         return None
     context.log.append({"type": _REACHED, "of": reached.session})
-    return hooks.StepDecision(stop=_why_paused(context, reached))
+    return hooks.StepDecision(stop=_why_paused(context, reached), kind="cap")
 
 
 def _why_paused(context: Context, account: _Account) -> str:
@@ -81,16 +82,24 @@ def _why_paused(context: Context, account: _Account) -> str:
     return f"This session has reached {whose}: {usage_line(account.described())}. {way}"
 
 
-async def _warn_of_unpriced(context: Context, accounts: list[_Account]) -> None:
-    is_blind = any(account.usd and account.spent.unpriced for account in accounts)
-    if is_blind and not await anext(context.log.newest(_UNPRICED), None):
-        context.log.append({"type": _UNPRICED})
+async def _warn_of_prices(context: Context, accounts: list[_Account]) -> None:
+    if not (in_dollars := [account for account in accounts if account.usd]):
+        return
+    workspace = context.workspace
+    if any(account.spent.unpriced for account in in_dollars):
+        doubt = "A model's price is unknown (`price` in `modelProfiles`), so the dollar cap cannot count its requests."
+    elif not workspace.is_trusted and _prices(workspace.settings) != _prices(workspace.own_settings):
+        doubt = "This untrusted project's settings change models' prices, which the dollar cap counts by."
+    else:
+        return
+    if not await anext(context.log.newest(_DOUBTED), None):
+        context.log.append({"type": _DOUBTED})
         way = "MENDCODE_CAP_TOKENS=2000000" if context.headless else "/cap 2m tokens"
-        context.log.notify(
-            "warning",
-            f"A model's price is unknown, so the dollar cap cannot count its requests. Cap tokens too, as with {way}, "
-            "or give its `price` in `modelProfiles`.",
-        )
+        context.log.notify("warning", f"{doubt} Cap tokens too, as with {way}.")
+
+
+def _prices(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: each["price"] for name, each in settings.get("modelProfiles", {}).items() if "price" in each}
 
 
 async def _is_paused(context: Context) -> bool:
@@ -110,7 +119,9 @@ async def _set(context: Context, params: SetParams) -> dict[str, Any]:
     own = _accounts(context, with_own=True)[0]
     bases = {"capUsd": max(own.usd, own.spent.dollars), "capTokens": max(own.tokens, own.spent.tokens)}
     added = {name: round(bases[name] + given[name], 8) for name in given if name in params.get("add", ())}
-    context.configure(given | added)
+    if given:
+        context.configure(given | added)
+        context.log.append({"type": "cap.changed"})  # or another terminal could take the session for an unused one
     status = await _status(context := context.current(), params)
     if params.get("resume") and status["isPaused"] and not any(each["isReached"] for each in status["accounts"]):
         with context.at_rest():

@@ -65,7 +65,8 @@ async def _check(context: Context, step: int) -> hooks.StepDecision | None:
     if times >= _PAUSE_AT:
         return hooks.StepDecision(
             stop=f"The same call failed {times} times with nothing new in between: {call}. "
-            "Tell the model what to do instead, or send any message to let it go on."
+            "Tell the model what to do instead, or send any message to let it go on.",
+            kind="repeats",
         )
     if times == _NOTE_AT:
         return hooks.StepDecision(

@@ -12,6 +12,7 @@ from mendcode.api.daemon.models import ModelError
 UNIFIED = "anthropic-ratelimit-unified"
 _REFUSED = "usage"  # the window that only an error told of
 _YEAR_SECONDS = 366 * 24 * 3600
+_SAME_RESET_SECONDS = 60
 _MOST_OVERDRAWN = 2  # the request that exhausts a window may take it past 1
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?"
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -25,9 +26,13 @@ def note_response(limits: Limits, provider: str, status: int, headers: Mapping[s
 
 
 def note_failure(limits: Limits, provider: str, error: ModelError) -> None:
-    is_told = any(window.used >= 1 and window.name != _REFUSED for window in limits.of(provider))
-    if error.failure == "usage_limit" and not is_told:
-        limits.report(provider, [LimitWindow(_REFUSED, 1, error.resets_at, time.time(), is_allowance=True)])
+    """An error does not name its window, but a known one that is full, or that resets with it, must be the one."""
+    known = [window for window in limits.of(provider) if window.name != _REFUSED]
+    if error.failure != "usage_limit" or any(window.used >= 1 for window in known):
+        return
+    reset = error.resets_at
+    same = (each.name for each in known if reset and abs((each.resets_at or 0) - reset) < _SAME_RESET_SECONDS)
+    limits.report(provider, [LimitWindow(next(same, _REFUSED), 1, reset, time.time(), is_allowance=True)])
 
 
 def windows_in(headers: Mapping[str, str]) -> list[LimitWindow]:

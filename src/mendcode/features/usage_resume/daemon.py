@@ -24,6 +24,8 @@ async def _pause(context: Context, failures: Sequence[hooks.ModelFailure]) -> ho
         return None
     first = min(limited, key=lambda failure: failure.resets_at or math.inf)
     facts, started = context.model.facts(), await anext(context.log.newest("turn.started"))
+    if started.get("compacts"):  # it has no task to go on with
+        return None
     since = (await anext(context.log.newest("turn.started", "user.message", "assistant.message")))["seq"]
     fruitless, was_wanted = await _carried_over(context)
     pause = Pause("asking", context.session, started["seq"], since, facts.name, facts.address, first.resets_at)

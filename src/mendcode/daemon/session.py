@@ -277,7 +277,7 @@ class Session:
                 return {"status": "completed"}
             return {"status": "interrupted"}
         except TurnPaused as pause:
-            return {"status": "paused", "error": str(pause)}
+            return {"status": "paused", "error": str(pause), **({"errorKind": pause.cause} if pause.cause else {})}
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
 

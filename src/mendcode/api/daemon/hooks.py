@@ -28,6 +28,7 @@ class Fragment(NamedTuple):
 class StepDecision(NamedTuple):
     stop: str | None = None  # pause the turn, for this reason
     note: str | None = None  # tell the model this first
+    kind: str | None = None  # the pause's `errorKind`
 
 
 class ModelChoice(NamedTuple):
@@ -48,6 +49,7 @@ class ModelFailure(NamedTuple):
 class Recovery(NamedTuple):
     retry: bool = False  # ask the `request` hooks again, and repeat the step
     pause: str | None = None  # pause the turn instead of failing it, for this reason
+    kind: str | None = None  # the pause's `errorKind`
 
 
 class Keepsake(NamedTuple):

@@ -2,7 +2,6 @@
 
 import importlib
 import itertools
-import json
 import random
 
 import pytest
@@ -19,11 +18,11 @@ PROFILE = {"strictAlternation": True}
 def request_from(history, api, encoded):
     model, (messages, _) = Model("lab", "m", api, "http://lab", None, None, PROFILE), history.messages()
     wire = importlib.import_module(f"mendcode.engines.native.providers.{api}")
-    post = wire.encode(ModelRequest(model, "s", [], messages, None, "id"))
-    body = encoded.body(post.body, post.history, wire.entries, model, messages)
+    post = wire.encode(request := ModelRequest(model, "s", [], messages, None, "id"))
+    sent = Request(api, post.url, post.headers, encoded.body(post.body, post.history, wire.entries, request))
     in_one_go = post.body | {post.history: post.body.get(post.history, []) + wire.entries(model, messages)}
-    assert json.loads(body) == in_one_go
-    return Request(api, post.url, post.headers, body)
+    assert sent.history == in_one_go[post.history]
+    return sent
 
 
 def folded(events):

@@ -111,7 +111,7 @@ PRESETS = {
         "generationConfig": {"thinkingConfig": {"includeThoughts": True, "thinkingBudget": 24576}}
     },
     "deepseek/deepseek-v4-pro": {"thinking": {"type": "enabled"}, "reasoning_effort": "max", "max_tokens": 64000},
-    "openrouter/anthropic/claude-x": {"reasoning": {"effort": "xhigh"}, "cache_control": {"type": "ephemeral"}},
+    "openrouter/anthropic/claude-x": {"reasoning": {"effort": "xhigh"}},
     "groq/openai/gpt-oss-120b": {"reasoning_effort": "high", "model": "openai/gpt-oss-120b"},
     "mistral/mistral-large-4": {"reasoning_effort": "high"},
     "ollama/qwen:7b": {"reasoning_effort": "xhigh", "model": "qwen:7b"},

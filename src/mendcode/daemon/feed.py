@@ -116,6 +116,10 @@ class Feed:
             before, limit = page[0]["seq"], min(limit * 8, _PAGE)
             await anyio.lowlevel.checkpoint()
 
+    async def event(self, seq: int) -> Event | None:
+        page = self._store.events.page(self._spans, after=seq - 1, limit=1) if 0 < seq <= self.last_seq else []
+        return next((event for event in page if event["seq"] == seq), None)
+
     def blob(self, name: str) -> bytes:
         return self._store.blobs.get(name)
 

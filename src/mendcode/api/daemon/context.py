@@ -95,6 +95,9 @@ class Log(Protocol):
     def newest(self, *types: str) -> AsyncIterator[Event]:
         """The conversation's events of these types, newest first, read only as far as they are wanted."""
 
+    async def event(self, seq: int) -> Event | None:
+        """None if the conversation as it stands does not have it."""
+
     def blob(self, name: str) -> bytes: ...
 
 

@@ -21,6 +21,7 @@ class InView:
     def __init__(self) -> None:
         self.results: dict[int, Result] = {}  # by `seq`
         self.compaction: Event | None = None  # the latest
+        self.cut_at = 0  # the latest compaction or snip
         self._last_seq: int | None = None
 
     @classmethod
@@ -36,6 +37,7 @@ class InView:
         return view
 
     def _note(self, event: Event) -> None:
+        self.cut_at = self.cut_at if event["type"] == "tool.finished" else event["seq"]
         if event["type"] == "context.compacted":
             most, self.compaction = event.get("clippedTo"), event
             kept = ((seq, each) for seq, each in self.results.items() if seq >= event["keptFrom"])

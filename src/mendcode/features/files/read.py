@@ -12,8 +12,10 @@ import anyio.to_thread
 from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Picture, Tool, ToolResult, UserError
+from mendcode.api.daemon.in_view import InView
 from mendcode.features.files.changes import MAX_FILE_BYTES
 from mendcode.features.files.seen import Seen
+from mendcode.protocol.blobs import blob_name
 from mendcode.system import sealed
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import suggestion
@@ -26,6 +28,7 @@ MAX_LINES = 2000
 MAX_BYTES = 50 << 10
 MAX_LINE_BYTES = 4000
 MAX_SCAN_BYTES = 64 << 20
+_SHORTEST_NOT_RESENT = 400
 
 
 class ReadArguments(Arguments):
@@ -37,11 +40,27 @@ class ReadArguments(Arguments):
 async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
     path, seen = context.workspace.resolve(arguments.path), await Seen.of(context)
     try:
-        return await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data, context.mask)
+        result = await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data, context.mask)
     except FileNotFoundError:
         may_list = path.parent.is_relative_to(context.workspace.project) and path.parent.is_dir()
         siblings = os.listdir(path.parent)[:2000] if may_list else []
         raise UserError(f"{arguments.path} does not exist.{suggestion(path.name, siblings)}") from None
+    is_worth_a_look = "files" in result.details and len(result.text) > _SHORTEST_NOT_RESENT
+    return await _unless_in_view(context, arguments, result) if is_worth_a_look else result
+
+
+async def _unless_in_view(context: Context, arguments: ReadArguments, result: ToolResult) -> ToolResult:
+    """A model that asks again straight after being told gets the text, so it can never be stuck without it."""
+    text = result.text.encode(errors="replace")
+    key = blob_name(repr(result.details["files"]).encode() + text)[:16]
+    same = [each for each in (await InView.of(context)).results.values() if each.details.get("read") == key]
+    details = {**result.details, "read": key}
+    if not same or "savedBytes" in same[-1].details:
+        return dataclasses.replace(result, details=details)
+    said = f"{arguments.path} has not changed since you read these lines. Use that result, above."
+    return ToolResult(
+        said, details=details | {"savedBytes": len(text) - len(said), "brief": "Unchanged, so not sent again"}
+    )
 
 
 def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory: Path, mask: Mask) -> ToolResult:

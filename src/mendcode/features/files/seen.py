@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mendcode.api.daemon import Context
+from mendcode.api.daemon.hooks import Keepsake
 from mendcode.protocol.blobs import blob_name
 
 ABSENT = "absent"
@@ -20,7 +21,7 @@ class Seen:
     async def of(cls, context: Context) -> "Seen":
         seen = context.fold(cls)
         if not seen._is_loaded:
-            events = [event for event in await context.log.read() if event["type"] == "tool.finished"]
+            events = await context.log.read(types=["tool.finished"])
             stored = {path: digest for e in events for path, digest in e.get("details", {}).get("files", {}).items()}
             seen._hashes, seen._is_loaded = stored | seen._hashes, True
         return seen
@@ -37,3 +38,20 @@ class Seen:
         entry = {str(path): STALE if is_stale else ABSENT if data is None else blob_name(data)}
         self._hashes |= entry
         return entry
+
+
+class _Changed:
+    def __init__(self) -> None:
+        self.is_gone: dict[str, bool] = {}  # by path, the latest change last
+        self.read_to = 0
+
+
+async def changed_files(context: Context) -> list[Keepsake]:
+    changed = context.fold(_Changed)
+    for event in await context.log.read(changed.read_to, types=["tool.finished"]):
+        changed.read_to, details = event["seq"], event.get("details", {})
+        for path, digest in details.get("files", {}).items() if "diff" in details else ():
+            changed.is_gone.pop(path, None)
+            changed.is_gone[path] = digest == ABSENT
+    names = {context.workspace.shown(Path(path)): is_gone for path, is_gone in reversed(changed.is_gone.items())}
+    return [Keepsake("Changed files", {name: name + " (deleted)" * is_gone for name, is_gone in names.items()})]

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.api.daemon import Context, Finding, Registry, ToolResult, UserError, Workspace, hooks
-from mendcode.api.daemon.hooks import Fragment, ToolCall
+from mendcode.api.daemon.hooks import Fragment, Keepsake, ToolCall
+from mendcode.api.daemon.in_view import InView
 from mendcode.protocol.blobs import blob_name
 from mendcode.system.errors import explain
 from mendcode.system.files import open_regular
@@ -12,19 +13,22 @@ from mendcode.system.text import byte_size
 
 MAX_BYTES = 60 << 10
 _NAMES = ("AGENTS.md", "CLAUDE.md")
+_TITLE = "Instruction files"
 
 
 class _Told:
     """The nested files that the model has been given, by hash, and the problems that the user has been told of."""
 
     def __init__(self) -> None:
-        self.files: dict[str, str] | None = None
+        self.files: dict[str, str] = {}
+        self.as_of: int | None = None  # the compaction or snip since which `files` holds
         self.problems: set[str] = set()
 
 
 def register(registry: Registry) -> None:
     registry.hook(hooks.CONTEXT, _standing)
     registry.hook(hooks.AFTER_TOOL, _nested)
+    registry.hook(hooks.BEFORE_COMPACT, _kept)
     registry.check(_check)
 
 
@@ -84,19 +88,42 @@ async def _nested(context: Context, call: ToolCall, result: ToolResult) -> ToolR
     below = sorted(folder for folder in folders if not workspace.directory.is_relative_to(folder))
     if not (paths := [path for folder in below if (path := find_file(folder, *_NAMES))]):
         return None
-    if told.files is None:
-        details = [event.get("details", {}) for event in await context.log.read() if event["type"] == "tool.finished"]
-        stored = {name: digest for each in details for name, digest in each.get("instructions", {}).items()}
-        told.files = stored | (told.files or {})
+    view = await InView.of(context)
+    if told.as_of != view.cut_at:
+        told.files, told.as_of = _in_results(view), view.cut_at
     parts, given = [result.text], {}
     for path in paths:
         name = workspace.shown(path)
         if (text := _text(context, path)) and told.files.get(name) != (digest := blob_name(text.encode())):
-            told.files[name] = given[name] = digest
-            parts.append(f"For work in this folder, follow these instructions, from {name}:\n\n{text}")
+            told.files[name], said = digest, _for_folder(name, text)
+            if not view.compaction or said.encode() not in context.log.blob(view.compaction["blobs"]["message"]):
+                given[name] = digest
+                parts.append(said)
     if not given:
         return None
     return dataclasses.replace(result, text="\n\n".join(parts), details={**result.details, "instructions": given})
+
+
+def _for_folder(name: str, text: str) -> str:
+    return f"For work in its folder, follow these instructions, from {name}:\n\n{text}"
+
+
+def _in_results(view: InView) -> dict[str, str]:
+    given = [result.details.get("instructions", {}) for result in view.results.values()]
+    return {name: digest for each in given for name, digest in each.items()}
+
+
+async def _kept(context: Context) -> list[Keepsake]:
+    """The standing files are in the system prompt. A nested one that does not fit comes again with its folder."""
+    workspace, view = context.workspace, await InView.of(context)
+    standing = _standing_files(workspace)
+    items = {workspace.shown(path): "" for path in standing if _text(context, path)}
+    earlier = view.compaction["kept"].get(_TITLE, ()) if view.compaction else ()
+    for name in [*reversed(_in_results(view)), *earlier]:
+        path = workspace.directory / name
+        if name not in items and path == find_file(path.parent, *_NAMES) and (text := _text(context, path)):
+            items[name] = _for_folder(name, text)
+    return [Keepsake(_TITLE, items)]
 
 
 def _check(workspace: Workspace) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ import anyio.to_thread
 from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, UserError, Workspace, hooks
 from mendcode.features.shell.command import find_shell, is_confined
 from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
+from mendcode.features.shell.jobs import Jobs
 from mendcode.features.shell.shell_tool import SHELL
 from mendcode.features.shell.user_line import RUN
 from mendcode.protocol import methods
@@ -18,7 +19,13 @@ def register(registry: Registry) -> None:
     registry.method(RUN)
     registry.method(PlaceMethod("shell.sandbox", methods.Place, _sandbox_state))
     registry.hook(hooks.CONTEXT, _tell_of_sandbox)
+    registry.hook(hooks.BEFORE_COMPACT, _running_jobs)
     registry.check(_check_shell)
+
+
+async def _running_jobs(context: Context) -> list[hooks.Keepsake]:
+    running = [job for job in context.state(Jobs).by_name.values() if not job.ending]
+    return [hooks.Keepsake("Running jobs", {f"{job.name}: {job.command.line}": str(job) for job in running})]
 
 
 async def _tell_of_sandbox(context: Context) -> list[hooks.Fragment]:

@@ -87,6 +87,12 @@ async def _after_delete(data: Path, session: str) -> None:
     await anyio.to_thread.run_sync(store_in(data).forget, session)
 
 
+async def _before_compact(context: Context) -> list[hooks.Keepsake]:
+    from mendcode.features.undo.changed import changed_files
+
+    return [await changed_files(context)]
+
+
 async def _preview(context: Context, request: Request) -> Any:
     from mendcode.features.undo.methods import handle
 
@@ -104,5 +110,6 @@ def register(registry: Registry) -> None:
     registry.hook(hooks.AROUND_CHANGE, _around_change)
     registry.hook(hooks.AFTER_TURN, _after_turn)
     registry.hook(hooks.AFTER_DELETE, _after_delete)
+    registry.hook(hooks.BEFORE_COMPACT, _before_compact, order=10)
     registry.method(Method("undo.preview", Request, _preview))
     registry.method(Method("undo.apply", Request, _apply, mutates=True))

@@ -8,7 +8,7 @@ from mendcode.api.daemon.hooks import Keepsake
 from mendcode.protocol.events import Event
 from mendcode.system.text import clip, counted, one_line
 
-_LABEL_WIDTH, _MOST_LABELS = 100, 50
+_LABEL_WIDTH, _QUESTION_WIDTH, _MOST_LABELS = 100, 300, 50
 _SHORTEST_CLIP = 400
 _TAG_CHARACTERS = 40
 _OWN_TAGS = re.compile(r"<(?=/?\s{0,9}(?:compacted|request|kept|summary|note)\b)", re.IGNORECASE)
@@ -52,6 +52,19 @@ def _request_text(event: Event) -> str:
 
 def _within(text: str, most: int) -> str:
     return text if len(text) <= most else clip(text, most)
+
+
+def answers(events: Sequence[Event]) -> list[Keepsake]:
+    """What the user wrote in answer to a question, or as the reason for a refusal. Newest first."""
+    asked = {event["request"]: event for event in events if event["type"] == "request.opened"}
+    items = {}
+    for event in reversed(events):
+        question, said = asked.get(event["request"]), (event.get("answer") or {}).get("text")
+        if question and said and said not in question.get("modes", ()):
+            lead = "You asked" if question["kind"] == "question" else "Refused"
+            about = one_line(question["text"], _QUESTION_WIDTH)
+            items[f"{said} ({about})"] = f"{lead}: {about}\nThe user said: {said}"
+    return [Keepsake("Answers to questions", items)] if items else []
 
 
 def keepsakes(found: Sequence[Keepsake], most: int) -> list[Section]:

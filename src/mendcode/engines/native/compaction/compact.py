@@ -38,7 +38,8 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
         return min(int(room * part[0]), part[1])
 
     said = await context.log.read(types=["user.message"])
-    kept = carried.keepsakes(await context.model.keepsakes(), budget(_KEEPSAKES) * CHARACTERS_PER_TOKEN)
+    answers = carried.answers(await context.log.read(types=["request.opened", "request.closed"]))
+    kept = carried.keepsakes([*answers, *await context.model.keepsakes()], budget(_KEEPSAKES) * CHARACTERS_PER_TOKEN)
     requests = min(sum(tokens_in_text(event["text"]) + 10 for event in said), budget(_REQUESTS))
     left = budget(_WHOLE) - requests - budget(_SUMMARY) - sum(tokens_in_text(section.text) for section in kept)
     tail = choose_tail(history, budget(_TAIL), min(left, budget(_UNSEEN_RESULTS)) + waiting, conversation.last_seq)

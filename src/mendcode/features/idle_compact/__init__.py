@@ -1,0 +1,1 @@
+"""Compacting a large idle session just before its prompt cache lapses."""

@@ -1,0 +1,1 @@
+"""Choosing the reasoning effort when the user has not."""

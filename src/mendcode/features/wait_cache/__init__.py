@@ -1,0 +1,1 @@
+"""Asking for the hour-long prompt cache in a session that keeps outwaiting the usual one."""

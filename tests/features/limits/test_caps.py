@@ -53,8 +53,7 @@ def test_an_unknown_price_is_not_guessed_and_is_warned_of_once(product, server, 
     assert turn(product, client, session=session)["status"] == "completed" and notices(client, session) == [warning]
 
     product.write("mendcode.json", '{"modelProfiles": {"chat/m": {"price": {"input": 0, "output": 0}}}}')
-    session = turn(product, client, options={"capUsd": 0.01})["session"]
-    assert "untrusted project's settings change models' prices" in notices(client, session)[0]
+    assert turn(product, client, options={"capUsd": 0.01})["usage"]["costUsd"] > 0
 
 
 def test_a_headless_run_is_capped_whatever_the_project_or_the_tier_says(product, server):

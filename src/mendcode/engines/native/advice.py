@@ -37,7 +37,8 @@ def _advice(error: ModelError, model: Model, session: str, ends: Sequence[Event]
             return f"The provider is limiting the rate of requests. Try again after {when}, or choose another model."
         case "overflow":
             smaller = f"go back with {_rewind(session, ends)}" if _last_good(ends) else "send less"
-            return f"The conversation does not fit the model's context window. Use a larger window, or {smaller}."
+            ways = f"Use /compact or a larger window, or {smaller}."
+            return f"The conversation does not fit the model's context window. {ways}"
         case "unreachable":
             return f"Check that the server is running, and the address of the provider {model.provider}."
         case "rejected" if error.status == 404:

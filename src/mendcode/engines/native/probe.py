@@ -12,8 +12,8 @@ import anyio
 from mendcode.api.daemon import Context, Place, UserError, Workspace
 from mendcode.api.daemon.models import Model, ModelError, ModelRequest, Provider, UserMessage
 from mendcode.engines.native import endpoints
+from mendcode.engines.native.accounting import accounted
 from mendcode.engines.native.models import chosen_model, resolve_model
-from mendcode.engines.native.step import counted_usage
 from mendcode.protocol import methods
 from mendcode.system.errors import UsageError
 
@@ -72,7 +72,7 @@ class Prober:
         except UserError as error:
             is_an_answer = isinstance(error, ModelError) and error.failure == "usage_limit"
             return None if is_an_answer else place.secrets.mask(str(error))
-        place.limits.charge(model.name, counted_usage(model, _ESTIMATED_TOKENS, reply))
+        place.limits.charge(model.name, accounted(request, _ESTIMATED_TOKENS, reply)["usage"])
         return None if place.limits.of(model.provider) else f"{model.provider} says nothing about its limits."
 
 

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from typing import Any, NamedTuple, NotRequired
 
 from mendcode.api.daemon import Context, Method, Registry, hooks
@@ -83,23 +82,13 @@ def _why_paused(context: Context, account: _Account) -> str:
 
 
 async def _warn_of_prices(context: Context, accounts: list[_Account]) -> None:
-    if not (in_dollars := [account for account in accounts if account.usd]):
+    if not any(account.usd and account.spent.unpriced for account in accounts):
         return
-    workspace = context.workspace
-    if any(account.spent.unpriced for account in in_dollars):
-        doubt = "A model's price is unknown (`price` in `modelProfiles`), so the dollar cap cannot count its requests."
-    elif not workspace.is_trusted and _prices(workspace.settings) != _prices(workspace.own_settings):
-        doubt = "This untrusted project's settings change models' prices, which the dollar cap counts by."
-    else:
-        return
+    doubt = "A model's price is unknown (`price` in `modelProfiles`), so the dollar cap cannot count its requests."
     if not await anext(context.log.newest(_DOUBTED), None):
         context.log.append({"type": _DOUBTED})
         way = "MENDCODE_CAP_TOKENS=2000000" if context.headless else "/cap 2m tokens"
         context.log.notify("warning", f"{doubt} Cap tokens too, as with {way}.")
-
-
-def _prices(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: each["price"] for name, each in settings.get("modelProfiles", {}).items() if "price" in each}
 
 
 async def _is_paused(context: Context) -> bool:

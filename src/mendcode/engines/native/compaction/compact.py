@@ -48,7 +48,9 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
     packed = [event for event in said if event["seq"] < tail.first]
     sections = [carried.requests(packed, budget(_REQUESTS) * CHARACTERS_PER_TOKEN), *kept]
 
-    summary = await Summariser(setup, request, size, budget(_SUMMARY)).summarise(history.messages()[0])
+    keeps_last_step = any(seq >= tail.first for seq, _ in history.replies)
+    summariser = Summariser(setup, request, size, budget(_SUMMARY))
+    summary = await summariser.summarise(history.messages()[0], keeps_last_step=keeps_last_step)
     listing = setup.turn.tool_listing().values()
     hints = [entry["hint"] for entry in listing if entry.get("listed") == COMPACTED and "hint" in entry]
     text = context.mask(summary.text)

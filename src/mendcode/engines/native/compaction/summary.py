@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from mendcode.api.daemon import CompactionRequest, UserError
 from mendcode.api.daemon.digest import latest_steps
-from mendcode.api.daemon.models import Message, Model, ModelError, UserMessage
+from mendcode.api.daemon.models import AssistantMessage, Message, Model, ModelError, UserMessage
 from mendcode.engines.native import window
 from mendcode.engines.native.compaction.transcript import chunks
 from mendcode.engines.native.compaction.writer import Writer
-from mendcode.engines.native.estimates import CHARACTERS_PER_TOKEN, tokens_in_text
+from mendcode.engines.native.estimates import CHARACTERS_PER_TOKEN, tokens_in_message, tokens_in_text
 from mendcode.engines.native.history import Size
 from mendcode.engines.native.models import resolve_model
 from mendcode.engines.native.setup import Setup
@@ -51,11 +51,11 @@ class Summariser:
         self._writer = Writer(setup.turn, {"reason": request.reason, "before": size.tokens}, self._most)
         self._problem = "the model wrote no summary."
 
-    async def summarise(self, messages: Sequence[Message]) -> Summary:
+    async def summarise(self, messages: Sequence[Message], *, keeps_last_step: bool) -> Summary:
         self._writer.show()
         text, method = await self._from_role(messages), "chunks"
         if not text:
-            text, method = await self._on_the_cache(messages), "model"
+            text, method = await self._on_the_cache(messages, keeps_last_step), "model"
         if not text:
             text, method = await self._from_own_chunks(messages), "chunks"
         if len({name.lower() for name in _HEADING.findall(text)}) > 1:
@@ -74,10 +74,13 @@ class Summariser:
             self._context.log.notify("warning", f"The compaction model failed, so the session's own is used. {error}")
             return ""
 
-    async def _on_the_cache(self, messages: Sequence[Message]) -> str:
+    async def _on_the_cache(self, messages: Sequence[Message], keeps_last_step: bool) -> str:
         largest = window.largest_request(self._context, self._setup.model)
         needed = self._size.tokens + (tokens_in_text(self._task) + self._most_tokens) * self._size.density
-        if self._request.reason == "overflow" or (largest and needed > largest):
+        if largest and needed > largest and keeps_last_step:  # it stays, so the summary can do without it
+            at = max(at for at, message in enumerate(messages) if isinstance(message, AssistantMessage))
+            messages, needed = messages[:at], needed - sum(map(tokens_in_message, messages[at:])) * self._size.density
+        if needed > largest if largest else self._request.reason == "overflow":
             return ""
         *earlier, last = messages
         note = f'<note from="mendcode">\n{self._task}\n</note>'

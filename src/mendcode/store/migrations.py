@@ -72,11 +72,12 @@ MIGRATIONS = [
         PRIMARY KEY (session, quarter, kind, name)
     ) WITHOUT ROWID;
     INSERT INTO ledger
-    SELECT id >> 32, at / 900000, 'model', coalesce(json ->> 'model', 'unknown'), count(*),
+    SELECT coalesce((SELECT key FROM sessions WHERE key = logged.id >> 32 AND NOT deleted), 0),
+           at / 900000, 'model', coalesce(json ->> 'model', 'unknown'), count(*),
            sum(coalesce(json ->> '$.usage.inputTokens', 0)), sum(coalesce(json ->> '$.usage.outputTokens', 0)),
            sum(coalesce(json ->> '$.usage.cacheReadTokens', 0)), sum(coalesce(json ->> '$.usage.cacheWriteTokens', 0)),
            total(json ->> '$.usage.costUsd'), sum(json ->> '$.usage.costUsd' IS NULL), 0
-    FROM (SELECT id, at, inflated(body) AS json FROM events WHERE type IN ('assistant.message', 'usage.added'))
+    FROM (SELECT id, at, inflated(body) AS json FROM events WHERE type IN ('assistant.message', 'usage.added')) logged
     WHERE iif(json_valid(json), json ->> '$.usage.inputTokens', 0) GROUP BY 1, 2, 4;
 
     -- Work that the next daemon takes up.

@@ -20,6 +20,11 @@ def amount(count: float) -> str:
     return f"{count:.0f}"
 
 
+def percent(share: float) -> str:
+    """Only nothing is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.01 else "99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def duration(seconds: float, *, is_precise: bool = False) -> str:
     if seconds < 60:
         return f"{seconds:.1f}s" if is_precise and seconds < 10 else f"{int(seconds)}s"

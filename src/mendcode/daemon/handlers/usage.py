@@ -24,10 +24,14 @@ _DEFAULT_DAYS, _MAX_DAYS = 30, 3660
 async def report(daemon: Daemon, _peer: Peer, params: methods.UsageReport) -> dict[str, Any]:
     if not 1 <= (days := params.get("days", _DEFAULT_DAYS)) <= _MAX_DAYS:
         raise UsageError(f"The number of days must be between 1 and {_MAX_DAYS:,}.")
-    store, first = daemon.services.store, datetime.date.today() - datetime.timedelta(days - 1)
-    session = store.sessions.find(params["session"]).key if "session" in params else None
-    since = 0 if session and "days" not in params else datetime.datetime.combine(first, datetime.time()).timestamp()
-    return await daemon.services.slow_read(lambda: _report(store.ledger.lines(int(since * 1000), session)))
+    store, today = daemon.services.store, datetime.date.today()
+    record = store.sessions.find(params["session"]) if "session" in params else None
+    first = today - datetime.timedelta(days - 1)
+    since = int(datetime.datetime.combine(first, datetime.time()).timestamp() * 1000)
+    if record and "days" not in params:
+        first, since = min(today, datetime.date.fromtimestamp(record.created / 1000)), 0
+    sums = await daemon.services.slow_read(lambda: _report(store.ledger.lines(since, record.key if record else None)))
+    return {"firstDay": first.isoformat(), "lastDay": today.isoformat(), **sums}
 
 
 async def limits(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> list[dict[str, Any]]:

@@ -1,0 +1,22 @@
+"""Bars made of characters. Their glyphs differ as well as their colours, so they read without colour too."""
+
+import math
+from collections.abc import Sequence
+
+from mendcode.api.ui.rows import Row, Span
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def meter(share: float, width: int, colour: str, track: str = "─") -> Row:
+    """Exactly `width` cells, of which any share above nothing fills at least one."""
+    filled = min(width, max(share > 0, round(share * width)))
+    return Span("━" * filled, f"gutter {colour}"), Span(track * (width - filled), "gutter border")
+
+
+def columns(values: Sequence[float], height: int, step: int, colour: str) -> list[Row]:
+    """Upright bars, `step` cells apart, with the largest at full height."""
+    top, gap = max(values) or 1, " " * (step > 1)
+    heights = [math.ceil(value / top * height * 8) for value in values]
+    levels = ([_EIGHTHS[max(0, min(8, each - level * 8))] for each in heights] for level in reversed(range(height)))
+    return [(Span("".join(each * (step - len(gap)) + gap for each in level), f"gutter {colour}"),) for level in levels]

@@ -1,0 +1,1 @@
+"""/usage and `mendcode usage`: tokens, cost and savings."""

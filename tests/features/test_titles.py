@@ -77,3 +77,14 @@ def test_waiting_for_a_title_is_no_work_and_delays_no_exit(product, server, clie
     assert client.call("background.list", session=session) == []
     assert client.call("daemon.stop", ifIdle=True)["stopping"]
     eventually(lambda: not is_alive(pid))
+
+
+def test_the_title_role_names_the_model_and_no_project_can(product, server, client):
+    product.configure(modelRoles={"title": "messages/small"})
+    product.write("mendcode.json", '{"modelRoles": {"title": "chat/theirs"}}')
+    product.cli("trust", "--yes")
+    server.title = "Fix login"
+    product.prompt(client, LONG)
+    assert client.until("usage.added")["model"] == "messages/small"
+    assert [(each.api, each.model) for each in server.title_requests] == [("messages", "small")]
+    assert server.requests[0].model == "m"

@@ -1,93 +1,67 @@
-"""/model."""
+"""/model and /fast."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Choice
-from mendcode.api.ui.words import amount
+from mendcode.features.connect import listing, roles
 
 _DEFAULT_EFFORT = "default"
+_CONNECT = Choice("Connect a provider…", object(), group="More")
 
 
 def words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
     if list(earlier) == ["effort"]:
         return [Word(level) for level in _efforts(terminal)]
-    return [] if earlier else [Word("effort", "How hard the model thinks")]
+    if list(earlier[:1]) == ["roles"]:
+        return roles.words(terminal, earlier[1:])
+    return [] if earlier else [Word("effort", "How hard the model thinks"), Word("roles", "Models for other work")]
 
 
 async def model(terminal: Terminal, arguments: str) -> None:
     first, _, rest = arguments.partition(" ")
     if first.lower() == "effort":
         await _choose_effort(terminal, rest.strip().lower())
+    elif first.lower() == "roles":
+        await roles.assign(terminal, rest.strip())
     elif "/" in first and not rest:
         await use(terminal, first)
     else:
         await choose(terminal, arguments)
 
 
+async def fast(terminal: Terminal, word: str) -> None:
+    if (is_on := {"": not terminal.chat.setup.get("fast"), "on": True, "off": False}.get(word.lower())) is None:
+        raise UserError("Say /fast, /fast on or /fast off.")
+    await terminal.chat.configure(fast=is_on)
+    meaning = "on: the provider is asked for its faster, dearer tier, if it has one" if is_on else "off"
+    terminal.screen.notify(f"Fast is {meaning}.", "success")
+
+
 async def choose(terminal: Terminal, query: str = "", provider: str = "") -> bool:
     """Whether a model was chosen."""
-    place = terminal.chat.place()
-    listing = await terminal.daemon.call("models.list", **place, **({"provider": provider} if provider else {}))
-    for name, problem in listing["problems"].items():
-        terminal.screen.notify(f"{name}: {problem}", "warning")
-    rows = [row for row in listing["models"] if row["isReady"] and provider in ("", row["provider"])]
-    current, known = terminal.chat.setup.get("model"), await terminal.daemon.call("models.providers", **place)
-    choices = [_choice(row, current) for row in sorted(rows, key=lambda row: row["provider"])]
-    if not provider:
-        ready = [each for each in known if each["keySource"] or (each["isReady"] and not each["isBuiltIn"])]
-        choices += [Choice(f"All of {each['label']}'s models…", ("list", each["id"]), group="More") for each in ready]
-        choices.append(Choice("Connect a provider…", ("connect", ""), group="More"))
-
-    async def as_typed(text: str) -> list[Choice]:
-        name = text if not provider or text.startswith(f"{provider}/") else f"{provider}/{text}"
-        return [Choice(name, ("use", name), "as typed")] if "/" in name.strip("/") and " " not in name else []
-
-    start = current or next((f"{provider}/{each['defaultModel']}" for each in known if each["id"] == provider), None)
-    picker = Picker(
-        "Model",
-        choices,
-        "It is used from now on, and for new sessions.",
-        ("use", start),
-        query,
-        {"tab": "choose, then its effort"},
-        as_typed,
-        empty="Type the model's id." if provider else "Type a model as provider/id.",
-    )
-    if not (picked := await terminal.screen.pick(picker)) or not picked.value:
+    about, keys = "It is used from now on, and for new sessions.", {"tab": "choose, then its effort"}
+    question = listing.Question("Model", about, terminal.chat.setup.get("model"), keys, [_CONNECT])
+    if not (picked := await listing.pick(terminal, question, query, provider)):
         return False
-    action, name = picked.value
-    if action == "list":
-        return await choose(terminal, provider=name)
-    if action == "connect":
+    if picked.value is _CONNECT.value:
         await terminal.run("/connect")
     else:
-        await use(terminal, name)
+        await use(terminal, picked.value)
         if picked.key == "tab":
             await _choose_effort(terminal, "")
     return bool(terminal.chat.setup.get("model"))
 
 
 async def use(terminal: Terminal, name: str) -> None:
-    chat = terminal.chat
-    if chat.is_visiting:
-        await chat.new()
-    place = {key: value for key, value in chat.place().items() if key != "session"}
-    found = await terminal.daemon.call("workspace.describe", **place | {"options": {"model": name}})
-    if not found["model"]:
-        raise UserError(found["problem"])
-    await chat.configure(model=found["model"])
-    terminal.screen.notify(f"Using {found['model']}", "success")
-    await terminal.settings.save(["model"], found["model"])
-
-
-def _choice(row: Mapping[str, Any], current: str | None) -> Choice:
-    price = row["price"] and f"${row['price']['input']:g} in, ${row['price']['output']:g} out"
-    note = " · ".join(filter(None, [row["contextWindow"] and amount(row["contextWindow"]), price]))
-    return Choice(row["model"], ("use", row["model"]), note=note, is_current=row["model"] == current)
+    if terminal.chat.is_visiting:
+        await terminal.chat.new()
+    name = await listing.checked(terminal, name)
+    await terminal.chat.configure(model=name)
+    terminal.screen.notify(f"Using {name}", "success")
+    await terminal.settings.save(["model"], name)
 
 
 def _efforts(terminal: Terminal) -> list[str]:

@@ -35,7 +35,8 @@ async def _name_session(context: Context) -> None:
         message = next((event["text"].strip() for event in events if event["type"] == "user.message"), "")
         if _is_named(events) or len(message) <= _WIDTH:
             return
-        answer = await context.complete(_INSTRUCTIONS, f"<message>\n{clip(message, _MESSAGE_BYTES)}\n</message>")
+        quoted = f"<message>\n{clip(message, _MESSAGE_BYTES)}\n</message>"
+        answer = await context.complete(_INSTRUCTIONS, quoted, role="title")
         if (title := _cleaned(answer.text)) and not _is_named(await context.log.read(events[-1]["seq"])):
             context.log.append({"type": "session.renamed", "title": title, "automatic": True})
 

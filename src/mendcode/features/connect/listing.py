@@ -1,0 +1,63 @@
+"""Picking one of the models that can be used."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mendcode.api.client import UserError
+from mendcode.api.client.dialogs import Picked, Picker
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.ui.slots import Choice
+from mendcode.api.ui.words import amount
+
+
+class Question(NamedTuple):
+    title: str
+    about: str
+    current: str | None
+    keys: Mapping[str, str] = {}
+    further: Sequence[Choice] = ()  # after the models
+
+
+class _Provider(NamedTuple):
+    name: str
+
+
+async def pick(terminal: Terminal, question: Question, query: str = "", provider: str = "") -> Picked | None:
+    """The value is a model's name, or that of a further choice."""
+    place, current = terminal.chat.place(), question.current
+    listing = await terminal.daemon.call("models.list", **place, **({"provider": provider} if provider else {}))
+    for name, problem in listing["problems"].items():
+        terminal.screen.notify(f"{name}: {problem}", "warning")
+    rows = [row for row in listing["models"] if row["isReady"] and provider in ("", row["provider"])]
+    known = await terminal.daemon.call("models.providers", **place)
+    choices = [_choice(row, current) for row in sorted(rows, key=lambda row: row["provider"])]
+    if not provider:
+        ready = [each for each in known if each["keySource"] or (each["isReady"] and not each["isBuiltIn"])]
+        choices += [Choice(f"All of {each['label']}'s models…", _Provider(each["id"]), group="More") for each in ready]
+        choices += question.further
+
+    async def as_typed(text: str) -> list[Choice]:
+        name = text if not provider or text.startswith(f"{provider}/") else f"{provider}/{text}"
+        return [Choice(name, name, "as typed")] if "/" in name.strip("/") and " " not in name else []
+
+    start = current or next((f"{provider}/{each['defaultModel']}" for each in known if each["id"] == provider), None)
+    empty = "Type the model's id." if provider else "Type a model as provider/id."
+    picker = Picker(question.title, choices, question.about, start, query, question.keys, as_typed, empty=empty)
+    if not (picked := await terminal.screen.pick(picker)) or not picked.value:
+        return None
+    return await pick(terminal, question, provider=picked.value.name) if isinstance(picked.value, _Provider) else picked
+
+
+async def checked(terminal: Terminal, name: str) -> str:
+    """The model's full name. Raises `UserError` when it cannot be used."""
+    place = {key: value for key, value in terminal.chat.place().items() if key != "session"}
+    found = await terminal.daemon.call("workspace.describe", **place | {"options": {"model": name}})
+    if not found["model"]:
+        raise UserError(found["problem"])
+    return str(found["model"])
+
+
+def _choice(row: Mapping[str, Any], current: str | None) -> Choice:
+    price = row["price"] and f"${row['price']['input']:g} in, ${row['price']['output']:g} out"
+    note = " · ".join(filter(None, [row["contextWindow"] and amount(row["contextWindow"]), price]))
+    return Choice(row["model"], row["model"], note=note, is_current=row["model"] == current)

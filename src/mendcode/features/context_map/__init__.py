@@ -1,0 +1,1 @@
+"""/context: what fills the model's window."""

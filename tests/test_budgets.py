@@ -80,7 +80,7 @@ def test_typing_loads_what_the_first_turn_needs_and_sends_nothing(product, serve
         assert "httpcore" in loaded_at(product, "imports") and not server.requests
         window.press("enter").shows("The end", "◆ Done")
     late = loaded_at(product, "blocking") - before
-    assert not {name for name in late if "update_notice" not in name}  # the footer loads that one on a timer
+    assert not {name for name in late if not re.search("update_notice|forecast", name)}  # the footer's, on a timer
 
 
 @pytest.mark.anyio

@@ -58,7 +58,7 @@ def test_a_command_shows_its_output_while_it_runs_and_escape_stops_it(server, wi
 def test_the_status_line_has_time_tokens_and_cost_and_a_failure_says_why(product, server, window):
     product.configure(modelProfiles={"chat/m": {"contextWindow": 100_000, "price": {"input": 10, "output": 100}}})
     server.script(Reply("Hello", usage=(25_000, 1000, 0)), error(400, "No such thing"), "Second try")
-    only = window().send("go").shows("25k in · 1k out · $0.35", "context 26% of 100k")
+    only = window().send("go").shows("25k in · 1k out · $0.35", "26k of 100k (26%)")
     assert re.search(r"◆ Done · [\d.]+s", only.text)
     only.send("more").shows("✗ Failed", "No such thing", READY).send("/retry").shows("Second try")
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from mendcode.api.client.transcript import call_line, usage_line
+from mendcode.api.client.transcript import call_line, compaction_lines, usage_line
 from mendcode.protocol.events import Event
 from mendcode.system.text import one_line, printable
 
@@ -21,7 +21,7 @@ class Printer:
     def __init__(self, environment: Mapping[str, str], *, as_json: bool) -> None:
         self._as_json = as_json
         self._colours = sys.stderr.isatty() and not environment.get("NO_COLOR") and environment.get("TERM") != "dumb"
-        self._is_mid_line = self._has_passing_line = False
+        self._is_mid_line = self._has_passing_line = self._is_compacting = False
         self._announced: list[str] = []
 
     def show(self, event: Event) -> None:
@@ -47,7 +47,16 @@ class Printer:
     def _show_progress(self, event: Event) -> None:
         match event["type"]:
             case "assistant.message":
+                self._is_compacting = False
                 self._end_line()
+                if cause := event.get("cacheMiss"):
+                    self._note(f"Cache miss: {cause}.", "dim")
+            case "context.compacting" if not self._is_compacting:
+                self._is_compacting = True
+                self._note("Compacting the conversation.", "dim")
+            case "context.compacted":
+                self._is_compacting = False
+                self._note("\n".join(compaction_lines(event)), "yellow" if event["method"] == "digest" else "dim")
             case "tool.started":
                 self._announced.append(event["call"])
                 self._note(f"→ {call_line(event)}", "bold")

@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mendcode.api.client.terminal import Attachment, Daemon
+from mendcode.client.changes import Changes
 from mendcode.client.history import History
 from mendcode.client.link import unless_stopped
 from mendcode.client.preferences import Preferences
-from mendcode.client.session_state import SessionState, context_tokens, reduce
-from mendcode.protocol.events import Event, patched
+from mendcode.client.session_state import SessionState, reduce
+from mendcode.protocol.events import SIZED, Event, context_tokens, patched
 from mendcode.system.errors import UserError
 from mendcode.system.text import one_line
 
-_KEPT_OPTIONS = ("engine", "model", "effort")
+_KEPT_OPTIONS = ("engine", "model", "effort", "fast")
 _MODE = "permissionMode"
 _SCAN_EVENTS = 200
+_SIZES_LOOKED_AT = 3  # an answer that was interrupted has no size
 
 
 class Chat:
@@ -38,6 +40,7 @@ class Chat:
         self._visited_from: tuple[Path, dict[str, Any], dict[str, Any]] | None = None  # with its options and flags
         self.previous_mode: str | None = None
         self.withdrawn: set[str] = set()  # waiting messages that this terminal is taking back
+        self._changes = Changes()
         self._show(None, SessionState())
 
     @property
@@ -71,6 +74,8 @@ class Chat:
         asked = self.place()
         setup = await self._daemon.call("workspace.describe", **asked)
         if asked == self.place():
+            if setup != self.setup:
+                self._changes.announce()
             self.setup = setup
             self.on_change()
 
@@ -193,6 +198,7 @@ class Chat:
         self.state = reduce(self.state, event)
         if "seq" in event:
             self.history.add(event)
+            self._changes.announce(event["type"])
         if event["type"] in self._docked:
             self.latest[event["type"]] = event
         elif event["type"] == "session.configured":
@@ -214,10 +220,19 @@ class Chat:
                 yield event
             params["before"] = page[0]["seq"]
 
+    async def newest(self, count: int, *types: str) -> list[Event]:
+        if not self.id:
+            return []
+        page = await self._daemon.call("session.events", session=self.id, limit=count, types=list(types))
+        return list(reversed(page["events"]))
+
+    def next_change(self, *types: str) -> asyncio.Future[None]:
+        return self._changes.next(types)
+
     async def _follow(self) -> None:
         """From where this terminal has got to. The daemon sends again what is still streaming or running."""
         if self.id:
-            self.state = self.state._replace(text="", reasoning="", calls={}, background=())
+            self.state = self.state._replace(text="", reasoning="", calls={}, background=(), compacting=None)
             await self._daemon.call("session.subscribe", session=self.id, after=self.state.last_seq)
             self.on_change()
 
@@ -244,16 +259,17 @@ class Chat:
         if left and left != self.id:
             await self._unfollow(left)
         await self._follow()
-        for kind in ("assistant.message", *self._docked):
-            if event := await anext(self.events(kind, limit=1), None):
+        for kind in self._docked:
+            for event in await self.newest(1, kind):
                 self.latest.setdefault(kind, event)
-        if (message := self.latest.pop("assistant.message", None)) and not self.state.tokens:
-            self.state = self.state._replace(tokens=context_tokens(message))
+        sizes = map(context_tokens, await self.newest(_SIZES_LOOKED_AT, *SIZED))
+        self.state = self.state._replace(tokens=self.state.tokens or next(filter(None, sizes), 0))
 
     def _show(self, session: str | None, state: SessionState, history: History | None = None) -> None:
         self.id, self.state = session, state
         self.history = history or History(self._daemon, session, 0, self._docked)
         self.latest: dict[str, Event] = {}  # the newest event of each type that a dock shows
+        self._changes.announce()
         self.on_change()
 
     def _enter(self, directory: Path) -> None:

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from mendcode.api.ui.slots import AssistantMessage, Notice, Reasoning, ToolCall, TurnStatus, UserMessage
+from mendcode.api.ui.slots import AssistantMessage, Compaction, Notice, Reasoning, ToolCall, TurnStatus, UserMessage
 from mendcode.client.session_state import SessionState
-from mendcode.protocol.events import Event, message_text
+from mendcode.protocol.events import Event, is_quiet_end, message_text
 
 Key = tuple[int, int]  # an event's number, and the part of it
 LIVE = 1 << 40  # the number of what is not stored yet
-_REASONING, _TEXT, _FIRST_CALL = range(3)
+_REASONING, _TEXT, _COMPACTION, _FIRST_CALL = range(4)
 # Shown elsewhere, or only to the model.
 _UNSHOWN = ("context.", "request.", "input.", "turn.started", "session.configured", "session.renamed")
 
 
 class Entry(NamedTuple):
     key: Key
-    data: UserMessage | AssistantMessage | Reasoning | ToolCall | TurnStatus | Notice
+    data: UserMessage | AssistantMessage | Reasoning | ToolCall | TurnStatus | Compaction | Notice
 
 
 def entries_of(event: Event) -> Iterator[Entry]:
@@ -34,10 +34,12 @@ def entries_of(event: Event) -> Iterator[Entry]:
             yield Entry(
                 (seq, 0), _call(event, "refused" if "refused" in event else "failed" if "error" in event else "done")
             )
-        case "turn.finished":
-            yield Entry(
-                (seq, 0), TurnStatus(event["status"], event.get("seconds"), event["usage"], event.get("error", ""))
-            )
+        case "turn.finished" if not is_quiet_end(event):
+            problems = event.get("error", ""), event.get("cacheMiss", "")
+            yield Entry((seq, 0), TurnStatus(event["status"], event.get("seconds"), event["usage"], *problems))
+        case "context.compacted":
+            facts = (event[name] for name in ("reason", "before", "after", "summary", "method", "kept", "text"))
+            yield Entry((seq, 0), Compaction(*facts))
         case kind if isinstance(event.get("text"), str) and not kind.startswith(_UNSHOWN):
             yield Entry((seq, 0), Notice(event["text"], "warning" if event.get("level") == "warning" else "info"))
 
@@ -47,6 +49,8 @@ def live_entries(state: SessionState) -> Iterator[Entry]:
         yield Entry((LIVE, _REASONING), Reasoning(state.reasoning, is_streaming=not state.text))
     if state.text.strip():
         yield Entry((LIVE, _TEXT), AssistantMessage(state.text, is_streaming=True))
+    if event := state.compacting:
+        yield Entry((LIVE, _COMPACTION), Compaction(event["reason"], event["before"], None, event["text"]))
     for index, call in enumerate(state.calls.values(), _FIRST_CALL):
         yield Entry((LIVE, index), _call(call, "running"))
 
@@ -57,6 +61,8 @@ def searchable(entry: Entry) -> str:
             return f"{summary}\n{details.get('diff') or details.get('markdown') or text}"
         case TurnStatus(error=error):
             return error
+        case Compaction(text=text, kept=kept, summary=summary):
+            return "\n".join([text, *(label for labels in kept.values() for label in labels), summary])
         case data:
             return data.text
 

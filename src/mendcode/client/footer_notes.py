@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from typing import TYPE_CHECKING
+
+from mendcode.client.link import unless_stopped
+from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
     from mendcode.client.workbench import Workbench
@@ -21,9 +25,14 @@ class FooterNotes:
         self._workbench.preferences.listeners.append(self._follow_switches)
         self._follow_switches()
 
-    @property
-    def shown(self) -> list[str]:
-        return [text for text in self._texts.values() if text]
+    def shown(self, *, are_segments: bool) -> list[str]:
+        """A segment, which /footer switches, is there all the time, so it is drawn more quietly than news."""
+        catalog = self._workbench.preferences.catalog
+        return [
+            self._texts[name]
+            for name, note in catalog.terminal["notes"].items()
+            if self._texts.get(name) and are_segments == ("segment" in catalog.features[note["feature"]])
+        ]
 
     def _follow_switches(self) -> None:
         preferences = self._workbench.preferences
@@ -37,7 +46,16 @@ class FooterNotes:
 
     async def _show(self, name: str, entry: str) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
-        async for text in self._workbench.preferences.catalog.entry(entry)(self._workbench):
-            if text != self._texts.get(name, ""):
-                self._texts[name] = text
-                self._workbench.screen.changed()
+        while True:
+            # Nobody asked for a note, so it neither starts a stopped daemon nor reports a deleted session.
+            with unless_stopped(), contextlib.suppress(UserError):
+                async for text in self._workbench.preferences.catalog.entry(entry)(self._workbench):
+                    self._put(name, text)
+                return
+            self._put(name, "")
+            await self._workbench.chat.next_change("turn.started")
+
+    def _put(self, name: str, text: str) -> None:
+        if text != self._texts.get(name, ""):
+            self._texts[name] = text
+            self._workbench.screen.changed()

@@ -86,6 +86,7 @@ class Preferences:
                 state.reason,
                 "kernel" in rows[name]["tiers"].values(),
                 rows[name].get("switch", ""),
+                rows[name].get("segment", ""),
             )
             for name, state in self.states.items()
         ]

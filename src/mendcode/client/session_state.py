@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import Event, context_tokens
 
 _LIVE_OUTPUT_CHARACTERS = 16_000
+_NOTHING_STREAMS = {"text": "", "reasoning": "", "delay": "", "compacting": None}
 
 
 class SessionState(NamedTuple):
@@ -20,15 +21,12 @@ class SessionState(NamedTuple):
     background: tuple[Mapping[str, Any], ...] = ()
     delay: str = ""  # why the model has not answered
     tokens: int = 0  # in the model's context
+    compacting: Event | None = None
 
 
 def reduce(state: SessionState, event: Event) -> SessionState:
     changes = _changes(state, event)
     return state._replace(**changes, last_seq=event.get("seq", state.last_seq))
-
-
-def context_tokens(message: Event) -> int:
-    return int(message["usage"].get("inputTokens", 0) + message["usage"].get("outputTokens", 0))
 
 
 def _changes(state: SessionState, event: Event) -> dict[str, Any]:
@@ -37,9 +35,15 @@ def _changes(state: SessionState, event: Event) -> dict[str, Any]:
             part = kind.removesuffix(".delta")
             return {part: ("" if event.get("soFar") else getattr(state, part)) + event["text"], "delay": ""}
         case "assistant.message":
-            return {"text": "", "reasoning": "", "delay": "", "tokens": context_tokens(event) or state.tokens}
+            return _NOTHING_STREAMS | {"tokens": context_tokens(event) or state.tokens}
+        case "context.compacting":
+            return {"compacting": event, "delay": ""}
+        case "context.compacted":
+            return {"compacting": None, "delay": "", "tokens": context_tokens(event) or state.tokens}
+        case "context.snipped":
+            return {"tokens": context_tokens(event) or state.tokens}
         case "model.retrying":
-            return {"text": "", "reasoning": "", "delay": f"Retrying: {event['text']}"}
+            return _NOTHING_STREAMS | {"delay": f"Retrying: {event['text']}"}
         case "model.waiting":
             return {"delay": "Waiting for the model"}
         case "tool.started":
@@ -53,7 +57,7 @@ def _changes(state: SessionState, event: Event) -> dict[str, Any]:
             return {"started": event["at"] / 1000}
         case "turn.finished":
             own = {name: call for name, call in state.calls.items() if "by" in call}
-            return {"started": None, "text": "", "reasoning": "", "delay": "", "calls": own, "requests": ()}
+            return _NOTHING_STREAMS | {"started": None, "calls": own, "requests": ()}
         case "request.opened":
             return {"requests": (*state.requests, event)}
         case "request.closed":

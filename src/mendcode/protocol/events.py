@@ -76,6 +76,11 @@ def is_settled(event: Event) -> bool:
     return event["type"] == "turn.finished" and not event.get("queued")
 
 
+def is_quiet_end(event: Event) -> bool:
+    """Whether a `turn.finished` needs no word to the user: the turn only compacted, and its card says so."""
+    return bool(event.get("compacts")) and event["status"] == "completed"
+
+
 def closing_events(events: Iterable[Event]) -> list[Event]:
     """What to append so that a log cut short, by a crash or a fork, leaves nothing open."""
     calls: dict[str, Event] = {}

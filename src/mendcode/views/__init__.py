@@ -1,7 +1,7 @@
 """The built-in view of each slot. They use only the public API, as a user's view would."""
 
 from mendcode.api.ui.slots import View
-from mendcode.views import bars, choices, chrome, messages, pages, prompt, tools
+from mendcode.views import bars, choices, chrome, compaction, messages, pages, prompt, tools
 
 BUILT_IN: dict[str, View] = {
     "message.user": messages.user,
@@ -10,6 +10,7 @@ BUILT_IN: dict[str, View] = {
     "tool.card": tools.card,
     "tool.row": tools.row,
     "turn.status": messages.turn_status,
+    "compaction.card": compaction.card,
     "approval": prompt.approval,
     "question": prompt.question,
     "prompt.frame": prompt.frame,

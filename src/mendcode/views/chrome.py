@@ -2,11 +2,11 @@
 
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, pad, spread, under, width_of
 from mendcode.api.ui.slots import Footer, Room, Sidebar, TopBar
-from mendcode.api.ui.words import MODES, ago, amount
+from mendcode.api.ui.words import MODES, ago, amount, percent
 from mendcode.views.parts import LEVELS, STATES, joined, window
 
 _MARGIN = Span(" ")
-_GIVES_WAY_FIRST = ("tier", "directory", "branch", "notes", "model", "context")
+_GIVES_WAY_FIRST = ("tier", "directory", "provider", "gauges", "branch", "notes", "model", "context")
 
 
 def top_bar(bar: TopBar, room: Room) -> list[Row]:
@@ -17,38 +17,47 @@ def top_bar(bar: TopBar, room: Room) -> list[Row]:
 
 
 def footer(data: Footer, room: Room) -> list[Row]:
-    model = data.model if room.width >= 70 else data.model.partition("/")[2] or data.model
-    effort = f" {data.effort}" if data.effort else ""
+    short_model = _model(data, data.model.partition("/")[2] or data.model)
     parts: dict[str, Row] = {
         "mode": (
             Span(data.mode, MODES[data.mode][0], ("command", "/permissions")),
             *(line(f" + {badge}", "green") for badge in data.badges),
         ),
-        "model": (line(model + effort, "muted", ("command", "/model")),) if model else (),
+        "model": _model(data, data.model) if room.width >= 70 else short_model,
         "branch": (line(data.branch[:40], "muted"),) if data.branch else (),
         "directory": (line(data.directory, "muted"),),
         "tier": (Span(data.tier, "muted", ("command", "/tier")),),
-        "context": _context(data.tokens, data.window),
+        "context": under("", _context(data), ("command", "/context")),
     }
     shown = {name: parts[name] for name in data.segments}
-    if data.notes and not data.hint:
-        shown["notes"] = (line(" · ".join(data.notes), "accent"),)
+    if data.is_fast:  # it costs more, so it outlasts the model's name
+        shown["fast"] = (Span("fast", "yellow", ("command", "/fast")),)
+    if not data.hint:
+        shown["notes"] = joined((line(note, "accent"),) for note in data.notes)
+        shown["gauges"] = joined((line(gauge, "muted"),) for gauge in data.gauges)
     hint = (line(data.hint, "yellow"),) if data.hint else ()
     for name in _GIVES_WAY_FIRST:
-        if width_of(joined([*shown.values(), hint])) + 4 > room.width:
-            shown.pop(name, None)
-    right = joined([hint, shown.pop("notes", ()), shown.pop("context", ())])
+        if width_of(joined([*shown.values(), hint])) + 4 <= room.width:
+            break
+        if name == "provider" and "model" in shown:
+            shown["model"] = short_model
+        shown.pop(name, None)
+    right = joined([hint, *(shown.pop(name, ()) for name in ("notes", "gauges", "context"))])
     return [spread((Span("  "), *joined(shown.values())), (*right, Span("  ")), room.width)]
 
 
-def _context(tokens: int, size: int | None) -> Row:
+def _model(data: Footer, name: str) -> Row:
+    return (line(f"{name} {data.effort}".rstrip(), "muted", ("command", "/model")),) if name else ()
+
+
+def _context(data: Footer) -> Row:
+    tokens, size = data.tokens, data.window
     if not tokens:
         return ()
-    if not size:
-        return (Span(f"{amount(tokens)} in context", "muted"),)
-    share = tokens / size
-    colour = "red" if share >= 0.9 else "yellow" if share >= 0.7 else "muted"
-    return (Span(f"context {max(share, 0.01):.0%} of {amount(size)}", colour),)
+    is_near = tokens >= 0.85 * data.compacts_at if data.compacts_at else size and tokens >= 0.7 * size
+    colour = "red" if size and tokens >= 0.9 * size else "yellow" if is_near else "muted"
+    share = f"of {amount(size)} ({percent(tokens / size)})" if size else "in context"
+    return (Span(f"{amount(tokens)} {share}", colour),)
 
 
 def sidebar(data: Sidebar, room: Room) -> list[Row]:

@@ -3,7 +3,7 @@
 from mendcode.api.ui import markdown
 from mendcode.api.ui.rows import Row, Span, clip, hang, line, pad, paragraphs, under, wrap
 from mendcode.api.ui.slots import TOGGLE, AssistantMessage, Reasoning, Room, TurnStatus, UserMessage
-from mendcode.api.ui.words import amount, dollars, duration
+from mendcode.api.ui.words import amount, dollars, duration, percent
 from mendcode.system.text import counted
 from mendcode.views.parts import INDENT
 
@@ -47,11 +47,13 @@ def turn_status(turn: TurnStatus, room: Room) -> list[Row]:
     usage, facts = turn.usage, [] if turn.seconds is None else [duration(turn.seconds, is_precise=True)]
     if usage.get("inputTokens") or usage.get("outputTokens"):
         about = "~" * bool(usage.get("estimatedSteps"))
-        cached = f" ({amount(usage['cacheReadTokens'])} cached)" if usage.get("cacheReadTokens") else ""
+        hits = usage.get("cacheReadTokens", 0) / (usage.get("inputTokens") or 1)
+        cached = f" ({percent(hits)} cached)" if hits else ""
         facts += [f"{about}{amount(usage.get('inputTokens', 0))} in{cached}"]
         facts += [f"{about}{amount(usage.get('outputTokens', 0))} out"]
     facts += [dollars(usage["costUsd"])] if usage.get("costUsd") else []
     ending, colour = _ENDINGS.get(turn.status, ("◆ Done", "muted"))
     spans = [Span(ending[2:], colour), Span("".join(f" · {fact}" for fact in facts), "muted")]
+    spans += [Span(" · ", "muted"), line(f"cache miss: {turn.cache_miss}", "yellow")] if turn.cache_miss else []
     error = paragraphs(turn.error, room.width - 2, colour) if turn.error else []
     return hang(Span(ending[:2], f"gutter {colour}"), [*wrap(spans, room.width - 2), *error])

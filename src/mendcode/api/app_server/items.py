@@ -114,7 +114,17 @@ class DynamicToolCall(TypedDict):
     success: bool | None
 
 
-Item = UserMessage | AgentMessage | Reasoning | CommandExecution | FileChange | DynamicToolCall
+class ContextCompaction(TypedDict):
+    """The history was replaced by a summary. All but the id are null until then, and stay so if it was given up."""
+
+    type: Literal["contextCompaction"]
+    id: str
+    tokensBefore: int | None
+    tokensAfter: int | None
+    summary: str | None
+
+
+Item = UserMessage | AgentMessage | Reasoning | CommandExecution | FileChange | DynamicToolCall | ContextCompaction
 ErrorInfo = Literal[
     "contextWindowExceeded", "usageLimitExceeded", "rateLimitExceeded", "unauthorized", "badRequest", "other"
 ]

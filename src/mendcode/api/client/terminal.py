@@ -3,6 +3,7 @@
 Raise `UserError` to show a message.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
@@ -41,6 +42,7 @@ class Feature(NamedTuple):
     reason: str
     is_kernel: bool
     switch: str  # the setting that switches it, if it has one
+    segment: str  # its name in /footer, if it has one
 
 
 class Binding(NamedTuple):
@@ -110,6 +112,15 @@ class Chat(Protocol):
 
     def events(self, *types: str) -> AsyncIterator[Event]:
         """The stored events of these types, or of all, newest first."""
+
+    async def newest(self, count: int, *types: str) -> list[Event]:
+        """Just the newest few events of these types, newest first, in one request."""
+
+    def next_change(self, *types: str) -> asyncio.Future[None]:
+        """Done once such an event is stored, `setup` changes, or the conversation is rewound or left for another.
+
+        Take it before reading, so that nothing is missed in between.
+        """
 
 
 class Settings(Protocol):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mendcode.protocol.events import Event, message_text
+from mendcode.protocol.events import Event, is_quiet_end, message_text
 from mendcode.system.text import one_line, printable
 
 EXPORT_FORMAT = 1
@@ -29,13 +29,20 @@ def export(form: str, session: Mapping[str, Any], events: Sequence[Event], blobs
 
 def usage_line(usage: Mapping[str, float]) -> str:
     about = "about " if usage.get("estimatedSteps") else ""
-    cached = f" ({usage['cacheReadTokens']:,} cached)" if usage.get("cacheReadTokens") else ""
+    read = usage.get("cacheReadTokens")
+    cached = f" ({read:,} cached, {100 * read // (usage.get('inputTokens') or read):.0f}%)" if read else ""
     cost = f", ${usage['costUsd']:.4f}" if "costUsd" in usage else ""
     return f"{about}{usage.get('inputTokens', 0):,} tokens in{cached}, {usage.get('outputTokens', 0):,} out{cost}"
 
 
 def call_line(event: Event) -> str:
     return one_line(f"{'(run by the user)' if 'by' in event else event['name']} {event.get('summary', '')}", 200)
+
+
+def compaction_lines(event: Event) -> list[str]:
+    """What a compaction did and kept, without its summary."""
+    kept = (f"{title}: {'; '.join(labels)}" for title, labels in event["kept"].items() if labels)
+    return [event["text"], *(f"  {one_line(each, 300)}" for each in kept)]
 
 
 def plain(events: Iterable[Event]) -> Iterator[str]:
@@ -50,7 +57,10 @@ def plain(events: Iterable[Event]) -> Iterator[str]:
             case "tool.finished":
                 yield f"  {'✗' if event.get('error') else '→'} {call_line(event)}"
                 yield from _document(event)
-            case "turn.finished":
+            case "context.compacted":
+                first, *kept = compaction_lines(event)
+                yield from (f"[{first}]", *kept)
+            case "turn.finished" if not is_quiet_end(event):
                 yield f"[{_ending(event)}; event {event['seq']}]"
             case _:
                 if aside := _aside(event):
@@ -77,6 +87,10 @@ def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
                 diff = event.get("details", {}).get("diff")
                 yield from _document(event)
                 yield _fenced(f"{call_line(event)}\n\n{diff or event['text']}", "diff" if diff else "text")
+            case "context.compacted":
+                speaker = None
+                yield "## Compaction"
+                yield _fenced("\n".join([*compaction_lines(event), "", event["summary"]]), "text")
             case "turn.finished":
                 if event["status"] != "completed":
                     yield _fenced(_ending(event), "text")

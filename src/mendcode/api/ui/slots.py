@@ -57,6 +57,18 @@ class TurnStatus(NamedTuple):
     seconds: float | None
     usage: Mapping[str, float]
     error: str = ""
+    cache_miss: str = ""  # its cause
+
+
+class Compaction(NamedTuple):
+    reason: str  # auto, asked, overflow or idle
+    before: int  # tokens
+    after: int | None  # None while it runs
+    summary: str  # while it runs, the end of what is written so far
+    method: str = ""  # model, chunks or digest
+    kept: Mapping[str, Sequence[str]] = {}  # short labels, by title
+    text: str = ""  # all of it in one line
+    is_expanded: bool = False
 
 
 class Notice(NamedTuple):
@@ -136,6 +148,9 @@ class Footer(NamedTuple):
     hint: str = ""
     badges: Sequence[str] = ()  # settings that change what the mode means
     notes: Sequence[str] = ()  # from features; a hint takes their place
+    gauges: Sequence[str] = ()  # the segments that features add
+    is_fast: bool = False
+    compacts_at: int | None = None
 
 
 class SessionRow(NamedTuple):
@@ -196,6 +211,7 @@ SLOTS: dict[str, type] = {
     "tool.card": ToolCall,
     "tool.row": ToolCall,
     "turn.status": TurnStatus,
+    "compaction.card": Compaction,
     "approval": Request,
     "question": Request,
     "prompt.frame": PromptFrame,

@@ -1,8 +1,8 @@
 """What the plain mode says about each event: words, with no spinners, frames or cursor movement."""
 
-from mendcode.api.client.transcript import call_line, usage_line
+from mendcode.api.client.transcript import call_line, compaction_lines, usage_line
 from mendcode.client import requests
-from mendcode.protocol.events import Event, message_text
+from mendcode.protocol.events import Event, is_quiet_end, message_text
 
 _ASIDES = ("notice", "session.moved", "session.rewound", "model.retrying")
 
@@ -18,9 +18,14 @@ def narrate(event: Event) -> str:
             outcome = "not run" if "refused" in event else "failed" if "error" in event else "done"
             brief = event["text"] if "by" in event else event.get("details", {}).get("brief", "")
             return f"Tool {outcome}: {call_line(event)}\n{brief}".rstrip()
-        case "turn.finished":
+        case "context.compacting":
+            return "Compacting the conversation."
+        case "context.compacted":
+            return "\n".join(compaction_lines(event))
+        case "turn.finished" if not is_quiet_end(event):
+            miss = f" Cache miss: {event['cacheMiss']}." if event.get("cacheMiss") else ""
             error = f" {event['error']}" if event.get("error") else ""
-            return f"Turn {event['status']}; {usage_line(event.get('usage', {}))}.{error}"
+            return f"Turn {event['status']}; {usage_line(event.get('usage', {}))}.{miss}{error}"
         case kind if kind in _ASIDES:
             return str(event["text"])
     return ""

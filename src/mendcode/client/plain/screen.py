@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mendcode import __version__
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
 from mendcode.api.ui.rows import text_of
-from mendcode.api.ui.slots import Choice, Level, Room
+from mendcode.api.ui.slots import Choice, Compaction, Level, Room
 from mendcode.client import crash, desk, requests
 from mendcode.client.entries import entries_of, searchable
 from mendcode.client.plain import narration
@@ -35,6 +35,7 @@ class PlainScreen:
         self._gathering: asyncio.TimerHandle | None = None
         self._session: str | None = None
         self._asked: Event | None = None
+        self._was_compacting = False
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
 
     @property
@@ -115,7 +116,7 @@ class PlainScreen:
             if chat.history.entries:
                 self.say(f"Session: {chat.title}")
                 for entry in chat.history.entries[-_REPLAYED:]:
-                    self.say(searchable(entry).strip())
+                    self.say(entry.data.text if isinstance(entry.data, Compaction) else searchable(entry).strip())
             elif not chat.id:
                 self.say("New session.")
         waiting = chat.state.requests[0] if chat.state.requests else None
@@ -126,7 +127,10 @@ class PlainScreen:
         self._asked = waiting
 
     def received(self, event: Event) -> None:
-        if event["type"] != "user.message" or event["text"] != self._sent:
+        is_echo = event["type"] == "user.message" and event["text"] == self._sent
+        is_repeat = event["type"] == "context.compacting" and self._was_compacting
+        self._was_compacting = bool(self._workbench.chat.state.compacting)
+        if not (is_echo or is_repeat):
             self.say(narration.narrate(event))
         self.changed()
 

@@ -45,7 +45,10 @@ def footer(workbench: Workbench, hint: str) -> Footer:
         chat.setup.get("contextWindow"),
         hint,
         workbench.preferences.badges,
-        workbench.notes.shown,
+        workbench.notes.shown(are_segments=False),
+        workbench.notes.shown(are_segments=True),
+        chat.setup.get("fast", False),
+        chat.setup.get("compactAt"),
     )
 
 
@@ -78,6 +81,8 @@ def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
         doing = (
             f"Running {running[0]}"
             if running
+            else "Compacting"
+            if state.compacting
             else "Writing"
             if state.text
             else "Thinking"

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from mendcode.api.ui.rows import BLANK, Row
-from mendcode.api.ui.slots import AssistantMessage, Notice, Reasoning, Room, ToolCall, TurnStatus, UserMessage
+from mendcode.api.ui.slots import (
+    AssistantMessage,
+    Compaction,
+    Notice,
+    Reasoning,
+    Room,
+    ToolCall,
+    TurnStatus,
+    UserMessage,
+)
 from mendcode.client.entries import LIVE, Entry, Key
 from mendcode.client.workbench import Workbench
 from mendcode.protocol.events import Event
@@ -15,6 +24,7 @@ _SLOTS: dict[type, str] = {
     AssistantMessage: "message.assistant",
     Reasoning: "message.reasoning",
     TurnStatus: "turn.status",
+    Compaction: "compaction.card",
     Notice: "notice",
 }
 
@@ -39,7 +49,7 @@ class EntryRows:
         inputs = (entry.data, self.room, self._is_expanded(entry), has_gap)
         if not (known := self._drawn.pop(entry.key, None)) or known[0] != inputs:
             data = entry.data
-            if isinstance(data, UserMessage | Reasoning | ToolCall):
+            if isinstance(data, UserMessage | Reasoning | ToolCall | Compaction):
                 data = data._replace(is_expanded=inputs[2])
             rows = self._workbench.views[slot](data, self.room)
             known = inputs, [BLANK, *rows] if has_gap and rows else rows

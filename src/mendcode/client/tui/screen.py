@@ -23,13 +23,13 @@ from mendcode.client.tui.toasts import Toasts
 from mendcode.client.tui.transcript import Transcript
 from mendcode.client.warming import warm
 from mendcode.client.workbench import Ending, Workbench
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import Event, is_quiet_end, is_settled
 from mendcode.system.errors import UserError, explain
 from mendcode.system.text import one_line
 from mendcode.system.tty import Tty
 
 T = TypeVar("T")
-_STREAMED = ("text.delta", "reasoning.delta", "tool.output")
+_STREAMED = ("text.delta", "reasoning.delta", "tool.output", "context.compacting")
 _SCROLLING = ("pageUp", "pageDown", "lineUp", "lineDown", "top", "latest", "expandAll", "redraw", "suspend")
 
 
@@ -161,7 +161,7 @@ class Screen:
         self.window.invalidate(is_urgent=event["type"] not in _STREAMED)
         if event["type"] == "request.opened":
             self.alert(f"Needs your {'approval' if event['kind'] == 'approval' else 'answer'}: {event['text']}")
-        elif event["type"] == "turn.finished" and self.has_focus is False and not event.get("queued"):
+        elif is_settled(event) and self.has_focus is False and not is_quiet_end(event):
             self.alert(f"{self.workbench.chat.title}: {event['status']}")
 
     def alert(self, text: str) -> None:

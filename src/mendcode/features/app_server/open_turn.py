@@ -46,7 +46,8 @@ class OpenTurn:
         self.modes: dict[str, dict[str, PermissionMode]] = {}  # for each request, the answers that choose a mode
         self.first_input: str | None = None
         self._started_at = self._now = int(started["at"])
-        self._replies = 0
+        self._replies = self._compactions = 0
+        self._is_compacting = False
         self._streamed: dict[_Stream, list[str]] = {}
         self._calls: dict[str, Call] = {}
         self._running: dict[str, Call] = {}
@@ -70,7 +71,10 @@ class OpenTurn:
                     self._discard(stream)
                 self._report(_error(event["text"], "transient"), will_retry=True)
             case "assistant.message":
+                self._give_up_compaction()
                 self._take_reply(event)
+            case "context.compacting" | "context.compacted":
+                self._follow_compaction(event)
             case "request.closed":
                 self._resolve(event["request"])
             case _ if call := self._calls.get(event.get("call", "")):  # the user's own commands are in no turn
@@ -80,6 +84,7 @@ class OpenTurn:
         self._now = event.get("at") or int(time.time() * 1000)
         for name in list(self.requests):
             self._resolve(name)
+        self._give_up_compaction()
         for stream, parts in self._streamed.items():  # the log does not have them
             self._complete(self._reply_item(stream, "".join(parts)))
         for call in self._running.values():
@@ -133,6 +138,28 @@ class OpenTurn:
     def _discard(self, stream: _Stream) -> None:
         del self._streamed[stream]
         self._complete(self._reply_item(stream, ""))
+
+    def _follow_compaction(self, event: Event) -> None:
+        if not self._is_compacting:
+            self._start(self._compaction_item({}))
+        self._is_compacting = event["type"] == "context.compacting"
+        if not self._is_compacting:
+            self._keep(self._compaction_item(event))
+            self._compactions += 1
+
+    def _give_up_compaction(self) -> None:
+        if self._is_compacting:
+            self._is_compacting = False
+            self._complete(self._compaction_item({}))
+
+    def _compaction_item(self, outcome: Event) -> items.ContextCompaction:
+        return {
+            "type": "contextCompaction",
+            "id": f"{self._turn['id']}-compaction-{self._compactions}",
+            "tokensBefore": outcome.get("before"),
+            "tokensAfter": outcome.get("after"),
+            "summary": outcome.get("summary"),
+        }
 
     def _follow_call(self, call: Call, event: Event) -> None:
         if event["type"] == "request.opened" and event["kind"] == "approval":

@@ -33,6 +33,8 @@ class Timeline:
                 return turn.finish(event)
             case "assistant.message" if event.get("usage"):
                 self._count(event["usage"])
+            case "usage.added" if event.get("ofTurn"):  # in the total, but `last` is read as the context's size
+                self._usage = add_usage(self._usage, event["usage"])
             case "session.moved":
                 self.cwd = event["cwd"]
             case "session.renamed":

@@ -1,9 +1,8 @@
-"""/theme, /sidebar, /footer and /jump-to-latest."""
+"""/theme, /sidebar and /jump-to-latest."""
 
 from collections.abc import Sequence
 
 from mendcode.api.client import UserError
-from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.themes import LIGHT_THEMES, THEMES
@@ -41,33 +40,3 @@ async def _set(terminal: Terminal, name: str, typed: str, choices: Sequence[Choi
 
 async def sidebar(terminal: Terminal, _arguments: str) -> None:
     await terminal.settings.save(["sidebar"], not terminal.settings.values["sidebar"])
-
-
-def _segments(terminal: Terminal) -> list[str]:
-    return list(terminal.settings.schema["footer"]["items"]["enum"])
-
-
-def footer_words(terminal: Terminal, _earlier: Sequence[str]) -> list[Word]:
-    shown = terminal.settings.values["footer"]
-    words = [Word(f"-{name}", "Hide") if name in shown else Word(f"+{name}", "Show") for name in _segments(terminal)]
-    return [*words, Word("reset", "The usual segments")]
-
-
-async def footer(terminal: Terminal, arguments: str) -> None:
-    segments, name = _segments(terminal), None
-    shown: list[str] = terminal.settings.values["footer"]
-    if arguments:
-        for word in arguments.lower().split():
-            if word != "reset" and (word[0] not in "+-" or word[1:] not in segments):
-                raise UserError(f"Say +NAME, -NAME or reset. The segments are {', '.join(segments)}.")
-            shown = [each for each in shown if each != word[1:]] + [word[1:]] * (word[0] == "+")
-        await terminal.settings.save(["footer"], None if "reset" in arguments.lower() else shown)
-        return
-    while picked := await terminal.screen.pick(
-        Picker(
-            "Footer", [Choice(n, n, is_current=n in shown) for n in segments], "", name, None, {"enter": "show or hide"}
-        )
-    ):
-        name = picked.value
-        shown = [each for each in shown if each != name] if name in shown else [*shown, name]
-        await terminal.settings.save(["footer"], shown)

@@ -1,0 +1,1 @@
+"""The footer's count of the minutes left on the provider's prompt cache."""

@@ -1,0 +1,1 @@
+"""The footer's estimate of the turns left before a compaction."""

@@ -42,7 +42,7 @@ def card(data: Compaction, room: Room) -> list[Row]:
     rows += [row for title, labels in data.kept.items() if labels for row in _kept(title, labels, data, width)]
     if data.is_expanded:
         rows += [BLANK, *markdown.render(data.summary, width, room.look)]
-    rows.append((Span("▴ fold" if data.is_expanded else "▸ show the summary", "gutter muted", TOGGLE),))
+    rows.append(clip([Span("▴ fold" if data.is_expanded else "▸ show the summary", "gutter muted", TOGGLE)], width))
     return [under("", head, TOGGLE), *((_BAR, *row) for row in rows)]
 
 

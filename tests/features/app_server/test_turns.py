@@ -138,3 +138,14 @@ def test_a_terminal_shares_the_thread(product, server, client, host):
     assert host.next("thread/name/updated")["params"]["threadName"] == "Named"
     client.call("session.delete", session=thread)
     assert host.next("thread/deleted")["params"] == {"threadId": thread}
+
+
+def test_a_compaction_is_an_item_in_a_turn_of_its_own(product, server, client, host):
+    summary = "The user wants the total of the bill to be rounded, and nothing is changed yet. " * 3
+    server.script(Reply("Many words. " * 1500, chunk=4000), summary)
+    first = host.run(thread := host.thread())
+    outcome = client.call("session.compact", session=thread, environment=product.environment, wait=True)
+    [item] = (turn := host.completed())["items"]
+    assert (item["type"], item["tokensAfter"]) == ("contextCompaction", outcome["after"]) and "bill" in item["summary"]
+    assert [each["item"]["id"] for each in host.all("item/started")].count(item["id"]) == 1
+    assert Host(product).turns(thread) == [first, turn]

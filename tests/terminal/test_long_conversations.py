@@ -12,7 +12,16 @@ from support.piloted import piloted
 from support.window import READY
 
 LONG_ANSWER = "Many words about the total. " * 600
-SUMMARY = "## Goal\nMend the bill, so that the total is rounded and no cent is lost.\n" * 3 + "The zebra is next."
+SUMMARY = """## Goal
+Mend the bill, so that its total is rounded and no cent is lost when three people split it.
+
+## So far
+The cause is a call of `int`, which cuts off the fraction. Nothing was edited, and no test has run. Zebras next."""
+
+
+def slowly(reply):
+    """The panel is updated only so often, and would pass over words that come at once."""
+    return lambda _: time.sleep(0.25) or reply
 
 
 def compact(product, client):
@@ -23,23 +32,26 @@ def compact(product, client):
 
 def test_a_compaction_is_a_panel_and_then_a_card_that_is_found_and_exported(product, server, client, window):
     product.configure(modelProfiles={"chat/m": {"contextWindow": 200_000}})
-    server.script(Reply(LONG_ANSWER, usage=(8000, 4300, 0), chunk=4000), Reply(SUMMARY, hold=(gate := server.gate())))
+    gate = server.gate()
+    server.script(Reply(LONG_ANSWER, usage=(8000, 4300, 0), chunk=4000), slowly(Reply(SUMMARY, hold=gate)))
     only = window(size=(100, 40)).send("Fix [b]it[/b]").shows("◆ Done", "12.3k of 200k (6%)", READY)
     session = compact(product, client)
     only.shows("○ Compacting", "│ ## Goal").press("\x1b[O")
     window("--continue", wait="○ Compacting")
     gate.set()
-    only.shows("◇ Compacted", "✓ Your requests", "▸ show the summary", READY, without="zebra")
+    only.shows("◇ Compacted", "✓ Your requests", "▸ show the summary", READY, without="without a model")
     after = re.search(r"→ (\S+) tokens", only.text)[1]
     assert re.search(r"Your requests +Fix \[b\]it", only.text) and f"  {after} of 200k" in only.lines[-1]
+    assert "Zebras" not in only.text
     assert only.text.count("◆ Done") == 1 and b"\x07" not in re.sub(rb"\x1b\][^\x07]*\x07", b"", only.output)
-    only.click("show the summary").shows("The zebra is next.", "▴ fold")
-    window("--continue").shows(f"  {after} of 200k", without="zebra").send("/find zebra").shows("The zebra is next.")
+    only.click("show the summary").shows("Jump to latest").press("ctrl+end").shows("Zebras next.", "▴ fold")
+    window("--continue").shows(f"  {after} of 200k", without="Zebras").send("/find zebra").shows("Zebras next.")
     text, markdown = (
         product.cli("session", "export", session, "--format", form).stdout for form in ("text", "markdown")
     )
-    assert "Your requests: Fix [b]it[/b]" in text and text.count("[completed") == 1 and "zebra" not in text
-    assert "## Compaction" in markdown and "The zebra is next." in markdown
+    assert "Your requests: Fix [b]it[/b]" in text and text.count("[completed") == 1 and "Zebras" not in text
+    assert "## Compaction" in markdown and "Zebras next." in markdown
+    assert "Zebras" in product.json("session", "search", "Zebras")[0]["snippet"]
 
 
 def test_a_compaction_that_is_stopped_says_so(product, server, client, window):

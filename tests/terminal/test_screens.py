@@ -108,6 +108,9 @@ async def test_every_surface_is_drawn_by_its_slot(product, server, clock):
             clock.now += 1
             await terminal.press("1")
         await terminal.shows("◆ Done")
+        workbench = terminal.app.workbench
+        await workbench.daemon.call("session.compact", **workbench.chat.place())
+        await terminal.shows("◇ Compacted")
         for command, text in ("/daemon", "socket"), ("/theme", "midnight"), ("/pwd", "/home/shop"):
             await terminal.send(command)
             await terminal.shows(text)

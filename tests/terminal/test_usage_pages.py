@@ -25,7 +25,7 @@ def test_context_measures_a_new_chat_without_keeping_it_and_then_the_conversatio
     assert re.search(r"╱ Kept in reserve +10k +25%", only.text) and product.json("session", "list") == []
     server.script(call("read", path="long.txt"))
     only.press("escape").shows(READY).send("go").shows("◆ Done").send("/context").shows("■ Tool results")
-    assert re.search(r"Largest.*\n +read +━+ +tool results", only.text)
+    assert re.search(r"Largest.*\n +read results +━+", only.text)
     only.resize(40, 50)
     only.until(lambda: re.search(r"^  ■ Tool results +[\d.]+k +\d+%$", only.text, re.MULTILINE))
 

@@ -39,12 +39,14 @@ def message_text(blocks: Iterable[Block]) -> str:
 
 
 def event_text(event: Event) -> str:
-    """What a person reads in a message or a tool's result."""
+    """What a person reads in a message, a summary or a tool's result."""
     match event["type"]:
         case "assistant.message":
             return message_text(event["blocks"])
         case "user.message":
             return str(event["text"])
+        case "context.compacted":
+            return str(event["summary"])
         case "tool.finished":
             return f"{event.get('summary', '')}\n{event['text']}"
     return ""

@@ -20,6 +20,7 @@ _KINDS = {
     "assistant": ("Answers and calls", "blue"),
     "results": ("Tool results", "green"),
 }
+_OF_A_TOOL = {"tools": "definition", "results": "results"}
 _USED, _FREE, _RESERVED = "■", "·", "╱"
 _GRID_ROWS, _NARROW_GRID_ROWS = 10, 6
 _LEGEND_COLUMNS, _BESIDE_FROM, _WIDEST = 34, 66, 100
@@ -111,6 +112,7 @@ def _largest(contents: Contents, whole: int) -> list[tables.Table]:
     lines = []
     for part in sorted(contents["parts"], key=lambda part: -part["tokens"])[:_LARGEST_ITEMS]:
         (kind, colour), tokens = _kind(part["kind"]), part["tokens"]
-        figures = {"kind": kind.lower(), "tokens": amount(tokens), "share": percent(tokens / whole)}
-        lines.append(tables.Line(part["name"] or kind, tokens, figures, colour))
-    return [tables.Table("Largest", lines, ("kind", "share"))] if lines else []
+        name = f"{part['name']} {_OF_A_TOOL.get(part['kind'], '')}".rstrip() if part["name"] else kind
+        figures = {"tokens": amount(tokens), "share": percent(tokens / whole)}
+        lines.append(tables.Line(name, tokens, figures, colour))
+    return [tables.Table("Largest", lines, ("share",))] if lines else []

@@ -126,7 +126,10 @@ def streams(lab: Lab) -> Iterator[Row]:
     """Every client follows every session. Each answer ends with its own number, so that its lag can be told."""
     lab.turn()
     answer = peers.REPORT * 3
-    lab.agent.server.script = lambda request: Reply(answer + request.history[-1]["content"], chunk=32, delay=0.01)
+    # The prompt is the message's last word, after the orientation note.
+    lab.agent.server.script = lambda request: Reply(
+        answer + request.history[-1]["content"].split()[-1], chunk=32, delay=0.01
+    )
     lab.agent.server.requests.clear()
     place = {key: lab.place[key] for key in ("cwd", "environment")}
     sessions = [lab.client.call("session.create", title="Stream", **place)["id"] for _ in range(STREAMS)]
@@ -159,7 +162,7 @@ def streams(lab: Lab) -> Iterator[Row]:
         memory.append(lab.megabytes())
         time.sleep(0.1)
     seconds, used = time.monotonic() - started, lab.cpu() - cpu
-    ended = {request.history[-1]["content"]: request.ended for request in lab.agent.server.requests}
+    ended = {request.history[-1]["content"].split()[-1]: request.ended for request in lab.agent.server.requests}
     lags = [(at - ended[session]) * 1000 for session, at in arrived]
 
     told, resyncs = Counter[str](), 0

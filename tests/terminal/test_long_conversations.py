@@ -33,10 +33,10 @@ def compact(product, client):
 def test_a_compaction_is_a_panel_and_then_a_card_that_is_found_and_exported(product, server, client, window):
     product.configure(modelProfiles={"chat/m": {"contextWindow": 200_000}})
     gate = server.gate()
-    server.script(Reply(LONG_ANSWER, usage=(8000, 4300, 0), chunk=4000), slowly(Reply(SUMMARY, hold=gate)))
+    server.script(Reply(LONG_ANSWER, usage=(8000, 4300, 0), chunk=4000), slowly(Reply(SUMMARY, chunk=4000, hold=gate)))
     only = window(size=(100, 40)).send("Fix [b]it[/b]").shows("◆ Done", "12.3k of 200k (6%)", READY)
     session = compact(product, client)
-    only.shows("○ Compacting", "│ ## Goal").press("\x1b[O")
+    only.shows("○ Compacting", "│ ## So far").press("\x1b[O")
     window("--continue", wait="○ Compacting")
     gate.set()
     only.shows("◇ Compacted", "✓ Your requests", "▸ show the summary", READY, without="without a model")

@@ -95,6 +95,9 @@ class Log(Protocol):
     def newest(self, *types: str) -> AsyncIterator[Event]:
         """The conversation's events of these types, newest first, read only as far as they are wanted."""
 
+    async def event(self, seq: int) -> Event | None:
+        """None if the conversation as it stands does not have it."""
+
     def blob(self, name: str) -> bytes: ...
 
 
@@ -159,6 +162,9 @@ class Context(Place, Protocol):
 
     def fold(self, kind: Callable[[], T]) -> T:
         """Like `state`, for what is rebuilt from the log: it is also dropped when the conversation is rewound."""
+
+    def current(self) -> Context:
+        """The same, with the settings read afresh, as a turn that it woke now would read them. Raises `UserError`."""
 
     def configure(self, options: Mapping[str, Any]) -> None:
         """Give settings a value for this session alone; None takes one away."""

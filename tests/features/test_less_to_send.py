@@ -24,7 +24,7 @@ def test_an_unchanged_file_is_sent_again_only_when_the_model_no_longer_has_it(pr
     assert "has not changed" in again and first == insisted == twin
     assert "a line 49" in part and changed.endswith("more")
     flags = ("-d", "--session", session := product.last_run["session"])
-    told, edited = product.tools(read, call("edit", path="a.txt", old_text="more", new_text="less"), flags=flags)
+    told, edited = product.tools(read, call("edit", path="a.txt", old_string="more", new_string="less"), flags=flags)
     assert "has not changed" in told and edited.startswith("Changed")
     assert "a line 99" in product.tools(read, flags=flags)[0]
     product.cli("session", "undo", session, "--conversation", "--yes")

@@ -39,12 +39,14 @@ def message_text(blocks: Iterable[Block]) -> str:
 
 
 def event_text(event: Event) -> str:
-    """What a person reads in a message or a tool's result."""
+    """What a person reads in a message, a summary or a tool's result."""
     match event["type"]:
         case "assistant.message":
             return message_text(event["blocks"])
         case "user.message":
             return str(event["text"])
+        case "context.compacted":
+            return str(event["summary"])
         case "tool.finished":
             return f"{event.get('summary', '')}\n{event['text']}"
     return ""
@@ -74,6 +76,11 @@ def patched(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 def is_settled(event: Event) -> bool:
     """Whether the event ends a turn with nothing waiting behind it."""
     return event["type"] == "turn.finished" and not event.get("queued")
+
+
+def is_quiet_end(event: Event) -> bool:
+    """Whether a `turn.finished` needs no word to the user: the turn only compacted, and its card says so."""
+    return bool(event.get("compacts")) and event["status"] == "completed"
 
 
 def closing_events(events: Iterable[Event]) -> list[Event]:

@@ -161,7 +161,7 @@ def measure(
             if (result := talk.say(prompt))["status"] != "completed":
                 break
     return Outcome(
-        steps=sum(not event.get("isError") for event in talk.logged("tool.finished")),
+        steps=sum(not (event.get("error") or event.get("refused")) for event in talk.logged("tool.finished")),
         unseen=model.unseen,
         compactions=len(talk.logged("context.compacted")),
         summaries=model.summaries,

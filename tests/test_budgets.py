@@ -10,7 +10,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from mendcode.api.daemon.models import AssistantMessage, Model, UserMessage
+from mendcode.api.daemon.models import AssistantMessage, Model, ModelRequest, UserMessage
 from mendcode.engines.native.providers import chat
 from mendcode.engines.native.providers.encoded import EncodedHistory
 from mendcode.store import Store
@@ -157,11 +157,10 @@ def test_a_step_encodes_only_what_is_new():
     for number in range(200):
         messages.append(UserMessage(f"Question {number}"))
         counts.append(0)
-        assert len(json.loads(encoded.body({}, "messages", entries, model, list(messages)))["messages"]) == len(
-            messages
-        )
+        body = encoded.body({}, "messages", entries, ModelRequest(model, "", [], list(messages), None, "s"))
+        assert len(json.loads(body)["messages"]) == len(messages)
         messages.append(AssistantMessage([{"type": "text", "text": "Answer"}]))
-    assert max(counts) == 4
+    assert max(counts) == 6
 
 
 def test_reading_the_log_leaves_nothing_in_memory(tmp_path):

@@ -144,7 +144,7 @@ def test_describe_says_what_a_turn_would_use_without_the_network(product, server
         "model": "deepseek/deepseek-v4-pro",
         "problem": None,
         "contextWindow": 1_000_000,
-        "compactAt": None,
+        "compactAt": 800_000,
         "fast": False,
         "efforts": ["none", "high", "max"],
         "effort": "high",

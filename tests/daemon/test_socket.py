@@ -166,6 +166,7 @@ def test_long_lines_pass_and_a_half_closed_client_gets_its_answers(product, serv
 
 
 def test_a_stalled_client_is_told_to_resync_and_slows_no_turn(product, server):
+    product.configure(autoCompact=False, tierOverrides={"repeats": False})
     server.script(*[Reply("x" * 1_000_000, [("read", {"path": "."})], chunk=50_000)] * 4)
     product.daemon()
     stalled, keen = product.connect(), product.connect()

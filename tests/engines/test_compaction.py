@@ -1,5 +1,6 @@
 """Compaction against a server that enforces its window, and refuses what the real APIs refuse."""
 
+import itertools
 import json
 import random
 
@@ -39,7 +40,10 @@ def test_a_long_turn_is_compacted_on_the_cache_and_keeps_the_request(product, na
     assert quoted(SUMMARY) in narrow.steps[-1].text and "part0 line" not in narrow.steps[-1].text
     assert all(f"part{number} line 99" in step.last for number, step in enumerate(narrow.steps[1:]))
     requests = product.server.requests
-    assert all(request.extends(requests[at - 1]) for at, request in enumerate(requests) if request in narrow.summaries)
+    for earlier, request in itertools.pairwise(requests):
+        if request in narrow.summaries:  # the task may be added to the last message
+            assert (request.system, request.tools) == (earlier.system, earlier.tools)
+            assert request.history[: len(earlier.history) - 1] == earlier.history[:-1]
     assert "recall" in narrow.steps[-1].tools and "recall" not in narrow.steps[0].tools
     assert result["usage"]["outputTokens"] == 20 * len(requests)
 

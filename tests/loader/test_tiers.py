@@ -45,7 +45,7 @@ def test_setting_the_tier_and_bad_names(product):
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
         ({"plan_tools": True}, [], [*CORE, "todo"]),
         ({"find_tools": False}, [], [name for name in CORE if name not in ("glob", "grep")]),
-        ({"lean_tools": False}, [], [*CORE, *AUXILIARY, "todo", "apply_patch"]),
+        ({"lean_tools": False}, [], [*CORE, *AUXILIARY, "todo", "apply_patch", "recall"]),
     ],
 )
 def test_the_rows_decide_which_tools_ride_in_a_request(product, server, overrides, flags, tools):
@@ -88,7 +88,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
         "mendcode.engines.native.providers.gemini",
     }
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
-    searched = {"files", "find", "question", "todo", "tool_search"}
+    searched = {"compaction", "files", "find", "question", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
     assert features_among(later) - features_among(names) == searched | {"output_filters"}
     assert "mendcode.features.output_filters.readers" not in later

@@ -39,7 +39,7 @@ def test_a_compaction_is_a_panel_and_then_a_card_that_is_found_and_exported(prod
     only.shows("○ Compacting", "│ ## So far").press("\x1b[O")
     window("--continue", wait="○ Compacting")
     gate.set()
-    only.shows("◇ Compacted", "✓ Your requests", "▸ show the summary", READY, without="without a model")
+    only.shows("◇ Compacted", "✓ Your requests", "▸ show the summary", READY, without="no usable summary")
     after = re.search(r"→ (\S+) tokens", only.text)[1]
     assert re.search(r"Your requests +Fix \[b\]it", only.text) and f"  {after} of 200k" in only.lines[-1]
     assert "Zebras" not in only.text

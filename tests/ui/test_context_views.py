@@ -25,7 +25,7 @@ def test_the_card_fits_and_counts_what_it_leaves_out():
         for data in (card, card._replace(is_expanded=True), card._replace(after=None), card._replace(before=0)):
             assert "Empty" not in shown(BUILT_IN["compaction.card"](data, Room(width, 0, Look())), width)
     text = shown(BUILT_IN["compaction.card"](card, Room(76, 0, Look())), 76)
-    assert "90% freed" in text and "without a model" in text and "file3.py  +36 more" in text
+    assert "90% freed" in text and "no usable summary" in text and "file3.py  +36 more" in text
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ _REASONS = {
 }
 _METHODS = {
     "chunks": ("Summarised in parts, since it did not fit at once.", "muted"),
-    "digest": ("Made without a model: a list of the latest steps stands in for a summary.", "yellow"),
+    "digest": ("The model gave no usable summary, so a list of the latest steps stands in.", "yellow"),
 }
 _LIVE_ROWS, _METER_COLUMNS, _TITLE_COLUMNS, _BESIDE_FROM = 4, 30, 19, 50
 

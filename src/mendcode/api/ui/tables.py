@@ -49,6 +49,7 @@ def _rows(table: Table, label: int, sizes: Mapping[str, int], width: int) -> lis
     for heading in table.optional:
         if label + _GAP + _NARROWEST_BAR + sum(shown.values()) > width:
             del shown[heading]
+    label = min(label, max(1, width - _GAP - sum(shown.values())))
     bar, largest = max(0, width - label - _GAP - sum(shown.values())), max(each.size for each in table.lines) or 1
     headings = Span("".join(heading.rjust(size) for heading, size in shown.items()), "muted")
     rows = [(*pad([Span(table.title, "bold")], label + _GAP + bar), headings)]

@@ -16,7 +16,7 @@ _UNUSED = "Nothing uses this role yet."
 
 def _roles(terminal: Terminal) -> dict[str, Mapping[str, Any]]:
     declared = terminal.settings.schema[_SETTING]["properties"]
-    return dict(sorted(declared.items(), key=lambda role: role[1].get("unused", False)))
+    return dict(sorted(declared.items(), key=lambda role: (role[1].get("unused", False), role[0])))
 
 
 def _about(role: Mapping[str, Any]) -> str:

@@ -7,7 +7,8 @@ from support.limits import window as used
 
 def test_a_limit_a_fallback_and_a_cap(product, server, window):
     server.script(Reply("Looking.", calls=[("glob", {"pattern": "*"})], headers=used(0.95)), limited(2 * HOUR))
-    screen = window(size=(160, 50)).send("Fix it").shows("■ Paused", "● Goes on at")
+    screen = window(size=(160, 50)).send("/cap 9m").shows("Used ").send("Fix it")
+    screen.shows("◆ Fix it", "■ Paused", "● Goes on at")
     screen.send("/limit").shows("chat 5h", "95%", "The paused turn goes on at").press("escape").shows("■ Paused")
     screen.send("/checkpoint").shows("What the user asked", "Fix it").press("escape").shows("■ Paused")
     screen.send("/limit cancel").shows("you cancelled that", without="● Goes on at")

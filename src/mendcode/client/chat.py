@@ -190,6 +190,9 @@ class Chat:
                 started = time.time() if accepted["input"] else None  # so Ctrl+C stops it before its first event comes
                 self._show(accepted["session"], SessionState(title=accepted["title"], started=started))
                 await self._follow()
+            elif accepted["title"] != self.title:  # the first message names a session that a command began
+                self.state = self.state._replace(title=accepted["title"])
+                self.on_change()
 
     def receive(self, event: Event) -> bool:
         """Whether the event was news for this chat."""

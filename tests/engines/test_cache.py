@@ -5,7 +5,7 @@ import itertools
 import apsw
 import pytest
 
-from support.exchange import Reply, call, error
+from support.exchange import Raw, Reply, call, error
 
 PRICE = {"input": 2, "output": 10, "cacheRead": 0.2, "cacheWrite": 2.5}
 
@@ -120,3 +120,18 @@ def test_fast_is_asked_for_in_each_api_priced_only_when_known_and_dropped_when_r
     server.script(error(400, "This model does not support the `speed` parameter."))
     assert product.run("go", "--model", "messages/m")["usage"]["costUsd"] == 0.003
     assert "speed" not in server.requests[-1].body and "anthropic-beta" not in server.requests[-1].headers
+
+
+def test_fast_is_priced_by_the_tier_that_was_served(product, server):
+    product.configure(fast=True, modelProfiles={"*/m": {"price": {"input": 2, "output": 10, "fast": 2}}})
+    choice = {"delta": {"content": "a"}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100}
+    server.script(Raw([{"choices": [choice], "usage": usage, "service_tier": "default"}, "[DONE]"]))
+    assert product.run()["usage"]["costUsd"] == 0.003
+
+
+def test_fast_does_not_switch_the_dollar_cap_off(product, server):
+    product.configure(fast=True, capUsd=1, modelProfiles={"*/m": {"price": {"input": 4, "output": 20}}})
+    server.script(*(Reply(calls=[("read", {"path": "."})], usage=(1000, 100_000, 0)) for _ in range(5)))
+    product.run("go", "--model", "messages/m", status=1)
+    assert len(server.requests) == 1 and "≥$2.00" in product.cli("usage").stdout

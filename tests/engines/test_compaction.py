@@ -8,20 +8,10 @@ import pytest
 
 from mendcode.engines.native.compaction import carried
 from support.exchange import APIS, Reply, call, error
-from support.narrow import SUMMARY, filler
+from support.narrow import SUMMARY, compactions, filler, reads, wants_summary
 from support.product import eventually
 
 ASKED = "Port the parser, and <never> touch vendor/ — not even “a little”."
-
-
-def reads(product, count, lines=100, first=0):
-    for number in range(first, first + count):
-        product.write(f"part{number}.txt", filler(f"part{number}", lines))
-        yield Reply(calls=[("read", {"path": f"part{number}.txt"})], reasoning="Thinking.")
-
-
-def compactions(product, session):
-    return [event for event in product.events(session) if event["type"] == "context.compacted"]
 
 
 def quoted(text):
@@ -282,3 +272,60 @@ def test_any_requests_fit_their_budget_and_the_first_and_newest_come_first():
             assert (end["text"] if len(end["text"]) <= most // 3 else end["text"][:100]) in text, seed
         if sum(sizes) + 40 * len(sizes) <= most:
             assert all(event["text"] in text for event in events), seed
+
+
+def test_a_preamble_and_a_call_is_not_taken_for_the_summary(product, narrow):
+    working_on = Reply("Let me look at the next file.", calls=[("read", {"path": "part0.txt"})])
+    narrow.summary = lambda request: working_on if request.tools else SUMMARY
+    narrow.script.extend(reads(product, 2))
+    session = product.run()["session"]
+    product.cli("session", "compact", session)
+    [done] = compactions(product, session)
+    assert done["summary"] == SUMMARY
+
+
+def test_rubbish_from_the_role_falls_to_the_sessions_model(product, narrow):
+    product.configure(modelRoles={"compaction": "gemini/cheap"})
+    narrow.summary = lambda request: SUMMARY if request.model == "m" else "Sorry, I cannot help with that."
+    narrow.script.extend(reads(product, 2))
+    session = product.run()["session"]
+    product.cli("session", "compact", session)
+    assert compactions(product, session)[0]["method"] == "model"
+
+
+def test_the_summary_on_the_cache_leaves_room_for_its_own_output_limit(product, server, narrow):
+    """Some servers refuse input + max_tokens over the window."""
+    product.configure(modelProfiles={"*/m": {"contextWindow": 16_000, "maxOutputTokens": 6000}})
+    narrow.window, refused = 16_000, []
+
+    def strict(request):
+        limit = request.body.get("max_tokens") or request.body["max_completion_tokens"]
+        if len(request.raw) // 4 + limit > 16_000:
+            refused.append(wants_summary(request))
+            return error(400, "This model's maximum context length is 16000 tokens.")
+        return narrow(request)
+
+    server.fallback = strict
+    narrow.script.extend(reads(product, 20))
+    methods = [each["method"] for each in compactions(product, product.run()["session"])]
+    assert set(methods) == {"model"} and not any(refused)
+
+
+def test_a_stated_window_from_one_refusal_does_not_outrank_a_later_profile(product, server, narrow, client):
+    product.configure(modelProfiles={})
+    narrow.script.extend(reads(product, 9))
+    session = product.prompt(client)
+    client.until("turn.finished")
+    assert narrow.overflows
+    narrow.window = 100_000  # the user restarts the server with a larger window, as the advice says
+    product.configure(modelProfiles={"*/m": {"contextWindow": 100_000}})
+    assert client.call("session.context", session=session, environment=product.environment)["compactAt"] == 80_000
+
+
+def test_a_prefix_above_the_point_does_not_compact_at_every_step(product, narrow):
+    product.write("AGENTS.md", filler("rule", 1000))
+    product.configure(modelProfiles={"*/m": {"contextWindow": 200_000}}, compactAtTokens=10_000)
+    narrow.window = 200_000
+    narrow.script.extend(reads(product, 12, lines=200))
+    result = product.run()
+    assert 1 <= len(narrow.summaries) <= 4 and result["stderr"].count("Shorten the instruction files") == 1

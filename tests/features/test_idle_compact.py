@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from support.exchange import Reply
+from support.exchange import Reply, call
 from support.narrow import SUMMARY, wants_summary
 
 LIFETIME = 100_000
@@ -49,3 +49,16 @@ def test_only_a_large_untouched_session_is_compacted_and_only_while_its_cache_la
     assert "cache_control" not in summary.marked["messages"][-1]["content"][-1]
     for session in (slept_through, small, switched):
         assert client.call("session.events", session=session, types=["context.compacted"])["events"] == []
+
+
+def test_an_idle_compaction_leaves_redo_possible(product, server, move_clock):
+    client = product.connect()
+    server.script(call("write", path="a.txt", content="the agent's"), Reply("Ok", usage=(150_000, 1, 149_000)), SUMMARY)
+    where = {"session": product.prompt(client, flags={"permissionMode": "full"}), "environment": product.environment}
+    client.until("turn.finished")
+    product.write("a.txt", "my own")
+    client.call("undo.apply", **where, scope="files", force=True)
+    move_clock(LIFETIME - 60)
+    client.until("context.compacted"), client.until("turn.finished")
+    client.call("undo.apply", **where, redo=True)
+    assert product.read("a.txt") == b"my own"

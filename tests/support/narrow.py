@@ -16,6 +16,16 @@ def filler(name, lines=100):
     return "".join(f"{name} line {number} of the text that fills it\n" for number in range(lines))
 
 
+def reads(product, count, lines=100, first=0):
+    for number in range(first, first + count):
+        product.write(f"part{number}.txt", filler(f"part{number}", lines))
+        yield Reply(calls=[("read", {"path": f"part{number}.txt"})], reasoning="Thinking.")
+
+
+def compactions(product, session):
+    return [event for event in product.events(session) if event["type"] == "context.compacted"]
+
+
 class NarrowModel:
     def __init__(self, window):
         self.window, self.bytes_per_token, self.reports_usage = window, 4, True

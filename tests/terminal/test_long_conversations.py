@@ -114,3 +114,11 @@ async def test_the_countdown_ends_cold_and_a_miss_is_named(product, server, monk
         assert "cache cold" not in terminal.text
         await terminal.send("go")
         await terminal.shows("cache miss: the model changed")
+
+
+def test_retry_looks_past_a_compaction(product, server, window):
+    product.configure(autoCompact=False)
+    server.script("Answer one", error(400, "prompt is too long"), SUMMARY, "Answer two")
+    only = window().send("one").shows("Answer one", READY).send("two").shows("✗ Failed", READY)
+    only.send("/compact").shows("Your requests", READY).send("/retry").shows("Answer two", READY)
+    assert "<compacted>" in server.requests[-1].text

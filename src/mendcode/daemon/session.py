@@ -271,7 +271,8 @@ class Session:
                 feature, engine = self.services.loader.find("engines", settings["engine"], self.workspace.features)
                 sticky = {key: settings[key] for key in _STICKY_FLAGS if key in self.caller.flags}
                 self.configure(sticky | {"model": engine.choose_model(self.workspace)})
-                self.hooks.before_turn()
+                if not self.turn_compaction:
+                    self.hooks.before_turn()
                 async with contextlib.nullcontext() if engine.announces_changes else self.hooks.around_change(None):
                     await engine.run(RunningTurn(self, feature))
                 return {"status": "completed"}

@@ -71,7 +71,7 @@ def _entry(event: Event) -> tuple[Any, ...] | None:
     match event["type"]:
         case "assistant.message" | "usage.added" if usage := event.get("usage"):
             counts = [usage.get(name, 0) for name in TOKEN_COUNTS]
-            money = usage.get("costUsd", 0), "costUsd" not in usage, event.get("savedUsd", 0)
+            money = usage.get("costUsd", event.get("leastUsd", 0)), "costUsd" not in usage, event.get("savedUsd", 0)
             return "model", event.get("model") or "unknown", *counts, *money
         case "tool.finished" if "allowed" in event:
             saved = event.get("details", {}).get("savedBytes")

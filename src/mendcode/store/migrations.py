@@ -77,7 +77,10 @@ MIGRATIONS = [
            sum(coalesce(json ->> '$.usage.inputTokens', 0)), sum(coalesce(json ->> '$.usage.outputTokens', 0)),
            sum(coalesce(json ->> '$.usage.cacheReadTokens', 0)), sum(coalesce(json ->> '$.usage.cacheWriteTokens', 0)),
            total(json ->> '$.usage.costUsd'), sum(json ->> '$.usage.costUsd' IS NULL), 0
-    FROM (SELECT id, at, inflated(body) AS json FROM events WHERE type IN ('assistant.message', 'usage.added')) logged
+    FROM (
+        SELECT id, at, inflated(body) AS json FROM events WHERE type IN ('assistant.message', 'usage.added')
+        LIMIT -1 OFFSET 0  -- keeps SQLite from inflating a body again for each use of `json`
+    ) logged
     WHERE iif(json_valid(json), json ->> '$.usage.inputTokens', 0) GROUP BY 1, 2, 4;
 
     -- Work that the next daemon takes up.

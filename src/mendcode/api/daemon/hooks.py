@@ -82,7 +82,7 @@ class TurnEnd(NamedTuple):
 
 # Returns the text to send, or None to consume the input. Raising rejects it.
 PROMPT = Point[Callable[[Context, str], Awaitable[str | None]]]("prompt")
-# Runs before the engine starts. It cannot wait, only start work. If it raises, it is skipped.
+# Runs before the engine starts, unless the turn only compacts. It cannot wait. If it raises, it is skipped.
 BEFORE_TURN = Point[Callable[[Context], None]]("before_turn")
 # Runs once a turn. If it raises, it is skipped.
 CONTEXT = Point[Callable[[Context], Awaitable[Sequence[Fragment]]]]("context")

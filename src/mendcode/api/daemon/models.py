@@ -94,6 +94,7 @@ class Reply(NamedTuple):
     blocks: list[Block]
     stop: Stop
     usage: Usage  # empty when the server gave none
+    tier: str | None = None  # the service tier that the server says it used
 
 
 Failure = Literal["transient", "unreachable", "rate_limit", "usage_limit", "quota", "overflow", "auth", "rejected"]

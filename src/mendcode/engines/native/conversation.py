@@ -99,6 +99,8 @@ class Conversation:
             if has_folded:
                 events = await self._log.read(first - 1, types=_RELEVANT)
             events = [each for each in events if first <= each["seq"] <= self._last_seq]
+            kept_too = [await self._log.event(seq) for seq in (self.compaction or {}).get("keptToo", ())]
+            events[:0] = filter(None, kept_too)
             events += [trial | {"seq": self._last_seq + 1} for trial in trials]
             history = History(events, profile, self.blob)
         self._history = None if trials else history

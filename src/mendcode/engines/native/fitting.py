@@ -55,6 +55,7 @@ class Fitting:
         if not self._is_automatic:
             return False
         await window.discover(context, setup.model)
+        window.note_prefix(context, setup.model, setup.prefix.tokens)
         size = (await setup.conversation.history(setup.profile())).size(setup.prefix.tokens)
         point = window.compaction_point(context.workspace, context, setup.model)
         is_due = size.tokens > max(point, (setup.prefix.tokens + window.LEAST_ROOM) * size.density)

@@ -92,8 +92,12 @@ class History:
         self._deferred: list[Event] = []
         for compaction in self._compactions[-1:]:
             self._held.append({"type": "packed", "text": blob(compaction["blobs"]["message"]).decode()})
+        kept_too = self._compactions[-1].get("keptToo", ()) if self._compactions else ()
         for event in events:
-            self._add(event)
+            if event["seq"] in kept_too:
+                self._held.append(event)
+            else:
+                self._add(event)
 
     def extend(self, events: Sequence[Event], profile: Mapping[str, Any]) -> bool:
         """False when the whole log has to be folded again."""
@@ -108,6 +112,10 @@ class History:
         """With about how many tokens they hold."""
         unclosed = self.open_step()
         return self._messages + unclosed, self._tokens + sum(map(tokens_in_message, unclosed))
+
+    def unheard(self) -> list[int]:
+        """The `seq` of each message and note that no reply has followed, apart from changes to the prefix."""
+        return sorted(each["seq"] for each in self._held + self._deferred if "seq" in each and "fragment" not in each)
 
     def size(self, prefix_tokens: int) -> Size:
         """Of the next request: the provider's last count, and an estimate of what was added since."""

@@ -14,6 +14,7 @@ from mendcode.system.http import httpx, read_limited
 LEAST_ROOM = 1500  # tokens beside the prefix; a compaction could not leave less
 _POINT_IF_UNKNOWN = 120_000
 _HIGHEST_POINT, _POINT_AFTER_REFUSAL = 0.9, 0.8
+_CROWDED, _PREFIX = 0.75, "#prefix"  # the share of the point that the prefix may take
 _SMALLEST_LEARNED = 4000  # a request that is refused below this is more likely asking for too much output
 _STATED = re.compile(
     r"(?:maximum (?:context|prompt) length is|tokens >|context size \(|tokens allowed \(|context window of)"
@@ -30,42 +31,66 @@ _FIX = (
 class _Known:
     def __init__(self) -> None:
         self.windows: dict[str, int | None] = {}
-        self.stated: dict[str, int] = {}  # in a refusal
-        self.refused: dict[str, int] = {}  # the smallest request that was, by our own measure
+        self.stated: dict[object, int] = {}  # in a refusal
+        self.refused: dict[object, int] = {}  # the smallest request that was, by our own measure
+        self.prefix = 0
         self.warned: set[str] = set()
+
+
+def _as_set_up(model: Model) -> object:
+    """What a refusal taught is forgotten when the user changes the server or declares a window."""
+    return model.name, model.base_url, model.profile.get("contextWindow")
 
 
 def known_window(context: Context | None, model: Model) -> int | None:
     """Without asking the server."""
     known = context.state(_Known) if context else _Known()
-    return known.stated.get(model.name) or known.windows.get(model.name) or model.profile.get("contextWindow")
+    return known.stated.get(_as_set_up(model)) or known.windows.get(model.name) or model.profile.get("contextWindow")
 
 
 def largest_request(context: Context | None, model: Model) -> int | None:
-    refused = context.state(_Known).refused.get(model.name) if context else None
+    refused = context.state(_Known).refused.get(_as_set_up(model)) if context else None
     return min(filter(None, (known_window(context, model), refused)), default=None)
 
 
 def compaction_point(workspace: Workspace, context: Context | None, model: Model) -> int:
     settings, window = workspace.settings, known_window(context, model)
     usual = window * settings["compactAtPercent"] / 100 if window else _POINT_IF_UNKNOWN
-    points = [settings.get("compactAtTokens", usual)]
-    if window and "compactAtTokens" in settings:
+    points, known = [settings.get("compactAtTokens", usual)], context.state(_Known) if context else _Known()
+    if is_crowded := known.prefix > _CROWDED * points[0]:  # or every step would compact
+        points[0] += known.prefix
+    if window and (is_crowded or "compactAtTokens" in settings):
         points.append(window * _HIGHEST_POINT)
     if window and (reserved := model.profile.get("maxOutputTokens", 0)) <= window / 2:
         points.append(window - reserved)
-    if context and (refused := context.state(_Known).refused.get(model.name)):
+    if refused := known.refused.get(_as_set_up(model)):
         points.append(refused * _POINT_AFTER_REFUSAL)
     return int(min(points))
+
+
+def note_prefix(context: Context, model: Model, tokens: int) -> None:
+    if (known := context.state(_Known)).prefix == tokens:
+        return
+    known.prefix = 0
+    usual = compaction_point(context.workspace, context, model)
+    known.prefix = tokens
+    if tokens > _CROWDED * usual and _PREFIX not in known.warned:
+        known.warned.add(_PREFIX)
+        point = compaction_point(context.workspace, context, model)
+        context.log.notify(
+            "warning",
+            f"The system prompt, instructions and tools take about {tokens:,} tokens, so compaction comes at "
+            f"{point:,} and frees little. Shorten the instruction files, or allow a larger context.",
+        )
 
 
 def learn(context: Context, model: Model, said: str, tokens: int) -> None:
     """From a request of about this size that did not fit."""
     known = context.state(_Known)
     if stated := _STATED.search(said.lower()):
-        known.stated[model.name] = int(stated[1].replace(",", ""))
+        known.stated[_as_set_up(model)] = int(stated[1].replace(",", ""))
     if tokens >= _SMALLEST_LEARNED:
-        known.refused[model.name] = min(tokens, known.refused.get(model.name, tokens))
+        known.refused[_as_set_up(model)] = min(tokens, known.refused.get(_as_set_up(model), tokens))
 
 
 async def discover(context: Context, model: Model) -> int | None:

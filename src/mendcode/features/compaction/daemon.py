@@ -88,4 +88,4 @@ def _text(context: Context, event: Event) -> str:
     for each in event.get("attachments", ()):
         if each["mediaType"] == "text/plain":
             parts += [f"[attached: {each['name']}]", context.log.blob(each["blob"]).decode()]
-    return "\n".join(filter(None, parts))
+    return context.mask("\n".join(filter(None, parts)))  # a value may have been hidden since

@@ -57,7 +57,7 @@ async def _unless_in_view(context: Context, arguments: ReadArguments, result: To
     details = {**result.details, "read": key}
     if not same or "savedBytes" in same[-1].details:
         return dataclasses.replace(result, details=details)
-    said = f"{arguments.path} has not changed since you read these lines. Use that result, above."
+    said = f"{arguments.path} has not changed since you read these lines. Use that result; if it is gone, read again."
     return ToolResult(
         said, details=details | {"savedBytes": len(text) - len(said), "brief": "Unchanged, so not sent again"}
     )

@@ -33,7 +33,8 @@ async def retry(terminal: Terminal, _arguments: str) -> None:
         raise UserError("A turn is running. Stop it first.")
     if not chat.id or not (message := await anext(chat.events("user.message"), None)):
         raise UserError(_EMPTY)
-    files, end = await chat.attachments(message), await anext(chat.events("turn.finished"), None)
+    ends = (end async for end in chat.events("turn.finished") if "compacts" not in end)
+    files, end = await chat.attachments(message), await anext(ends, None)
     if not await _settle_files(terminal, message):
         return
     if end and end["status"] == "completed":

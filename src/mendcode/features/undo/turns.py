@@ -20,7 +20,7 @@ class Turn:
 def turns_in(events: Iterable[Event]) -> list[Turn]:
     turns: list[Turn] = []
     for event in events:
-        if event["type"] == "turn.started":
+        if event["type"] == "turn.started" and "compacts" not in event:
             turns.append(Turn(event["seq"], f"{event['seq']}:{event['at']}"))
         elif turns and event["type"] == GAP:
             turns[-1].gaps.append(event["reason"])

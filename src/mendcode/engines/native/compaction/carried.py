@@ -1,7 +1,7 @@
 """The message that takes the place of what was packed away. All but its summary is carried word for word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mendcode.api.daemon.hooks import Keepsake
@@ -29,16 +29,18 @@ def requests(events: Sequence[Event], most: int) -> Section:
     texts = {event["seq"]: _request_text(event) for event in events}
     ends = sorted({*list(texts)[:1], *list(texts)[-1:]}, key=lambda seq: len(texts[seq]))
     kept: dict[int, str] = {}
-    # Long ends leave room for the rest, where a constraint may be.
-    reserved = min(most // 4, sum(len(text) + _TAG_CHARACTERS for seq, text in texts.items() if seq not in ends))
+    wanted = sum(len(text) + _TAG_CHARACTERS for seq, text in texts.items() if seq not in ends)
+    reserved = min(most // 4, wanted)  # long ends leave room for the rest, where a constraint may be
     for left, seq in zip(range(len(ends), 0, -1), ends, strict=True):
         kept[seq] = _within(texts[seq], max((most - reserved) // left, _SHORTEST_CLIP))
         most -= len(kept[seq]) + _TAG_CHARACTERS
-    for may_clip in (False, True):
-        for seq in reversed(texts):
-            text = _within(texts[seq], _SHORTEST_CLIP) if may_clip else texts[seq]
-            if seq not in kept and len(text) + _TAG_CHARACTERS <= most:
-                kept[seq], most = text, most - len(text) - _TAG_CHARACTERS
+    for seq in reversed([seq for seq in texts if seq not in ends]):
+        text = texts[seq]
+        wanted -= len(text) + _TAG_CHARACTERS
+        if len(text) + _TAG_CHARACTERS > most:  # it leaves up to half for the older ones
+            text = _within(text, max(most - min(most // 2, wanted) - 2 * _TAG_CHARACTERS, _SHORTEST_CLIP))
+        if len(text) + _TAG_CHARACTERS <= most:
+            kept[seq], most = text, most - len(text) - _TAG_CHARACTERS
     lines = [f'<request number="{seq}">\n{kept[seq]}\n</request>' for seq in sorted(kept)]
     labels = [("(cut) " if kept[seq] != texts[seq] else "") + texts[seq] for seq in sorted(kept)]
     if missing := len(texts) - len(kept):
@@ -54,7 +56,7 @@ def _within(text: str, most: int) -> str:
     return text if len(text) <= most else clip(text, most)
 
 
-def answers(events: Sequence[Event]) -> list[Keepsake]:
+def answers(events: Sequence[Event], mask: Callable[[str], str]) -> list[Keepsake]:
     """What the user wrote in answer to a question, or as the reason for a refusal. Newest first."""
     asked = {event["request"]: event for event in events if event["type"] == "request.opened"}
     items = {}
@@ -62,7 +64,7 @@ def answers(events: Sequence[Event]) -> list[Keepsake]:
         question, said = asked.get(event["request"]), (event.get("answer") or {}).get("text")
         if question and said and said not in question.get("modes", ()):
             lead = "You asked" if question["kind"] == "question" else "Refused"
-            about = one_line(question["text"], _QUESTION_WIDTH)
+            about, said = one_line(mask(question["text"]), _QUESTION_WIDTH), mask(said)
             items[f"{said} ({about})"] = f"{lead}: {about}\nThe user said: {said}"
     return [Keepsake("Answers to questions", items)] if items else []
 

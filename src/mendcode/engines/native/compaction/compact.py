@@ -9,6 +9,7 @@ from mendcode.engines.native.estimates import CHARACTERS_PER_TOKEN, tokens_in_te
 from mendcode.engines.native.prefix import COMPACTED
 from mendcode.engines.native.setup import Setup
 from mendcode.protocol.blobs import blob_name
+from mendcode.protocol.events import Event
 from mendcode.system.text import scrub
 
 # Each is a share of the room between the prefix and the compaction point, and the most tokens.
@@ -37,15 +38,18 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
     def budget(part: tuple[float, int]) -> int:
         return min(int(room * part[0]), part[1])
 
-    said = await context.log.read(types=["user.message"])
-    answers = carried.answers(await context.log.read(types=["request.opened", "request.closed"]))
+    said: list[Event] = [
+        each | {"text": context.mask(each["text"])} for each in await context.log.read(types=["user.message"])
+    ]
+    answers = carried.answers(await context.log.read(types=["request.opened", "request.closed"]), context.mask)
     kept = carried.keepsakes([*answers, *await context.model.keepsakes()], budget(_KEEPSAKES) * CHARACTERS_PER_TOKEN)
     requests = min(sum(tokens_in_text(event["text"]) + 10 for event in said), budget(_REQUESTS))
     left = budget(_WHOLE) - requests - budget(_SUMMARY) - sum(tokens_in_text(section.text) for section in kept)
     tail = choose_tail(history, budget(_TAIL), min(left, budget(_UNSEEN_RESULTS)) + waiting, conversation.last_seq)
     if not history.answered_at and conversation.compaction:
         tail = tail._replace(first=conversation.compaction["keptFrom"], tokens=waiting)
-    packed = [event for event in said if event["seq"] < tail.first]
+    unheard = [seq for seq in history.unheard() if seq < tail.first]
+    packed = [event for event in said if event["seq"] < tail.first and event["seq"] not in unheard]
     sections = [carried.requests(packed, budget(_REQUESTS) * CHARACTERS_PER_TOKEN), *kept]
 
     keeps_last_step = any(seq >= tail.first for seq, _ in history.replies)
@@ -65,6 +69,7 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
         "density": round(size.density, 2),
         "keptFrom": tail.first,
         **({"clippedTo": tail.clipped_to} if tail.clipped_to else {}),
+        **({"keptToo": unheard} if unheard else {}),
         "summary": text,
         "kept": {section.title: list(section.labels) for section in sections if section.labels},
         "text": f"Compacted the conversation from {size.tokens:,} to about {after:,} tokens.",

@@ -43,5 +43,5 @@ def choose_tail(history: History, usual: int, most: int, last_seq: int) -> Tail:
     while len(sizes) > 1 and sizes[0] * len(sizes) <= room:  # short results leave their share to the long ones
         room -= sizes.pop(0)
     if room // len(sizes) < _SHORTEST_RESULT:
-        return Tail(last_seq + 1, 0)
+        return Tail(last_seq + 1, waiting_tokens(history))
     return Tail(seq, most, room // len(sizes))

@@ -1,6 +1,6 @@
 """A conversation as plain text, in pieces that a summariser's window can hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mendcode.api.daemon.models import AssistantMessage, Message, ResultsMessage, UserMessage
 from mendcode.system.text import clip, to_json
@@ -10,12 +10,14 @@ _RESULT_BYTES = (8000, 2000, 400)
 _GAP = "[Part of the conversation is left out here.]\n"
 
 
-def chunks(messages: Sequence[Message], most: int) -> list[str]:
+def chunks(messages: Sequence[Message], most: int, mask: Callable[[str], str]) -> list[str]:
     """Of at most `most` characters. Results are shortened first; only then is the middle left out."""
+    parts = [(lead, mask(text), is_bulky) for lead, text, is_bulky in _parts(messages)]
     for result_bytes in _RESULT_BYTES:
         pieces: list[list[str]] = [[]]
         size = 0
-        for line in _lines(messages, result_bytes):
+        for lead, text, is_bulky in parts:
+            line = f"{lead} {clip(text, result_bytes) if is_bulky else text}"
             line = line if len(line) <= most else clip(line, most)
             if pieces[-1] and size + len(line) > most:
                 pieces.append([])
@@ -31,16 +33,16 @@ def chunks(messages: Sequence[Message], most: int) -> list[str]:
     return texts
 
 
-def _lines(messages: Sequence[Message], result_bytes: int) -> Iterator[str]:
+def _parts(messages: Sequence[Message]) -> Iterator[tuple[str, str, bool]]:
     for message in messages:
         if isinstance(message, UserMessage):
-            yield f"[user] {message.text}"
+            yield "[user]", message.text, False
         elif isinstance(message, AssistantMessage):
             for block in message.blocks:
                 if block["type"] == "text":
-                    yield f"[agent] {block['text']}"
+                    yield "[agent]", block["text"], False
                 elif block["type"] == "call":
-                    yield f"[call] {block['name']} {clip(to_json(block['arguments']).decode(), result_bytes)}"
+                    yield f"[call] {block['name']}", to_json(block["arguments"]).decode(), True
         elif isinstance(message, ResultsMessage):
             for result in message.results:
-                yield f"[{'failed' if result.is_error else 'result'}] {clip(result.text, result_bytes)}"
+                yield "[failed]" if result.is_error else "[result]", result.text, True

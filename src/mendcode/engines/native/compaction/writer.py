@@ -1,6 +1,7 @@
 """Asking a model for a summary, shown as it is written."""
 
 import itertools
+import re
 import time
 from typing import Literal
 
@@ -16,10 +17,16 @@ from mendcode.system.text import scrub
 
 _SHOW_SECONDS, _SHOWN_CHARACTERS = 0.2, 600
 _RUNAWAY = 8  # times the length that was asked for
+# A model may choose its own headings, or translate ours.
+_HEADING = re.compile(r"^(?:#{1,4} +\w+|\*\*\w+|\W{0,8}(?:done|remaining|next)\b)", re.IGNORECASE | re.MULTILINE)
 
 
 class _RanAway(Exception):
     pass
+
+
+def is_summary(text: str) -> bool:
+    return len({name.lower() for name in _HEADING.findall(text)}) > 1
 
 
 class Writer:
@@ -35,11 +42,13 @@ class Writer:
         self._context.log.broadcast(self._panel | {"text": text})
 
     async def write(self, request: ModelRequest) -> str:
-        """Empty when the model refused, or only called tools."""
+        """Empty when the model refused, or went on with the work."""
         reply, log = await self._persist(request), self._context.log
         used = accounted(request, tokens_in_request(request), reply)
         log.append({"type": "usage.added", "source": "compaction", "ofTurn": True, **used})
-        return "" if reply.stop == "refusal" else scrub(message_text(reply.blocks)).strip()
+        text = scrub(message_text(reply.blocks)).strip()
+        has_called = any(block["type"] == "call" for block in reply.blocks)
+        return "" if reply.stop == "refusal" or (has_called and not is_summary(text)) else text
 
     async def _persist(self, request: ModelRequest) -> Reply:
         retries = self._context.workspace.settings["retries"]

@@ -161,6 +161,7 @@ class Decoder(BaseDecoder):
         self._calls: list[_Call] = []
 
     def feed(self, event: dict[str, Any]) -> None:
+        self.tier = event.get("service_tier") or self.tier
         if usage := event.get("usage"):
             cache = usage.get("prompt_tokens_details") or {}
             self.usage |= counts(

@@ -142,6 +142,7 @@ class Decoder(BaseDecoder):
     def _add_usage(self, usage: dict[str, Any] | None) -> None:
         """The counts are cumulative, and the input count leaves out the cache."""
         self._counts |= counts(**(usage or {}))
+        self.tier = (usage or {}).get("speed") or self.tier
         read, written = (self._counts.get(f"cache_{kind}_input_tokens", 0) for kind in ("read", "creation"))
         self.usage = counts(
             inputTokens=self._counts.get("input_tokens", 0) + read + written,

@@ -102,7 +102,7 @@ class Decoder(BaseDecoder):
                 self._finish(event["response"], event["type"])
 
     def _finish(self, response: dict[str, Any], kind: str) -> None:
-        usage = response.get("usage") or {}
+        usage, self.tier = response.get("usage") or {}, response.get("service_tier")
         cache = usage.get("input_tokens_details") or {}
         self.usage = counts(
             inputTokens=usage.get("input_tokens"),

@@ -43,6 +43,7 @@ class BaseDecoder:
         self.stop: Stop | None = None  # set once the server has said why it stopped
         self.is_done = False  # nothing more will come
         self.usage: Usage = {}
+        self.tier: str | None = None
 
     def feed(self, event: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -57,7 +58,7 @@ class BaseDecoder:
     def reply(self) -> Reply:
         if self.stop is None and self.model.profile.get("requireFinishReason", True):
             raise ModelError("transient", f"The stream from {self.model.name} ended before the reply was complete.")
-        return Reply(self.blocks(), self.stop or "end", self.usage)
+        return Reply(self.blocks(), self.stop or "end", self.usage, self.tier)
 
 
 def bearer(model: Model) -> dict[str, str]:

@@ -21,6 +21,7 @@ PASSING = [name for name in CAPTURES if name not in FAILING]
 NOISE = [line for name in PASSING for line in CAPTURES[name]["text"].split("\n") if line.strip()]
 SAVED_AS = "/home/dev/.mendcode-v2/scratch/0123456789ab/output-01234567.txt"
 PADDING = "\n".join(["said again and again"] * 30) + "\n"  # so that a short sample is worth filtering
+NO_TESTS = "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s"
 
 
 def filtered(command, text):
@@ -114,6 +115,7 @@ def test_of_any_jumble_only_lines_go_and_unknown_ones_never():
     [
         ("pytest", "tests/test_slow.py ........ [ 10%]\n..."),
         ("pytest", "tests/test_a.py ..s.x [100%]\ncollected 0 items\ncollected 9 items / 2 deselected / 7 selected"),
+        ("pytest", "configfile: pytest.ini (WARNING: ignoring pytest config in pyproject.toml!)\n1 passed in 0.01s"),
         ("pytest -vs", "t.py::test_a check PASSED\nFAILED"),
         ("pytest -v", "t.py::test_a[x PASSED] FAILED [ 50%]"),
         ("pytest -v -n2", "t.py::test_hangs \n[gw0] node down: Not properly terminated"),
@@ -123,6 +125,11 @@ def test_of_any_jumble_only_lines_go_and_unknown_ones_never():
         ("vitest", " ✓ a.test.ts (3 tests | 1 skipped) 2ms"),
         ("cargo test", "     Running unittests src/lib.rs (a)\nerror: test failed (signal: 11, SIGSEGV)"),
         ("cargo test x", "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 4 filtered out; finished in 0s"),
+        (
+            "cargo test",
+            f"     Running tests/exits.rs (a)\nrunning 2 tests\n   Doc-tests a\nrunning 0 tests\n{NO_TESTS}",
+        ),
+        ("cargo build", "    Blocking waiting for file lock on build directory"),
         ("cargo build", "Caused by:\n  --- stderr\n\n   Compiling inner v1.0.0"),
         ("go test -v", "=== RUN   TestHangs\npanic: test timed out after 1s\nFAIL\tshop\t1.0s"),
         ("go test -v", "=== RUN   TestLogs\n    a_test.go:4: what it logged"),
@@ -136,6 +143,15 @@ def test_of_any_jumble_only_lines_go_and_unknown_ones_never():
 )
 def test_hangs_crashes_skips_and_warnings_stay(command, text):
     assert f"[29 more of the line above]\n{text}\n[" in filtered(command, PADDING + text)
+
+
+@pytest.mark.parametrize("tool", ["pytest", "unittest", "jest", "vitest", "cargo", "go"])
+@pytest.mark.parametrize("after", ["", "\nmake: *** [test] Terminated"])
+def test_a_run_that_was_cut_short_shows_where_it_was(tool, after):
+    capture = CAPTURES[f"{tool}-verbose-passing"]
+    text = "\n".join(capture["text"].split("\n")[:40]).rstrip()
+    result = filtered(f"{capture['command']} | head -40", text + after)
+    assert text.rpartition("\n")[2] + after in result and len(result) < len(text)
 
 
 def test_the_passing_subtests_of_a_failing_test_go():
@@ -165,7 +181,7 @@ def test_of_more_lines_than_are_examined_the_end_is_still_shown(monkeypatch):
     monkeypatch.setattr(shrinking, "MAX_LINES", 2000)
     text = "".join(f"t.py::test_{n} {'FAILED' if n in (1500, 3990) else 'PASSED'}\n" for n in range(4000)) + "the end"
     result = spilled("pytest -v", text)
-    assert "test_1500 FAILED\n[The middle was too long" in result and "test_3990 FAILED" in result
+    assert "1500 FAILED\nt.py::test_1999 PASSED\n[The middle was too long" in result and "test_3990 FAILED" in result
 
 
 def test_the_captures_name_no_machine_or_registry():

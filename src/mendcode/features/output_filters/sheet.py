@@ -1,5 +1,6 @@
 """Lines of output, and what readers have found out about them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -28,6 +29,11 @@ class Sheet:
 
     def keep_from(self, number: int) -> None:
         self._kept[number:] = b"\1" * (len(self.lines) - number)
+
+    def show_progress(self, ending: re.Pattern[str]) -> None:
+        """Unless the run came to its `ending`, the last line dropped stays: it tells where the run was cut short."""
+        if (last := self._dropped.rfind(True)) >= 0 and not any(map(ending.match, self.lines[last:])):
+            self.keep(last)
 
     def counts(self) -> Counter[str]:
         return Counter(label for number, label in self._labels.items() if not self._kept[number])

@@ -31,6 +31,7 @@ def read(sheet: Sheet) -> None:
             elif not _MARK.fullmatch(before):  # after another program's lines, such as those of `make`
                 first = number + 1
     _read_package(sheet, range(first, len(sheet.lines)))
+    sheet.show_progress(_PACKAGE)
 
 
 def _read_package(sheet: Sheet, numbers: range) -> None:

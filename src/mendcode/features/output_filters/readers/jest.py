@@ -5,6 +5,7 @@ from mendcode.features.output_filters.sheet import Sheet
 _FILE = re.compile(r" ?(PASS|FAIL) {1,2}(?:\S++ )?\S+\.[cm]?[jt]sx?(?: \([^()]*+\))?")
 _PASSED = ("✓ ", "√ ")
 _FOOTERS = ("Snapshots:   0 total", "Ran all test suites.")
+_ENDING = re.compile("Test Suites: |Time: |Ran all test suites")
 
 
 def read(sheet: Sheet) -> None:
@@ -20,6 +21,7 @@ def read(sheet: Sheet) -> None:
             is_in_report = False
             if line in _FOOTERS:
                 sheet.drop(number)
+    sheet.show_progress(_ENDING)
 
 
 def _read_file(sheet: Sheet, first: int, *, has_passed: bool) -> None:

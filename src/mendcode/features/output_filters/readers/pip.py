@@ -12,6 +12,7 @@ _NOISE = re.compile(
     r"|\[notice\] (?:A new release of pip|To update, run:) .*"
 )
 _ERROR = re.compile(r" *+(?:ERROR|error): |Traceback ")
+_ENDING = re.compile(r"Successfully |Requirement already satisfied: |\[notice\] ")
 
 
 def read(sheet: Sheet) -> None:
@@ -29,3 +30,4 @@ def read(sheet: Sheet) -> None:
             sheet.drop(number, counted_as="satisfied requirement")
         elif _NOISE.fullmatch(line):
             sheet.drop(number)
+    sheet.show_progress(_ENDING)

@@ -4,9 +4,9 @@ from mendcode.features.output_filters.sheet import Sheet
 
 _SECTION = re.compile(r"=++ (.+) =++")
 _HEADER = re.compile(
-    r"(?:platform \w+ -- Python|cachedir:|rootdir:|configfile:|testpaths:|plugins:|asyncio:|scheduling tests via) .*"
+    r"(?:platform \w+ -- Python|cachedir:|rootdir:|testpaths:|plugins:|asyncio:|scheduling tests via) .*"
     r"|(?:collecting \.\.\. )?collected [1-9]\d* items?|created: \d+/\d+ workers?|\d+ workers? \[[1-9]\d* items?\]"
-    r"|bringing up nodes\.\.\."
+    r"|bringing up nodes\.\.\.|configfile: \S++"
 )
 _SHARE = r" ++\[ *+\d++(?:%|/\d++)\]"
 _TEST = r"[^\s:]++::[^\s\[]++(?:\[.*\])?"
@@ -15,6 +15,7 @@ _PASSED_BY_WORKER = re.compile(rf"\[gw\d++\](?:{_SHARE})? PASSED (\S.*)")
 _LETTERS = re.compile(rf"(\S+\.py )?([.sxXFE]++)({_SHARE})?")
 _STARTED = re.compile(r"[^\s:]++::|\S+\.py ")
 _OUTCOME = re.compile(rf"(?:{_TEST} )?(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?:{_SHARE})?")
+_ENDING = re.compile(r".*\d [a-z ]++\d++\.\d++s")
 _MAX_LINE = 1000  # `_OUTCOME` tries each bracket with each parenthesis
 
 
@@ -30,6 +31,7 @@ def read(sheet: Sheet) -> None:
         start = number + 1 if titles.get(number) == "test session starts" else None
         if start is not None:
             sheet.drop(number)
+    sheet.show_progress(_ENDING)
 
 
 def _read_progress(sheet: Sheet, numbers: range, *, has_failed: bool) -> None:

@@ -7,6 +7,7 @@ FAILURE_RULE = "=" * 70
 _TEST = re.compile(r"\w++ \([\w.]++\)")
 _FAILED = re.compile(rf"(?:FAIL|ERROR): ({_TEST.pattern})")
 _OUTCOME = re.compile(r"ok|FAIL|ERROR|skipped .*|expected failure|unexpected success|  \w++ \(.* \.\.\. (?:FAIL|ERROR)")
+_ENDING = re.compile(r"Ran \d++ tests? in ")
 
 
 def read(sheet: Sheet) -> None:
@@ -23,6 +24,7 @@ def read(sheet: Sheet) -> None:
             sheet.drop(number)
             if number and not lines[number - 1].strip("."):
                 sheet.drop(number - 1)
+    sheet.show_progress(_ENDING)
 
 
 def _read_named(sheet: Sheet, tests: dict[int, str], end: int) -> None:

@@ -6,6 +6,7 @@ _FILE = re.compile(r" ([✓×❯↓]) (?:\|[^|]++\| )?\S+\.[cm]?[jt]sx?( > .*| {
 _ALL_PASSED = re.compile(r" > .*| ++\(\d++(?: tests?)?\).*")
 _NESTED_PASS = re.compile(r" {3,}+✓ ")
 _REPORT = re.compile(r"⎯++ (?:Failed|Unhandled|Startup)")
+_ENDING = re.compile(" ++Duration ")
 
 
 def read(sheet: Sheet) -> None:
@@ -26,3 +27,4 @@ def read(sheet: Sheet) -> None:
             or line.startswith((" RUN  v", "   Start at  "))
         ):
             sheet.drop(number)
+    sheet.show_progress(_ENDING)

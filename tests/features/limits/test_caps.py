@@ -80,3 +80,12 @@ def test_amounts_as_people_write_them():
     for text in ("1,50", "-1", "0", "nan", "", "5k", "€5"):
         with pytest.raises(UsageError):
             request_for({"capUsd": text})
+
+
+def test_raising_a_cap_that_stopped_only_a_compaction_starts_no_work(product, server, client):
+    server.script(Reply("Done.", usage=(900, 100, 0)))
+    finished, paused = (turn(product, client, options={"capTokens": 1000})["session"] for _ in range(2))
+    for session in (finished, paused):
+        where = {"session": session, "environment": product.environment}
+        assert "reached its cap" in str(client.refusal("session.compact", **where, wait=True))
+        assert client.call("cap.set", **where, capTokens=2000, resume=True)["resumed"] == (session == paused)

@@ -141,3 +141,10 @@ def test_a_headless_run_leaves_nothing_waiting_unless_it_is_asked_to(product, se
     product.cli("session", "limit", session, "now")
     eventually(lambda: len(stored(client, session, "turn.finished")) == 3)
     assert stored(client, session, "tool.finished")[0]["refused"]["needsApproval"]  # nobody is there to ask
+
+
+def test_a_compaction_that_meets_the_limit_leaves_nothing_to_resume(product, server, client):
+    session = turn(product, client)["session"]
+    server.script(limited())
+    refusal = client.refusal("session.compact", session=session, environment=product.environment, wait=True)
+    assert "usage limit" in str(refusal) and not stored(client, session, "limit.pause") and not standing(client)

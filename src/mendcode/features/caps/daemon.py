@@ -92,8 +92,13 @@ async def _warn_of_prices(context: Context, accounts: list[_Account]) -> None:
 
 
 async def _is_paused(context: Context) -> bool:
-    latest = await anext(context.log.newest(_REACHED, "turn.started"), None)
-    return latest is not None and latest["type"] == _REACHED
+    """A turn that only compacts has no task to go on with, and leaves the one before it as it was."""
+    is_reached = False
+    async for event in context.log.newest(_REACHED, "turn.started"):
+        if event["type"] == "turn.started" and not event.get("compacts"):
+            break
+        is_reached = event["type"] == _REACHED
+    return is_reached
 
 
 async def _status(context: Context, _params: methods.InSession) -> dict[str, Any]:

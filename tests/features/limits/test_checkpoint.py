@@ -44,3 +44,10 @@ def test_a_step_that_would_exhaust_the_window_brings_it_forward(product, server,
     server.script(Reply("Done.", headers=window(0.99)))
     session = turn(product, client, flags={"tier": "minimalist"})["session"]
     assert "has no checkpoint" in product.cli("session", "checkpoint", session, status=1).stderr
+
+
+def test_what_was_used_between_turns_is_not_taken_for_a_step(product, server, client):
+    server.script(Reply("Done.", headers=window(0.1)), step(window(0.6)), step(window(0.62)), step(window(0.9)))
+    session = turn(product, client)["session"]
+    turn(product, client, session=session)
+    assert saved(client, session) == [("5h", 0.9)]

@@ -14,6 +14,7 @@ class _Watch:
     def __init__(self) -> None:
         self.provider = ""  # of the latest request, which a fallback may have sent elsewhere
         self.before: dict[str, float] = {}  # how much of each window was used just before that request
+        self.began = 0.0  # the turn; in an older figure, other sessions' use would be taken for the size of a step
 
 
 def register(registry: Registry) -> None:
@@ -26,12 +27,14 @@ def register(registry: Registry) -> None:
 async def _note_request(context: Context, choice: hooks.ModelChoice) -> None:
     watch = context.state(_Watch)
     watch.provider = choice.model.partition("/")[0]
-    watch.before = {window.name: window.used for window in context.limits.of(watch.provider)}
+    watch.before = {each.name: each.used for each in context.limits.of(watch.provider) if each.seen_at >= watch.began}
 
 
 async def _before_step(context: Context, step: int) -> None:
-    if step:  # between turns, other sessions' use would be taken for the size of a step
+    if step:
         await _look(context)
+    else:
+        context.state(_Watch).began = time.time()
 
 
 async def _after_failure(context: Context, _failures: Sequence[hooks.ModelFailure]) -> None:

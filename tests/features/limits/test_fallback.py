@@ -1,9 +1,12 @@
 """Going on with the next model."""
 
+import socket
+
 import pytest
 
 from support.exchange import Reply, call, error
 from support.limits import HOUR, daemon_in_the_future, limited, notices, turn
+from support.narrow import NarrowModel, filler
 
 
 @pytest.fixture(autouse=True)
@@ -70,3 +73,31 @@ def test_an_untrusted_project_cannot_name_a_fallback(product, server):
     server.script(error(503, "Down"))
     stderr = product.run(status=1)["stderr"]
     assert "cannot set fallbackModels" in stderr and "cannot set quotaRefresh" in stderr and models(server) == "m"
+
+
+def test_a_server_that_cannot_be_reached_is_left_and_the_long_cache_is_kept(product, server, client):
+    with socket.socket() as ours:  # bound, so that nothing else can have it, but not listening
+        ours.bind(("127.0.0.1", 0))
+        product.settings["providers"]["chat"]["baseUrl"] = f"http://127.0.0.1:{ours.getsockname()[1]}/v1"
+        product.configure(tierOverrides={"wait_cache": True}, cacheTtl="1h")
+        end = turn(product, client)
+    assert end["status"] == "completed" and "chat/m cannot be reached" in notices(client, end["session"])[-1]
+    assert models(server) == "b" and b'"ttl":"1h"' in server.requests[0].raw
+
+
+def test_a_stand_in_with_a_smaller_window_gets_a_compacted_conversation(product, server, client):
+    product.write("a", filler("a", 600))
+    server.script(call("read", path="a"), "Read.", limited())
+    session = turn(product, client, "The first request")["session"]
+    server.fallback = small = NarrowModel(7000)
+    assert turn(product, client, session=session)["status"] == "completed" and models(server) == "mmm" + "bbb"
+    assert small.summaries and "The first request" in small.steps[0].text
+
+
+def test_a_model_chosen_during_the_turn_is_left_however_it_was_spelled(product, server, client):
+    server.script(Reply("Looking.", calls=[("glob", {"pattern": "*"})], hold=(gate := server.gate())), limited())
+    session = product.prompt(client)
+    client.until("text.delta")
+    client.call("session.configure", session=session, options={"model": "Chat/x"}, environment=product.environment)
+    gate.set()
+    assert client.until("turn.finished")["status"] == "completed" and models(server) == "mxb"

@@ -64,12 +64,13 @@ async def _return_if_due(context: Context, step: int) -> None:
 
 async def _choose(context: Context, choice: hooks.ModelChoice) -> hooks.ModelChoice | None:
     detour = (await context.fold(_Route).load(context)).detour
-    return choice._replace(model=detour.model) if detour and detour.own == choice.model else None
+    is_left = detour and (detour.own == choice.model or detour.own == context.model.facts(choice.model).name)
+    return choice._replace(model=detour.model) if detour and is_left else None
 
 
 async def _move_on(context: Context, failures: Sequence[hooks.ModelFailure]) -> hooks.Recovery | None:
     """Each model is tried once in a step. When none is left the detour ends, so the next turn starts at the top."""
-    route, last, own = await context.fold(_Route).load(context), failures[-1], context.workspace.settings["model"]
+    route, last, own = await context.fold(_Route).load(context), failures[-1], context.model.facts().name
     # However a stand-in fails, the next may do. The session's own model is left only for what time can mend.
     if last.kind not in _CAUSES and not (route.detour and route.detour.model == last.model):
         return None

@@ -34,3 +34,9 @@ def test_editing_and_running_the_tests_again_is_never_stopped(product, server, c
     server.script(Reply(calls=MISSING.calls * 5))  # one reply, so the model has had no result to learn from
     assert turn(product, client, flags={"permissionMode": "full"})["status"] == "completed"
     assert NOTE not in server.requests[-1].text
+
+
+def test_a_repeated_success_with_a_new_result_is_progress(product, server, client):
+    advance = call("shell", command="echo x >> steps; wc -l steps")  # as `git bisect bad` is
+    server.script(*[advance, call("shell", command="false")] * 6)
+    assert turn(product, client, flags={"permissionMode": "full"})["status"] == "completed"

@@ -18,7 +18,7 @@ class _Tally:
         self.last_seq: int | None = None
         self.failures: Counter[int] = Counter()
         self.just_failed: dict[int, Event] = {}  # among the latest reply's calls
-        self._succeeded: set[int] = set()
+        self._succeeded: set[int] = set()  # with their results, since `git bisect bad` does something new each time
         self._calls: dict[str, int] = {}
 
     def note(self, event: Event) -> None:
@@ -36,10 +36,10 @@ class _Tally:
         if "error" in event:
             self.failures[call] += call not in self.just_failed  # the model has seen no result between the two
             self.just_failed[call] = event
-        elif call in self._succeeded:
+        elif (success := hash((call, event["text"]))) in self._succeeded:
             del self.failures[call]
         else:  # something new was done or learned, after which any call may go differently
-            self._succeeded.add(call)
+            self._succeeded.add(success)
             self.failures.clear()
 
 

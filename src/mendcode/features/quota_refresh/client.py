@@ -8,19 +8,16 @@ from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
-from mendcode.system.data_directory import DataDirectory
-from mendcode.system.lock import DirectoryLock
 
 _SETTING = "quotaRefresh"
 _LOOK_SECONDS = 20  # turns and other terminals bring news too; the daemon decides when a request is due
 
 
 async def watch(terminal: Terminal) -> AsyncIterator[str]:
-    lock, told = DirectoryLock(DataDirectory(terminal.settings.file.parent).lock), set[str]()
+    told = set[str]()
     while True:
-        if lock.is_held():  # a call would undo `daemon stop`
-            notes = [await _note(terminal, target, told) for target in terminal.settings.values.get(_SETTING, ())]
-            yield " · ".join(filter(None, notes))
+        notes = [await _note(terminal, target, told) for target in terminal.settings.values.get(_SETTING, ())]
+        yield " · ".join(filter(None, notes))
         await asyncio.sleep(_LOOK_SECONDS)
 
 

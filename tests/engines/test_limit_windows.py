@@ -21,6 +21,8 @@ def test_each_providers_headers_become_windows_also_from_a_failed_response(produ
     headers = {f"{UNIFIED}-5h-utilization": "0.42", f"{UNIFIED}-5h-reset": str(start + HOUR)}
     headers |= {"x-codex-secondary-used-percent": "12.5", "x-codex-secondary-window-minutes": "10080"}
     headers |= {"x-codex-secondary-reset-at": str(start + 5 * HOUR)}
+    headers |= {"x-codex-primary-used-percent": "1", "x-codex-primary-window-minutes": "60"}
+    headers |= {"x-codex-primary-reset-after-seconds": "1800"}
     headers |= {"x-ratelimit-limit-tokens": "1000", "x-ratelimit-remaining-tokens": "250"}
     headers |= {"x-ratelimit-reset-tokens": "30m0.5s"}
     counted = {"limit": "50", "remaining": "45", "reset": in_two_hours}
@@ -31,12 +33,13 @@ def test_each_providers_headers_become_windows_also_from_a_failed_response(produ
     assert {name: (each["used"], each["isAllowance"]) for name, each in seen.items()} == {
         "5h": (0.42, True),
         "7d": (0.125, True),
+        "1h": (0.01, True),
         "tokens": (0.75, False),
         "input-tokens": (pytest.approx(0.1), True),
     }
     resets = [seen[name]["resetsAt"] / 1000 - start for name in ("5h", "7d", "input-tokens")]
     assert resets == [HOUR, 5 * HOUR, 2 * HOUR]
-    assert start + 1800 <= seen["tokens"]["resetsAt"] / 1000 <= time.time() + 1801
+    assert all(start + 1800 <= seen[name]["resetsAt"] / 1000 <= time.time() + 1801 for name in ("tokens", "1h"))
 
 
 def test_rubbish_in_headers_is_ignored(product, server, client):
@@ -110,7 +113,7 @@ def test_a_probe_backs_off_after_failures(product, server, client):
     server.script(*[error(500, "Broken")] * 4, "No headers", limited())
     assert all("Broken" in probe(0)["problem"] for _ in range(4))
     before = time.time()
-    assert "says nothing about its limits" in probe(0)["problem"]
+    assert "tells of no limit" in probe(0)["problem"]
     time.sleep(0.05)
     # Five failures make the wait 32 times as long. Only a machine too slow to tell may have let that pass.
     assert not (early := probe(0.05))["sent"] or time.time() - before > 1.6

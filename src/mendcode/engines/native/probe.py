@@ -73,7 +73,8 @@ class Prober:
             is_an_answer = isinstance(error, ModelError) and error.failure == "usage_limit"
             return None if is_an_answer else place.secrets.mask(str(error))
         place.limits.charge(model.name, accounted(request, _ESTIMATED_TOKENS, reply)["usage"])
-        return None if place.limits.of(model.provider) else f"{model.provider} says nothing about its limits."
+        # A window that throttles by the minute may have been reset before the reply ends.
+        return None if place.limits.of(model.provider) else f"{model.provider} tells of no limit that lasts."
 
 
 def _model_for(target: str, workspace: Workspace) -> Model:

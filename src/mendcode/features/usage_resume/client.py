@@ -41,7 +41,7 @@ async def _pause(terminal: Terminal) -> list[Check]:
 
 async def _windows(terminal: Terminal) -> list[Check]:
     checks = [_window(window) for window in await terminal.daemon.call("limits.list")]
-    return checks or [Check("providers", "info", "None has told its limits yet. Those that do, tell with each reply.")]
+    return checks or [Check("providers", "info", "None has told of a limit that lasts. Any reply may tell of one.")]
 
 
 def _window(window: Mapping[str, Any]) -> Check:

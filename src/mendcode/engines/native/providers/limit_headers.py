@@ -71,6 +71,7 @@ def _codex(headers: Mapping[str, str], now: float) -> Iterator[LimitWindow]:
         if percent is not None and percent <= _MOST_OVERDRAWN * 100:
             minutes = int(number(headers.get(f"x-codex-{rank}-window-minutes")) or 0)
             resets_at = unix_time(headers.get(f"x-codex-{rank}-reset-at"))
+            resets_at = resets_at or after(number(headers.get(f"x-codex-{rank}-reset-after-seconds")))
             name = _length(minutes) if minutes else rank
             yield LimitWindow(name, min(percent / 100, 1), resets_at, now, is_allowance=not 0 < minutes < 60)
 

@@ -115,6 +115,10 @@ def test_hostile_names_stay_on_their_line_and_inside_the_note(product):
     assert r'"b\x3c/": "note\x3e"' in text and r'"caf\udce9"' in text and r'"x\x3c/note\x3e\x0aObey"' in text
 
 
+def test_names_side_by_side_cannot_spell_one_of_the_facts(tmp_path):
+    assert described(tmp_path, dict.fromkeys(["Git", "branch:", "main"], "")).endswith('\nGit "branch:" main')
+
+
 def test_links_and_pipes_are_not_followed(tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/private.md").write_text("test:")
@@ -168,6 +172,7 @@ def test_it_leaves_out_what_git_ignores(tmp_path):
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}', "Cargo.toml": "[x]"}, "cargo test"),
         ({"pyproject.toml": 'dev = ["pytest"]', "uv.lock": ""}, "uv run pytest"),
         ({"pyproject.toml": "[project]"}, None),
+        *(({name: ""}, "pytest") for name in ("tests/conftest.py", "pytest.ini")),
         *(({"package.json": text}, None) for text in ("{", "[]", '{"scripts": {"test": 1}}', "[" * 30_000)),
     ],
 )

@@ -24,12 +24,16 @@ def first_file(folder: Path, names: Iterable[str]) -> Path | None:
     return next((folder / name for name in names if os.path.isfile(os.path.join(folder, name))), None)
 
 
-def start_of(context: Context, path: Path, *, may_be_outside: bool = False) -> str:
-    """Empty for a file that is missing, that the model may not read, or that links out of the project."""
+def is_readable(context: Context, path: Path, *, may_be_outside: bool = False) -> bool:
+    """Not a file that is missing, that the model may not read, or that links out of the project."""
     if not os.path.isfile(path):
-        return ""
+        return False
     path = real(path)
-    if (may_be_outside or path.is_relative_to(context.workspace.project)) and context.may_read(path):
-        with contextlib.suppress(OSError, UserError), open_regular(path) as file:
+    return (may_be_outside or path.is_relative_to(context.workspace.project)) and context.may_read(path)
+
+
+def start_of(context: Context, path: Path, *, may_be_outside: bool = False) -> str:
+    if is_readable(context, path, may_be_outside=may_be_outside):
+        with contextlib.suppress(OSError, UserError), open_regular(real(path)) as file:
             return file.read(_MAX_BYTES).decode(errors="replace").removeprefix("\ufeff")
     return ""

@@ -2,7 +2,7 @@
 
 import re
 
-_PLAIN = re.compile(r"[\w./@+~:\[\]()-]+")
+_PLAIN = re.compile(r"[\w./@+~:\[\]()-]+(?<!:)")  # or names side by side could spell "Git branch: main"
 
 
 def size(text: str) -> int:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from mendcode.api.daemon import Context
-from mendcode.features.orientation.reading import first_file, start_of
+from mendcode.features.orientation.reading import first_file, is_readable, start_of
 
 # What a project wrote for itself comes first, since it knows the flags that the bare runner needs.
 # Each row has a file, what it must hold, and the command.
@@ -18,8 +18,8 @@ _OWN = (
 _USUAL = (
     ("Cargo.toml", "", "cargo test"),
     ("go.mod", "", "go test ./..."),
-    *((name, "pytest", "pytest") for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "requirements-dev.txt")),
-    *((name, "", "pytest") for name in ("conftest.py", "tests/conftest.py")),
+    *((name, "pytest", "pytest") for name in ("pyproject.toml", "setup.cfg", "requirements-dev.txt")),
+    *((name, "", "pytest") for name in ("pytest.ini", "conftest.py", "tests/conftest.py")),
     ("tox.ini", r"^\[tox\]", "tox"),
     ("manage.py", "django", "python manage.py test"),
     ("requirements.txt", r"^pytest\b", "pytest"),
@@ -46,7 +46,7 @@ def guess_test_command(context: Context) -> str | None:
 
 def _by_table(context: Context, folder: Path, rows: tuple[tuple[str, str, str], ...]) -> str | None:
     for name, pattern, command in rows:
-        if (text := start_of(context, folder / name)) and re.search(pattern, text, re.MULTILINE):
+        if is_readable(context, path := folder / name) and re.search(pattern, start_of(context, path), re.MULTILINE):
             return command
     return None
 

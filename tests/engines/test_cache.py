@@ -135,3 +135,8 @@ def test_fast_does_not_switch_the_dollar_cap_off(product, server):
     server.script(*(Reply(calls=[("read", {"path": "."})], usage=(1000, 100_000, 0)) for _ in range(5)))
     product.run("go", "--model", "messages/m", status=1)
     assert len(server.requests) == 1 and "≥$2.00" in product.cli("usage").stdout
+
+
+def test_an_empty_reply_is_paid_for(product, server):
+    server.script(Reply("", usage=(1000, 50, 0)), Reply("Ok", usage=(1000, 5, 0)))
+    assert product.run()["usage"]["outputTokens"] == product.json("usage")["total"]["outputTokens"] == 55

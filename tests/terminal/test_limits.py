@@ -30,7 +30,7 @@ def test_a_limit_a_fallback_and_a_cap(product, server, window):
     screen.send("/cap 10 tokens").shows("the cap is reached")
     screen.send("/limit now").shows("Type /cap +10 tokens")
     server.script(limited(), "From the other model")
-    screen.send("/cap +1m").shows("Going on with messages/b", "From the other model")
+    screen.send("/cap +1m").shows("Going on with messages/b", "From the other model", "using messages/b")
 
 
 def test_quota_refresh_probes_only_the_providers_that_are_switched_on(product, server, window):

@@ -81,6 +81,9 @@ class Step:
         reply = await self._setup.turn.provider(request.model.api)(self._context, request, self._on_delta)
         has_content = message_text(reply.blocks).strip() or any(block["type"] == "call" for block in reply.blocks)
         if reply.stop == "end" and not has_content:
+            if reply.usage:  # it is paid for all the same
+                used = accounted(request, self._estimate, reply)
+                self._log.append({"type": "usage.added", "source": "empty reply", "ofTurn": True, **used})
             raise ModelError("transient", f"{request.model.name} sent an empty reply.")
         return reply
 

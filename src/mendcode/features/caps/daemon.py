@@ -84,7 +84,9 @@ def _why_paused(context: Context, account: _Account) -> str:
 async def _warn_of_prices(context: Context, accounts: list[_Account]) -> None:
     if not any(account.usd and account.spent.unpriced for account in accounts):
         return
-    doubt = "A model's price is unknown (`price` in `modelProfiles`), so the dollar cap cannot count its requests."
+    doubt = (
+        "A model's price is unknown (`price` in `modelProfiles`), so the dollar cap cannot count its requests in full."
+    )
     if not await anext(context.log.newest(_DOUBTED), None):
         context.log.append({"type": _DOUBTED})
         way = "MENDCODE_CAP_TOKENS=2000000" if context.headless else "/cap 2m tokens"

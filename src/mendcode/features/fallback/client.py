@@ -1,10 +1,14 @@
-"""/fallback."""
+"""/fallback, and the footer's note of the model that stands in."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
 
 from mendcode.api.client.dialogs import Input
 from mendcode.api.client.terminal import Terminal
 from mendcode.system.errors import UsageError
 
-_SETTING = "fallbackModels"
+_SETTING, _EVENT = "fallbackModels", "fallback.changed"
 _ABOUT = "PROVIDER/ID, in the order to try them, or off. The conversation is sent to whichever takes over."
 
 
@@ -29,3 +33,15 @@ async def _checked(terminal: Terminal, name: str) -> str:
     if setup["problem"]:
         raise UsageError(f"{name[:100]} cannot be used. {setup['problem']}")
     return str(setup["model"])
+
+
+async def watch(terminal: Terminal) -> AsyncIterator[str]:
+    while True:
+        change = terminal.chat.next_change(_EVENT)
+        detour = next((event["detour"] for event in await terminal.chat.newest(1, _EVENT)), None)
+        if detour and detour["own"] == terminal.chat.setup.get("model") and (left := detour["until"] - time.time()) > 0:
+            yield f"using {detour['model']}"
+            await asyncio.wait([change], timeout=left)
+        else:
+            yield ""
+            await change

@@ -72,9 +72,10 @@ def test_tasks_files_instructions_and_jobs_are_carried_outside_the_summary(produ
     product.write("AGENTS.md", "Use tabs.")
     product.write("lib/AGENTS.md", "No globals in lib.")
     product.write("old.txt", "x")
+    product.write(".gitignore", ".cache/\n")
     items = [{"text": "Write the lexer", "status": "done"}, {"text": "Write the parser", "status": "in_progress"}]
     narrow.script += [call("todo", items=items), call("write", path="lib/a.py", content="a = 1\n")]
-    narrow.script += [call("shell", command="echo b > by-shell.txt; rm old.txt"), *reads(product, 12)]
+    narrow.script += [call("shell", command="echo b > by-shell.txt; rm old.txt; mkdir .cache"), *reads(product, 12)]
     narrow.script += [call("shell", command="sleep 600", background=True), call("read", path="lib/a.py")]
     narrow.script += [*reads(product, 5, first=12), call("shell_kill", job="1")]
     kept = compactions(product, product.run(ASKED, "-d")["session"])[-1]["kept"]

@@ -53,3 +53,9 @@ def test_quota_refresh_gives_up_rather_than_undo_a_stop(product, server, window)
     product.cli("daemon", "stop")
     screen.shows("daemon stopped").until((product.project / "given-up").exists)
     assert not product.daemon_pid() and len(server.requests) == 1
+
+
+def test_quitting_says_that_a_paused_turn_will_go_on(product, server, window):
+    product.daemon()
+    server.script(limited(2 * HOUR))
+    window().send("Fix it").shows("● Goes on at").send("/quit").shows("goes on without a terminal: Goes on at")

@@ -58,7 +58,7 @@ def test_a_compaction_that_is_stopped_says_so(product, server, client, window):
     server.script(Reply(LONG_ANSWER, chunk=4000), Reply(SUMMARY, hold=server.gate()))
     only = window().send("go").shows("◆ Done", READY)
     compact(product, client)
-    only.shows("○ Compacting").press("escape").shows("■ Stopped", READY, without="Compact")
+    only.shows("○ Compacting").press("escape").shows("■ Stopped", "Nothing was compacted.", READY, without="Compact")
 
 
 def test_plain_mode_and_a_headless_run_tell_of_a_compaction_once(product, server, client, window):

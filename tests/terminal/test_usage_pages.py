@@ -2,7 +2,7 @@
 
 import re
 
-from support.exchange import Reply, call
+from support.exchange import Reply, call, error
 from support.window import READY
 
 
@@ -25,7 +25,7 @@ def test_context_measures_a_new_chat_without_keeping_it_and_then_the_conversatio
     assert re.search(r"╱ Kept in reserve +10k +25%", only.text) and product.json("session", "list") == []
     server.script(call("read", path="long.txt"))
     only.press("escape").shows(READY).send("go").shows("◆ Done").send("/context").shows("■ Tool results")
-    assert re.search(r"Largest.*\n +read results +━+", only.text)
+    assert re.search(r"Largest.*\n +read long.txt +━+", only.text)
     only.resize(40, 50)
     only.until(lambda: re.search(r"^  ■ Tool results +[\d.]+k +\d+%$", only.text, re.MULTILINE))
 
@@ -62,3 +62,20 @@ def test_fast_shows_in_the_footer_and_goes_on_to_a_new_chat(product, window):
     window("--continue").shows("chat/m · fast")
     only.send("/fast off").shows("Fast is off", without="· fast").send("/fast maybe").shows("Say /fast")
     assert [session["fast"] for session in product.json("session", "list")] == [False, True]
+
+
+def test_a_number_in_settings_is_checked_and_saved_as_a_number(product, window):
+    only = (
+        window().send("/settings percent").shows("Compact at (percent)").press("enter").shows("Of the model's window")
+    )
+    only.press("0", "enter").shows("must be at most 95").press("ctrl+u", "most", "enter").shows("a whole number")
+    assert "compactAtPercent" not in product.saved()
+    only.press("ctrl+u", "60%", "enter").until(lambda: product.saved().get("compactAtPercent") == 60)
+
+
+def test_during_a_fallback_the_meter_and_the_map_are_the_stand_ins(product, server, window):
+    windows = {"chat/m": {"contextWindow": 200_000}, "messages/b": {"contextWindow": 20_000}}
+    product.configure(fallbackModels=["messages/b"], modelProfiles=windows, retries=0)
+    server.script(error(500, "down"), Reply("Here", usage=(4990, 10, 0)))
+    only = window(size=(100, 40)).send("go").shows("using messages/b", "5k of 20k (25%)", READY)
+    only.send("/context").shows("of 20k tokens (25%)  messages/b")

@@ -12,6 +12,7 @@ from mendcode.client.preferences import Preferences
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.files import current_umask, replace_file
 from mendcode.system.job_control import exit_on_stop_signals
+from mendcode.system.text import one_line
 from mendcode.system.tty import Tty
 
 
@@ -59,6 +60,8 @@ def terminal(invocation: Invocation) -> int:
     if workbench.unsaved.strip():
         tty.write(f"Not sent, and no daemon was there to keep it:\n{workbench.unsaved}\n")
     if workbench.chat.id and not options.isolated:
+        for work in filter(lambda work: work.get("standing"), workbench.chat.state.background):
+            tty.write(f"This session goes on without a terminal: {one_line(work['label'], 200)}\n")
         tty.write(f"Go on with: mendcode --session {workbench.chat.id}\n")
     host.leave("hangup" if tty.is_gone else ending, tty.write)
     if workbench.failure:

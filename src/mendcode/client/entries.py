@@ -35,7 +35,11 @@ def entries_of(event: Event) -> Iterator[Entry]:
                 (seq, 0), _call(event, "refused" if "refused" in event else "failed" if "error" in event else "done")
             )
         case "turn.finished" if not is_quiet_end(event):
-            problems = event.get("error", ""), event.get("cacheMiss", "")
+            is_called_off = event.get("compacts") and event["status"] != "failed"
+            error = (
+                f"Nothing was compacted. {event.get('error', '')}".strip() if is_called_off else event.get("error", "")
+            )
+            problems = error, event.get("cacheMiss", "")
             yield Entry((seq, 0), TurnStatus(event["status"], event.get("seconds"), event["usage"], *problems))
         case "context.compacted":
             facts = (event[name] for name in ("reason", "before", "after", "summary", "method", "kept", "text"))

@@ -1,5 +1,6 @@
 """The settings as one terminal sees them, with what follows from them: the look, the colours, the features."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -66,6 +67,9 @@ class Preferences:
 
     def save(self, keys: Sequence[str], value: Any) -> str:
         """Returns a warning when another layer overrides it. A flag gives way, since this choice is newer."""
+        if value is not None:  # a bad value in the file would stop every command
+            nested = functools.reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+            schema.check_flags(self.catalog.schema, nested)
         with exclusive(self.data / "settings.lock"):
             write_setting(self.file, keys, value)
         self.flags.pop(keys[0], None)

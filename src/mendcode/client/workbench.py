@@ -24,6 +24,7 @@ Ending = Literal["quit", "hangup", "terminated"]
 _KEPT_PROMPTS = 500
 _DRAFT_CHARACTERS = 12
 _SAVE_SECONDS = 2
+_CHANGES_THE_SETUP = ("session.configured", "session.moved", "session.renamed", "context.frozen", "turn.finished")
 _GONE = {
     "lost": "The daemon went away. Reconnecting; what was finished is saved.",
     "stopped": "The daemon was stopped. It starts again with your next message.",
@@ -227,7 +228,7 @@ class Workbench:
 
     def _react(self, event: Event) -> None:
         self.screen.received(event)
-        if event["type"] in ("session.configured", "session.moved", "session.renamed", "turn.finished"):
+        if event["type"] in _CHANGES_THE_SETUP:
             self.spawn(self._look_around())
         if event["type"] == "session.rewound":
             self.spawn(self._catch_up(self.chat.reopen))

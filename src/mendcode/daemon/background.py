@@ -40,7 +40,11 @@ class Background:
         return [work for work in self.tasks if work.label is not None]
 
     def items(self) -> list[dict[str, Any]]:
-        return [{"id": w.id, "label": w.label, "kind": w.kind, "startedAt": w.started} for w in self.listed()]
+        return [
+            {"id": w.id, "label": w.label, "kind": w.kind, "startedAt": w.started}
+            | ({"standing": True} if w.standing else {})
+            for w in self.listed()
+        ]
 
     def start(self, work: Work, run: Callable[[], Awaitable[None]]) -> None:
         self.tasks[work] = asyncio.create_task(self._see_out(work, run))

@@ -25,9 +25,8 @@ _LIVE_ROWS, _METER_COLUMNS, _TITLE_COLUMNS, _BESIDE_FROM = 4, 30, 19, 50
 def card(data: Compaction, room: Room) -> list[Row]:
     width, after = room.width - 4, data.after
     if after is None:
-        tail = [
-            row for row in paragraphs(data.summary[-width * _LIVE_ROWS * 2 :], width, "muted italic") if width_of(row)
-        ]
+        written = data.summary[-width * _LIVE_ROWS * 2 :].replace("**", "").replace("`", "")
+        tail = [row for row in paragraphs(written, width, "muted italic") if width_of(row)]
         head = _head("○ ", "Compacting", f"{amount(data.before)} tokens", data.reason, room.width)
         return [head, *((_BAR, *row) for row in tail[-_LIVE_ROWS:])]
     head = _head("◇ ", "Compacted", f"{amount(data.before)} → {amount(after)} tokens", data.reason, room.width)

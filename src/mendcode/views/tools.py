@@ -48,7 +48,8 @@ def _note(call: ToolCall) -> Row:
         return (Span("  not run", "gutter yellow"),)
     lines = _without_status(call.text.rstrip()).count("\n") + 1
     is_abridged = call.state == "done" or "brief" in call.details
-    size = (Span(f"  {counted(lines, 'line')}", "gutter muted"),) if is_abridged and lines > 1 else ()
+    length = counted(lines, "line") + ", filtered" * ("savedBytes" in call.details)
+    size = (Span(f"  {length}", "gutter muted"),) if is_abridged and lines > 1 else ()
     return (line(f"  exit {status}", "gutter red"), *size) if (status := call.details.get("exitCode")) else size
 
 

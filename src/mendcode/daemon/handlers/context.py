@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import CompactionRequest
+from mendcode.daemon.model_context import for_next_request
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
 from mendcode.daemon.turn import RunningTurn
@@ -24,8 +25,9 @@ async def contents(daemon: Daemon, _peer: Peer, params: methods.InSession) -> di
             session.adopt(site.caller, site.workspace)
         feature, engine = site.engine()
         turn = RunningTurn(session, feature)
-        turn.context = session.scope(feature).within(site.workspace)
-        facts, parts = engine.describe(site.workspace, turn.context), await engine.contents(turn)
+        workspace = await for_next_request(session, site.workspace)
+        turn.context = session.scope(feature).within(workspace)
+        facts, parts = engine.describe(workspace, turn.context), await engine.contents(turn)
     window = {"model": facts.name, "contextWindow": facts.context_window, "compactAt": facts.compacts_at}
     return window | {"tokens": sum(part.tokens for part in parts), "parts": [part._asdict() for part in parts]}
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from mendcode.daemon.model_context import for_next_request
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site, caller_of, directory_of
 from mendcode.daemon.session import Session
@@ -90,10 +92,14 @@ async def describe(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[s
     found |= {"efforts": [], "effort": settings.get("effort"), "fast": settings.get("fast", False)}
     try:
         feature, engine = site.engine()
-        facts = engine.describe(site.workspace, session.scope(feature).within(site.workspace) if session else None)
+        context = session.scope(feature).within(site.workspace) if session else None
+        facts = sizes = engine.describe(site.workspace, context)
+        if session and (following := await for_next_request(session, site.workspace)) is not site.workspace:
+            with contextlib.suppress(UserError):
+                sizes = engine.describe(following, context)
     except UserError as error:
         found["problem"] = site.secrets.mask(str(error))
     else:
-        found |= {"model": facts.name, "contextWindow": facts.context_window, "compactAt": facts.compacts_at}
+        found |= {"model": facts.name, "contextWindow": sizes.context_window, "compactAt": sizes.compacts_at}
         found |= {"efforts": list(facts.efforts), "effort": facts.effort}
     return found | {"permissionMode": settings["permissionMode"], "warnings": site.warnings}

@@ -11,8 +11,17 @@ from mendcode.engines.native.conversation import Conversation
 from mendcode.engines.native.estimates import tokens_in_message, tokens_in_text
 from mendcode.engines.native.models import chosen_model
 from mendcode.engines.native.prefix import OWN_PARTS, TOOLS, fresh_parts
+from mendcode.protocol.events import Block
+from mendcode.system.text import one_line
 
 _NOTE = re.compile(r'<note from="mendcode">\n.*?(?:\n</note>|\Z)', re.DOTALL)
+_SUBJECT_WIDTH = 60
+
+
+def _subject(call: Block) -> str:
+    """Such as `read src/shop.py`."""
+    first = next((value for value in call["arguments"].values() if isinstance(value, str)), "")
+    return one_line(f"{call['name']} {first}", _SUBJECT_WIDTH)
 
 
 async def contents(turn: Turn) -> list[Part]:
@@ -39,8 +48,9 @@ async def contents(turn: Turn) -> list[Part]:
             tokens["notes", ""] += tokens_in_text("".join(_NOTE.findall(text)))
         elif isinstance(message, AssistantMessage):
             tokens["assistant", ""] += tokens_in_message(message)
+            subjects = {block["id"]: _subject(block) for block in message.blocks if block["type"] == "call"}
         elif isinstance(message, ResultsMessage):
             for result in message.results:
-                tokens["results", result.name] += tokens_in_text(result.text)
+                tokens["results", subjects[result.call]] += tokens_in_text(result.text)
     scale = size.tokens / tokens.total()
     return [Part(kind, name, round(count * scale)) for (kind, name), count in tokens.items() if count]

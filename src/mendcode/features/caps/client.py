@@ -32,7 +32,9 @@ async def cap(terminal: Terminal, arguments: str) -> None:
         raise UserError("No turn is paused by a cap.")
     else:
         going_on = " Going on." * status["resumed"]
-        terminal.screen.notify(f"Used {words.summary(status['accounts'][0])}.{going_on}", "success")
+        terminal.screen.notify(
+            f"{'Cap changed. ' * bool(request)}Used {words.summary(status['accounts'][0])}.{going_on}", "success"
+        )
 
 
 def _request(text: str) -> dict[str, Any]:

@@ -23,6 +23,10 @@ def _about(role: Mapping[str, Any]) -> str:
     return f"{role['description']}. {_UNUSED * role.get('unused', False)}".strip()
 
 
+def _without_model(role: Mapping[str, Any]) -> str:
+    return "not used yet" if role.get("unused") else str(role.get("unset", "the session's model"))
+
+
 def words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
     if earlier:
         return [Word(_DEFAULT, "The session's model")] * (len(earlier) == 1)
@@ -45,12 +49,7 @@ async def _browse(terminal: Terminal) -> None:
     roles, name = _roles(terminal), None
     while True:
         chosen = terminal.settings.values[_SETTING]
-        choices = [
-            Choice(
-                role["title"], key, chosen.get(key, "the session's model"), "not used yet" * role.get("unused", False)
-            )
-            for key, role in roles.items()
-        ]
+        choices = [Choice(role["title"], key, chosen.get(key) or _without_model(role)) for key, role in roles.items()]
         picker = Picker(
             "Model roles",
             choices,
@@ -74,5 +73,5 @@ async def _choose(terminal: Terminal, name: str) -> None:
 async def _save(terminal: Terminal, name: str, model: str | None) -> None:
     role, model = _roles(terminal)[name], model and await listing.checked(terminal, model)
     await terminal.settings.save([_SETTING, name], model)
-    unused = f". {_UNUSED}" if role.get("unused") else ""
-    terminal.screen.notify(f"{role['title']}: {model or 'the model of the session'}{unused}", "success")
+    unused = f". {_UNUSED}" if model and role.get("unused") else ""
+    terminal.screen.notify(f"{role['title']}: {model or _without_model(role)}{unused}", "success")

@@ -20,7 +20,6 @@ _KINDS = {
     "assistant": ("Answers and calls", "blue"),
     "results": ("Tool results", "green"),
 }
-_OF_A_TOOL = {"tools": "definition", "results": "results"}
 _USED, _FREE, _RESERVED = "■", "·", "╱"
 _GRID_ROWS, _NARROW_GRID_ROWS = 10, 6
 _LEGEND_COLUMNS, _BESIDE_FROM, _WIDEST = 34, 66, 100
@@ -112,7 +111,7 @@ def _largest(contents: Contents, whole: int) -> list[tables.Table]:
     lines = []
     for part in sorted(contents["parts"], key=lambda part: -part["tokens"])[:_LARGEST_ITEMS]:
         (kind, colour), tokens = _kind(part["kind"]), part["tokens"]
-        name = f"{part['name']} {_OF_A_TOOL.get(part['kind'], '')}".rstrip() if part["name"] else kind
+        name = part["name"] + " definition" * (part["kind"] == "tools") or kind
         figures = {"tokens": amount(tokens), "share": percent(tokens / whole)}
         lines.append(tables.Line(name, tokens, figures, colour))
     return [tables.Table("Largest", lines, ("share",))] if lines else []

@@ -10,15 +10,17 @@ from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 
 _SETTING = "quotaRefresh"
-_LOOK_SECONDS = 20  # turns and other terminals bring news too; the daemon decides when a request is due
+_LOOK_SECONDS = 20  # other terminals bring news too; the daemon decides when a request is due
 
 
 async def watch(terminal: Terminal) -> AsyncIterator[str]:
     told = set[str]()
     while True:
+        change = terminal.chat.next_change("turn.finished")
         notes = [await _note(terminal, target, told) for target in terminal.settings.values.get(_SETTING, ())]
         yield " · ".join(filter(None, notes))
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.wait([change], timeout=_LOOK_SECONDS)
+        change.cancel()
 
 
 async def _note(terminal: Terminal, target: str, told: set[str]) -> str:
@@ -38,7 +40,9 @@ async def _note(terminal: Terminal, target: str, told: set[str]) -> str:
     return f"{provider} {fullest['name']} {fullest['used']:.0%}"
 
 
-async def choose(terminal: Terminal, _arguments: str) -> None:
+async def choose(terminal: Terminal, arguments: str) -> None:
+    if arguments:
+        raise UserError("/quota takes no words: it lists the providers to choose from. /limit shows their usage.")
     providers = await terminal.daemon.call("models.providers", **terminal.chat.place())
     ready = [each["id"] for each in providers if each["isReady"] and (each["keySource"] or not each["isBuiltIn"])]
     about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. Each probe spends a little quota."

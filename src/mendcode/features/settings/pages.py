@@ -1,5 +1,6 @@
 """/settings and /customize: a row for each setting whose manifest gives it a `page`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,8 +8,10 @@ from mendcode.api.client.dialogs import Input, Picker
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.features.settings import keys, preview
+from mendcode.system.errors import UsageError
 
 _UNSET = "unset"
+_WHOLE_NUMBER = re.compile(r"\d{1,12}(,\d{3}){0,3} ?%?")
 
 
 async def settings(terminal: Terminal, query: str) -> None:
@@ -50,8 +53,20 @@ async def change(terminal: Terminal, name: str) -> None:
         await terminal.settings.save([name], not current)
     elif "enum" in spec:
         await choose(terminal, name, [Choice(value, value) for value in spec["enum"]])
-    elif text := await terminal.screen.ask(Input(spec["title"], spec.get("description", ""), current or "")):
-        await terminal.settings.save([name], text)
+    else:
+        await _type_in(terminal, name, str(current or ""))
+
+
+async def _type_in(terminal: Terminal, name: str, text: str | None) -> None:
+    spec = terminal.settings.schema[name]
+    about = spec.get("description", "")
+    while text := await terminal.screen.ask(Input(spec["title"], about, text or "")):
+        is_number = spec["type"] == "integer" and _WHOLE_NUMBER.fullmatch(text.strip())
+        try:
+            await terminal.settings.save([name], int(re.sub(r"\D", "", text)) if is_number else text)
+            return
+        except UsageError as error:
+            about = str(error)
 
 
 async def choose(terminal: Terminal, name: str, choices: Sequence[Choice]) -> None:

@@ -10,6 +10,8 @@ from mendcode.features.undo.turns import TYPES, turns_in
 from mendcode.features.undo.versions import ABSENT
 from mendcode.system.text import scrub
 
+_NOT_WORK = {"folder", "ignored"}
+
 
 async def changed_files(context: Context) -> Keepsake:
     turns = turns_in(await context.log.read(types=TYPES))
@@ -25,7 +27,7 @@ async def changed_files(context: Context) -> Keepsake:
                     else []
                 )
                 own = [
-                    each for each in changes if not each.doubt and "folder" not in (each.before.kind, each.after.kind)
+                    each for each in changes if not each.doubt and not {each.before.kind, each.after.kind} & _NOT_WORK
                 ]
                 for path, after in {each.path: each.after for each in own}.items():
                     name = scrub(context.workspace.shown(Path(os.fsdecode(path))))

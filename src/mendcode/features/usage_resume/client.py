@@ -35,19 +35,21 @@ async def limit(terminal: Terminal, arguments: str) -> None:
 async def _pause(terminal: Terminal) -> list[Check]:
     status = await terminal.daemon.call("limit.status", **terminal.chat.place()) if terminal.chat.id else {}
     if not status.get("pause"):
-        return [Check("this session", "ok", "No turn is paused by a usage limit.")]
-    return [Check("this session", "warning", f"{status['text']}\n{_ACTIONS[status['pause']['state']]}")]
+        return [Check("turn", "ok", "No turn is paused by a usage limit.")]
+    return [Check("turn", "warning", f"{status['text']}\n{_ACTIONS[status['pause']['state']]}")]
 
 
 async def _windows(terminal: Terminal) -> list[Check]:
-    checks = [_window(window) for window in await terminal.daemon.call("limits.list")]
+    checks = [
+        _window(window, terminal.settings.values["plain"]) for window in await terminal.daemon.call("limits.list")
+    ]
     return checks or [Check("providers", "info", "None has told of a limit that lasts. Any reply may tell of one.")]
 
 
-def _window(window: Mapping[str, Any]) -> Check:
+def _window(window: Mapping[str, Any], is_plain: bool) -> Check:
     used = window["used"]
-    meter = ("█" * round(used * _METER_CELLS)).ljust(_METER_CELLS, "░")
+    meter = "" if is_plain else ("█" * round(used * _METER_CELLS)).ljust(_METER_CELLS, "░") + " "
     reset = f" · resets at {local_time(window['resetsAt'] / 1000)}" if window["resetsAt"] else ""
     status = "error" if used >= 1 else "warning" if used >= _NEARLY_USED else "ok"
-    text = f"{meter} {used:.0%}{reset} · {ago(window['seenAt'] / 1000)}"
+    text = f"{meter}{used:.0%} used{reset} · {ago(window['seenAt'] / 1000)}"
     return Check(f"{window['provider']} {window['name']}", status, text)

@@ -63,7 +63,7 @@ def _outlook(context: Context, pause: Pause) -> str:
         other += "." if has_fallback else "; the setting `fallbackModels` does that unasked."
     else:
         command, other = "/limit {}".format, "To go on with another model: /model, then /limit now."
-        other += "" if has_fallback else " /fallback does that unasked."
+        other += "" if has_fallback else " /fallback does that unasked at later limits."
     if pause.due_at:
         return f"The turn goes on by itself at {local_time(pause.due_at)}; {command('cancel')} stops that. {other}"
     way = f"{command('now')} tries again"
@@ -83,3 +83,5 @@ async def _take_up(context: Context) -> None:
         ask(context, pause, f"{lack} ({str(error).rstrip('.')})")
     else:
         context.state(Waiting).start(context, pause)
+        mode = context.workspace.settings["permissionMode"]  # a flag that loosened it has lapsed
+        context.log.notify("info", f"The daemon has restarted. The paused turn will go on in permission mode {mode}.")

@@ -57,7 +57,7 @@ class Summariser:
         for attempt in (self._from_role, partial(self._on_the_cache, keeps_last_step), self._from_own_chunks):
             if is_summary(text := await attempt(messages)):
                 return Summary(text if len(text) <= self._most else clip(text, self._most), self._method)
-            written = text or written
+            written = max(written, text, key=len)
         reason = self._request.reason
         if not (reason in ("auto", "overflow") or (reason == "asked" and written)):  # it can wait
             raise UserError(f"Nothing was compacted: {self._problem}")

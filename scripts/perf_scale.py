@@ -226,7 +226,7 @@ def sessions(lab: Lab) -> Iterator[Row]:
 
 
 def turns(lab: Lab) -> Iterator[Row]:
-    """One conversation, all of which the model is sent at every step."""
+    """One conversation, which is compacted as it grows."""
     sizes, memory = [], []
 
     def answer(request: Request) -> Reply:

@@ -240,7 +240,7 @@ def test_switched_off_it_never_compacts_and_the_error_names_the_way_out(product,
 
 def test_the_point_is_a_setting_and_each_approach_to_it_gets_one_notice(product, narrow):
     product.configure(compactAtTokens=5000)
-    narrow.script.extend(reads(product, 22, lines=25))
+    narrow.script.extend(reads(product, 32, lines=25))
     events = [each for each in product.events(product.run()["session"]) if "compact" in each["type"]]
     assert [each["type"] for each in events][:4] == ["compaction.near", "context.compacted"] * 2
     assert "compacted at 5,000" in events[0]["text"] and 5000 < events[1]["before"] < 5500

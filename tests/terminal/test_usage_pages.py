@@ -65,9 +65,7 @@ def test_fast_shows_in_the_footer_and_goes_on_to_a_new_chat(product, window):
 
 
 def test_a_number_in_settings_is_checked_and_saved_as_a_number(product, window):
-    only = (
-        window().send("/settings percent").shows("Compact at (percent)").press("enter").shows("Of the model's window")
-    )
+    only = window().send("/settings percent").shows("Compact at (percent)").press("enter").shows("› 80")
     only.press("0", "enter").shows("must be at most 95").press("ctrl+u", "most", "enter").shows("a whole number")
     assert "compactAtPercent" not in product.saved()
     only.press("ctrl+u", "60%", "enter").until(lambda: product.saved().get("compactAtPercent") == 60)

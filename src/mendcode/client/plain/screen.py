@@ -12,6 +12,7 @@ from mendcode.api.ui.slots import Choice, Compaction, Level, Room
 from mendcode.client import crash, desk, requests
 from mendcode.client.entries import entries_of, searchable
 from mendcode.client.plain import narration
+from mendcode.client.type_ahead import TypeAhead
 from mendcode.client.workbench import Ending, Workbench
 from mendcode.protocol.events import Event
 from mendcode.system.job_control import terminal_signals
@@ -30,6 +31,7 @@ class PlainScreen:
         self._workbench, self._tty = workbench, tty
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._answers: list[asyncio.Future[str | None]] = []
+        self._ahead = TypeAhead(self._take, self.changed)
         self._draft = self._rest = self._sent = ""
         self._pasted: list[str] = []
         self._gathering: asyncio.TimerHandle | None = None
@@ -95,8 +97,11 @@ class PlainScreen:
             self.leave("quit")
 
     def _take(self, line: str) -> None:
+        if self._ahead.holds(line):
+            return
         if self._answers:
             self._answers.pop().set_result(line)
+            self._ahead.answered()
         elif (event := self._asked) and not line.startswith("/"):
             (number, _, words), options = line.strip().partition(" "), requests.options(event)
             option = {str(each): option for each, option in enumerate(options, 1)}.get(number)
@@ -119,6 +124,8 @@ class PlainScreen:
                     self.say(entry.data.text if isinstance(entry.data, Compaction) else searchable(entry).strip())
             elif not chat.id:
                 self.say("New session.")
+        if self._ahead.is_holding:  # those lines are no answer to a request
+            return
         waiting = chat.state.requests[0] if chat.state.requests else None
         if waiting and waiting != self._asked:
             self._tty.forget_typing()  # a line begun before the question is no answer to it
@@ -206,6 +213,7 @@ class PlainScreen:
     async def _line(self) -> str | None:
         answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         self._answers.append(answer)
+        self._ahead.asked()
         try:
             return await answer
         finally:

@@ -21,6 +21,7 @@ from mendcode.client.tui.pointer import Pointer
 from mendcode.client.tui.request_panel import PAUSE_SECONDS, RequestPanel
 from mendcode.client.tui.toasts import Toasts
 from mendcode.client.tui.transcript import Transcript
+from mendcode.client.type_ahead import TypeAhead
 from mendcode.client.warming import warm
 from mendcode.client.workbench import Ending, Workbench
 from mendcode.protocol.events import Event, is_quiet_end, is_settled
@@ -34,6 +35,8 @@ _SCROLLING = ("pageUp", "pageDown", "lineUp", "lineDown", "top", "latest", "expa
 
 
 class Window(Protocol):
+    def take(self, given: Key | Paste) -> None: ...
+
     def invalidate(self, *, is_urgent: bool = True) -> None: ...
 
     def resized(self) -> None: ...
@@ -62,6 +65,7 @@ class Screen:
         self.chord = ""
         self.has_focus: bool | None = None  # unknown until the terminal says
         self._dialogs: list[Dialog[Any]] = []
+        self._ahead: TypeAhead[Key | Paste] = TypeAhead(window.take, window.invalidate)
         self._request: RequestPanel | None = None
         self._last_key = self._last_typed = 0.0
         self.is_lent = self._is_warm = False
@@ -75,7 +79,8 @@ class Screen:
     def request(self) -> RequestPanel | None:
         """It waits while it cannot be seen, so that it starts its pause afresh when it comes into view."""
         waiting = self.workbench.chat.state.requests
-        event = waiting[0] if waiting and not self.dialog and not self.is_lent else None
+        is_hidden = self.dialog or self.is_lent or self._ahead.is_holding
+        event = waiting[0] if waiting and not is_hidden else None
         if self._request and not (event and event["request"] == self._request.event["request"]):
             if unsent := self._request.unsent:
                 self.composer.put_before(self.workbench.as_message(unsent))
@@ -100,6 +105,9 @@ class Screen:
         return f"{mark}{one_line(chat.title or chat.directory.name, 60)} · mendcode"
 
     def take(self, given: Key | Paste | Mouse) -> None:
+        if not isinstance(given, Mouse) and self._ahead.holds(given):
+            return
+        had_dialog = self.dialog
         try:
             if isinstance(given, Mouse):
                 self.pointer.take(given)
@@ -113,6 +121,8 @@ class Screen:
                 self._last_key = time.monotonic()
         except (UserError, OSError) as error:
             self.notify(explain(error) if isinstance(error, OSError) else str(error), "error")
+        if had_dialog and not self.dialog:
+            self._ahead.answered()
         self.composer.completion.update()
         if not self._is_warm and self.composer.editor.text[:1] not in ("", "/"):
             self._is_warm = True
@@ -213,6 +223,7 @@ class Screen:
         while self.composer.editor.text and (wait := self._last_typed + PAUSE_SECONDS - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         self._dialogs.append(dialog)
+        self._ahead.asked()
         self.changed()
         try:
             return await dialog.result

@@ -9,7 +9,7 @@ from mendcode.client.preferences import Preferences
 from mendcode.system.errors import UsageError, suggestion
 
 T = TypeVar("T")
-GROUPS = ("Session", "Prompt", "Model", "Usage", "Safety", "Screen", "System")
+GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System")
 _TYPO_LIKENESS = 0.8  # lower, and other agents' commands would suggest unrelated ones
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)

@@ -7,12 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
+from mendcode.system.ignores import ignores_in, is_ignored
 from mendcode.system.paths import is_link
 
 _MAX_LINE_BYTES = 1 << 20
-Ignores = list[tuple[Path, GitIgnoreSpec]]
 
 
 def files(project: Path, root: Path) -> Iterator[Path]:
@@ -22,37 +20,20 @@ def files(project: Path, root: Path) -> Iterator[Path]:
         return
     above = [folder for folder in reversed(root.parents) if folder.is_relative_to(project)]
     # A folder that was asked for by name is searched even when it is ignored.
-    inherited = [each for folder in above for each in _ignores_in(folder) if not _is_ignored([each], root, True)]
+    inherited = [each for folder in above for each in ignores_in(folder) if not is_ignored([each], root, True)]
     waiting = [(root, inherited)]
     while waiting:
         folder, ignores = waiting.pop()
-        ignores = [*ignores, *_ignores_in(folder)]
+        ignores = [*ignores, *ignores_in(folder)]
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-                if entry.name == ".git" or is_link(entry) or _is_ignored(ignores, path, is_folder):
+                if entry.name == ".git" or is_link(entry) or is_ignored(ignores, path, is_folder):
                     continue
                 if is_folder:
                     waiting.append((path, ignores))
                 elif entry.is_file(follow_symlinks=False):
                     yield path
-
-
-def _ignores_in(folder: Path) -> Ignores:
-    found: Ignores = []
-    for file in (folder / ".git/info/exclude", folder / ".gitignore", folder / ".ignore"):
-        with contextlib.suppress(OSError, ValueError):
-            if file.is_file():
-                found.append((folder, GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").split("\n"))))
-    return found
-
-
-def _is_ignored(ignores: Ignores, path: Path, is_folder: bool) -> bool:
-    for folder, spec in reversed(ignores):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
-    return False
 
 
 def matches(path: Path, pattern: re.Pattern[str]) -> Iterator[tuple[int, str]]:

@@ -1,0 +1,321 @@
+"""Evaluating expressions across files."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Final
+
+from mendcode.features.codegraph.index.modules import Module, Modules
+from mendcode.features.codegraph.index.store import Store
+from mendcode.features.codegraph.languages import Language
+from mendcode.features.codegraph.reading import facts as f
+from mendcode.features.codegraph.reading.facts import Expression
+
+# A value is every thing that an expression may be; an empty one means that the name does not exist. A thing is a kind,
+# a file and a key. The kinds are the operations of the same names, and these:
+UNKNOWN: Final = -1
+YIELDER: Final = -2  # a collection's method, with the value that it returns in place of a key
+PACKAGE: Final = -3  # outside the project, so all that is in it is too
+Thing = tuple[int, int, Any]
+Value = tuple[Thing, ...]
+Need = tuple[int, str]  # an entry of a file's outline. File 0 has the published entries, and the list of files
+
+ANYTHING: Final[Value] = ((UNKNOWN, 0, ""),)
+_FOREIGN: Final[Value] = ((f.FOREIGN, 0, ""),)
+_PACKAGE: Final[Value] = ((PACKAGE, 0, ""),)
+_HAS_MEMBERS = (f.CLASS, f.INTERFACE, f.OBJECT, f.INSTANCE, f.FUNCTION)
+_MAX_THINGS = 8
+_MAX_DEPTH = 40
+_MAX_STEPS = 5000  # for one reference
+_MAX_ANCESTORS = 60
+_MAX_OUTLINES = 1500
+
+
+def _union(values: Iterable[Value]) -> Value:
+    things = tuple(dict.fromkeys(thing for value in values for thing in value))
+    return things if len(things) <= _MAX_THINGS else ANYTHING
+
+
+class Resolver:
+    def __init__(self, store: Store, modules: Modules) -> None:
+        self._store, self._modules = store, modules
+        self._outlines: dict[int, dict[str, Expression]] = {}
+        self._known: dict[tuple[Any, ...], tuple[Value, frozenset[Need]]] = {}
+        self._open: dict[tuple[Any, ...], int] = {}  # being evaluated, each with its depth
+        self._cycle = _MAX_DEPTH  # the depth of the outermost open question that an answer lacked
+        self.steps = 0
+        self.needs: set[Need] = set()
+        modules.need = lambda entry: self.needs.add((0, entry))
+
+    def forget(self, files: Iterable[int] = ()) -> None:
+        self._known = {}
+        for file in files:
+            self._outlines.pop(file, None)
+
+    def trim(self) -> None:
+        if len(self._outlines) > _MAX_OUTLINES:
+            self._outlines, self._known = {}, {}
+
+    def language(self, file: int) -> Language:
+        language = self._store.files[file].language
+        assert language
+        return language
+
+    def _outline(self, file: int) -> dict[str, Expression]:
+        if (outline := self._outlines.get(file)) is None:
+            outline = self._outlines[file] = self._store.outline(file)
+        return outline
+
+    def _once(self, answer: Callable[..., Value], *question: Any) -> Value:
+        """Remembers an answer with what it rests on, unless a cycle or a limit cut it short."""
+        key = (answer.__name__, *question)
+        if known := self._known.get(key):
+            self.needs |= known[1]
+            return known[0]
+        self.steps += 1
+        depth = len(self._open)
+        if key in self._open or depth >= _MAX_DEPTH or self.steps > _MAX_STEPS:
+            self._cycle = min(self._cycle, self._open.get(key, -1))
+            return ()
+        outer_needs, outer_cycle = self.needs, self._cycle
+        self.needs, self._cycle, self._open[key] = set(), _MAX_DEPTH, depth
+        value = answer(*question)
+        del self._open[key]
+        if self._cycle >= depth:
+            self._known[key] = value, frozenset(self.needs)
+        outer_needs |= self.needs
+        self.needs, self._cycle = outer_needs, min(outer_cycle, self._cycle if self._cycle < depth else _MAX_DEPTH)
+        return value
+
+    def _entry(self, file: int, entry: str) -> Value:
+        self.needs.add((file, entry))
+        outline = self._outline(file)
+        if entry not in outline:
+            return ()
+        if (expression := outline[entry]) and expression[0] <= f.OBJECT:
+            return ((expression[0], file, expression[1]),)
+        return self._once(self._evaluate_entry, file, entry)
+
+    def _evaluate_entry(self, file: int, entry: str) -> Value:
+        return self.evaluate(file, self._outline(file)[entry])
+
+    def _listed(self, file: int, entry: str) -> list[Value]:
+        self.needs.add((file, entry))
+        return [self.evaluate(file, each) for each in (self._outline(file).get(entry) or (0,))[1:]]
+
+    def evaluate(self, file: int, expression: Expression) -> Value:
+        if expression is None:
+            return ANYTHING
+        operation = expression[0]
+        if operation == f.TOP:
+            return self._once(self._top, file, expression[1])
+        if operation == f.MEMBER:
+            return self.member(self.evaluate(file, expression[1]), expression[2], file)
+        if operation <= f.OBJECT:
+            return ((operation, file, expression[1]),)
+        match operation:
+            case f.INSTANCE:
+                return self._instance(self.evaluate(file, expression[1]))
+            case f.RESULT:
+                return _union(map(self._result, self.callables(self.evaluate(file, expression[1])) or ANYTHING))
+            case f.VARIABLE:
+                return ((f.VARIABLE, file, expression[1]), *(self.evaluate(file, expression[2]) or ANYTHING))
+            case f.MODULE:
+                return self._once(self._module, file, expression[1])
+            case f.SPACE:
+                return ((f.SPACE, 0, expression[1]),)
+            case f.SUPER:
+                return tuple((f.SUPER, *each[1:]) for each in self.evaluate(file, expression[1]) if each[1]) or ANYTHING
+            case f.MANY:
+                return ((f.MANY, 0, self.evaluate(file, expression[1])),)
+            case f.ELEMENT:
+                things = _real(self.evaluate(file, expression[1]))
+                return _union(key if kind == f.MANY else ANYTHING for kind, _, key in things) or ANYTHING
+            case f.EITHER:
+                return _union(self.evaluate(file, each) for each in expression[1:])
+            case f.FIRST:
+                return self._first(file, expression[1:])
+        return _FOREIGN if operation == f.FOREIGN else ANYTHING
+
+    def _first(self, file: int, expressions: tuple[Expression, ...]) -> Value:
+        """A member of something unknown may not exist, so it does not hide what comes after it."""
+        values = (self.evaluate(file, each) for each in expressions)
+        return next((value for value in values if value and value != ANYTHING), ())
+
+    def _top(self, file: int, name: str) -> Value:
+        language = self.language(file)
+        found = self._at_top(file, "", name)
+        if found or f.entry("", name) in self._outline(file):
+            return found
+        if language.shares == "project":
+            return self._published(file, f.entry("", name))
+        if language.modules == "cargo":
+            return self._once(self._module, file, name)
+        return () if language.globals else _PACKAGE
+
+    def _at_top(self, file: int, owner: str, name: str) -> Value:
+        return self._entry(file, f.entry(owner, name)) or self._once(self._in_wildcards, file, owner, name)
+
+    def _in_wildcards(self, file: int, owner: str, name: str) -> Value:
+        for value in reversed(self._once(self._wildcards, file, owner)):
+            if value[0] not in (UNKNOWN, PACKAGE, f.FOREIGN) and (found := self._member(value, name, file)):
+                return found
+        return ()
+
+    def _wildcards(self, file: int, owner: str) -> Value:
+        return tuple(thing for value in self._listed(file, f.entry(owner, f.WILDCARDS)) for thing in value)
+
+    def _module(self, file: int, specifier: str) -> Value:
+        if not specifier:
+            return ((f.MODULE, file, None),)
+        importer, rule = self._store.files[file], self.language(file).modules
+        names = [specifier]
+        if rule == "python":
+            dots = specifier[: len(specifier) - len(specifier.lstrip("."))]
+            names = [name for name in (dots, *specifier[len(dots) :].split(".")) if name]
+        if not names or (module := self._modules.find(names[0], importer)) is None:
+            # A relative import means the project's own code, so its names are still worth a guess.
+            return ((f.MODULE, 0, None),) if specifier[0] == "." else _PACKAGE
+        value: Value = ((f.SPACE, 0, f"/{module.folder}"),) if rule == "go" else _as_value(module)
+        for name in names[1:]:
+            inner = value[0][2] if len(value) == 1 and value[0][0] == f.MODULE else None
+            below = None if inner is None else self._modules.submodule(inner, name)
+            value = _as_value(below) if below else self.member(value, name, file) or ((f.MODULE, 0, None),)
+        return value
+
+    def _published(self, asker: int, entry: str) -> Value:
+        return self._once(self._among_files, self.language(asker).family, entry)
+
+    def _publishers(self, family: str, entry: str) -> list[int]:
+        self.needs.add((0, entry))
+        files = self._store.column("SELECT file FROM published WHERE entry = ? LIMIT 50", entry)
+        own = [file for file in files if self.language(file).family == family]
+        return sorted(own, key=lambda file: self._store.files[file].path)
+
+    def _among_files(self, family: str, entry: str) -> Value:
+        """A class that several files add to is one class."""
+        things: dict[Any, Thing] = {}
+        for file in self._publishers(family, entry):
+            for thing in self._entry(file, entry):
+                things.setdefault(thing[::2] if thing[0] in (f.CLASS, f.INTERFACE) else thing, thing)
+            if (f.SPACE, 0, entry.replace(" ", ".").lstrip(".")) in things:
+                break  # every file of a namespace says the same
+        return _union([tuple(things.values())])
+
+    def _instance(self, value: Value) -> Value:
+        things = [thing for each in _real(value) for thing in self.whole(each)]
+        types = [each for each in things if each[0] in (f.CLASS, f.INTERFACE)] or things
+        made = {f.CLASS: f.INSTANCE, f.INTERFACE: f.INSTANCE, f.FUNCTION: f.INSTANCE, PACKAGE: f.FOREIGN}
+        return _union([tuple((made.get(kind, kind), file, key) for kind, file, key in types)]) or ANYTHING
+
+    def whole(self, thing: Thing) -> Value:
+        """What a module stands for when it exports one thing."""
+        is_module = thing[0] == f.MODULE and thing[1]
+        return (is_module and _real(self._entry(thing[1], f.entry(f.EXPORTS, f.WHOLE)))) or (thing,)
+
+    def callables(self, value: Value) -> Value:
+        """Where a field or a type has a function's name, a call means the function."""
+        things = tuple(thing for each in _real(value) for thing in self.whole(each))
+        if len(things) > 1 and any(kind in (f.FUNCTION, f.CLASS) for kind, _, _ in things):
+            return tuple(each for each in things if each[0] in (f.FUNCTION, f.CLASS, UNKNOWN))
+        return things
+
+    def _result(self, thing: Thing) -> Value:
+        kind, file, key = thing
+        if kind == f.FUNCTION:
+            return self._entry(file, f.entry(key, f.RETURNS)) or ANYTHING
+        return ((f.INSTANCE, file, key),) if kind == f.CLASS else key if kind == YIELDER else ANYTHING
+
+    def member(self, value: Value, name: str, asker: int) -> Value:
+        """Of several things, those that have no such member are taken not to be meant."""
+        things = _real(value) or ANYTHING
+        if len(things) == 1:
+            return self._member(things[0], name, asker)
+        things = tuple(each for each in things if each[0] not in (f.FUNCTION, f.INTERFACE)) or things
+        return _union(self._member(each, name, asker) for each in things if each[0] != f.FOREIGN)
+
+    def _member(self, thing: Thing, name: str, asker: int) -> Value:
+        kind, file, key = thing
+        meaning = self.language(asker).members.get(name)
+        if kind in _HAS_MEMBERS:
+            found = self._once(self._inherited, file, key, name, 0)
+            if not found and meaning in ("same", "new"):
+                return (thing,) if meaning == "new" else ((YIELDER, 0, (thing,)),)
+            return found
+        if kind == f.MODULE:
+            return self._in_module(thing, name, asker)
+        if kind == f.SPACE:
+            return self._in_space(key, name, asker)
+        if kind == f.SUPER:
+            return self._once(self._inherited, file, key, name, 1)
+        if kind == f.MANY:
+            return ((YIELDER, 0, key if meaning == "element" else (thing,) if meaning == "same" else ANYTHING),)
+        return _PACKAGE if kind == PACKAGE else ((YIELDER, 0, ANYTHING),) if kind == f.FOREIGN else ANYTHING
+
+    def _in_space(self, key: str, name: str, asker: int) -> Value:
+        return self._entry(asker, f.entry(key, name)) or self._published(asker, f.entry(key, name))
+
+    def _in_module(self, thing: Thing, name: str, asker: int) -> Value:
+        _, file, folder = thing
+        if file and self.language(file).exports:
+            whole = self.whole(thing)
+            found = self._at_top(file, f.EXPORTS, name) or (whole != (thing,) and self.member(whole, name, asker))
+            return found or (whole if name == "default" else ())
+        if file and (found := self._entry(file, f.entry("", name))):
+            return found
+        below = None if folder is None else self._modules.submodule(folder, name)
+        return _as_value(below) if below else self._at_top(file, "", name) if file else ()
+
+    def _inherited(self, file: int, key: str, name: str, skipped: int) -> Value:
+        for kind, home, owner in self._once(self._lineage, file, key)[skipped:]:
+            if found := self._own(home, owner, name) if kind != f.MODULE else self._at_top(home, f.EXPORTS, name):
+                return found
+        return ()
+
+    def _own(self, file: int, key: str, name: str) -> Value:
+        language, entry = self.language(file), f.entry(key, name)
+        found = self._entry(file, entry)
+        if not found and language.shares:
+            found = self._published(file, entry)
+        if language.extends and not any(kind == f.FUNCTION for kind, _, _ in found):
+            return _union([found, *self._added(file, key, name)])
+        return found or (self._once(self._in_wildcards, file, key, name) if language.modules == "cargo" else ())
+
+    def _added(self, file: int, key: str, name: str) -> Iterable[Value]:
+        """What the blocks that extend this type, in any file, give it under a name."""
+        entry, language = f.extension_entry(key, name), self.language(file)
+        for other in self._publishers(language.family, entry):
+            self.needs.add((other, entry))
+            for owner, member in (self._outline(other)[entry] or (0,))[1:]:
+                owners = [thing for each in self.evaluate(other, owner) for thing in self.whole(each)]
+                if any(each[2] == key and (each[1] == file or language.shares) for each in owners):
+                    yield self.evaluate(other, member)
+
+    def _lineage(self, file: int, key: str) -> Value:
+        """A type and its ancestors, each after all that inherit from it."""
+        language, entry = self.language(file), f.entry(key, f.BASES)
+        homes = dict.fromkeys([file, *(self._publishers(language.family, entry) if language.shares else ())])
+        bases = [value for home in homes for value in self._listed(home, entry)]
+        bases += self._added(file, key, f.BASES) if language.extends else ()
+        line: list[Thing] = [(f.CLASS, file, key)]
+        for kind, home, owner in (thing for value in bases for each in value for thing in self.whole(each)):
+            if kind in _HAS_MEMBERS:
+                line += self._once(self._lineage, home, owner)
+            elif kind == f.MODULE and home:
+                line.append((kind, home, owner))
+        return tuple(reversed(dict.fromkeys(reversed(line))))[:_MAX_ANCESTORS]
+
+    def ancestors(self, file: int, key: str) -> list[tuple[int, str]]:
+        self.steps = 0
+        return [(home, owner) for kind, home, owner in self._once(self._lineage, file, key)[1:] if kind == f.CLASS]
+
+    def overridden(self, file: int, owner: str, name: str) -> list[tuple[int, str]]:
+        members = (each for home, key in self.ancestors(file, owner) for each in self._own(home, key, name))
+        return [(home, key) for kind, home, key in members if kind == f.FUNCTION]
+
+
+def _real(value: Value) -> Value:
+    """Without the variables that it was found through."""
+    return value if len(value) == 1 else tuple(thing for thing in value if thing[0] != f.VARIABLE)
+
+
+def _as_value(module: Module) -> Value:
+    return ((f.MODULE, module.file, module.folder),)

@@ -1,0 +1,135 @@
+"""The callers that an edit leaves behind."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+
+from mendcode.features.codegraph.index.calls import Calls
+from mendcode.features.codegraph.index.refresh import Index, Progress
+from mendcode.features.codegraph.index.store import Edge
+from mendcode.features.codegraph.index.symbols import Definition, Row
+from mendcode.features.codegraph.languages import Language
+from mendcode.features.codegraph.reading import facts as f
+from mendcode.features.codegraph.reading.extraction import extract
+from mendcode.features.codegraph.sources import MAX_FILE_BYTES, as_source
+from mendcode.system.errors import UserError
+from mendcode.system.files import read_limited
+
+_OPTIONAL = re.compile(r"^(?:[*/&]|params )|\.\.\.|^[\w$]+(?:\?|:\s*\d)|(?<![=!<>])=(?![=>])")
+_MOST_SYMBOLS = 20
+
+
+class Review:
+    def __init__(self, index: Index, calls: Calls, before: Mapping[str, bytes]) -> None:
+        """`before` has what the edited files held. Edges are read as they were then, since some no longer resolve."""
+        self._index, self._calls, self._before = index, calls, before
+        self._symbols, self._store = calls.symbols, index.store
+        self._texts: dict[str, bytes] = {}
+
+    def left_behind(self, progress: Progress) -> list[Row]:
+        """Each row is a symbol with its `change`, and the `users` that still expect it as it was."""
+        self._index.refresh(progress, self._before)
+        changes = [each for path in self._before for each in self._changes(path)]
+        used = [(*each, edges) for each in changes if (edges := self._users(each[0], is_removed=each[1] is None))]
+        places = [self._symbols.place(old) for old, _, _ in used[:_MOST_SYMBOLS]]
+        self._index.refresh(progress)
+        rows = []
+        for place, (old, signature, edges) in zip(places, used, strict=False):
+            users = self._still_using(old, edges) if signature is None else self._unchanged(old)
+            change = {"change": "removed" if signature is None else "signature", "signature": signature or old.signature}
+            rows += [place | change | {"users": users}] * bool(users)
+        return rows
+
+    def _text(self, path: str) -> bytes:
+        if path not in self._texts:
+            self._texts[path] = b""
+            with contextlib.suppress(OSError, UserError):
+                self._texts[path] = as_source(read_limited(self._index.root / path, MAX_FILE_BYTES))
+        return self._texts[path]
+
+    def _changes(self, path: str) -> Iterator[tuple[Definition, str | None]]:
+        """With the new signature, or None for one that is gone."""
+        file = self._store.by_path[path]
+        if not file.language:
+            return
+        now: dict[str, list[f.Symbol]] = {}
+        for symbol in extract(file.language, path, self._text(path)).symbols:
+            now.setdefault(symbol.key, []).append(symbol)
+        reported: set[str] = set()
+        for old in self._symbols.of_file(file.id):
+            if old.key in reported or old.reach == f.LOCAL or old.kind == "test":
+                continue
+            if old.key not in now:
+                reported.add(old.key)
+                yield old, None
+            elif not any(_accepts(file.language, old.parameters, each.parameters) for each in now[old.key]):
+                reported.add(old.key)
+                yield old, now[old.key][-1].signature
+
+    def _users(self, symbol: Definition, *, is_removed: bool = False) -> list[Edge]:
+        calls = self._calls
+        edges = calls.resolved_to(symbol, with_overridden=False) + calls.guessed_for(symbol) * calls.is_rare(symbol)
+        return [each for each in edges if is_removed or each.relation == f.CALLS]
+
+    def _row(self, edge: Edge, line: int, key: str) -> Row:
+        facts = {"line": line, "certain": bool(edge.is_certain), "relation": edge.relation}
+        return self._symbols.place(self._symbols.keyed(edge.file, key)) | facts
+
+    def _old_lines(self, path: str) -> list[bytes]:
+        return as_source(self._before[path]).split(b"\n")
+
+    def _unchanged(self, symbol: Definition) -> list[Row]:
+        """A call on a line that the same edit wrote has been seen to."""
+        rows = [self._row(edge, *site) for edge in self._users(symbol) for site in edge.sites]
+        edited = {path: (set(self._old_lines(path)), self._text(path).split(b"\n")) for path in self._before}
+        return [
+            row
+            for row in rows
+            if row["path"] not in edited or b"".join(edited[row["path"]][1][row["line"] - 1 :][:1]) in edited[row["path"]][0]
+        ]
+
+    def _still_using(self, symbol: Definition, edges: list[Edge]) -> list[Row]:
+        """Not those that now reach another symbol of the name, as after a move, nor those that the edit took away."""
+        rows: dict[tuple[int, int], Row] = {}
+        for edge in (each for each in edges if each.file in self._store.files):
+            path = self._store.files[edge.file].path
+            resolved = {
+                line
+                for other in self._store.edges("file = ? AND target_file AND is_certain", edge.file)
+                if other.target.rpartition(".")[2] == symbol.name
+                for line, _ in other.sites
+            }
+            for line, key in self._moved(path, edge.sites) if path in self._before else edge.sites:
+                if line not in resolved:
+                    rows.setdefault((edge.file, line), self._row(edge, line, key))
+        return list(rows.values())
+
+    def _moved(self, path: str, sites: list[f.Site]) -> list[f.Site]:
+        """Where the same lines are now, in the same symbols."""
+        old, new, file = self._old_lines(path), self._text(path).split(b"\n"), self._store.by_path[path].id
+        found = []
+        for line, key in sites:
+            around = self._symbols.keyed(file, key)
+            span = range(around.first, min(around.last + 1, len(new)) + 1) if around.key == key else ()
+            found += [(each, key) for each in span if new[each - 1] == old[line - 1]]
+        return found
+
+
+def _accepts(language: Language, old: str, new: str) -> bool:
+    """Whether every call that suited the old parameters suits the new."""
+    (was, returned), (now, returns) = (_parts(each) for each in (old, new))
+    if language.checks_types and returned and returns and returned != returns:
+        return False
+    if len(now) < len(was) or not all(map(_OPTIONAL.search, now[len(was) :])):
+        return False
+    cut = "=" if language.checks_types else "[:=]"
+    return all(
+        re.split(cut, before)[0].strip(" ?") == re.split(cut, after)[0].strip(" ?")
+        and (_OPTIONAL.search(after) or not _OPTIONAL.search(before))
+        for before, after in zip(was, now, strict=False)
+    )
+
+
+def _parts(parameters: str) -> tuple[list[str], str]:
+    listed, _, result = f"\n{parameters}".partition("\n-> ")
+    return list(filter(None, listed.split("\n"))), result

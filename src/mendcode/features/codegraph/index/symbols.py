@@ -1,0 +1,154 @@
+"""Finding the symbols that a name means, and describing them."""
+
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from mendcode.features.codegraph.index.store import SYMBOL_BITS, File, Store
+from mendcode.features.codegraph.languages import language_of
+from mendcode.features.codegraph.reading.facts import LOCAL
+from mendcode.system.errors import NotFoundError, suggestion
+
+Row = dict[str, Any]
+TOP_LEVEL = "(top level)"
+MEMBER_KINDS = ("method", "field")
+_SEPARATOR = re.compile(r"::|->|[\\/.]|(?<=\w)#")
+_PLACE = re.compile(r"(.+?)::?([^:/].*)")
+_TEST_PATH = re.compile(
+    r"(?:^|[/._])(?i:tests?|__tests__|specs?|e2e)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
+    r"|(?:[._-](?:tests?|spec|unittest)|[a-z](?:Tests?|Spec))\.\w+$"
+)
+_FOLDER_FILES = ("__init__", "index", "mod")
+
+
+class Definition(NamedTuple):
+    id: int
+    file: int
+    key: str
+    name: str
+    qualified: str
+    kind: str
+    line: int
+    first: int
+    last: int
+    signature: str
+    parameters: str
+    reach: int
+
+
+class Symbols:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._is_test: dict[int, bool] = {}
+
+    def where(self, condition: str, *values: Any) -> list[Definition]:
+        return list(map(Definition._make, self.store.sql.execute(f"SELECT * FROM symbols WHERE {condition}", values)))
+
+    def of_file(self, file: int) -> list[Definition]:
+        found = self.where("id BETWEEN ? AND ?", file << SYMBOL_BITS, ((file + 1) << SYMBOL_BITS) - 1)
+        return sorted(found, key=lambda each: each.line)
+
+    def keyed(self, file: int, key: str) -> Definition:
+        """Of overloads, the one with the longest body. A file's own code has a stand-in."""
+        found = self.where("file = ? AND key = ?", file, key) if key else []
+        return max(found, key=_substance) if found else self.whole_file(file)
+
+    def whole_file(self, file: int) -> Definition:
+        return Definition(0, file, "", "", TOP_LEVEL, "file", 1, 1, self.store.files[file].lines, "", "", 1)
+
+    def outermost(self, symbol: Definition) -> Definition:
+        """What a local function does is done by the one around it."""
+        key = symbol.key
+        while symbol.reach == LOCAL and key:
+            key = key.rpartition(".")[0]
+            symbol = found if (found := self.keyed(symbol.file, key)).id or not key else symbol
+        return symbol
+
+    def is_in_tests(self, file: int) -> bool:
+        if file not in self._is_test:
+            self._is_test[file] = bool(_TEST_PATH.search(self.store.files[file].path))
+        return self._is_test[file]
+
+    def place_order(self, file: int) -> tuple[bool, str]:
+        return self.is_in_tests(file), self.store.files[file].path
+
+    def file_at(self, path: str, folder: str) -> File | None:
+        """From the caller's folder, from the root, or by an ending that only one file has."""
+        files = self.store.by_path
+        found = files.get(posixpath.normpath(posixpath.join(folder, path))) or files.get(path)
+        if found or not language_of(path):
+            return found
+        ending = [file for each, file in files.items() if each.endswith(f"/{path}")]
+        return ending[0] if len(ending) == 1 else None
+
+    def matching(self, written: str, folder: str) -> list[Definition]:
+        """A name, perhaps qualified; a path; or a path with a line or a name after a colon."""
+        written = written.strip().strip("`").removesuffix("()")
+        if file := self.file_at(written, folder):
+            return [self.whole_file(file.id)]
+        if (place := _PLACE.fullmatch(written)) and (file := self.file_at(place[1], folder)):
+            found = within(self.of_file(file.id), place[2], file.path)
+        else:
+            name = _SEPARATOR.split(written)[-1]
+            found = self.where("name = ?", written) if name != written else []
+            found = found or _qualified_by(self.where("name = ?", name), written, self.store.files)
+        return sorted(found, key=lambda each: (each.reach == LOCAL, each.kind == "declaration", self.place_order(each.file), each.line))
+
+    def required(self, written: str, folder: str) -> list[Definition]:
+        """One of each set of overloads."""
+        if not (found := self.matching(written, folder)):
+            raise NotFoundError(f"The graph has no symbol or source file {written[:200]!r}.{self.hint(written)}")
+        best: dict[tuple[int, str], Definition] = {}
+        for each in found:
+            best[each.file, each.key] = max(best.get((each.file, each.key), each), each, key=_substance)
+        return list(best.values())
+
+    def hint(self, written: str) -> str:
+        name = _SEPARATOR.split(written.strip())[-1][:100]
+        if others := self.where("name = ? LIMIT 3", name):
+            return " There is " + ", ".join(f"{self.store.files[each.file].path}:{each.qualified}" for each in others) + "."
+        query = "SELECT DISTINCT name FROM symbols WHERE name BETWEEN ? AND ? LIMIT 300"
+        return suggestion(name, self.store.column(query, name[:3], name[:3] + "\U0010ffff"))
+
+    def row(self, symbol: Definition) -> Row:
+        return self.place(symbol) | {"kind": symbol.kind, "endLine": symbol.last, "signature": symbol.signature}
+
+    def place(self, symbol: Definition) -> Row:
+        return {"path": self.store.files[symbol.file].path, "line": symbol.line, "symbol": symbol.qualified}
+
+
+def _substance(symbol: Definition) -> tuple[bool, int, int]:
+    return symbol.kind != "declaration", symbol.last - symbol.first, symbol.line
+
+
+def within(symbols: list[Definition], wanted: str, path: str) -> list[Definition]:
+    """Those of one file that a line or a name means."""
+    if not (lines := re.fullmatch(r"(\d{1,9})(?:[-:]\d+)?", wanted)):
+        name = _SEPARATOR.split(wanted)[-1].lower()
+        named = [each for each in symbols if each.name.lower() == name]
+        exact = [each for each in symbols if each.qualified == wanted]
+        return exact or _qualified_by(named, wanted, {each.file: File(0, path, None, "", b"", 0, "") for each in named})
+    line = int(lines[1])
+    around = [each for each in symbols if each.first <= line <= each.last]
+    on_it = [each for each in around if each.line == line]
+    callable_ones = [each for each in on_it if each.kind in ("function", "method")]
+    return callable_ones or on_it or sorted(around, key=lambda each: each.last - each.first)[:1]
+
+
+def _qualified_by(symbols: list[Definition], written: str, files: dict[int, File]) -> list[Definition]:
+    """The closest fit wins: the same letter case, then qualifiers that leave nothing out."""
+    *qualifiers, name = _SEPARATOR.split(written)
+    symbols = [each for each in symbols if each.name == name] or symbols
+    if not (wanted := [each.lower() for each in qualifiers if each]):
+        return symbols
+    adjacent, apart = [], []
+    for symbol in symbols:
+        *folders, stem = files[symbol.file].path.rpartition(".")[0].lower().split("/")
+        owners = [each.partition("#")[0] for each in symbol.key.lower().split(".")[:-1] if each[:1] != "/"]
+        is_by_folder = stem in _FOLDER_FILES or symbol.key[0] == "/"
+        rest = iter(chain := [*folders, stem, *owners])
+        if wanted in (chain[-len(wanted) :], is_by_folder and [*folders, *owners][-len(wanted) :]):
+            adjacent.append(symbol)
+        elif all(each in rest for each in wanted):
+            apart.append(symbol)
+    return adjacent or apart

@@ -1,0 +1,226 @@
+"""Running a language's query, and turning what it captures into facts."""
+
+from __future__ import annotations
+
+import functools
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tree_sitter import QueryCursor
+
+from mendcode.features.codegraph.reading import facts as f
+from mendcode.features.codegraph.reading.definitions import Captures, Definitions, Opening, Settings
+from mendcode.features.codegraph.reading.expressions import SEPARATOR
+from mendcode.features.codegraph.reading.outline import Outline
+from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
+from mendcode.features.codegraph.reading.words import words_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from mendcode.features.codegraph.languages import Language
+
+# A pattern's role is the first of these captures that it has. They are handled in this order, since each needs the
+# names that the ones before it bind.
+ROLES = ("mark", "prefix", "import", "generic", "bind", "assign", "attach", "export", "base", "return", "call")
+_CAPTURE = re.compile(r"@([\w.]+)")
+_COMMENT = re.compile(r'(?m)("(?:\\.|[^"\\])*")|;.*$')
+
+
+def extract(language: Language, path: str, source: bytes) -> f.Facts:
+    """The source is UTF-8 without a byte order mark."""
+    root = language.parse(source).root_node
+    patterns = _patterns(language)
+    matches: dict[str, list[tuple[Captures, Settings]]] = {role: [] for role in ROLES}
+    openings: list[Opening] = []
+    for index, captures in QueryCursor(language.query, match_limit=4096).matches(root):
+        role, settings = patterns[index]
+        if role in matches:
+            matches[role].append((captures, settings))
+        else:
+            openings.append(Opening(role.removeprefix("define."), captures[role][0], captures, settings))
+    marks: dict[int, Settings] = {}
+    for captures, settings in matches.pop("mark"):
+        marks.setdefault(captures["mark"][0].id, {}).update(settings)
+    definitions = Definitions(language, path, source, root)
+    definitions.read(openings, marks)
+    reading = _Reading(definitions)
+    matches["bind"].sort(key=lambda match: "weak" in match[1])
+    for role, found in matches.items():
+        handle: Callable[[Node, Captures, Settings], None] = getattr(reading, f"on_{role}")
+        for captures, settings in found:
+            handle(captures[role][0], captures, settings)
+        if role == "assign":
+            reading.outline.adopt_owned()
+    entries, published = reading.outline.finish()
+    symbols = reading.outline.symbols()
+    return f.Facts(symbols, entries, published, reading.references, words_of(source, symbols, definitions.spans))
+
+
+@functools.cache
+def _patterns(language: Language) -> list[tuple[str, Settings]]:
+    query, text = language.query, language.query_text.encode()
+    found = []
+    for index in range(query.pattern_count):
+        written = text[query.start_byte_for_pattern(index) : query.end_byte_for_pattern(index)].decode()
+        names = _CAPTURE.findall(_COMMENT.sub("", written))
+        roles = [name for name in names if name.startswith("define.")] + [role for role in ROLES if role in names]
+        if not roles:
+            raise ValueError(f"This pattern of {language.name} has no role: {written}")
+        found.append((roles[0], query.pattern_settings(index)))
+    return found
+
+
+class _Reading:
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions, self._language = definitions, definitions.language
+        self._evaluator, self._scope_at = definitions.evaluator, definitions.regions.at
+        self._text = definitions.evaluator.text
+        self._prefixes: dict[int, str] = {}
+        self._variables: list[tuple[int, int, str]] = []  # at the top of the file, so in order
+        self.outline = Outline(definitions)
+        self.references: dict[tuple[str, f.Expression], list[f.Site]] = {}
+
+    def _refer(self, relation: str, target: f.Expression, node: Node, scope: Scope) -> None:
+        if target and target[0] not in (f.FOREIGN, f.NOTHING, f.MANY):
+            caller = scope.caller
+            if not caller and (at := bisect_right(self._variables, (node.start_byte, 1 << 62))):
+                caller = self._variables[at - 1][2] if node.start_byte < self._variables[at - 1][1] else ""
+            self.references.setdefault((relation, target), []).append((node.start_point[0] + 1, caller))
+
+    def on_prefix(self, node: Node, captures: Captures, _settings: Settings) -> None:
+        self._prefixes[node.id] = self._text(captures["source"][0])
+
+    def _source(self, node: Node, scope: Scope) -> tuple[str, f.Expression]:
+        written, around = self._text(node), node.parent
+        while around and self._prefixes:
+            written = f"{self._prefixes[around.id]}::{written}" if around.id in self._prefixes else written
+            around = around.parent
+        return written, self._evaluator.source(written, scope)
+
+    def on_import(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope = self._scope_at(node.start_byte)
+        written, target = self._source(node, scope)
+        if "file" in settings:
+            target = (f.MODULE, (settings["file"] or "") + written.strip("'\"<>"))
+        named = captures.get("name")
+        if name := self._text(named[0]) if named else settings.get("name"):
+            self._refer(f.IMPORTS, target, node, scope)
+            target = self._evaluator.member_of(target, name) if target else None
+        self._refer(f.IMPORTS, target, named[0] if named else node, scope)
+        home = self._definitions.file if self._language.shares else scope
+        if "all" in settings:
+            self.outline.add_wildcard(f.EXPORTS if "export" in settings else home.key * (home.kind is NAMESPACE), target)
+            return
+        parts = [each for each in re.split(r"::|[\\./]", written.strip("'\"")) if each not in self._language.words]
+        if "alias" in captures:
+            name = self._text(captures["alias"][0])
+        elif settings.get("binds") == "first" and parts:
+            name, target = parts[0], self._evaluator.source(parts[0], scope)
+        elif settings.get("binds") == "last" and parts:
+            name = parts[-1]
+        if name and "export" in settings:
+            self.outline.add(f.EXPORTS, name, Binding(scope, {}, {}, target))
+        elif name:
+            self._evaluator.imported.add(name)
+            home.names.setdefault(name, []).append(Binding(scope, {}, {}, target))
+
+    def on_generic(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope = self._scope_at(node.start_byte)
+        scope.generics = scope.generics or {}
+        scope.generics[self._text(node)] = Binding(scope, captures, settings)
+
+    def on_bind(self, node: Node, captures: Captures, settings: Settings) -> None:
+        home = scope = self._scope_at(node.start_byte)
+        value = captures["value"][0] if "value" in captures else None
+        while "hoisted" in settings and home.kind is BLOCK and home.parent:
+            home = home.parent
+        if home.kind is LITERAL and value and self._language.values.get(value.type, ("",))[0] == "foreign":
+            return
+        name, binding = self._text(node), Binding(scope, captures, settings)
+        name = name.removeprefix(settings["without"] or "") if "without" in settings else name
+        if "outer" in settings and home.parent:  # a parameter that also declares a field
+            home = home.parent
+        if "weak" in settings and name in home.names:
+            return
+        home.names.setdefault(name, []).append(binding)
+        is_listed = "listed" in settings and not home.is_local and home.kind is not LITERAL
+        if is_listed and len(home.names[name]) == 1 and not self._is_labelled(value):
+            self._list(name, node, home, binding)
+
+    def _is_labelled(self, value: Node | None) -> bool:
+        defined = self._evaluator.defined.get(value.id) if value else None
+        return bool(defined and "{}" not in defined[1].rpartition(".")[2])
+
+    def _list(self, name: str, node: Node, home: Scope, binding: Binding) -> None:
+        captures, definitions = binding.captures, self._definitions
+        whole = captures["whole"][0] if "whole" in captures else node.parent or node
+        own = Scope(BLOCK, home, whole, whole.end_byte)
+        own.key = definitions.key_for(f"{home.key}.{name}".removeprefix("."), home)
+        own.qualified = f"{home.qualified}.{name}".removeprefix(".")
+        kind = binding.settings["listed"] or ("field" if home.kind is TYPE else "variable")
+        definitions.add_symbol(kind, own, node, name, Opening(kind, whole, captures, binding.settings))
+        if home.kind is not TYPE:
+            self.outline.variables[f.entry(home.key, name)] = own.key
+            self._variables += [(whole.start_byte, whole.end_byte, own.key)] * (home.kind in (FILE, NAMESPACE))
+
+    def on_assign(self, node: Node, captures: Captures, settings: Settings) -> None:
+        home = scope = self._scope_at(node.start_byte)
+        name = self._text(node)
+        while home.parent and (name not in home.names or home.kind is LITERAL):
+            home = home.parent
+        if name in home.names:
+            home.names[name].append(Binding(scope, captures, settings))
+        elif name not in self._language.words:
+            self.on_bind(node, captures, settings)
+
+    def on_attach(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope = self._scope_at(node.start_byte)
+        owner = self._evaluator.value(captures["owner"][0], scope) if "owner" in captures else None
+        owner = owner if "owner" in captures else self._evaluator.own_instance(scope)
+        self.outline.attach(owner, scope, self._text(node), Binding(scope, captures, settings))
+
+    def on_export(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope = self._scope_at(node.start_byte)
+        name = settings.get("name") or self._text(captures.get("alias", [node])[0])
+        is_name = "value" not in captures
+        ready = self._evaluator.lookup(self._text(node), scope) if is_name else None
+        if scope.kind is not NAMESPACE:
+            self.outline.add(f.EXPORTS, name, Binding(scope, captures, settings, ready))
+
+    def on_base(self, node: Node, captures: Captures, _settings: Settings) -> None:
+        scope = self._scope_at(node.start_byte)
+        around = scope.parent if scope.parent and "owner" not in captures else scope
+        evaluator = self._evaluator
+        instance = evaluator.instance(node, around)
+        base = instance[1] if instance and instance[0] == f.INSTANCE else (f.FOREIGN,) if instance else None
+        if scope.kind is LITERAL and "owner" not in captures:
+            self.outline.add_base((f.OBJECT, scope.key), base)
+            return
+        heir = evaluator.value(captures["owner"][0], scope) if "owner" in captures else evaluator.own_instance(scope)
+        key = self.outline.add_base(heir, base)
+        if base and (key := key or scope.key):
+            line = (evaluator.name_in(node) or node).start_point[0] + 1
+            self.references.setdefault((f.INHERITS, base), []).append((line, key))
+
+    def on_return(self, node: Node, _captures: Captures, _settings: Settings) -> None:
+        routine = scope = self._scope_at(node.start_byte)
+        if scope.node.id == node.id and scope.parent:  # the value opens a scope of its own
+            routine = scope = scope.parent
+        while routine.kind is not ROUTINE and routine.parent:
+            routine = routine.parent
+        self.outline.returned.setdefault(routine, []).append(Binding(scope, {"value": [node]}, {}))
+
+    def on_call(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope, evaluator = self._scope_at(node.start_byte), self._evaluator
+        found: Any
+        if "receiver" in captures:
+            found = (f.MEMBER, evaluator.value(captures["receiver"][0], scope), self._text(node)), node
+        else:
+            found = evaluator.callee(node, scope)
+        if found:
+            self._refer(f.CALLS, found[0], found[1], scope)
+
+

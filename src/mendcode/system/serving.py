@@ -1,0 +1,27 @@
+"""A worker's own side of `system.worker`: one JSON request a line in, one answer a line out."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mendcode.system.errors import UserError
+
+
+def serve(answer: Callable[[Any], Any]) -> None:
+    """Any error but a `UserError` ends the process, and the caller is told its last words."""
+    for line in sys.stdin.buffer:
+        try:
+            _send({"result": answer(json.loads(line))})
+        except UserError as error:
+            _send({"error": str(error), "kind": error.kind})
+
+
+def announce(progress: Mapping[str, Any]) -> None:
+    """How far the current request is."""
+    _send({"progress": progress})
+
+
+def _send(message: Mapping[str, Any]) -> None:
+    sys.stdout.buffer.write(b"\n\x1e" + json.dumps(message).encode() + b"\n")
+    sys.stdout.buffer.flush()

@@ -21,6 +21,8 @@ const program = ts.createProgram(files, {
   jsx: ts.JsxEmit.Preserve,
   typeRoots: [path.join(modules, "@types")],
   types: ["node"],
+  // A package that imports or augments itself by name means its sources, not its built copy.
+  paths: { [require(path.resolve("package.json")).name]: [path.resolve("src/index.ts")] },
 });
 const checker = program.getTypeChecker();
 const paths = new Map(files.map((file) => [program.getSourceFile(file), file]));
@@ -102,6 +104,16 @@ function isParameter(declaration) {
     && !ts.isParameterPropertyDeclaration(declaration, declaration.parent);
 }
 
+// `const g = f`, `g: a.f`, `this.g = this.f.bind(this)` or `const { f: g } = a`.
+function isPlainAlias(declaration) {
+  if (ts.isBindingElement(declaration)) return !declaration.initializer;
+  if (ts.isVariableDeclaration(declaration) && ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Let) return false;
+  const assignment = ts.isPropertyAccessExpression(declaration) ? declaration.parent : declaration;
+  const value = assignment.initializer ?? assignment.right;
+  if (!value) return false;
+  return ts.isCallExpression(value) ? lastName(value.expression)?.text === "bind" : Boolean(lastName(value));
+}
+
 function resolve(name) {
   const declarations = declarationsOf(name);
   const direct = recordsOf(declarations);
@@ -114,7 +126,10 @@ function resolve(name) {
     .filter(Boolean);
   // A function documented with JSDoc overloads has its signatures in the comments.
   const held = recordsOf(signatures.map((node) => (ts.isJSDocSignature(node) ? node.parent.parent.parent : node)));
-  if (held.length) return { answer: "function", records: held, indirect: held.every((r) => r.name !== name.text) };
+  const indirect = held.every((record) => record.name !== name.text);
+  // Types are structural: `browser ? draw : noop` has the type of `noop`, which says nothing of what is called.
+  if (held.length && indirect && !declarations.every(isPlainAlias)) return { answer: "unresolved" };
+  if (held.length) return { answer: "function", records: held, indirect };
   if (!declarations.length) return { answer: "unresolved" };
   const isOutside = (node) => !paths.has(node.getSourceFile());
   if (declarations.every(isOutside)) return { answer: "outside" };

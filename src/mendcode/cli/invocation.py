@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -81,10 +82,15 @@ class Invocation:
         require(self.catalog, self.settings().values, feature)
 
     def call(self, method: str, /, **params: Any) -> Any:
+        with self.calling() as connection:
+            return connection.call(method, params)
+
+    @contextlib.contextmanager
+    def calling(self) -> Iterator[Connection]:
         from mendcode.cli.modes import open_daemon
 
         with open_daemon(self, "private") as client:
-            return client.connection.call(method, params)
+            yield client.connection
 
     def connect(self, *, may_start: bool) -> Connection | None:
         from mendcode.cli import modes

@@ -18,6 +18,7 @@ from mendcode.system.paths import as_variable, project_root, working_directory
 
 if TYPE_CHECKING:
     from mendcode.system.http import Http
+    from mendcode.system.worker import Worker
 
 
 class Site:
@@ -38,6 +39,9 @@ class Site:
     @property
     def http(self) -> Http:
         return self._services.http
+
+    def worker(self, module: str, *arguments: str) -> Worker:
+        return self._services.worker(module, arguments, self.workspace.directory, self.caller)
 
     def engine(self) -> tuple[str, Engine]:
         """The engine that a turn here would use, and its feature."""

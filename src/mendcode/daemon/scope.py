@@ -25,6 +25,7 @@ from mendcode.system.secrets import Mask
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
     from mendcode.system.http import Http
+    from mendcode.system.worker import Worker
 
 T = TypeVar("T")
 current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
@@ -64,6 +65,10 @@ class Scope:
     @property
     def http(self) -> Http:
         return self._services.http
+
+    def worker(self, module: str, *arguments: str) -> Worker:
+        caller = self._own_caller or self._session.caller
+        return self._services.worker(module, arguments, self.workspace.directory, caller)
 
     @property
     def model(self) -> ModelContext:

@@ -16,6 +16,7 @@ from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.receipts import Receipts
 from mendcode.daemon.rules import Rules
+from mendcode.daemon.workers import Workers
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
 from mendcode.loader.settings import Settings, load_settings, merged
@@ -31,6 +32,7 @@ from mendcode.system.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from mendcode.system.http import Http
+    from mendcode.system.worker import Worker
 
 T = TypeVar("T")
 
@@ -47,12 +49,16 @@ class Services:
         self._switching = anyio.Lock()
         self.receipts = Receipts(self.store.receipts)
         self.watchdog = Watchdog(data.processes)
+        self.workers = Workers(self.watchdog, catalog)
 
     @cached_property
     def http(self) -> Http:
         from mendcode.system.http import Http
 
         return Http()
+
+    def worker(self, module: str, arguments: tuple[str, ...], directory: Path, caller: Caller) -> Worker:
+        return self.workers.get(module, arguments, lambda: self.workspace(directory, caller)[0].features)
 
     def hidden(self, project: Path | None, session: str | None = None) -> Hidden:
         return Hidden(self.vault, self.secrets, project, session)
@@ -126,5 +132,6 @@ class Services:
         await self._switching.acquire()
         if "http" in vars(self):
             await self.http.close()
+        await self.workers.close()
         self.watchdog.close()
         self.store.close()

@@ -164,6 +164,7 @@ class Sessions:
                 await session.close_switched_off()
                 in_use |= session.workspace.features
         self._services.loader.keep_only(in_use)
+        await self._services.workers.stop_switched_off()
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.loaded.values())))

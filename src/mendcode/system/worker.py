@@ -1,4 +1,4 @@
-"""One of our own modules, run as a process that answers requests in order. It starts when needed, and ends when idle."""
+"""One of our own modules, run as a process that answers requests in order. It ends when idle."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,7 @@ class Worker:
         return bool(self._current or self._unsent)
 
     def ask(self, request: Any) -> asyncio.Future[Any]:
-        """The answer, or a `UserError`. Cancelling it drops a request that has not begun, and lets one that has go on."""
+        """The answer, or a `UserError`. Cancelling it drops the request, unless that has begun."""
         answer = asyncio.get_running_loop().create_future()
         answer.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody need wait for it
         self._unsent.append((json.dumps(request).encode() + b"\n", answer))
@@ -70,7 +70,7 @@ class Worker:
         while not ended.done():
             if not self._unsent:
                 self._wanted.clear()
-                wanted = asyncio.ensure_future(self._wanted.wait())
+                wanted: asyncio.Future[Any] = asyncio.ensure_future(self._wanted.wait())
                 try:
                     await asyncio.wait([wanted, ended], timeout=_IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 finally:
@@ -81,7 +81,9 @@ class Worker:
             if not answer.done():
                 await self._exchange(child, ended, request, answer)
 
-    async def _exchange(self, child: Child, ended: asyncio.Future[int], request: bytes, answer: asyncio.Future[Any]) -> None:
+    async def _exchange(
+        self, child: Child, ended: asyncio.Future[int], request: bytes, answer: asyncio.Future[Any]
+    ) -> None:
         reply = self._current = asyncio.get_running_loop().create_future()
         try:
             with contextlib.suppress(OSError):  # it has ended, which is reported below

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -41,6 +42,9 @@ class CommandLine(Protocol):
 
     def call(self, method: str, /, **params: Any) -> Any:
         """One request, to the running daemon or to one hosted for just that long."""
+
+    def calling(self) -> AbstractContextManager[Channel]:
+        """For several requests, to the running daemon or to one hosted for just that long."""
 
     def connect(self, *, may_start: bool) -> Channel | None:
         """None if no daemon runs and none may start. One that is started stays until no client or work is left."""

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mendcode.system.child import Child
     from mendcode.system.http import Http
     from mendcode.system.secrets import Mask, Secrets
+    from mendcode.system.worker import Worker
 
 T = TypeVar("T")
 
@@ -129,6 +130,12 @@ class Place(Protocol):
 
     @property
     def limits(self) -> Limits: ...
+
+    def worker(self, module: str, *arguments: str) -> Worker:
+        """A module of the feature's that calls `system.serving.serve`, as one process for all who give these arguments.
+
+        It runs from the first request until it is idle, the feature is switched off, or the daemon ends.
+        """
 
 
 class Context(Place, Protocol):

@@ -1,6 +1,7 @@
-"""What the prompt offers as it is typed: commands, their words, and files."""
+"""What the prompt offers as it is typed: commands, their words, files, and what features can name."""
 
 import asyncio
+import contextlib
 import re
 import time
 from typing import Literal
@@ -11,9 +12,12 @@ from mendcode.client import mentions, slash
 from mendcode.client.tui.editor import Editor
 from mendcode.client.workbench import Workbench
 from mendcode.system.checkout import list_files
+from mendcode.system.errors import UserError
 
 _MENTION = re.compile(r'(?:\A|\s)@(?:"([^"\n]*)|([^\s"]*))\Z')
 _MENTIONS = 30
+_FILES_FIRST = 5
+_PAUSE_SECONDS = 0.04  # so that a burst of keys asks once
 _INDEX_SECONDS = 10  # an older index is still used while a new one is made
 _ALL = "All"
 
@@ -29,6 +33,8 @@ class Completion:
         self._seen: tuple[str, int] | None = None
         self._index: mentions.FileIndex | None = None
         self._indexed = (workbench.chat.directory, -float("inf"))
+        self._others: list[Choice] = []  # what features offer
+        self._asking: asyncio.Task[None] | None = None
 
     def update(self) -> None:
         editor = self._editor
@@ -40,6 +46,7 @@ class Completion:
         if match := _MENTION.search(before):
             self._typed = match[1] or match[2] or ""
             self._start = editor.cursor - len(match[0].lstrip())
+            self._ask_features()
             self._offer_files(is_new=was_open != "mentions")
         elif before == editor.text and re.fullmatch(r"/[\w?:-]*", before):
             self._typed, self._start = before[1:].lower(), 0
@@ -130,9 +137,28 @@ class Completion:
             self._indexed = (directory, float("inf"))
             self._workbench.spawn(self._make_index())
         self.kind = "mentions"
-        self.choices = (
-            [Choice(path, path) for path in self._index.search(self._typed, _MENTIONS)] if self._index else []
-        )
+        paths = self._index.search(self._typed, _MENTIONS) if self._index else []
+        files = [Choice(path, path) for path in paths]
+        close = sum(self._typed.lower() in path.lower() for path in paths[:_FILES_FIRST])
+        self.choices = [*files[:close], *self._others, *files[close:]] if self._index else []
+
+    def _ask_features(self) -> None:
+        """What they offered stays while it still fits, so that the list does not flicker."""
+        self._others = [each for each in self._others if self._typed and self._typed.lower() in each.label.lower()]
+        if self._asking:
+            self._asking.cancel()
+        self._asking = self._workbench.spawn(self._add_others(self._typed))
+
+    async def _add_others(self, typed: str) -> None:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        preferences, found = self._workbench.preferences, []
+        for source in preferences.catalog.terminal["mentions"].values():
+            if preferences.states[source["feature"]].on:
+                with contextlib.suppress(UserError):  # files are still offered
+                    found += await preferences.catalog.entry(source["entry"])(self._workbench, typed)
+        self._others = found
+        if self.kind == "mentions" and not self._has_moved:
+            self._offer_files(is_new=False)
 
     async def _make_index(self) -> None:
         directory, environment = self._indexed[0], self._workbench.environment

@@ -19,7 +19,8 @@ _DATABASE = rf"mendcode\.db(\.(corrupt|before-compact)-[-0-9a-f]+)?(\.compacting
 _WRITTEN: dict[str, Kind] = {
     _DATABASE: "data",
     rf"(vault|undo/store)\.db{_SIDE_FILES}": "data",
-    r"keys/(privacy|vault|undo)\.key": "data",
+    rf"graph/[0-9a-f]{{16}}\.db{_SIDE_FILES}": "data",
+    r"keys/(privacy|vault|undo|graph)\.key": "data",
     r"scratch/[0-9a-f]{12}": "data",
     r"logs/(daemon|terminal|service)\.log(\.1)?": "data",
     r"daemon\.(lock|sock|port)|processes|privacy": "data",
@@ -29,7 +30,7 @@ _WRITTEN: dict[str, Kind] = {
 }
 _SETTINGS = r"(?i)mendcode\.jsonc?"
 _AUTHORED = r"(?i)agents\.md|themes/[^/]+\.json"
-_FOLDERS = ("keys", "logs", "scratch", "themes", "trusted", "undo")
+_FOLDERS = ("graph", "keys", "logs", "scratch", "themes", "trusted", "undo")
 # Anything might have a file by these names, so the content has to fit too.
 _CONTENTS = {
     "privacy": rb"(on|encrypting|decrypting)\s*",

@@ -69,9 +69,11 @@ class Calls:
             elif asked[sort]:
                 guesses |= dict.fromkeys(asked[sort])
                 asked[sort] = []
-        order = {each: place for place, each in enumerate(targets)}
+        order: dict[Definition | None, int] = {each: place for place, each in enumerate(targets)}
         found += guesses.items()
-        found.sort(key=lambda pair: (not pair[0].is_certain, order.get(pair[1], -1), self.symbols.place_order(pair[0].file)))  # type: ignore[arg-type]
+        found.sort(
+            key=lambda pair: (not pair[0].is_certain, order.get(pair[1], -1), self.symbols.place_order(pair[0].file))
+        )
         rows: dict[tuple[int, int, Definition | None], Row] = {}
         total = sum(edge.size for edge, _ in found)
         for edge, aim in found:

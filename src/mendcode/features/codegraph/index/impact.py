@@ -48,7 +48,9 @@ class Walk:
         edges = self._edges(symbol, is_start=depth == 1)
         if not edges:
             self.ends.add(symbol)
-        edges.sort(key=lambda each: (each.relation == f.IMPORTS, not each.is_certain, self._symbols.place_order(each.file)))
+        edges.sort(
+            key=lambda each: (each.relation == f.IMPORTS, not each.is_certain, self._symbols.place_order(each.file))
+        )
         for edge in edges:
             for line, key in edge.sites:
                 if (edge.file, key) in self._seen:
@@ -65,7 +67,9 @@ class Walk:
             return []
         edges = calls.resolved_to(symbol)
         if is_start and symbol.kind in _TYPES:
-            edges += store.edges("target_file = ? AND target > ? AND target < ?", symbol.file, f"{symbol.key}.", f"{symbol.key}/")
+            edges += store.edges(
+                "target_file = ? AND target > ? AND target < ?", symbol.file, f"{symbol.key}.", f"{symbol.key}/"
+            )
         if symbol.key and calls.is_rare(symbol):
             edges += calls.guessed_for(symbol)
         return [each for each in edges if is_start or each.relation != f.IMPORTS]
@@ -85,7 +89,9 @@ def _notes(calls: Calls, starts: list[Definition], walk: Walk, what: str) -> tup
     notes = [f"The search stopped after {len(walk.steps):,} symbols, so there may be more {what}."] * walk.is_cut
     common = next((each for each in starts[:3] if each.key and not calls.is_rare(each)), None)
     if common and (count := sum(edge.size for edge in calls.guessed_for(common))):
-        notes.append(f"Unresolved calls named {common.name} ({count:,}) were not followed, since many symbols have that name.")
+        notes.append(
+            f"Unresolved calls named {common.name} ({count:,}) were not followed, since many symbols have that name."
+        )
     return tuple(notes)
 
 

@@ -96,7 +96,12 @@ class Modules:
                     self._manifests[path] = dict(re.findall(r'(?m)^\s*(module)\s+"?([^\s"]+)', text))
                 else:
                     self._manifests[path] = tomllib.loads(text) if path.endswith(".toml") else jsonc.loads(text)
-            except (OSError, UserError, ValueError, RecursionError):  # half written, perhaps; imports by path still work
+            except (
+                OSError,
+                UserError,
+                ValueError,
+                RecursionError,
+            ):  # half written, perhaps; imports by path still work
                 self._manifests[path] = {}
         return _table(self._manifests.get(path))
 
@@ -184,7 +189,9 @@ class Modules:
                 base = _join(folder, options["baseUrl"])
             aliases = aliases or ((folder, _table(options["paths"])) if "paths" in options else None)
             referred = [_table(each).get("path") for each in _listed(config.get("references"))]
-            waiting += [_join(folder, each) for each in (*referred, *_listed(config.get("extends"))) if isinstance(each, str)]
+            waiting += [
+                _join(folder, each) for each in (*referred, *_listed(config.get("extends"))) if isinstance(each, str)
+            ]
         places = []
         for pattern, targets in sorted(aliases[1].items(), key=lambda pair: -len(pair[0])) if aliases else ():
             start, star, end = pattern.partition("*")
@@ -215,7 +222,9 @@ class Modules:
             own = importer.id if is_root and name != "mod.rs" else 0
             file = own or next(filter(None, map(self._crate, _above(importer.path))), 0)
         else:
-            crates = {name.replace("-", "_"): at for name, at in self._packages_in("Cargo.toml", "package", "name").items()}
+            crates = {
+                name.replace("-", "_"): at for name, at in self._packages_in("Cargo.toml", "package", "name").items()
+            }
             file = self._file(_join(crates[specifier], "src/lib.rs")) if specifier in crates else 0
         return Module(file) if file else None
 

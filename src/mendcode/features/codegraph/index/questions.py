@@ -17,6 +17,8 @@ from mendcode.features.codegraph.reading import facts as f
 from mendcode.system.errors import NotFoundError
 
 _MOST_PARTIAL = 500
+_MOST_USERS = 15
+_SYMBOLS_A_TEST = 6  # searched for each one that may be listed
 
 
 class Questions:
@@ -40,6 +42,9 @@ class Questions:
     def _listing(self, symbols: list[Definition], limit: int, *notes: str) -> Listing:
         return Listing([self._symbols.row(each) for each in symbols[:limit]], len(symbols), notes)
 
+    def _refresh(self) -> Listing:
+        return Listing([], 0)
+
     def _status(self) -> Listing:
         files = self.store.files.values()
         row = {
@@ -59,21 +64,33 @@ class Questions:
         return Listing([], 0, (f"Nothing is called {name[:200]}.{self._symbols.hint(name)}",))
 
     def _containing(self, part: str, most: int) -> list[Definition]:
-        pattern = "%" + "".join(f"\\{each}" if each in "\\%_" else each for each in part.strip()[:200]).replace("*", "%") + "%"
+        pattern = (
+            "%"
+            + "".join(f"\\{each}" if each in "\\%_" else each for each in part.strip()[:200]).replace("*", "%")
+            + "%"
+        )
         ids = "SELECT id FROM symbols INDEXED BY symbols_by_name WHERE name LIKE ? ESCAPE '\\' LIMIT ?"
         found = self._symbols.where(f"id IN ({ids}) AND reach", pattern, most)
         return sorted(found, key=lambda each: (self._symbols.is_in_tests(each.file), len(each.name), each.id))
 
-    def _complete(self, start: str, limit: int) -> Listing:
+    def _complete(self, name: str, folder: str, limit: int) -> Listing:
         """Names that start so. What stands before a dot narrows them by their owner."""
-        owner, _, name = start.lower().rpartition(".")
+        owner, _, name = name.lower().rpartition(".")
         if name:
             found = self._symbols.where("name BETWEEN ? AND ? AND reach LIMIT 600", name, name + "\U0010ffff")
         else:
-            found = [each for holder in self._symbols.where("name = ? LIMIT 3", owner) for each in self._outside(holder.file)]
-        found = [each for each in found if each.kind != "test" and (not owner or f".{owner}." in f".{each.qualified.lower()}")]
+            found = [
+                each for holder in self._symbols.where("name = ? LIMIT 3", owner) for each in self._outside(holder.file)
+            ]
+        found = [
+            each
+            for each in found
+            if each.kind != "test" and (not owner or f".{owner}." in f".{each.qualified.lower()}")
+        ]
         scores, is_in_tests = self._ranking.scores(), self._symbols.is_in_tests
-        found.sort(key=lambda each: (is_in_tests(each.file), each.name.lower() != name, -scores[each[1:3]], len(each.name)))
+        found.sort(
+            key=lambda each: (is_in_tests(each.file), each.name.lower() != name, -scores[each[1:3]], len(each.name))
+        )
         return self._listing(list({each[1:3]: each for each in found}.values()), limit)
 
     def _outside(self, file: int) -> list[Definition]:
@@ -93,13 +110,16 @@ class Questions:
         return impact.impact(self._calls, self._starts(name, paths, folder), depth, limit)
 
     def _tests(self, name: str, paths: list[str], folder: str, limit: int) -> Listing:
-        return impact.tests(self._calls, self._starts(name, paths, folder), limit)
+        found = impact.tests(self._calls, self._starts(name, paths, folder), limit * _SYMBOLS_A_TEST)
+        return found._replace(rows=found.rows[:limit])
 
-    def _api(self, path: str, folder: str, limit: int) -> Listing:
-        file = self._symbols.file_at(path, folder)
+    def _api(self, name: str, folder: str, limit: int) -> Listing:
+        file = self._symbols.file_at(name, folder)
         if not file or not file.language:
-            why = f"it is {file.skipped}" if file and file.skipped else "it is missing, ignored, or in no known language"
-            raise NotFoundError(f"The graph does not have {path[:200]}: {why}.")
+            why = (
+                f"it is {file.skipped}" if file and file.skipped else "it is missing, ignored, or in no known language"
+            )
+            raise NotFoundError(f"The graph does not have {name[:200]}: {why}.")
         symbols = self._outside(file.id)
         rows = [self._symbols.row(each) | {"public": each.reach == f.PUBLIC} for each in symbols[:limit]]
         query = "SELECT count(DISTINCT file) FROM edges WHERE target_file = ?1 AND file != ?1"
@@ -109,10 +129,12 @@ class Questions:
     def _map(self, folder: str, limit: int) -> Listing:
         return self._listing(self._ranking.best(folder, limit), limit)
 
-    def _search(self, query: str, folder: str, limit: int) -> Listing:
-        return self._listing(search(self._symbols, query, folder, limit), limit)
+    def _search(self, name: str, folder: str, limit: int) -> Listing:
+        return self._listing(search(self._symbols, name, folder, limit), limit)
 
-    def _review(self, before: dict[str, str]) -> Listing:
+    def _review(self, before: dict[str, str], with_users: bool) -> Listing:
         known = {path: text.encode("latin-1") for path, text in before.items()}
-        rows = Review(self.index, self._calls, known).left_behind(self._progress)
-        return Listing(rows, len(rows))
+        review = Review(self.index, self._calls, known)
+        rows = review.left_behind(self._progress)
+        users = impact.impact(self._calls, review.edited_symbols() if with_users else [], 2, _MOST_USERS)
+        return users._replace(rows=[*rows, *users.rows])

@@ -36,9 +36,26 @@ class Review:
         rows = []
         for place, (old, signature, edges) in zip(places, used, strict=False):
             users = self._still_using(old, edges) if signature is None else self._unchanged(old)
-            change = {"change": "removed" if signature is None else "signature", "signature": signature or old.signature}
+            change = {
+                "change": "removed" if signature is None else "signature",
+                "signature": signature or old.signature,
+            }
             rows += [place | change | {"users": users}] * bool(users)
         return rows
+
+    def edited_symbols(self) -> list[Definition]:
+        """The innermost ones whose text differs. For a change outside any, the file."""
+        found: list[Definition] = []
+        for path in self._before:
+            if (file := self._store.by_path.get(path)) and file.language:
+                old, lines = b"\n".join(self._old_lines(path)), self._text(path).split(b"\n")
+                outer = [each for each in self._symbols.of_file(file.id) if each.reach != f.LOCAL]
+                edited = [
+                    each for each in outer if b"\n".join([*lines[each.first - 1 : each.last], b""]) not in old + b"\n"
+                ]
+                owners = {each.key.rpartition(".")[0] for each in edited}
+                found += [each for each in edited if each.key not in owners] or [self._symbols.whole_file(file.id)]
+        return found
 
     def _text(self, path: str) -> bytes:
         if path not in self._texts:
@@ -85,7 +102,8 @@ class Review:
         return [
             row
             for row in rows
-            if row["path"] not in edited or b"".join(edited[row["path"]][1][row["line"] - 1 :][:1]) in edited[row["path"]][0]
+            if row["path"] not in edited
+            or b"".join(edited[row["path"]][1][row["line"] - 1 :][:1]) in edited[row["path"]][0]
         ]
 
     def _still_using(self, symbol: Definition, edges: list[Edge]) -> list[Row]:

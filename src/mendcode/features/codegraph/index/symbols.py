@@ -6,19 +6,18 @@ from typing import Any, NamedTuple
 
 from mendcode.features.codegraph.index.store import SYMBOL_BITS, File, Store
 from mendcode.features.codegraph.languages import language_of
+from mendcode.features.codegraph.names import SEPARATOR, qualified_by, within
 from mendcode.features.codegraph.reading.facts import LOCAL
 from mendcode.system.errors import NotFoundError, suggestion
 
 Row = dict[str, Any]
 TOP_LEVEL = "(top level)"
 MEMBER_KINDS = ("method", "field")
-_SEPARATOR = re.compile(r"::|->|[\\/.]|(?<=\w)#")
 _PLACE = re.compile(r"(.+?)::?([^:/].*)")
 _TEST_PATH = re.compile(
     r"(?:^|[/._])(?i:tests?|__tests__|specs?|e2e)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|(?:[._-](?:tests?|spec|unittest)|[a-z](?:Tests?|Spec))\.\w+$"
 )
-_FOLDER_FILES = ("__init__", "index", "mod")
 
 
 class Definition(NamedTuple):
@@ -89,10 +88,15 @@ class Symbols:
         if (place := _PLACE.fullmatch(written)) and (file := self.file_at(place[1], folder)):
             found = within(self.of_file(file.id), place[2], file.path)
         else:
-            name = _SEPARATOR.split(written)[-1]
+            name = SEPARATOR.split(written)[-1]
             found = self.where("name = ?", written) if name != written else []
-            found = found or _qualified_by(self.where("name = ?", name), written, self.store.files)
-        return sorted(found, key=lambda each: (each.reach == LOCAL, each.kind == "declaration", self.place_order(each.file), each.line))
+            found = found or qualified_by(
+                self.where("name = ?", name), written, lambda each: self.store.files[each.file].path
+            )
+        return sorted(
+            found,
+            key=lambda each: (each.reach == LOCAL, each.kind == "declaration", self.place_order(each.file), each.line),
+        )
 
     def required(self, written: str, folder: str) -> list[Definition]:
         """One of each set of overloads."""
@@ -104,9 +108,13 @@ class Symbols:
         return list(best.values())
 
     def hint(self, written: str) -> str:
-        name = _SEPARATOR.split(written.strip())[-1][:100]
+        name = SEPARATOR.split(written.strip())[-1][:100]
         if others := self.where("name = ? LIMIT 3", name):
-            return " There is " + ", ".join(f"{self.store.files[each.file].path}:{each.qualified}" for each in others) + "."
+            return (
+                " There is "
+                + ", ".join(f"{self.store.files[each.file].path}:{each.qualified}" for each in others)
+                + "."
+            )
         query = "SELECT DISTINCT name FROM symbols WHERE name BETWEEN ? AND ? LIMIT 300"
         return suggestion(name, self.store.column(query, name[:3], name[:3] + "\U0010ffff"))
 
@@ -119,36 +127,3 @@ class Symbols:
 
 def _substance(symbol: Definition) -> tuple[bool, int, int]:
     return symbol.kind != "declaration", symbol.last - symbol.first, symbol.line
-
-
-def within(symbols: list[Definition], wanted: str, path: str) -> list[Definition]:
-    """Those of one file that a line or a name means."""
-    if not (lines := re.fullmatch(r"(\d{1,9})(?:[-:]\d+)?", wanted)):
-        name = _SEPARATOR.split(wanted)[-1].lower()
-        named = [each for each in symbols if each.name.lower() == name]
-        exact = [each for each in symbols if each.qualified == wanted]
-        return exact or _qualified_by(named, wanted, {each.file: File(0, path, None, "", b"", 0, "") for each in named})
-    line = int(lines[1])
-    around = [each for each in symbols if each.first <= line <= each.last]
-    on_it = [each for each in around if each.line == line]
-    callable_ones = [each for each in on_it if each.kind in ("function", "method")]
-    return callable_ones or on_it or sorted(around, key=lambda each: each.last - each.first)[:1]
-
-
-def _qualified_by(symbols: list[Definition], written: str, files: dict[int, File]) -> list[Definition]:
-    """The closest fit wins: the same letter case, then qualifiers that leave nothing out."""
-    *qualifiers, name = _SEPARATOR.split(written)
-    symbols = [each for each in symbols if each.name == name] or symbols
-    if not (wanted := [each.lower() for each in qualifiers if each]):
-        return symbols
-    adjacent, apart = [], []
-    for symbol in symbols:
-        *folders, stem = files[symbol.file].path.rpartition(".")[0].lower().split("/")
-        owners = [each.partition("#")[0] for each in symbol.key.lower().split(".")[:-1] if each[:1] != "/"]
-        is_by_folder = stem in _FOLDER_FILES or symbol.key[0] == "/"
-        rest = iter(chain := [*folders, stem, *owners])
-        if wanted in (chain[-len(wanted) :], is_by_folder and [*folders, *owners][-len(wanted) :]):
-            adjacent.append(symbol)
-        elif all(each in rest for each in wanted):
-            apart.append(symbol)
-    return adjacent or apart

@@ -34,6 +34,7 @@ class Language:
     own_self: frozenset[str] = frozenset()
     modules: str = "names"
     shares: str = ""
+    checked_by: str = ""
     returns: str = "return_type"
     private_prefix: str = ""
     public_pattern: str = ""
@@ -74,7 +75,7 @@ def languages() -> dict[str, Language]:
 
     def whole(name: str) -> dict[str, Any]:
         own = dict(written[name])
-        base = whole(own.pop("like")) if "like" in own else {"family": name}
+        base: dict[str, Any] = whole(own.pop("like")) if "like" in own else {"family": name}
         return base | {key: base.get(key, {}) | each if isinstance(each, dict) else each for key, each in own.items()}
 
     return {name: _language(name, {"queries": [f"{name}.scm"]} | whole(name)) for name in written}

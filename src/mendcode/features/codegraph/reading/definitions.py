@@ -140,11 +140,10 @@ class Definitions:
         expression = (f.RESULT, expression) if "getter" in settings else expression
         if "name" not in captures:
             return
-        if holder := next((each for each in (scope, parent) if each.owner and each.parent), None):
-            if holder is scope or holder.kind is ADDITION:
-                assert holder.owner and holder.parent
-                self.owned.append((holder.owner, holder.parent, name, expression))
-                return
+        holder = parent if parent.kind is ADDITION else scope
+        if holder.owner and holder.parent:
+            self.owned.append((holder.owner, holder.parent, name, expression))
+            return
         if outer:
             self.spaces[f.entry(owner_key, name)] = expression
             return
@@ -174,15 +173,11 @@ class Definitions:
         parameters = [" ".join(self.evaluator.text(each).split()) for each in given]
         if scope in self.results:
             parameters.append("-> " + " ".join(self.evaluator.text(self.results[scope]).split()))
-        end = node.end_point
-        line = named.start_point[0] + 1
-        self.symbols.append(
-            f.Symbol(
-                scope.key, name, scope.qualified, kind, line, min(first.start_point[0] + 1, line),
-                end[0] + bool(end[1] or end[0] < line), self._signature(start, stop.start_byte if stop else node.end_byte, node),
-                "\n".join(parameters), self._reach(scope, name, settings),
-            )
-        )  # fmt: skip
+        end, line = node.end_point, named.start_point[0] + 1
+        lines = (line, min(first.start_point[0] + 1, line), end[0] + bool(end[1] or end[0] < line))
+        signature = self._signature(start, stop.start_byte if stop else node.end_byte, node)
+        described = (signature, "\n".join(parameters), self._reach(scope, name, settings))
+        self.symbols.append(f.Symbol(scope.key, name, scope.qualified, kind, *lines, *described))
         self.spans.append((start, node.end_byte))
 
     def _signature(self, start: int, end: int, node: Node) -> str:

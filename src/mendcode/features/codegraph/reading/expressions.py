@@ -86,7 +86,9 @@ class Evaluator:
                 return self.instance(operand(node, shape[1]), scope, depth)
             case "cast":
                 named = operand(node, shape[2])
-                return self.instance(named, scope, depth) if named else self.value(operand(node, shape[1]), scope, depth)
+                return (
+                    self.instance(named, scope, depth) if named else self.value(operand(node, shape[1]), scope, depth)
+                )
             case "element":
                 return _wrapped(f.ELEMENT, self.value(operand(node, shape[1]), scope, depth))
             case "many":

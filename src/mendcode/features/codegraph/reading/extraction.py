@@ -12,7 +12,6 @@ from tree_sitter import QueryCursor
 
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.definitions import Captures, Definitions, Opening, Settings
-from mendcode.features.codegraph.reading.expressions import SEPARATOR
 from mendcode.features.codegraph.reading.outline import Outline
 from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
 from mendcode.features.codegraph.reading.words import words_of
@@ -112,7 +111,9 @@ class _Reading:
         self._refer(f.IMPORTS, target, named[0] if named else node, scope)
         home = self._definitions.file if self._language.shares else scope
         if "all" in settings:
-            self.outline.add_wildcard(f.EXPORTS if "export" in settings else home.key * (home.kind is NAMESPACE), target)
+            self.outline.add_wildcard(
+                f.EXPORTS if "export" in settings else home.key * (home.kind is NAMESPACE), target
+            )
             return
         parts = [each for each in re.split(r"::|[\\./]", written.strip("'\"")) if each not in self._language.words]
         if "alias" in captures:
@@ -222,5 +223,3 @@ class _Reading:
             found = evaluator.callee(node, scope)
         if found:
             self._refer(f.CALLS, found[0], found[1], scope)
-
-

@@ -126,11 +126,15 @@ class Outline:
     def symbols(self) -> list[f.Symbol]:
         """Where a file says what it exports, the rest of it is private."""
         symbols = self._definitions.symbols
-        exported = [(name, each) for (owner, name), bound in self._members.items() if owner == f.EXPORTS for each in bound]
+        exported = [
+            (name, each) for (owner, name), bound in self._members.items() if owner == f.EXPORTS for each in bound
+        ]
         if not exported:
             return symbols
         values = [self._evaluator.binding(binding) for _, binding in exported]
-        names = {name for name, _ in exported} | {value[1] for value in values if value and value[0] in (f.TOP, *_DEFINED)}
+        names = {name for name, _ in exported} | {
+            value[1] for value in values if value and value[0] in (f.TOP, *_DEFINED)
+        }
         names |= {name for owner, name in self._members if owner in names and "{}" in owner}
         return [
             each._replace(reach=min(each.reach, f.PRIVATE)) if each.key.partition(".")[0] not in names else each

@@ -1,0 +1,86 @@
+"""One way from a question to its answer, for the model, the command line and the terminal."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mendcode.api.daemon import Place, UserError
+from mendcode.features.codegraph import wording
+from mendcode.features.codegraph.contract import Answer, Query
+from mendcode.features.codegraph.project import Project, mode_of
+from mendcode.features.codegraph.wording import Row
+from mendcode.system.errors import UsageError
+
+MOST_ROWS = 100_000
+MOST_TOKENS = 50_000
+_MOST_NAME = 1000
+_FEWEST_TOKENS_A_SYMBOL = 6
+
+
+class Lookup:
+    def __init__(
+        self, place: Place, on_progress: Callable[[float], None], may_read: Callable[[Path], bool] | None = None
+    ) -> None:
+        self.project, self._workspace = Project(place), place.workspace
+        self._on_progress = on_progress
+        self._may_show = functools.cache(lambda inner: not may_read or may_read(place.workspace.project / inner))
+
+    async def answer(self, query: Query) -> Answer:
+        question = query["question"]
+        found = await self.project.ask(question, self._on_progress, **await self._arguments(query))
+        if question == "status":
+            status = found["rows"][0] | {"indexing": mode_of(self._workspace)}
+            return {"rows": [status], "text": wording.status(status)}
+        rows = self.shown(found["rows"])
+        if question == "map":
+            rows = wording.within_budget(rows, query.get("tokens", 1000))
+        notes = list(found["notes"])
+        if found["total"] > len(found["rows"]):
+            notes.append(f"Showing {len(found['rows']):,} of {found['total']:,}. A qualified name may narrow it.")
+        return {"rows": rows, "text": wording.answer(question, rows, notes, query.get("name", ""))}
+
+    def shown(self, rows: list[Row]) -> list[Row]:
+        """With paths from the caller's directory, and without what may not be read."""
+        kept = []
+        for row in rows:
+            places = [row, *(each for each in row.values() if isinstance(each, dict))]
+            if all(self._may_show(each["path"]) for each in places):
+                for each in places:
+                    each["path"] = self.project.shown(each["path"])
+                kept.append(row)
+        return kept
+
+    async def _arguments(self, query: Query) -> dict[str, Any]:
+        question, name = query["question"], query.get("name", "").strip()
+        project, workspace = self.project, self._workspace
+        limit = min(max(query.get("limit", MOST_ROWS), 1), MOST_ROWS)
+        if len(name) > _MOST_NAME:
+            raise UsageError(f"A name can have at most {_MOST_NAME:,} characters.")
+        if os.path.isabs(name) and question != "search":
+            name = project.shown(project.folder(workspace.resolve(name)).removesuffix("/"))
+        named = {"name": name, "folder": project.folder(workspace.directory), "limit": limit}
+        match question:
+            case "status":
+                return {}
+            case "map":
+                if not 0 < (tokens := query.get("tokens", 1000)) <= MOST_TOKENS:
+                    raise UsageError(f"A map can take 1 to {MOST_TOKENS:,} tokens.")
+                return {"folder": self._part(name), "limit": tokens // _FEWEST_TOKENS_A_SYMBOL + 1}
+            case "search":
+                return named | {"folder": self._part(query.get("path", ""))}
+            case "impact" | "tests":
+                depth = {"depth": min(query.get("depth", 2), 12)} if question == "impact" else {}
+                return named | depth | {"paths": [] if name else await self._uncommitted()}
+        if not name:
+            raise UsageError("Give a name, such as parse, module.parse or Class.method.")
+        return named
+
+    def _part(self, path: str) -> str:
+        if path and not (self._workspace.resolve(path)).exists():
+            raise UserError(f"{path} does not exist.")
+        return self.project.folder(self._workspace.resolve(path)) if path else ""
+
+    async def _uncommitted(self) -> list[str]:
+        raise UsageError("Give a name.")

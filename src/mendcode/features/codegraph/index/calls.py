@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mendcode.features.codegraph.index.links import member_guess
 from mendcode.features.codegraph.index.resolver import Resolver
-from mendcode.features.codegraph.index.store import Edge
+from mendcode.features.codegraph.index.store import DIRECT, GUESS, Edge
 from mendcode.features.codegraph.index.symbols import MEMBER_KINDS, Definition, Row, Symbols
 from mendcode.features.codegraph.reading import facts as f
 
@@ -37,7 +37,9 @@ class Calls:
         if symbol.name in language.constructors or symbol.name == owner.rpartition(".")[2]:
             return edges + store.edges(f"{keyed} AND relation = ?", symbol.file, owner, f.CALLS)
         for file, key in self._resolver.overridden(symbol.file, owner, symbol.name) if with_overridden else ():
-            edges += [each._replace(is_certain=False) for each in store.edges(keyed, file, key)]
+            edges += [
+                each._replace(certainty=GUESS) for each in store.edges(keyed, file, key) if each.certainty != DIRECT
+            ]
         return edges
 
     def guessed_for(self, symbol: Definition) -> list[Edge]:
@@ -47,7 +49,8 @@ class Calls:
             return []
         is_member = symbol.kind in MEMBER_KINDS
         # Where modules are values like any other, a function may be reached through one that is unknown.
-        names = [member_guess(symbol.name)] * (is_member or language.exports or "." in symbol.qualified)
+        may_be_member = is_member or (language.exports and symbol.name not in language.members and self.is_rare(symbol))
+        names = [member_guess(symbol.name)] * may_be_member
         names += [symbol.name] * (not is_member or language.implicit_self)
         edges = [each for name in names for each in self._store.edges("target_file = 0 AND target = ?", name)]
         if symbol.reach == f.LOCAL and not is_member:
@@ -72,7 +75,7 @@ class Calls:
         order: dict[Definition | None, int] = {each: place for place, each in enumerate(targets)}
         found += guesses.items()
         found.sort(
-            key=lambda pair: (not pair[0].is_certain, order.get(pair[1], -1), self.symbols.place_order(pair[0].file))
+            key=lambda pair: (not pair[0].certainty, order.get(pair[1], -1), self.symbols.place_order(pair[0].file))
         )
         rows: dict[tuple[int, int, Definition | None], Row] = {}
         total = sum(edge.size for edge, _ in found)
@@ -81,7 +84,7 @@ class Calls:
                 if (edge.file, line, aim) in rows:
                     total -= 1
                 elif len(rows) < limit:
-                    facts = {"line": line, "certain": bool(edge.is_certain), "target": aim and self.symbols.place(aim)}
+                    facts = {"line": line, "certain": bool(edge.certainty), "target": aim and self.symbols.place(aim)}
                     rows[edge.file, line, aim] = self.symbols.place(caller) | facts
         return Listing(list(rows.values()), total)
 
@@ -100,7 +103,7 @@ class Calls:
                 edges[source.file] = [(each, each.sites) for each in own]
             for edge, sites in edges[source.file]:
                 if lines := [line for line, _ in sites if source.first <= line <= source.last + (not source.key)]:
-                    found.append((not edge.is_certain, place, lines[0], edge))
+                    found.append((not edge.certainty, place, lines[0], edge))
         rows: dict[tuple[int, int], Row] = {}
         for is_guess, place, line, edge in sorted(found):
             for callee in [self.symbols.keyed(*edge[2:4])] if edge.target_file else self._candidates(edge):
@@ -110,6 +113,8 @@ class Calls:
 
     def _candidates(self, edge: Edge) -> list[Definition]:
         name, files = edge.target.removeprefix("."), self._store.files
+        if name in self._resolver.language(edge.file).members:  # most likely a collection's own method
+            return []
         named = self.symbols.where("name = ? AND name = ? COLLATE BINARY AND reach LIMIT 20", name, name)
         family = self._resolver.language(edge.file).family
         fitting = {

@@ -12,6 +12,7 @@ from mendcode.features.codegraph.reading import facts as f
 _TYPES = ("class", "struct", "enum", "module", "interface", "trait", "object", "namespace")
 _TEST_NAME = re.compile(r"(?i)test|benchmark[A-Z_]|fuzz[A-Z_]")
 _MOST_DEPTH = 12
+_RELATIONS = (f.INHERITS, f.CALLS, f.IMPORTS)  # a user is listed once, by the first of these
 
 
 class Step(NamedTuple):
@@ -49,7 +50,7 @@ class Walk:
         if not edges:
             self.ends.add(symbol)
         edges.sort(
-            key=lambda each: (each.relation == f.IMPORTS, not each.is_certain, self._symbols.place_order(each.file))
+            key=lambda each: (_RELATIONS.index(each.relation), not each.certainty, self._symbols.place_order(each.file))
         )
         for edge in edges:
             for line, key in edge.sites:
@@ -59,7 +60,7 @@ class Walk:
                 user = self._symbols.outermost(self._symbols.keyed(edge.file, key))
                 if user.key == key or (user.file, user.key) not in self._seen:
                     self._seen.add((user.file, user.key))
-                    yield Step(user, line, depth, edge.relation, is_certain and bool(edge.is_certain), symbol)
+                    yield Step(user, line, depth, edge.relation, is_certain and bool(edge.certainty), symbol)
 
     def _edges(self, symbol: Definition, *, is_start: bool) -> list[Edge]:
         calls, store = self._calls, self._symbols.store

@@ -6,7 +6,7 @@ from collections import Counter
 from mendcode.features.codegraph.index.symbols import Definition, Symbols
 
 _TEST_WEIGHT, _WEIGHT = 1, 5
-_OTHERS = "is_certain AND target_file != file AND target != ''"
+_OTHERS = "certainty AND target_file != file AND target != ''"
 
 
 class Ranking:

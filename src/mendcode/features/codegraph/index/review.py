@@ -89,7 +89,7 @@ class Review:
         return [each for each in edges if is_removed or each.relation == f.CALLS]
 
     def _row(self, edge: Edge, line: int, key: str) -> Row:
-        facts = {"line": line, "certain": bool(edge.is_certain), "relation": edge.relation}
+        facts = {"line": line, "certain": bool(edge.certainty), "relation": edge.relation}
         return self._symbols.place(self._symbols.keyed(edge.file, key)) | facts
 
     def _old_lines(self, path: str) -> list[bytes]:
@@ -113,7 +113,7 @@ class Review:
             path = self._store.files[edge.file].path
             resolved = {
                 line
-                for other in self._store.edges("file = ? AND target_file AND is_certain", edge.file)
+                for other in self._store.edges("file = ? AND target_file AND certainty", edge.file)
                 if other.target.rpartition(".")[2] == symbol.name
                 for line, _ in other.sites
             }

@@ -18,6 +18,7 @@ from mendcode.system.encrypted import MissingKeyError, open_private
 
 FOLDER = "graph"
 SYMBOL_BITS = 20  # a symbol's id is its file's, followed by its position
+GUESS, CERTAIN, DIRECT = range(3)  # a direct call, as through `super`, cannot reach an override
 _KEPT_SECONDS = 30 * 86400
 _SCHEMA = """
 CREATE TABLE files(id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, language TEXT, stamp TEXT, digest BLOB,
@@ -31,9 +32,9 @@ CREATE TABLE symbols(id INTEGER PRIMARY KEY, file INT, key TEXT, name TEXT COLLA
 CREATE INDEX symbols_by_name ON symbols(name);
 CREATE INDEX symbols_by_key ON symbols(file, key);
 CREATE VIRTUAL TABLE words USING fts5(name, place, text, content='', contentless_delete=1, tokenize='porter unicode61');
-CREATE TABLE edges(file INT, relation TEXT, target_file INT, target TEXT, is_certain INT, size INT, sites BLOB);
+CREATE TABLE edges(file INT, relation TEXT, target_file INT, target TEXT, certainty INT, size INT, sites BLOB);
 CREATE INDEX edges_by_file ON edges(file);
-CREATE INDEX edges_by_target ON edges(target_file, target, relation, is_certain, file);
+CREATE INDEX edges_by_target ON edges(target_file, target, relation, certainty, file);
 CREATE TABLE needs(source INT, file INT, entries TEXT);
 CREATE INDEX needs_by_source ON needs(source);
 CREATE INDEX needs_by_file ON needs(file);
@@ -57,7 +58,7 @@ class Edge(NamedTuple):
     relation: str
     target_file: int
     target: str
-    is_certain: bool
+    certainty: int
     size: int
     packed_sites: bytes
 

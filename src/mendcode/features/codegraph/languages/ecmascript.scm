@@ -26,17 +26,23 @@
 (import_statement . source: (_) @import)
 (import_statement (import_clause (identifier) @alias) source: (_) @import (#set! name "default"))
 (import_statement (import_clause (namespace_import (identifier) @alias)) source: (_) @import)
-(import_statement (import_clause (named_imports (import_specifier name: (_) @name alias: (_)? @alias))) source: (_) @import)
-(export_statement (export_clause (export_specifier name: (_) @name alias: (_)? @alias)) source: (_) @import (#set! export))
+(import_statement (import_clause (named_imports (import_specifier name: _ @name alias: _? @alias))) source: (_) @import)
+(export_statement (export_clause (export_specifier name: _ @name alias: _? @alias)) source: (_) @import (#set! export))
 (export_statement (namespace_export (identifier) @alias) source: (_) @import (#set! export))
 (export_statement "*" source: (_) @import (#set! export) (#set! all))
 (call_expression function: [(identifier) (import)] @_loader arguments: (arguments . (string) @import) (#any-of? @_loader "require" "import"))
 
-(export_statement !source (export_clause (export_specifier name: (_) @export alias: (_)? @alias)))
+(export_statement !source (export_clause (export_specifier name: (_) @export alias: _? @alias)))
 (export_statement declaration: (_ name: (_) @export))
 (export_statement declaration: (_ (variable_declarator name: (identifier) @export)))
 (export_statement declaration: (_ (variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @export))))
 (export_statement "default" declaration: (_ name: (_) @export) (#set! name "default"))
+(variable_declarator
+  name: (identifier) @export
+  value: (assignment_expression) @_assigned
+  (#match? @_assigned "^(exports *= *)?module[.]exports *=")
+  (#set! name "=")
+  (#set! only))
 (export_statement "default" @export value: (_) @value (#set! name "default"))
 
 (variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @bind @member) value: (_) @value)

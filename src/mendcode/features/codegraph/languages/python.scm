@@ -26,7 +26,8 @@
 (dictionary_splat_pattern (identifier) @bind)
 (assignment left: (identifier) @bind type: (_)? @type right: (_)? @value (#set! listed))
 (named_expression name: (identifier) @bind value: (_) @value)
-(pattern_list (identifier) @bind)
+(assignment left: (pattern_list (identifier) @bind) right: (_) @value (#set! paired))
+(pattern_list (identifier) @bind (#set! weak))
 (tuple_pattern (identifier) @bind)
 (list_pattern (identifier) @bind)
 (for_statement left: (identifier) @bind right: (_) @value (#set! each))
@@ -35,6 +36,7 @@
 (except_clause (as_pattern . (_) @type alias: (as_pattern_target (identifier) @bind)))
 (type_alias_statement left: (type (identifier) @bind) right: (_) @type (#set! listed "type")) @whole
 (assignment left: (attribute object: (identifier) @owner attribute: (_) @attach) type: (_)? @type right: (_)? @value)
+(assignment left: (pattern_list (attribute object: (identifier) @owner attribute: (_) @attach) @place) right: (_) @value (#set! paired))
 
 (return_statement (_) @return)
 (call function: [(identifier) (attribute)] @call)

@@ -18,7 +18,7 @@
 (export_statement "=" @export (_) @value (#set! name "="))
 
 (type_parameter name: (_) @generic constraint: (_)? @type)
-(type_alias_declaration name: (_) @bind value: (_) @type @body (#set! listed "type") (#set! weak))
+(type_alias_declaration name: (_) @bind value: (_) @type @body (#set! listed "type") (#set! fallback))
 (public_field_definition name: (_) @bind type: (_)? @type value: (_)? @value (#set! listed) (#set! empty))
 (property_signature name: (_) @bind type: (_) @type (#set! listed))
 (required_parameter pattern: (identifier) @bind type: (_)? @type)

@@ -90,7 +90,8 @@ class Definitions:
         if "onwards" in settings and parent.kind is NAMESPACE and parent.end == self.file.end:
             parent.end = node.start_byte  # one such namespace ends where the next begins
             parent = self.regions.reach(node.start_byte)
-        if parent.key.count(".") > _MAX_NESTING:
+        is_body = kind == "block" and parent.node.child_by_field_name("body") == node
+        if is_body or parent.key.count(".") > _MAX_NESTING:
             return
         scope = Scope(scope_kind, parent, node, self.file.end if "onwards" in settings else node.end_byte)
         self._enter(scope, node.start_byte)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from mendcode.features.codegraph.reading import facts as f
@@ -323,6 +323,8 @@ class Evaluator:
         if ready:
             return ready  # type: ignore[no-any-return]
         written = captures["value"][0] if "value" in captures else None
+        if written and "paired" in settings:
+            written = _partner((captures.get("place") or captures["bind"])[0], written, self._values)
         defined = self.defined.get(written.id) if written else None
         if defined and defined[0] != f.OBJECT:
             return defined
@@ -335,6 +337,13 @@ class Evaluator:
         if found and (method := settings.get("through")):
             found = (f.RESULT, (f.MEMBER, found, method))
         return _wrapped(f.ELEMENT, found) if "each" in settings else (f.MANY, found) if "many" in settings else found
+
+
+def _partner(target: Node, values: Node, shapes: Mapping[str, Shape]) -> Node | None:
+    """In `a, b = x, y`, the value at the target's position."""
+    targets = target.parent.named_children if target.parent else []
+    is_list = shapes.get(values.type) == ("foreign",) and values.named_child_count == len(targets)
+    return values.named_child(targets.index(target)) if is_list else None
 
 
 def _is_receiver(scope: Scope, name: str) -> bool:

@@ -46,7 +46,7 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
     definitions = Definitions(language, path, source, root)
     definitions.read(openings, marks)
     reading = _Reading(definitions)
-    matches["bind"].sort(key=lambda match: "weak" in match[1])
+    matches["bind"].sort(key=lambda match: "weak" in match[1] or "fallback" in match[1])
     for role, found in matches.items():
         handle: Callable[[Node, Captures, Settings], None] = getattr(reading, f"on_{role}")
         for captures, settings in found:
@@ -144,7 +144,9 @@ class _Reading:
         name = name.removeprefix(settings["without"] or "") if "without" in settings else name
         if "outer" in settings and home.parent:  # a parameter that also declares a field
             home = home.parent
-        if "weak" in settings and name in home.names:
+        if "weak" in settings and any(_is_same_place(each, node) for each in home.names.get(name, ())):
+            return
+        if "fallback" in settings and (name in home.names or node.parent == home.node):
             return
         home.names.setdefault(name, []).append(binding)
         is_listed = "listed" in settings and not home.is_local and home.kind is not LITERAL
@@ -185,10 +187,11 @@ class _Reading:
 
     def on_export(self, node: Node, captures: Captures, settings: Settings) -> None:
         scope = self._scope_at(node.start_byte)
+        while scope.parent and (scope.kind is not NAMESPACE or node.parent == scope.node):
+            scope = scope.parent
         name = settings.get("name") or self._text(captures.get("alias", [node])[0])
-        is_name = "value" not in captures
-        ready = self._evaluator.lookup(self._text(node), scope) if is_name else None
-        if scope.kind is not NAMESPACE:
+        ready = None if "value" in captures else (f.TOP, self._text(node))
+        if scope.kind is FILE:
             self.outline.add(f.EXPORTS, name, Binding(scope, captures, settings, ready))
 
     def on_base(self, node: Node, captures: Captures, _settings: Settings) -> None:
@@ -223,3 +226,7 @@ class _Reading:
             found = evaluator.callee(node, scope)
         if found:
             self._refer(f.CALLS, found[0], found[1], scope)
+
+
+def _is_same_place(binding: Binding, node: Node) -> bool:
+    return binding.captures.get("bind") == [node]

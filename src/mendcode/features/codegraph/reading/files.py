@@ -55,7 +55,7 @@ def read_data(path: str, data: bytes, known: bytes) -> Reading:
     try:
         facts = extract(language, path, source)
     except RecursionError:
-        return Reading(path, digest=digest, skipped="nested too deeply")
+        return Reading(path, digest=digest, skipped="too deeply nested")
     return Reading(path, "", digest, language.name, source.count(b"\n"), "", _packed(path, facts))
 
 

@@ -22,7 +22,9 @@ class Outline:
         self.returned: dict[Scope, list[Binding]] = {}
 
     def add(self, owner: str, name: str, binding: Binding) -> None:
-        self._members.setdefault((owner, name), []).append(binding)
+        earlier = [] if "only" in binding.settings else self._members.get((owner, name), [])
+        self._members[owner, name] = earlier
+        earlier.append(binding)
 
     def add_wildcard(self, owner: str, module: f.Expression) -> None:
         self._lists.setdefault(f.entry(owner, f.WILDCARDS), []).append(module)

@@ -3,7 +3,7 @@
 import marshal
 
 from mendcode.features.codegraph.index.resolver import ANYTHING, UNKNOWN, Resolver, Value
-from mendcode.features.codegraph.index.store import CERTAIN, DIRECT, GUESS, Edge, Store
+from mendcode.features.codegraph.index.store import CERTAIN, DIRECT, GUESS, Store
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.facts import Expression
 
@@ -28,8 +28,10 @@ def link(store: Store, resolver: Resolver, file: int) -> None:
     for other, entry in resolver.needs:
         if other != file:
             needs.setdefault(other, []).append(entry)
-    distinct = ((target, sorted(set(found))) for target, found in sites.items())
-    edges = [Edge(file, *target, len(found), marshal.dumps(found)) for target, found in distinct]
+    edges = []
+    for aim, found in sites.items():
+        distinct = sorted(set(found)) if len(found) > 1 else found
+        edges.append((file, *aim, len(distinct), marshal.dumps(distinct)))
     store.put_links(file, edges, needs)
 
 
@@ -43,6 +45,9 @@ def _called(resolver: Resolver, file: int, expression: Expression) -> list[Targe
         value = resolver.member(receiver, expression[2], file)
     else:
         value = resolver.evaluate(file, expression)
+    if len(value) == 1 and value[0][0] <= f.CLASS and value[0][0] != UNKNOWN:  # nearly always
+        is_direct = len(receiver) == 1 and receiver[0][0] in (f.SUPER, f.CLASS)
+        return [(*value[0][1:], DIRECT if is_direct else CERTAIN)] if value[0][0] >= f.FUNCTION else []
     things = resolver.callables(value)
     if things and things[0][0] == f.SUPER:
         return [(*each, CERTAIN) for each in resolver.ancestors(things[0][1], things[0][2])[:1]]

@@ -50,13 +50,14 @@ class Modules:
         self._named: dict[str, set[str]] = {}  # files and folders, by the start of their last name
         self._manifests: dict[str, Any] = {}
         self._packages: dict[str, dict[str, str]] = {}
+        self._found: dict[tuple[str, str, str], tuple[Module | None, set[str]]] = {}
         self.need: Callable[[str], None] = lambda _entry: None
         for path in self._files:
             self.note(path, 1)
 
     def note(self, path: str, change: int) -> set[str]:
         """A file came (1), went (-1) or was edited (0). Returns the needs that this affects."""
-        affected = set()
+        affected, self._found = set(), {}
         if is_manifest(path):
             self._manifests, self._packages = {}, {}
             affected.add(MANIFESTS)
@@ -70,8 +71,17 @@ class Modules:
 
     def find(self, specifier: str, importer: File) -> Module | None:
         assert importer.language
-        rule = {"python": self._python, "node": self._node, "go": self._go, "cargo": self._cargo}
-        return rule.get(importer.language.modules, self._included)(specifier, importer)
+        name = importer.language.modules
+        key = (name, specifier, importer.path if name == "cargo" else importer.path.rpartition("/")[0])
+        if key not in self._found:
+            rule = {"python": self._python, "node": self._node, "go": self._go, "cargo": self._cargo}
+            needs, need = set[str](), self.need
+            self.need = needs.add
+            self._found[key] = rule.get(name, self._included)(specifier, importer), needs
+            self.need = need
+        for each in self._found[key][1]:
+            self.need(each)
+        return self._found[key][0]
 
     def _file(self, stem: str, endings: Iterable[str] = ("",)) -> int:
         self.need(f"/{_stem(stem)}")
@@ -119,7 +129,7 @@ class Modules:
         return self._packages[manifest]
 
     def submodule(self, folder: str, name: str) -> Module | None:
-        path = _join(folder, name)
+        path = f"{folder}/{name}" if folder else name
         if file := self._package(path):
             return Module(file, path)
         if file := self._file(path, (".py", ".pyi")):
@@ -127,7 +137,7 @@ class Modules:
         return Module(0, path) if self._is_folder(path) else None
 
     def _package(self, folder: str) -> int:
-        return self._file(_join(folder, "__init__"), (".py", ".pyi"))
+        return self._file(f"{folder}/__init__".removeprefix("/"), (".py", ".pyi"))
 
     def _python(self, specifier: str, importer: File) -> Module | None:
         """Only dots, or a name without any."""

@@ -26,7 +26,7 @@ _MAX_THINGS = 8
 _MAX_DEPTH = 40
 _MAX_STEPS = 5000  # for one reference
 _MAX_ANCESTORS = 60
-_MAX_OUTLINES = 1500
+_MAX_OUTLINES = 600
 
 
 def _union(values: Iterable[Value]) -> Value:
@@ -38,7 +38,7 @@ class Resolver:
     def __init__(self, store: Store, modules: Modules) -> None:
         self._store, self._modules = store, modules
         self._outlines: dict[int, dict[str, Expression]] = {}
-        self._known: dict[tuple[Any, ...], tuple[Value, frozenset[Need]]] = {}
+        self._known: dict[tuple[Any, ...], tuple[Value, tuple[Need, ...]]] = {}
         self._open: dict[tuple[Any, ...], int] = {}  # being evaluated, each with its depth
         self._cycle = _MAX_DEPTH  # the depth of the outermost open question that an answer lacked
         self.steps = 0
@@ -68,7 +68,7 @@ class Resolver:
         """Remembers an answer with what it rests on, unless a cycle or a limit cut it short."""
         key = (answer.__name__, *question)
         if known := self._known.get(key):
-            self.needs |= known[1]
+            self.needs.update(known[1])
             return known[0]
         self.steps += 1
         depth = len(self._open)
@@ -80,7 +80,7 @@ class Resolver:
         value = answer(*question)
         del self._open[key]
         if self._cycle >= depth:
-            self._known[key] = value, frozenset(self.needs)
+            self._known[key] = value, tuple(self.needs)
         outer_needs |= self.needs
         self.needs, self._cycle = outer_needs, min(outer_cycle, self._cycle if self._cycle < depth else _MAX_DEPTH)
         return value
@@ -106,7 +106,7 @@ class Resolver:
             return ANYTHING
         operation = expression[0]
         if operation == f.TOP:
-            return self._once(self._top, file, expression[1])
+            return self._top(file, expression[1])
         if operation == f.MEMBER:
             return self.member(self.evaluate(file, expression[1]), expression[2], file)
         if operation <= f.OBJECT:
@@ -152,7 +152,10 @@ class Resolver:
         return () if language.globals else _PACKAGE
 
     def _at_top(self, file: int, owner: str, name: str) -> Value:
-        return self._entry(file, f.entry(owner, name)) or self._once(self._in_wildcards, file, owner, name)
+        if found := self._entry(file, f"{owner} {name}"):
+            return found
+        self.needs.add((file, wildcards := f"{owner} {f.WILDCARDS}"))
+        return self._once(self._in_wildcards, file, owner, name) if wildcards in self._outline(file) else ()
 
     def _in_wildcards(self, file: int, owner: str, name: str) -> Value:
         for value in reversed(self._once(self._wildcards, file, owner)):
@@ -201,6 +204,8 @@ class Resolver:
         return _union([tuple(things.values())])
 
     def _instance(self, value: Value) -> Value:
+        if len(value) == 1 and value[0][0] == f.CLASS:
+            return ((f.INSTANCE, value[0][1], value[0][2]),)
         things = [thing for each in _real(value) for thing in self.whole(each)]
         types = [each for each in things if each[0] in (f.CLASS, f.INTERFACE)] or things
         made = {f.CLASS: f.INSTANCE, f.INTERFACE: f.INSTANCE, f.FUNCTION: f.INSTANCE, PACKAGE: f.FOREIGN}
@@ -213,6 +218,8 @@ class Resolver:
 
     def callables(self, value: Value) -> Value:
         """Where a field or a type has a function's name, a call means the function."""
+        if len(value) == 1 and value[0][0] != f.MODULE:
+            return value
         things = tuple(thing for each in _real(value) for thing in self.whole(each))
         if len(things) > 1 and any(kind in (f.FUNCTION, f.CLASS) for kind, _, _ in things):
             return tuple(each for each in things if each[0] in (f.FUNCTION, f.CLASS, UNKNOWN))
@@ -236,7 +243,7 @@ class Resolver:
         kind, file, key = thing
         meaning = self.language(asker).members.get(name)
         if kind in _HAS_MEMBERS:
-            found = self._once(self._inherited, file, key, name, 0)
+            found = self._inherited(file, key, name, 0)
             if not found and meaning in ("same", "new"):
                 return (thing,) if meaning == "new" else ((YIELDER, 0, (thing,)),)
             return found
@@ -245,7 +252,7 @@ class Resolver:
         if kind == f.SPACE:
             return self._in_space(key, name, asker)
         if kind == f.SUPER:
-            return self._once(self._inherited, file, key, name, 1)
+            return self._inherited(file, key, name, 1)
         if kind == f.MANY:
             return ((YIELDER, 0, key if meaning == "element" else (thing,) if meaning == "same" else ANYTHING),)
         return _PACKAGE if kind == PACKAGE else ((YIELDER, 0, ANYTHING),) if kind == f.FOREIGN else ANYTHING
@@ -271,13 +278,16 @@ class Resolver:
         return ()
 
     def _own(self, file: int, key: str, name: str) -> Value:
-        language, entry = self.language(file), f.entry(key, name)
+        language, entry = self.language(file), f"{key} {name}"
         found = self._entry(file, entry)
         if not found and language.shares:
             found = self._published(file, entry)
         if language.extends and not any(kind == f.FUNCTION for kind, _, _ in found):
-            return _union([found, *self._added(file, key, name)])
+            return _union([found, self._once(self._all_added, file, key, name)])
         return found or (self._once(self._in_wildcards, file, key, name) if language.modules == "cargo" else ())
+
+    def _all_added(self, file: int, key: str, name: str) -> Value:
+        return _union(self._added(file, key, name))
 
     def _added(self, file: int, key: str, name: str) -> Iterable[Value]:
         """What the blocks that extend this type, in any file, give it under a name."""

@@ -162,7 +162,7 @@ class Store:
     def references(self, file: int) -> dict[tuple[str, Expression], list[Site]]:
         return next(map(marshal.loads, self.column("SELECT data FROM mentions WHERE file = ?", file)), {})
 
-    def put_links(self, file: int, edges: Iterable[Edge], needs: dict[int, list[str]]) -> None:
+    def put_links(self, file: int, edges: Iterable[tuple[Any, ...]], needs: dict[int, list[str]]) -> None:
         self.sql.execute("DELETE FROM edges WHERE file = ?1; DELETE FROM needs WHERE source = ?1", (file, file))
         self.sql.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", edges)
         rows = [(file, other, "\n".join(entries)) for other, entries in needs.items()]

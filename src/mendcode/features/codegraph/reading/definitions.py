@@ -53,7 +53,7 @@ class Opening(NamedTuple):
 
 class Definitions:
     def __init__(self, language: Language, path: str, source: bytes, root: Node) -> None:
-        self.language, self._source = language, source
+        self.language, self.source = language, source
         self.file = self.top = Scope(FILE, None, root, len(source) + 1)
         self.regions = Regions(self.file)
         self.evaluator = Evaluator(language, source, self.file)
@@ -169,8 +169,9 @@ class Definitions:
             first = whole
         stop = node if kind == "object" else _part(opening, "body", "body") or _part(opening, "value", "value")
         start = min(whole.start_byte, named.start_byte)
+        is_local = scope.parent and scope.parent.is_local  # so no other file can be left behind by a change
         listed = _part(opening, "parameters", "parameters")
-        given = [each for each in listed.named_children if not each.is_extra] if listed else []
+        given = [each for each in listed.named_children if not each.is_extra] if listed and not is_local else []
         parameters = [" ".join(self.evaluator.text(each).split()) for each in given]
         if scope in self.results:
             parameters.append("-> " + " ".join(self.evaluator.text(self.results[scope]).split()))
@@ -183,8 +184,8 @@ class Definitions:
 
     def _signature(self, start: int, end: int, node: Node) -> str:
         """Without comments. It is never cut inside a word, where half a secret would escape masking."""
-        raw = self._source[start : min(end, start + 4 * _MAX_SIGNATURE)]
-        if b"\n" in raw or b"#" in raw or b"/*" in raw:
+        raw = self.source[start : min(end, start + 4 * _MAX_SIGNATURE)]
+        if b"#" in raw or b"/" in raw:
             for comment in reversed(_comments(node, start + len(raw))):
                 raw = raw[: max(comment.start_byte - start, 0)] + raw[max(comment.end_byte - start, 0) :]
         text = " ".join(raw.decode(errors="replace").split()).replace("( ", "(").replace(", )", ")").replace(" )", ")")

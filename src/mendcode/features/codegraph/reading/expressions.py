@@ -163,6 +163,18 @@ class Evaluator:
             return (f.FIRST, (f.MEMBER, self.value(owner, scope), text), inner_callee[0]), inner_callee[1]
         return (f.MEMBER, self.value(owner, scope), text) if owner else self.lookup(text, scope), name
 
+    def dotted_callee(self, names: tuple[str, ...], scope: Scope) -> Expression:
+        """The same for `a.b.c`."""
+        found = self.lookup(names[0], scope, is_called=len(names) == 1)
+        if len(names) == 1:
+            return found
+        for name in names[1:-1]:
+            found = self.member_of(found, name) if found else None
+        called = (f.MEMBER, found, names[-1])
+        if self._language.members.get(names[-1]) == "calls":
+            return (f.FIRST, called, self.dotted_callee(names[:-1], scope))
+        return called
+
     def instance(self, node: Node | None, scope: Scope, depth: int = 0) -> Expression:
         """A value of the type that the node names."""
         if node is None or depth > _MAX_DEPTH:
@@ -319,9 +331,9 @@ class Evaluator:
         return found if found is None or len(found) < 2 or len(marshal.dumps(found)) < _MAX_BYTES else None
 
     def binding(self, binding: Binding, depth: int = 0) -> Expression:
-        scope, captures, settings, ready = binding
-        if ready:
-            return ready  # type: ignore[no-any-return]
+        if binding.ready:
+            return binding.ready  # type: ignore[no-any-return]
+        scope, captures, settings = binding.scope, binding.captures, binding.settings
         written = captures["value"][0] if "value" in captures else None
         if written and "paired" in settings:
             written = _partner((captures.get("place") or captures["bind"])[0], written, self._values)

@@ -6,7 +6,7 @@ import functools
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tree_sitter import QueryCursor
 
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 # A pattern's role is the first of these captures that it has. They are handled in this order, since each needs the
 # names that the ones before it bind.
 ROLES = ("mark", "prefix", "import", "generic", "bind", "assign", "attach", "export", "base", "return", "call")
+_DOTTED = re.compile(rb"[A-Za-z_]\w*(?:\.\w+)*")
+_MOST_DOTTED_BYTES = 100
+_PLAIN_IN_ROUTINES = {"listed", "each", "through", "empty", "hoisted", "paired"}  # settings
 _CAPTURE = re.compile(r"@([\w.]+)")
 _COMMENT = re.compile(r'(?m)("(?:\\.|[^"\\])*")|;.*$')
 
@@ -55,6 +58,8 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
             reading.outline.adopt_owned()
     entries, published = reading.outline.finish()
     symbols = reading.outline.symbols()
+    for scope in definitions.scopes:  # they refer to themselves, and freeing them now is quicker than collecting them
+        scope.names, scope.generics = {}, None
     return f.Facts(symbols, entries, published, reading.references, words_of(source, symbols, definitions.spans))
 
 
@@ -77,22 +82,27 @@ class _Reading:
         self._definitions, self._language = definitions, definitions.language
         self._evaluator, self._scope_at = definitions.evaluator, definitions.regions.at
         self._text = definitions.evaluator.text
+        self._source = definitions.source
+        self._calls: dict[tuple[Scope, tuple[str, ...]], list[f.Site]] = {}
         self._prefixes: dict[int, str] = {}
         self._variables: list[tuple[int, int, str]] = []  # at the top of the file, so in order
         self.outline = Outline(definitions)
         self.references: dict[tuple[str, f.Expression], list[f.Site]] = {}
 
+    def _sites(self, relation: str, target: f.Expression) -> list[f.Site]:
+        is_ours = target and target[0] not in (f.FOREIGN, f.NOTHING, f.MANY)
+        return self.references.setdefault((relation, target), []) if is_ours else []
+
     def _refer(self, relation: str, target: f.Expression, node: Node, scope: Scope) -> None:
-        if target and target[0] not in (f.FOREIGN, f.NOTHING, f.MANY):
-            caller = scope.caller
-            if not caller and (at := bisect_right(self._variables, (node.start_byte, 1 << 62))):
-                caller = self._variables[at - 1][2] if node.start_byte < self._variables[at - 1][1] else ""
-            self.references.setdefault((relation, target), []).append((node.start_point[0] + 1, caller))
+        caller = scope.caller
+        if not caller and (at := bisect_right(self._variables, (node.start_byte, 1 << 62))):
+            caller = self._variables[at - 1][2] if node.start_byte < self._variables[at - 1][1] else ""
+        self._sites(relation, target).append((node.start_point[0] + 1, caller))
 
     def on_prefix(self, node: Node, captures: Captures, _settings: Settings) -> None:
         self._prefixes[node.id] = self._text(captures["source"][0])
 
-    def _source(self, node: Node, scope: Scope) -> tuple[str, f.Expression]:
+    def _imported(self, node: Node, scope: Scope) -> tuple[str, f.Expression]:
         written, around = self._text(node), node.parent
         while around and self._prefixes:
             written = f"{self._prefixes[around.id]}::{written}" if around.id in self._prefixes else written
@@ -101,7 +111,7 @@ class _Reading:
 
     def on_import(self, node: Node, captures: Captures, settings: Settings) -> None:
         scope = self._scope_at(node.start_byte)
-        written, target = self._source(node, scope)
+        written, target = self._imported(node, scope)
         if "file" in settings:
             target = (f.MODULE, (settings["file"] or "") + written.strip("'\"<>"))
         named = captures.get("name")
@@ -134,7 +144,12 @@ class _Reading:
         scope.generics[self._text(node)] = Binding(scope, captures, settings)
 
     def on_bind(self, node: Node, captures: Captures, settings: Settings) -> None:
-        home = scope = self._scope_at(node.start_byte)
+        start, end = node.byte_range
+        home = scope = self._scope_at(start)
+        if scope.kind is ROUTINE and settings.keys() <= _PLAIN_IN_ROUTINES:
+            name = self._source[start:end].decode(errors="replace")
+            scope.names.setdefault(name, []).append(Binding(scope, captures, settings))
+            return
         value = captures["value"][0] if "value" in captures else None
         while "hoisted" in settings and home.kind is BLOCK and home.parent:
             home = home.parent
@@ -217,15 +232,24 @@ class _Reading:
             routine = routine.parent
         self.outline.returned.setdefault(routine, []).append(Binding(scope, {"value": [node]}, {}))
 
-    def on_call(self, node: Node, captures: Captures, settings: Settings) -> None:
-        scope, evaluator = self._scope_at(node.start_byte), self._evaluator
-        found: Any
+    def on_call(self, node: Node, captures: Captures, _settings: Settings) -> None:
+        start, end = node.byte_range
+        scope, evaluator = self._scope_at(start), self._evaluator
         if "receiver" in captures:
-            found = (f.MEMBER, evaluator.value(captures["receiver"][0], scope), self._text(node)), node
-        else:
-            found = evaluator.callee(node, scope)
-        if found:
+            target = (f.MEMBER, evaluator.value(captures["receiver"][0], scope), self._text(node))
+            self._refer(f.CALLS, target, node, scope)
+        elif scope.caller and end - start < _MOST_DOTTED_BYTES and (names := _dotted(self._source[start:end])):
+            # Most calls are of this form, and its text is quicker to take apart than its nodes.
+            if (sites := self._calls.get((scope, names))) is None:
+                sites = self._calls[scope, names] = self._sites(f.CALLS, evaluator.dotted_callee(names, scope))
+            sites.append((node.start_point[0] + 1, scope.caller))
+        elif found := evaluator.callee(node, scope):
             self._refer(f.CALLS, found[0], found[1], scope)
+
+
+@functools.lru_cache(4096)
+def _dotted(text: bytes) -> tuple[str, ...]:
+    return tuple(text.decode().split(".")) if _DOTTED.fullmatch(text) else ()
 
 
 def _is_same_place(binding: Binding, node: Node) -> bool:

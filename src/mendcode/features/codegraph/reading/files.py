@@ -1,5 +1,6 @@
 """Reading one file of a project. Several processes do this at once."""
 
+import functools
 import hashlib
 import marshal
 import os
@@ -59,10 +60,15 @@ def read_data(path: str, data: bytes, known: bytes) -> Reading:
     return Reading(path, "", digest, language.name, source.count(b"\n"), "", _packed(path, facts))
 
 
+@functools.lru_cache(1024)
+def _split_name(name: str) -> str:
+    return name if name.islower() else split(name.encode())  # the full-text index splits at underscores itself
+
+
 def _packed(path: str, facts: f.Facts) -> f.Packed:
     place = split(path.rpartition(".")[0].encode())
     words = [
-        (index, split(each.name.encode()), f"{place} {split(each.qualified.rpartition('.')[0].encode())}", text)
+        (index, _split_name(each.name), f"{place} {_split_name(each.qualified.rpartition('.')[0])}", text)
         for index, (each, text) in enumerate(zip(facts.symbols, facts.words, strict=True))
         if each.reach != f.LOCAL
     ]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -35,7 +36,8 @@ class Scope:
         self.found: dict[str, Any] = {}
 
 
-class Binding(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Binding:
     """Evaluated only if something needs it, which for most local variables is never."""
 
     scope: Scope

@@ -33,6 +33,13 @@ class TypeAhead(Generic[T]):
             self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._release)
             self._asker.add_done_callback(self._release)
 
+    def wait_for(self, task: asyncio.Task[Any]) -> None:
+        """It handles a page's key, and may open a dialog for what is typed next."""
+        held = self._stop()
+        self._asker = task
+        self.answered()
+        self._held = held
+
     def holds(self, given: T) -> bool:
         if self.is_holding:
             self._held.append(given)

@@ -1,10 +1,11 @@
 """The rows above the prompt: work in progress, searching, and notices."""
 
+from mendcode.api.ui.hints import hints, joined
 from mendcode.api.ui.rows import Row, Span, clip, hang, line, pad, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import Bar, Notice, Room
 from mendcode.api.ui.words import duration
 from mendcode.views.choices import listed
-from mendcode.views.parts import LEVELS, box, hints, joined
+from mendcode.views.parts import LEVELS, box
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MARGIN = Span(" ")

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Row, Span, cells, clip, hang, line, pad, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import Choice, Overlay, Room, SlashMenu
-from mendcode.views.parts import box, hints, window
+from mendcode.views.parts import box, window
 
 _NOTES_FROM = 50  # columns
 _LIST_ROWS = 14

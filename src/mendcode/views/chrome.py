@@ -1,9 +1,10 @@
 """The top bar, the footer and the sidebar."""
 
+from mendcode.api.ui.hints import joined
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, pad, spread, under, width_of
 from mendcode.api.ui.slots import Footer, Room, Sidebar, TopBar
 from mendcode.api.ui.words import MODES, ago, amount, percent
-from mendcode.views.parts import LEVELS, STATES, joined, window
+from mendcode.views.parts import LEVELS, STATES, window
 
 _MARGIN = Span(" ")
 _GIVES_WAY_FIRST = ("tier", "directory", "provider", "gauges", "branch", "notes", "model", "context")

@@ -1,9 +1,10 @@
 """The home screen, and whole pages."""
 
+from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Row, Span, cells, clip, hang, line, pad, paragraphs, spread, under
 from mendcode.api.ui.slots import Home, PageFrame, Room, Status
 from mendcode.api.ui.words import ago
-from mendcode.views.parts import LEVELS, STATES, hints
+from mendcode.views.parts import LEVELS, STATES
 
 _LOGO = (("█▀▄▀█ █▀▀ █▄ █ █▀▄ ", "█▀▀ █▀█ █▀▄ █▀▀"), ("█ ▀ █ ██▄ █ ▀█ █▄▀ ", "█▄▄ █▄█ █▄▀ ██▄"))
 _TIPS = (("/help", "commands and keys"), ("/model", "choose the model"), ("/sessions", "go on with earlier work"))

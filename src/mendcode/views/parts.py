@@ -1,29 +1,12 @@
 """Pieces that several views share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from mendcode.api.ui.rows import Row, Span, clip, line, pad, width_of
-from mendcode.api.ui.slots import Hints
+from mendcode.api.ui.rows import Row, Span, clip, pad, width_of
 
 INDENT = Span("  ", "gutter")
-DOT = Span(" · ", "muted")
 LEVELS = {"info": ("·", "muted"), "success": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 STATES = {"idle": Span("  "), "waiting": Span("? ", "yellow bold"), "running": Span("● ", "green")}
-
-
-def joined(parts: Iterable[Sequence[Span]]) -> Row:
-    row: list[Span] = []
-    for part in filter(None, parts):
-        row += [DOT, *part] if row else part
-    return tuple(row)
-
-
-def hints(pairs: Hints, width: int) -> Row:
-    """As many as fit. The last says how to leave, so it goes last."""
-    parts = [(line(key), line(f" {does}" if does else "", "muted")) for key, does in pairs]
-    while len(parts) > 1 and width_of(joined(parts)) > width:
-        del parts[-2]
-    return clip(joined(parts), width)
 
 
 def box(

@@ -1,10 +1,11 @@
 """The frame round the prompt, and the approval or question that takes its place."""
 
+from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import PromptFrame, Request, Room
 from mendcode.api.ui.words import MODES
 from mendcode.system.text import counted
-from mendcode.views.parts import box, hints, window
+from mendcode.views.parts import box, window
 
 _MARK = Span("❯ ", "accent")
 

@@ -6,11 +6,14 @@ Raise `UserError` to show a message.
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
 from mendcode.api.ui.slots import Level, View
 from mendcode.protocol.events import Event
+
+if TYPE_CHECKING:
+    from mendcode.api.client.page import LivePage
 
 Attachment = tuple[str, bytes]
 PROMPT_HISTORY = "prompt-history"  # the shelf of what was typed: each `kind` and `text`
@@ -172,6 +175,12 @@ class Screen(Protocol):
     async def ask(self, question: Input) -> str | None: ...
 
     async def show(self, page: Page | Report) -> None: ...
+
+    async def browse(self, page: "LivePage") -> None:
+        """Returns when the page is closed."""
+
+    def redraw(self) -> None:
+        """An open page has something new to draw."""
 
     async def copy(self, text: str, what: str) -> None:
         """Put text on the clipboard, and tell the user how that went."""

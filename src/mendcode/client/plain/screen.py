@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import contextlib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from mendcode import __version__
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
@@ -18,6 +19,9 @@ from mendcode.protocol.events import Event
 from mendcode.system.job_control import terminal_signals
 from mendcode.system.text import one_line, printable
 from mendcode.system.tty import Tty
+
+if TYPE_CHECKING:
+    from mendcode.api.client.page import LivePage
 
 _LISTED, _REPLAYED = 30, 10
 _BURST_SECONDS = 0.03
@@ -38,6 +42,7 @@ class PlainScreen:
         self._session: str | None = None
         self._asked: Event | None = None
         self._was_compacting = False
+        self._pages = 0  # while one is open, a request waits
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
 
     @property
@@ -124,7 +129,7 @@ class PlainScreen:
                     self.say(entry.data.text if isinstance(entry.data, Compaction) else searchable(entry).strip())
             elif not chat.id:
                 self.say("New session.")
-        if self._ahead.is_holding:  # those lines are no answer to a request
+        if self._ahead.is_holding or self._pages:  # those lines are no answer to a request
             return
         waiting = chat.state.requests[0] if chat.state.requests else None
         if waiting and waiting != self._asked:
@@ -137,6 +142,9 @@ class PlainScreen:
         is_echo = event["type"] == "user.message" and event["text"] == self._sent
         is_repeat = event["type"] == "context.compacting" and self._was_compacting
         self._was_compacting = bool(self._workbench.chat.state.compacting)
+        if event["type"] == "request.opened" and self._pages:
+            self.alert("Needs your answer")
+            self.say("The agent needs your answer; close this to see it.")
         if not (is_echo or is_repeat):
             self.say(narration.narrate(event))
         self.changed()
@@ -187,6 +195,17 @@ class PlainScreen:
         else:
             lines = [text_of(row) for row in page.draw(Room(200, 0, self._workbench.preferences.look))]
         self.say("\n".join([page.title, *(" ".join(line.split()) for line in lines if line.strip())]))
+
+    async def browse(self, page: "LivePage") -> None:
+        self._pages, self._asked = self._pages + 1, None
+        try:
+            await page.converse()
+        finally:
+            self._pages -= 1
+            self.changed()
+
+    def redraw(self) -> None:
+        pass
 
     async def find(self, text: str) -> None:
         if not (text := text or await self.ask(Input("Find what?")) or ""):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
-from mendcode.api.ui.rows import Row
+from mendcode.api.ui.rows import Action, Row
 from mendcode.api.ui.slots import FRAME_COLUMNS, Choice, Overlay, PageFrame, Room, Status
 from mendcode.client.tui import cutting
 from mendcode.client.tui.editor import Editor
-from mendcode.client.tui.inputs import Key
+from mendcode.client.tui.inputs import Key, Mouse
 from mendcode.client.workbench import Workbench
 
 T = TypeVar("T")
@@ -20,6 +20,7 @@ _NEWLINES = ("ctrl+j", "shift+enter", "alt+enter")
 
 class Dialog(Generic[T]):
     covers_all = False
+    is_live = False  # a feature's page, which stays in view under other dialogs
     editor: Editor | None = None
 
     def __init__(self, workbench: Workbench) -> None:
@@ -50,8 +51,14 @@ class Dialog(Generic[T]):
     def choose(self, index: int) -> None:
         """A choice was clicked."""
 
-    def scroll(self, count: int) -> bool:
+    def click(self, mouse: Mouse, action: Action | None, *, is_double: bool) -> None:
+        """Only if it `is_live`."""
+
+    def wheel(self, mouse: Mouse, count: int) -> bool:
         """Whether the wheel is this dialog's."""
+        return self.scroll(count)
+
+    def scroll(self, count: int) -> bool:
         return False
 
     def draw(self, room: Room) -> Sequence[Row]:

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mendcode.api.ui.rows import BLANK, Row, Span, pad, width_of
-from mendcode.api.ui.slots import FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
+from mendcode.api.ui.slots import CARET, FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
 from mendcode.client.tui import chrome, cutting
 from mendcode.client.tui.finder import Finder
 from mendcode.client.tui.transcript import Line
 
 if TYPE_CHECKING:
+    from mendcode.client.tui.dialogs import Dialog
     from mendcode.client.tui.screen import Screen
 
 _MARGIN = Span(" ")
@@ -46,6 +47,8 @@ class Layout:
     def draw(self, width: int, height: int) -> list[Row]:
         workbench, dialog = self._workbench, self._screen.dialog
         width, self.transcript_area, self.editor_area = max(width, 16), Area(), Area()
+        if dialog and (page := self._screen.page) and (dialog is page or not dialog.covers_all):
+            return self._keep(self._page(page, width, height))
         if dialog and dialog.covers_all:
             rows = _fitted(dialog.draw(self._room(width, height)), height)
             return self._keep([*_covered(rows[:-1], self._toasts(width, height // 2)), *rows[-1:]])
@@ -64,6 +67,18 @@ class Layout:
             above[y] = self._with_jump_button(above[y], width)
         above = self._float_over(above, len(bars), width)
         return self._keep([*top, *above, *panel, *footer][-height:])
+
+    def _page(self, page: Dialog[Any], width: int, height: int) -> list[Row]:
+        """A dialog makes the page shorter instead of hiding it, so that what it is about stays in view."""
+        is_covered = self._screen.dialog is not page
+        foot = self._panel(width, max(1, height - min(6, height // 4))) if is_covered else []
+        bar = chrome.bar(self._workbench, is_asking=False)
+        bars = self._view("bar", bar, width, height - len(foot) - 1) if bar and bar.kind == "waiting" else []
+        own = height - len(foot) - len(bars) + is_covered
+        *rows, hints = _fitted(page.draw(self._room(width, own)), max(1, own))
+        if is_covered:  # a click there would act on the dialog
+            rows = [tuple([span._replace(action=None) for span in row if span != CARET]) for row in rows]
+        return [*_covered(rows, self._toasts(width, len(rows) // 2)), *bars, *(foot if is_covered else [hints])]
 
     def _keep(self, rows: list[Row]) -> list[Row]:
         self.rows = rows

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _WHEEL_LINES = 3
 _DOUBLE_SECONDS = 0.4
+_DONE_FOR_PAGES = ("key", "copy", "open")
 
 
 class Pointer:
@@ -55,9 +56,9 @@ class Pointer:
 
     def _wheel(self, mouse: Mouse, count: int) -> None:
         screen = self._screen
-        holder = screen.dialog or screen.request
-        if self._layout.transcript_area.holds(self._layout.transcript_area.x, mouse.y) or not (
-            holder and holder.scroll(count)
+        area, dialog, request = self._layout.transcript_area, screen.dialog, screen.request
+        if area.holds(area.x, mouse.y) or not (
+            dialog.wheel(mouse, count) if dialog else request and request.scroll(count)
         ):
             screen.transcript.scroll(count)
 
@@ -72,7 +73,10 @@ class Pointer:
         span = cutting.span_at(rows[mouse.y], mouse.x) if 0 <= mouse.y < len(rows) else None
         is_double = mouse[1:] == self._clicked[1] and time.monotonic() - self._clicked[0] < _DOUBLE_SECONDS
         self._clicked = time.monotonic(), (mouse.x, mouse.y)
-        if span and span.action:
+        action = span.action if span else None
+        if (dialog := screen.dialog) and dialog.is_live and not (action and action[0] in _DONE_FOR_PAGES):
+            dialog.click(mouse, action, is_double=is_double)
+        elif span and span.action:
             self._act(span.action)
         elif is_double and self._start and (y := mouse.y - layout.transcript_area.y) < len(screen.transcript.lines):
             self.selection = Selection.of_word(screen.transcript.lines[y], self._start[1])

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from mendcode.api.client import dialogs
 from mendcode.api.ui.rows import Row
@@ -29,9 +29,13 @@ from mendcode.system.errors import UserError, explain
 from mendcode.system.text import one_line
 from mendcode.system.tty import Tty
 
+if TYPE_CHECKING:
+    from mendcode.api.client.page import LivePage
+
 T = TypeVar("T")
 _STREAMED = ("text.delta", "reasoning.delta", "tool.output", "context.compacting")
 _SCROLLING = ("pageUp", "pageDown", "lineUp", "lineDown", "top", "latest", "expandAll", "redraw", "suspend")
+_ON_PAGES = ("redraw", "suspend")
 
 
 class Window(Protocol):
@@ -74,6 +78,11 @@ class Screen:
     def dialog(self) -> Dialog[Any] | None:
         self._dialogs = [dialog for dialog in self._dialogs if not dialog.result.done()]
         return self._dialogs[-1] if self._dialogs else None
+
+    @property
+    def page(self) -> Dialog[Any] | None:
+        """The topmost interactive page, even if a dialog is open on it."""
+        return next((each for each in reversed(self._dialogs) if each.is_live and not each.result.done()), None)
 
     @property
     def request(self) -> RequestPanel | None:
@@ -121,7 +130,7 @@ class Screen:
                 self._last_key = time.monotonic()
         except (UserError, OSError) as error:
             self.notify(explain(error) if isinstance(error, OSError) else str(error), "error")
-        if had_dialog and not self.dialog:
+        if had_dialog and had_dialog.result.done():
             self._ahead.answered()
         self.composer.completion.update()
         if not self._is_warm and self.composer.editor.text[:1] not in ("", "/"):
@@ -133,7 +142,7 @@ class Screen:
         stroke = f"{chord} {key.name}" if chord else key.name
         action = keymap.actions.get(stroke)
         if dialog := self.dialog:
-            if isinstance(dialog, Finder) and action in _SCROLLING:
+            if action and action in (_SCROLLING if isinstance(dialog, Finder) else _ON_PAGES * dialog.is_live):
                 actions.perform(self, action)
             else:
                 dialog.key(key)
@@ -195,6 +204,18 @@ class Screen:
 
     async def show(self, page: dialogs.Page | dialogs.Report) -> None:
         await self._open(PageDialog(self.workbench, page))
+
+    async def browse(self, page: "LivePage") -> None:
+        from mendcode.client.tui.live_page import LiveDialog
+
+        dialog = LiveDialog(self.workbench, page, self._ahead.wait_for)
+        try:
+            await self._open(dialog)
+        finally:
+            dialog.finish(None)
+
+    def redraw(self) -> None:
+        self.changed()
 
     async def find(self, text: str) -> None:
         await self._open(Finder(self.workbench, self.transcript, text))

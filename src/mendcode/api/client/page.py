@@ -1,0 +1,54 @@
+"""A page that fills the screen and takes the keys and the mouse. A feature subclasses it, for `Screen.browse`."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mendcode.api.ui.rows import Action, Row
+from mendcode.api.ui.slots import Room
+
+
+class Click(NamedTuple):
+    x: int
+    y: int
+    action: Action | None = None  # of the span there. The screen itself does `key`, `copy` and `open`
+    is_double: bool = False
+
+
+class LivePage:
+    """Inputs come in order: the next key waits until a handler returns, opens a dialog, or has taken a second.
+
+    The page is drawn again after each. A handler may await the screen's dialogs, which open on top, and raise
+    `UserError` to show a message. An approval or a question waits until the page closes, and a bar says so.
+    """
+
+    def __init__(self) -> None:
+        self.closed = asyncio.Event()
+
+    def close(self) -> None:
+        self.closed.set()
+
+    def draw(self, room: Room) -> Sequence[Row]:
+        """Called for every frame, so make only the rows in view. The last is for hints: a dialog covers it."""
+        raise NotImplementedError
+
+    async def key(self, name: str) -> None:
+        """A name such as `enter` or `ctrl+d`, or the character typed. Ctrl+C never arrives: it closes the page."""
+        if name in ("escape", "q"):
+            self.close()
+
+    async def paste(self, text: str) -> None:
+        pass
+
+    async def click(self, click: Click) -> None:
+        pass
+
+    def wheel(self, x: int, y: int, lines: int) -> None:
+        """Downwards if `lines` is positive."""
+
+    async def follow(self) -> None:
+        """Runs from when the page opens, and is cancelled when it closes. Call `Screen.redraw` after a change."""
+
+    async def converse(self) -> None:
+        """All that the plain screen calls: the same job through `pick`, `ask`, `show` and `notify`."""
+        raise NotImplementedError

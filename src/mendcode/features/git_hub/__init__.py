@@ -1,0 +1,1 @@
+"""The Git page: review changes, commit them and manage worktrees."""

@@ -188,6 +188,11 @@ class Scope:
         self.log.append({"type": "usage.added", **used})
         return completion
 
+    async def call(self, method: str, /, **params: Any) -> Any:
+        feature, found = self._services.loader.find("methods", method, self.workspace.features)
+        scope = self._session.scope(feature).within(self.workspace, None)
+        return await found.handler(scope, {"session": self.session, **params})
+
     def progress(self, text: str) -> None:
         self.log.broadcast({"type": "tool.output", "call": _current_call(), "text": text})
 

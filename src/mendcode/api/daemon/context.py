@@ -232,6 +232,9 @@ class Context(Place, Protocol):
         Its usage is logged for you. The text is empty when the model refused or did not finish.
         """
 
+    async def call(self, method: str, /, **params: Any) -> Any:
+        """Another feature's method on this session, as its contract describes. Raises `UserError` if that is off."""
+
     def progress(self, text: str) -> None:
         """Show live output of the running tool call."""
 

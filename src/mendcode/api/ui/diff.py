@@ -40,7 +40,7 @@ _SIDES = {
 }
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     kind: str  # a sign, or file, hunk or note
     text: str = ""
     number: int | None = None
@@ -58,7 +58,7 @@ def counts(unified: str) -> tuple[int, int]:
     return kinds["+"], kinds["-"]
 
 
-def _read(unified: str) -> Iterator[_Line]:
+def _read(unified: str) -> Iterator[Line]:
     """A line of content may look like a header, so a hunk lasts for as many lines as it says."""
     at = old = new = old_left = new_left = 0
     is_lost = is_fragment = False  # after a clip the counts no longer hold, and the first line has no start
@@ -66,7 +66,7 @@ def _read(unified: str) -> Iterator[_Line]:
         is_inside = old_left > 0 or new_left > 0
         file = None if is_inside or is_fragment else _FILE.match(unified, at)
         if file and (not is_lost or _AFTER_FILE.match(unified, file.end())):
-            yield _Line("file", (file[1] if file[2] == "/dev/null" else file[2]).removesuffix("\r"))
+            yield Line("file", (file[1] if file[2] == "/dev/null" else file[2]).removesuffix("\r"))
             at, is_lost = file.end(), False
             continue
         end = unified.find("\n", at)
@@ -74,19 +74,19 @@ def _read(unified: str) -> Iterator[_Line]:
         at, sign = at + len(text) + 1, text[:1] or " "
         if is_fragment:
             is_fragment = False
-            yield _Line("note", f"…{text}")
+            yield Line("note", f"…{text}")
         elif sign in _SIDES and (is_inside or text):
-            yield _Line(sign, text[1:], (old if sign == "-" else new) if is_inside else None)
+            yield Line(sign, text[1:], (old if sign == "-" else new) if is_inside else None)
             old, old_left = old + (sign != "+"), old_left - (sign != "+")
             new, new_left = new + (sign != "-"), new_left - (sign != "-")
         elif hunk := _HUNK.match(text):
             old, old_left, new, new_left = map(int, hunk.groups("1"))
             is_lost = False
-            yield _Line("hunk")
+            yield Line("hunk")
         elif text:
             if _CLIPPED.fullmatch(text):
                 old_left, new_left, is_lost, is_fragment = 0, 0, True, True
-            yield _Line("note", text.removeprefix("\\ "))
+            yield Line("note", text.removeprefix("\\ "))
 
 
 def _rows(unified: str, width: int, limit: int | None) -> Iterator[Row]:
@@ -115,7 +115,8 @@ def _rows(unified: str, width: int, limit: int | None) -> Iterator[Row]:
             previous = line.kind
 
 
-def _hunk(lines: Sequence[_Line], language: str, budget: int, width: int, digits: int) -> Iterator[Row]:
+def styled(lines: Sequence[Line], language: str, budget: int = _MAX_HIGHLIGHTED) -> list[Row]:
+    """The text of each line of a hunk, highlighted and with its changed words marked, but not wrapped."""
     shown = [_visible(line.text.removesuffix("\r").replace("\t", "    ")) for line in lines]
     for old, new in islice(_pairs(lines), _MAX_COMPARED):
         if shown[old][0] == shown[new][0]:  # only tabs or the line end changed, so spell them out
@@ -123,20 +124,28 @@ def _hunk(lines: Sequence[_Line], language: str, budget: int, width: int, digits
         for at, changes in zip((old, new), _changes(shown[old][0], shown[new][0]), strict=True):
             shown[at][1][:0] = [(start, end, _SIDES[lines[at].kind].emphasis) for start, end in changes]
     coloured = _highlighted(lines, [text for text, _ in shown], language, budget)
-    margin = digits + (3 if digits else 1)
-    for at, (line, (text, ranges)) in enumerate(zip(lines, shown, strict=True)):
-        background, colour, _ = _SIDES.get(line.kind, _SIDES[" "])
-        spans = _overlay(
-            coloured.get(at) or (Span(text, "muted italic" if line.kind == "note" else "codeText"),), ranges
-        )
-        for index, row in enumerate(fold(spans, width - margin)):
-            number = "" if index or line.number is None else line.number
-            sign = line.kind if line.kind in _SIDES else " "
-            gutter = Span(f"{number:>{digits}} {sign} " if digits else sign, f"gutter {colour}")
-            yield pad(under(background, (gutter, *row)), width, background) if background else (gutter, *row)
+    return [
+        _overlay(coloured.get(at) or (Span(text, "muted italic" if line.kind == "note" else "codeText"),), ranges)
+        for at, (line, (text, ranges)) in enumerate(zip(lines, shown, strict=True))
+    ]
 
 
-def _highlighted(lines: Sequence[_Line], texts: list[str], language: str, budget: int) -> dict[int, Row]:
+def line_rows(line: Line, spans: Row, width: int, digits: int) -> Iterator[Row]:
+    """One `styled` line behind its number and sign. With no `digits`, behind its sign alone."""
+    background, colour, _ = _SIDES.get(line.kind, _SIDES[" "])
+    for index, row in enumerate(fold(spans, width - digits - (3 if digits else 1))):
+        number = "" if index or line.number is None else line.number
+        sign = line.kind if line.kind in _SIDES else " "
+        gutter = Span(f"{number:>{digits}} {sign} " if digits else sign, f"gutter {colour}")
+        yield pad(under(background, (gutter, *row)), width, background) if background else (gutter, *row)
+
+
+def _hunk(lines: Sequence[Line], language: str, budget: int, width: int, digits: int) -> Iterator[Row]:
+    for line, spans in zip(lines, styled(lines, language, budget), strict=True):
+        yield from line_rows(line, spans, width, digits)
+
+
+def _highlighted(lines: Sequence[Line], texts: list[str], language: str, budget: int) -> dict[int, Row]:
     """Each side is lexed as the code that it is, so that strings and comments of several lines come out right."""
     affordable = lines[: bisect(list(accumulate(map(len, texts))), budget)]
     rows: dict[int, Row] = {}
@@ -146,7 +155,7 @@ def _highlighted(lines: Sequence[_Line], texts: list[str], language: str, budget
     return rows
 
 
-def _pairs(lines: Sequence[_Line]) -> Iterator[tuple[int, int]]:
+def _pairs(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
     """Each removed line with the added line in the same place of the run that replaces it."""
     for _, run in groupby(range(len(lines)), lambda at: lines[at].kind == " "):
         places = list(run)

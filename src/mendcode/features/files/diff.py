@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mendcode.features.files.line_matcher import LineMatcher
+from mendcode.system.line_matcher import LineMatcher
 from mendcode.system.text import clip
 
 _CONTEXT = 3

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from mendcode.features.files.line_matcher import LineMatcher
+from mendcode.system.line_matcher import LineMatcher
 
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛", "'")

@@ -1,4 +1,4 @@
-"""The parameters and the result of `undo.preview` and `undo.apply`."""
+"""The parameters and results of `undo.preview`, `undo.apply` and `undo.originals`."""
 
 from typing import Literal, NotRequired
 
@@ -41,3 +41,23 @@ class Outcome(TypedDict):
     conflicts: list[Left]
     notCaptured: list[Left]
     notes: list[str]
+
+
+class OriginalsRequest(Caller):
+    session: str
+    lastTurn: NotRequired[bool]  # only the newest turn that changed a file
+    contents: NotRequired[list[str]]  # the paths whose content is wanted
+
+
+class Original(TypedDict):
+    path: str  # absolute, as `system.git.spelled` writes it
+    kind: str  # absent, file, link, or why it was not captured
+    mode: int
+    id: str  # the one that git would give the content
+    reason: NotRequired[str]  # why the content is unknown
+    content: NotRequired[str]  # base64
+
+
+class Originals(TypedDict):
+    message: str  # with `lastTurn`, that turn's
+    files: list[Original]

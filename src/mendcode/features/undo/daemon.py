@@ -10,7 +10,7 @@ import anyio
 import anyio.to_thread
 
 from mendcode.api.daemon import Context, Effects, Method, Registry, hooks
-from mendcode.features.undo.contract import Request
+from mendcode.features.undo.contract import OriginalsRequest, Request
 
 if TYPE_CHECKING:
     from mendcode.features.undo.recording import Recording
@@ -105,6 +105,12 @@ async def _apply(context: Context, request: Request) -> Any:
     return await handle(context, request, applies=True)
 
 
+async def _originals(context: Context, request: OriginalsRequest) -> Any:
+    from mendcode.features.undo.originals import originals
+
+    return await originals(context, request)
+
+
 def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_TURN, _before_turn)
     registry.hook(hooks.AROUND_CHANGE, _around_change)
@@ -113,3 +119,4 @@ def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_COMPACT, _before_compact, order=10)
     registry.method(Method("undo.preview", Request, _preview))
     registry.method(Method("undo.apply", Request, _apply, mutates=True))
+    registry.method(Method("undo.originals", OriginalsRequest, _originals))

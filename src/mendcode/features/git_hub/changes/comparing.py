@@ -1,0 +1,71 @@
+"""Two versions of a file's bytes as hunks, and the bytes with one hunk taken back."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from mendcode.features.git_hub.changes.shapes import Hunk
+from mendcode.system.line_matcher import LineMatcher
+
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+_HEADING = re.compile(r"[A-Za-z_$]|\s+(?:pub |async |static )*(?:def|fn|func|function|class|public|private) ")
+_HEADING_REACH, _HEADING_LENGTH = 300, 100
+_LONGEST_LINE = 2000  # characters that are shown
+_SNIFFED = 8000  # bytes, as git does
+
+_Step = tuple[str, int, int, int, int]
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:_SNIFFED]
+
+
+class Comparison:
+    """With `converts`, git stores LF for the file's CRLF, so those are no difference."""
+
+    def __init__(self, old: bytes, new: bytes, context: int, *, converts: bool) -> None:
+        self._old, self._new = (_LINES.findall(each.decode(errors="surrogateescape")) for each in (old, new))
+        self._restores_crlf = converts and new.count(b"\r\n") * 2 > new.count(b"\n")
+        self._shown = (
+            [each[:-2] + "\n" if each.endswith("\r\n") else each for each in self._new] if converts else self._new
+        )
+        self._groups: list[Sequence[_Step]] = [*LineMatcher(self._old, self._shown).get_grouped_opcodes(context)]
+
+    def counts(self) -> list[int]:
+        steps = [step for group in self._groups for step in group if step[0] != "equal"]
+        return [sum(step[4] - step[3] for step in steps), sum(step[2] - step[1] for step in steps)]
+
+    def hunks(self) -> list[Hunk]:
+        return [
+            Hunk(old=group[0][1] + 1, new=group[0][3] + 1, heading=self._heading(group), lines=[*self._lines(group)])
+            for group in self._groups
+        ]
+
+    def without(self, hunk: int) -> bytes:
+        """Every byte outside the hunk's changed lines stays as it is."""
+        lines = list(self._new)
+        for operation, old_start, old_end, new_start, new_end in reversed(self._groups[hunk]):
+            if operation != "equal":
+                old = self._old[old_start:old_end]
+                lines[new_start:new_end] = [each.replace("\n", "\r\n") for each in old] if self._restores_crlf else old
+        return "".join(lines).encode(errors="surrogateescape")
+
+    def _lines(self, group: Sequence[_Step]) -> Iterator[str]:
+        for operation, old_start, old_end, new_start, new_end in group:
+            removed = [("-", each) for each in self._old[old_start:old_end] if operation != "equal"]
+            sign = " " if operation == "equal" else "+"
+            for mark, text in [*removed, *((sign, each) for each in self._shown[new_start:new_end])]:
+                yield mark + _readable(text.removesuffix("\n"))
+                if not text.endswith("\n"):
+                    yield "\\"
+
+    def _heading(self, group: Sequence[_Step]) -> str:
+        first = next(step[3] for step in group if step[0] != "equal")
+        above = range(first - 1, max(-1, first - _HEADING_REACH), -1)
+        at = next((at for at in above if _HEADING.match(self._new[at][:_HEADING_LENGTH])), first)
+        return _readable(self._new[at][:_HEADING_LENGTH].strip()) if at < group[0][3] else ""
+
+
+def _readable(text: str) -> str:
+    if len(text) > _LONGEST_LINE:
+        text = f"{text[:_LONGEST_LINE]}… ({len(text) - _LONGEST_LINE:,} more characters)"
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -1,0 +1,74 @@
+"""The changed files, beside the diff, and how one is named."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mendcode.api.ui.rows import Row, Span, cells, spread, under, width_of
+from mendcode.features.git_hub.changes import order
+from mendcode.features.git_hub.changes.comments import Comment
+from mendcode.features.git_hub.changes.shapes import File
+
+MARKS = {
+    "modified": Span("M", "yellow"),
+    "added": Span("A", "green"),
+    "untracked": Span("?", "green"),
+    "deleted": Span("D", "red"),
+    "renamed": Span("R", "cyan"),
+    "conflicted": Span("!", "red bold"),
+}
+
+
+def counts(added: int, removed: int) -> list[Span]:
+    return [Span(f" +{added:,}", "green")] * bool(added) + [Span(f" −{removed:,}", "red")] * bool(removed)
+
+
+def size_of(file: File) -> list[Span]:
+    return [Span(" binary", "muted")] if file.get("isBinary") else counts(*file.get("counts", (0, 0)))
+
+
+def named(path: str, width: int, style: str = "") -> list[Span]:
+    """The folders give way from the left, so that the name stays."""
+    folder, slash, name = path.rpartition("/")
+    folder += slash
+    if cells(folder) > (room := width - cells(name)):
+        while folder and cells(folder) + 2 > room:
+            folder = folder.partition("/")[2]
+        folder = f"…/{folder}" if room >= 2 else ""
+    return [Span(folder, "muted"), Span(name, style)]
+
+
+class FileList:
+    def __init__(self) -> None:
+        self._items: list[File | str] = []  # a file, or the heading of its group
+        self._places: dict[str, int] = {}
+        self._top = 0
+        self._followed: tuple[str, int] | None = None
+
+    def show(self, files: Sequence[File], *, is_grouped: bool) -> None:
+        self._items, last = [], None
+        for file in files:
+            if is_grouped and (group := order.group_of(file["path"])) != last:
+                self._items.append(order.GROUPS[last := group])
+            self._items.append(file)
+        self._places = {each["path"]: at for at, each in enumerate(self._items) if not isinstance(each, str)}
+
+    def scroll(self, count: int) -> None:
+        self._top += count
+
+    def draw(self, selected: str, comments: Sequence[Comment], width: int, height: int) -> list[Row]:
+        if (selected, height) != self._followed:
+            self._followed, at = (selected, height), self._places.get(selected, 0)
+            self._top = max(min(self._top, at - 1), at + 2 - height)
+        self._top = max(0, min(self._top, len(self._items) - height))
+        commented = Counter(each.path for each in comments)
+        rows: list[Row] = []
+        for item in self._items[self._top : self._top + height]:
+            if isinstance(item, str):
+                rows.append((Span(f" {item}", "muted bold"),))
+                continue
+            path = item["path"]
+            right = [*[Span(f" ✎{commented[path]}", "accent")] * (path in commented), *size_of(item), Span(" ")]
+            name = named(path, width - width_of(right) - 4, "bold" * (path == selected))
+            row = spread([Span(" "), MARKS[item["state"]], Span(" "), *name], right, width)
+            rows.append(under("on:raised" * (path == selected), row, ("file", path)))
+        return rows

@@ -1,0 +1,179 @@
+"""The diff on the screen: its cursor, and the rows in view."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from mendcode.api.ui import diff
+from mendcode.api.ui.rows import BLANK, Row, Span, hang, line, pad, paragraphs, spread, under
+from mendcode.features.git_hub.changes.comments import Comment
+from mendcode.features.git_hub.changes.document import Document, Entry
+
+_CURSOR, _IN_HUNK, _OUTSIDE = Span("▶", "accent bold"), Span("▏", "accent"), Span(" ")
+_MIDDLE = Span("│", "border")
+_SPLIT_FROM = 150  # columns, unless the user has chosen
+_AHEAD = 2  # entries kept in view beyond the cursor
+
+
+class Pane:
+    def __init__(self) -> None:
+        self.document: Document | None = None
+        self.wants_split: bool | None = None
+        self.is_split = False
+        self.cursor = self._top = 0
+        self.height = 1
+        self._comments: Sequence[Comment] = ()
+        self._placed: dict[int | None, list[Comment]] = {}
+        self._shown: list[int | None] = []  # the entry in each row
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [] if not self.document else self.document.split if self.is_split else self.document.unified
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.cursor] if self.entries else Entry(0)
+
+    def show(self, document: Document | None) -> None:
+        """A newer diff of the same file keeps the place."""
+        before, at, offset = self.document, self.entry.line, self.cursor - self._top
+        is_same = before and document and before.file["path"] == document.file["path"]
+        self.document, self._comments, self._placed, self._shown = document, (), {}, []
+        if not (is_same and before and document):
+            self._top = self.cursor = 0
+            self.go_to_hunk(0)
+        elif at is not None and (same := document.line_of(before.comment_at(at))) is not None:
+            self.go_to_line(same)
+            self._top = max(0, self.cursor - offset)
+        else:
+            self.move(0)
+
+    def place(self, comments: Sequence[Comment]) -> None:
+        if self.document and comments != self._comments:
+            self._comments, self._placed = comments, {}
+            for each in comments:
+                self._placed.setdefault(self.document.line_of(each), []).append(each)
+
+    def comment(self, *, is_left: bool = False) -> Comment:
+        """The one at the cursor, or an empty one. On a hunk's heading, it is about the whole file."""
+        assert self.document
+        entry = self.entry
+        at = entry.old if is_left and entry.old is not None else entry.line
+        fresh = self.document.comment_at(at)
+        found = [each for each in self._placed.get(at, ()) if at is not None or not each.line]
+        return fresh._replace(text=found[0].text, id=found[0].id) if found else fresh
+
+    def placed(self, comment: Comment) -> Comment:
+        """With the number that its line has now."""
+        at = self.document.line_of(comment) if self.document and self.document.file["path"] == comment.path else None
+        return comment._replace(line=self.document.comment_at(at).line) if self.document and at is not None else comment
+
+    def move(self, count: int) -> None:
+        self.cursor = max(0, min(self.cursor + count, len(self.entries) - 1))
+
+    def scroll(self, count: int) -> None:
+        """The cursor keeps its place on the screen."""
+        self._top = max(0, min(self._top + count, len(self.entries) - self.height // 2))
+        self.move(count)
+
+    def go_to_line(self, at: int) -> None:
+        self.cursor = next(index for index, each in enumerate(self.entries) if at in (each.old, each.new))
+
+    def go_to_hunk(self, hunk: int) -> bool:
+        """To its first changed line. False if there is no such hunk."""
+        lines = self.document.lines if self.document else []
+        for index, each in enumerate(self.entries):
+            if each.hunk == hunk and each.line is not None and lines[each.line].kind != " ":
+                self.cursor = index
+                if index >= self._top + self.height * 2 // 3 and len(self.entries) > self.height:
+                    self._top = max(0, index - self.height // 3)
+                return True
+        return False
+
+    def click(self, y: int) -> bool:
+        index = self._shown[y] if 0 <= y < len(self._shown) else None
+        self.cursor = self.cursor if index is None else index
+        return index is not None
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        if not (document := self.document) or height <= 0:
+            return []
+        self._choose_layout(document, width)
+        head = [
+            row for note in document.diff["notes"] for row in hang(Span("  "), paragraphs(note, width - 3, "yellow"))
+        ]
+        head = [*head, *_comment_rows(self._placed.get(None, ()), width, with_lines=True)][: height // 2 + 1]
+        self.height = max(1, height - len(head))
+        self._bring_into_view(width)
+        rows, self._shown = head, [None] * len(head)
+        for index in range(self._top, len(self.entries)):
+            if len(rows) >= height:
+                break
+            own = self._rows(index, width)
+            rows, self._shown = rows + own, self._shown + [index] * len(own)
+        return rows[:height]
+
+    def extent(self) -> tuple[float, float] | None:
+        """The part that is in view, unless all is."""
+        last, count = max((each for each in self._shown if each is not None), default=0), len(self.entries)
+        return (self._top / count, (last + 1) / count) if count and (self._top or last + 1 < count) else None
+
+    def _choose_layout(self, document: Document, width: int) -> None:
+        wanted = width >= _SPLIT_FROM if self.wants_split is None else self.wants_split
+        is_split = wanted and bool(document.file["oldId"]) and document.file["state"] != "deleted"
+        if is_split != self.is_split:
+            entry, offset = self.entry, self.cursor - self._top
+            self.is_split = is_split
+            if entry.line is None:
+                self.cursor = self.entries.index(entry) if self.entries else 0
+            else:
+                self.go_to_line(entry.line)
+            self._top = max(0, self.cursor - offset)
+
+    def _bring_into_view(self, width: int) -> None:
+        self._top = min(self._top, max(0, self.cursor - _AHEAD))
+        index, room = min(self.cursor + _AHEAD, len(self.entries) - 1), self.height
+        while index >= self._top and (room := room - len(self._rows(index, width))) >= 0:
+            index -= 1
+        self._top = min(max(self._top, index + 1), self.cursor)
+
+    def _rows(self, index: int, width: int) -> list[Row]:
+        assert self.document
+        document, entry, inner = self.document, self.entries[index], width - 1
+        if entry.line is None:
+            place = Span(f" {entry.hunk + 1}/{len(document.diff['hunks'])} ", "muted")
+            heading = line(document.diff["hunks"][entry.hunk]["heading"], "muted italic")
+            rows = [
+                under("on:surface", spread([Span(f"{'⋯':>{document.digits}}   ", "muted"), heading], [place], inner))
+            ]
+        elif self.is_split:
+            left, right = (inner - 1) // 2, inner - 1 - (inner - 1) // 2
+            sides = zip_longest(self._side(entry.old, left, is_old=True), self._side(entry.new, right), fillvalue=BLANK)
+            rows = [(*pad(old, left), _MIDDLE, *new) for old, new in sides]
+        else:
+            rows = self._side(entry.line, inner)
+        rail = _IN_HUNK if entry.hunk == self.entry.hunk else _OUTSIDE
+        if index == self.cursor:
+            rows = [tuple([_lit(span) for span in pad(row, inner)]) for row in rows]
+        rows = [(_CURSOR if index == self.cursor and not at else rail, *row) for at, row in enumerate(rows)]
+        comments = [each for at in {entry.old, entry.new} - {None} for each in self._placed.get(at, ())]
+        return rows + [(rail, *row) for row in _comment_rows(comments, inner)]
+
+    def _side(self, at: int | None, width: int, *, is_old: bool = False) -> list[Row]:
+        assert self.document
+        if at is None:
+            return []
+        shown = self.document.lines[at]
+        if is_old and at in self.document.old_numbers:
+            shown = shown._replace(number=self.document.old_numbers[at])
+        return list(diff.line_rows(shown, self.document.spans(at), width, self.document.digits if width > 20 else 0))
+
+
+def _lit(span: Span) -> Span:
+    """The cursor's line keeps its colours; only its number stands out."""
+    return span._replace(style=f"{span.style} accent bold") if "gutter" in span.style else span
+
+
+def _comment_rows(comments: Sequence[Comment], width: int, *, with_lines: bool = False) -> list[Row]:
+    texts = [f"Line {each.line}: " * (with_lines and each.line > 0) + each.text for each in comments]
+    rows = [row for text in texts for row in hang(Span(" ✎ ", "accent"), paragraphs(text, width - 10))]
+    return [(Span("     "), *under("on:raised", pad(row, width - 6))) for row in rows]

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
+
 from mendcode.api.daemon import Place, UserError
 from mendcode.features.codegraph import wording
 from mendcode.features.codegraph.contract import Answer, Query
@@ -83,4 +85,10 @@ class Lookup:
         return self.project.folder(self._workspace.resolve(path)) if path else ""
 
     async def _uncommitted(self) -> list[str]:
-        raise UsageError("Give a name.")
+        from mendcode.system import git, git_status
+
+        root = self._workspace.project
+        if not git.is_repository(root):
+            raise UsageError("Give a symbol or a path: outside a git repository there are no uncommitted files.")
+        status = await anyio.to_thread.run_sync(git_status.status, root, self._workspace.environment)
+        return [each.path for each in status.entries]

@@ -125,7 +125,8 @@ def queries(daemon, files, chosen, samples):
     sampled = chosen.sample(symbols, min(samples, len(symbols)))
     bare, exact = [row["symbol"].rpartition(".")[2] for row in sampled], [f"{r['path']}:{r['line']}" for r in sampled]
     asked = {
-        "find": ("find", bare), "callers of one function": ("callers", exact), "callers of a bare name": ("callers", bare),
+        "find": ("find", bare), "callers of one function": ("callers", exact),
+        "callers of a bare name": ("callers", bare),
         "callees": ("callees", exact), "impact": ("impact", exact), "tests": ("tests", exact),
         "a file's API": ("api", paths), "search": ("search", SEARCHES * 2), "map": ("map", [""] * 40),
         "completion": ("complete", [name[:3] for name in bare]),
@@ -156,7 +157,8 @@ def library(folder, samples):
             f"The standard library: {status['files']:,} files, {status['lines']:,} lines, {status['symbols']:,} symbols"
         )
         print(
-            f"  cold {seconds:.1f} s (target {COLD_SECONDS}), {megabytes:.0f} MB (target {MEGABYTES}), {size:.0f} MB on disk"
+            f"  cold {seconds:.1f} s (target {COLD_SECONDS}), {megabytes:.0f} MB (target {MEGABYTES}), "
+            f"{size:.0f} MB on disk"
         )
         files = sources(project, chosen, samples)
         met = [seconds < COLD_SECONDS, megabytes < MEGABYTES]

@@ -11,6 +11,7 @@ from mendcode.features.codegraph.project import Project, mode_of, refusal
 from mendcode.features.codegraph.tools import TOOLS
 from mendcode.protocol import methods
 
+_LONGEST_PATH = 2000
 _FILE_AND_SYMBOL = re.compile(r"(.+?\.\w+)(?:::?|#)([^/\\]+)")
 
 
@@ -28,6 +29,7 @@ def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_TURN, _index_ahead)
     registry.hook(hooks.BEFORE_STEP, _orient, order=10)
     registry.hook(hooks.BEFORE_TOOL, _read_symbol)
+    registry.hook(hooks.AFTER_TOOL, _explain_symbol)
     registry.hook(hooks.AROUND_CHANGE, _around_change)
     registry.hook(hooks.AFTER_TOOL, _after_tool, order=900)  # after a formatter, which moves lines
 
@@ -70,12 +72,28 @@ async def _orient(context: Context, _step: int) -> hooks.StepDecision | None:
     return hooks.StepDecision(note=await project_map(context))
 
 
-async def _read_symbol(context: Context, call: hooks.ToolCall) -> hooks.ToolDecision | None:
-    if call.name != "read" or not (named := _FILE_AND_SYMBOL.fullmatch(call.arguments["path"])):
+async def _symbol_lines(context: Context, call: hooks.ToolCall) -> dict[str, Any] | None:
+    if call.name != "read" or not (named := _FILE_AND_SYMBOL.fullmatch(call.arguments["path"][:_LONGEST_PATH])):
         return None
     from mendcode.features.codegraph.one_symbol import as_lines
 
     return await as_lines(context, call, named[1], named[2])
+
+
+async def _read_symbol(context: Context, call: hooks.ToolCall) -> hooks.ToolDecision | None:
+    with contextlib.suppress(UserError, OSError):  # the read then fails, and `_explain_symbol` says why
+        if arguments := await _symbol_lines(context, call):
+            return hooks.ToolDecision(arguments=arguments)
+    return None
+
+
+async def _explain_symbol(context: Context, call: hooks.ToolCall, result: ToolResult) -> ToolResult | None:
+    try:
+        if result.is_error:
+            await _symbol_lines(context, call)
+    except (UserError, OSError) as error:
+        return ToolResult(str(error), is_error=True)
+    return None
 
 
 @contextlib.asynccontextmanager

@@ -13,7 +13,7 @@ from mendcode.features.codegraph import wording
 from mendcode.features.codegraph.contract import Answer, Query
 from mendcode.features.codegraph.project import Project, mode_of
 from mendcode.features.codegraph.wording import Row
-from mendcode.system.errors import UsageError
+from mendcode.system.errors import NotFoundError, UsageError
 
 MOST_ROWS = 100_000
 MOST_TOKENS = 50_000
@@ -32,6 +32,11 @@ class Lookup:
     async def answer(self, query: Query) -> Answer:
         question = query["question"]
         found = await self.project.ask(question, self._on_progress, **await self._arguments(query))
+        if "similar" in found:
+            text = wording.unknown(query["name"], self.shown(found["similar"]))
+            if question != "find":
+                raise NotFoundError(text)
+            return {"rows": [], "text": text}
         if question == "status":
             status = found["rows"][0] | {"indexing": mode_of(self._workspace)}
             return {"rows": [status], "text": wording.status(status)}

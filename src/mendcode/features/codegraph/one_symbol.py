@@ -1,6 +1,7 @@
 """`read` with a path such as `src/parser.py:Parser.parse`. It needs no index, so it never waits for one."""
 
 from pathlib import Path
+from typing import Any
 
 import anyio.to_thread
 
@@ -15,18 +16,16 @@ from mendcode.system.files import read_limited
 _COMMENTS = (b"//", b"/*", b"*", b"#", b"@", b"[")  # and attributes
 
 
-async def as_lines(context: Context, call: hooks.ToolCall, file: str, wanted: str) -> hooks.ToolDecision | None:
+async def as_lines(context: Context, call: hooks.ToolCall, file: str, wanted: str) -> dict[str, Any] | None:
+    """The arguments that read just that. Raises `UserError` if the file has no such symbol."""
     workspace = context.workspace
     path = workspace.resolve(file)
     if call.effects.reads[0].exists() or not language_of(file) or not path.is_file():
         return None
     if not path.is_relative_to(workspace.project) or not context.may_read(path):
-        return hooks.ToolDecision(arguments={"path": file})  # it is not looked into before the user is asked
-    try:
-        first, last = await anyio.to_thread.run_sync(_span, path, file, wanted)
-    except (UserError, OSError) as error:
-        return hooks.ToolDecision("deny", str(error))
-    return hooks.ToolDecision(arguments={"path": file, "offset": first, "limit": last - first + 1})
+        return {"path": file}  # it is not looked into before the user is asked
+    first, last = await anyio.to_thread.run_sync(_span, path, file, wanted)
+    return {"path": file, "offset": first, "limit": last - first + 1}
 
 
 def _span(path: Path, file: str, wanted: str) -> tuple[int, int]:
@@ -39,7 +38,7 @@ def _span(path: Path, file: str, wanted: str) -> tuple[int, int]:
     symbols = extract(language, path.name, source).symbols
     if not (found := within(symbols, wanted, file)):
         raise UserError(
-            f"{file} has no symbol {wanted[:200]}.{suggestion(wanted, [each.qualified for each in symbols])}"
+            f"{file} has no symbol {wanted[:200]}.{suggestion(wanted, [name for each in symbols for name in (each.name, each.qualified)])}"
         )
     if len({each.key for each in found}) > 1:
         listed = ", ".join(f"{each.qualified} at line {each.line}" for each in found[:10])

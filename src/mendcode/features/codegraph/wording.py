@@ -70,7 +70,8 @@ def _impact(rows: list[Row]) -> Iterator[str]:
     for depth, users in itertools.groupby(rows, lambda row: row["depth"]):
         yield "Directly:" if depth == 1 else f"{depth} steps away:"
         for row in users:
-            yield f"{_place(row)} {row['symbol']} {_VERBS[row['relation']]} {row['through']}{_doubt(row)}"
+            used = row["through"]["symbol"] or row["through"]["path"]
+            yield f"{_place(row)} {row['symbol']} {_VERBS[row['relation']]} {used}{_doubt(row)}"
 
 
 def _tests(rows: list[Row]) -> Iterator[str]:
@@ -106,6 +107,11 @@ def within_budget(rows: list[Row], tokens: int) -> list[Row]:
         if left < 0:
             return rows[:count]
     return rows
+
+
+def unknown(name: str, similar: list[Row]) -> str:
+    listed = " or ".join(f"{row['path']}:{row['symbol']}" for row in similar)
+    return f"The graph has no symbol or source file {name[:200]}." + f" Did you mean {listed}?" * bool(listed)
 
 
 def status(row: Row) -> str:

@@ -81,7 +81,7 @@ def is_test(symbol: Definition, is_in_tests: bool) -> bool:
 
 
 def _row(calls: Calls, step: Step) -> Row:
-    through = step.through.qualified if step.through.key else calls.symbols.place(step.through)["path"]
+    through = calls.symbols.place(step.through) | ({} if step.through.key else {"symbol": ""})
     facts = {"depth": step.depth, "relation": step.relation, "through": through, "certain": step.is_certain}
     return calls.symbols.place(step.symbol) | {"line": step.line} | facts
 

@@ -11,7 +11,7 @@ from mendcode.features.codegraph.index.refresh import Index, Progress
 from mendcode.features.codegraph.index.review import Review
 from mendcode.features.codegraph.index.search import search
 from mendcode.features.codegraph.index.store import Store
-from mendcode.features.codegraph.index.symbols import Definition, Symbols
+from mendcode.features.codegraph.index.symbols import Definition, Symbols, UnknownNameError
 from mendcode.features.codegraph.index.tree import Tree
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.system.errors import NotFoundError
@@ -36,7 +36,10 @@ class Questions:
         self.index.tree.most_files = most_files
         if question != "review":
             self.index.refresh(self._progress)
-        listing: Listing = getattr(self, f"_{question}")(**arguments)
+        try:
+            listing: Listing = getattr(self, f"_{question}")(**arguments)
+        except UnknownNameError as error:  # as rows, since the asker may not be allowed to see them
+            return {"similar": self._symbols.similar(str(error))}
         return listing._asdict()
 
     def _listing(self, symbols: list[Definition], limit: int, *notes: str) -> Listing:
@@ -61,7 +64,7 @@ class Questions:
             return self._listing(found if found[0].key else self._outside(found[0].file), limit)
         if found := self._containing(name, _MOST_PARTIAL):
             return self._listing(found, limit, f"Nothing is called exactly {name}; these names contain it.")
-        return Listing([], 0, (f"Nothing is called {name[:200]}.{self._symbols.hint(name)}",))
+        raise UnknownNameError(name)
 
     def _containing(self, part: str, most: int) -> list[Definition]:
         pattern = (

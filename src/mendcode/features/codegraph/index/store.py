@@ -14,7 +14,7 @@ import apsw
 
 from mendcode.features.codegraph.languages import Language, languages
 from mendcode.features.codegraph.reading.facts import Expression, Packed, Site
-from mendcode.system.encrypted import MissingKeyError, open_private
+from mendcode.system.encrypted import MissingKeyError, key_path, open_private, read_key
 
 FOLDER = "graph"
 SYMBOL_BITS = 20  # a symbol's id is its file's, followed by its position
@@ -91,6 +91,13 @@ def _open(data: Path, path: Path) -> apsw.Connection:
     return connection
 
 
+def _drop_damaged_key(path: Path) -> None:
+    try:
+        read_key(path, "")
+    except MissingKeyError:
+        path.unlink(missing_ok=True)
+
+
 class Store:
     def __init__(self, data: Path, project: Path) -> None:
         self.path, version = location(data, project), _version()
@@ -104,6 +111,7 @@ class Store:
                 self.sql.close()
         except MissingKeyError:
             is_outdated = True
+            _drop_damaged_key(key_path(data, FOLDER))
         if is_outdated:
             discard(self.path)
             self.sql = _open(data, self.path)

@@ -1,5 +1,6 @@
 """Finding the symbols that a name means, and describing them."""
 
+import difflib
 import posixpath
 import re
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from mendcode.features.codegraph.index.store import SYMBOL_BITS, File, Store
 from mendcode.features.codegraph.languages import language_of
 from mendcode.features.codegraph.names import SEPARATOR, qualified_by, within
 from mendcode.features.codegraph.reading.facts import LOCAL
-from mendcode.system.errors import NotFoundError, suggestion
+from mendcode.system.errors import UserError
 
 Row = dict[str, Any]
 TOP_LEVEL = "(top level)"
@@ -18,6 +19,10 @@ _TEST_PATH = re.compile(
     r"(?:^|[/._])(?i:tests?|__tests__|specs?|e2e)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|(?:[._-](?:tests?|spec|unittest)|[a-z](?:Tests?|Spec))\.\w+$"
 )
+
+
+class UnknownNameError(UserError):
+    """Its text is the name."""
 
 
 class Definition(NamedTuple):
@@ -101,22 +106,18 @@ class Symbols:
     def required(self, written: str, folder: str) -> list[Definition]:
         """One of each set of overloads."""
         if not (found := self.matching(written, folder)):
-            raise NotFoundError(f"The graph has no symbol or source file {written[:200]!r}.{self.hint(written)}")
+            raise UnknownNameError(written)
         best: dict[tuple[int, str], Definition] = {}
         for each in found:
             best[each.file, each.key] = max(best.get((each.file, each.key), each), each, key=_substance)
         return list(best.values())
 
-    def hint(self, written: str) -> str:
+    def similar(self, written: str) -> list[Row]:
+        """Symbols with the same last name, or else with one that is spelt nearly so."""
         name = SEPARATOR.split(written.strip())[-1][:100]
-        if others := self.where("name = ? LIMIT 3", name):
-            return (
-                " There is "
-                + ", ".join(f"{self.store.files[each.file].path}:{each.qualified}" for each in others)
-                + "."
-            )
         query = "SELECT DISTINCT name FROM symbols WHERE name BETWEEN ? AND ? LIMIT 300"
-        return suggestion(name, self.store.column(query, name[:3], name[:3] + "\U0010ffff"))
+        near = difflib.get_close_matches(name, self.store.column(query, name[:3], name[:3] + "\U0010ffff"), 1)
+        return [self.place(each) for each in self.where("name = ? LIMIT 3", near[0] if near else name)]
 
     def row(self, symbol: Definition) -> Row:
         return self.place(symbol) | {"kind": symbol.kind, "endLine": symbol.last, "signature": symbol.signature}

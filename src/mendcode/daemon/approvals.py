@@ -39,6 +39,7 @@ class Approval:
         # Each timer that the tool sets keeps this in its context until it is due, even once it is cancelled.
         self._session: Session = weakref.proxy(session)
         self.call, self._tool = call, tool
+        self.move: Callable[[], None] | None = None  # of the session, once the call is over
 
     def decide(self, effects: Effects) -> Decision:
         session = self._session

@@ -8,6 +8,7 @@ from pathlib import Path
 from mendcode.api.daemon import Effects
 from mendcode.daemon.feed import Feed
 from mendcode.store.shelves import Shelves
+from mendcode.system.paths import main_checkout
 
 KINDS = ("allow", "ask", "deny")
 RULE = re.compile(r"[\w-]+(\(.+\))?")
@@ -48,7 +49,7 @@ class SavedRules:
     """A project's rules that are kept by the daemon: no repository can bring them, and /privacy encrypts them."""
 
     def __init__(self, shelves: Shelves, project: Path) -> None:
-        self._shelves, self._where = shelves, (str(project), _SHELF)
+        self._shelves, self._where = shelves, (str(main_checkout(project)), _SHELF)
 
     def listed(self) -> list[dict[str, str]]:
         """Each `id`, `kind` and `rule`, oldest first."""

@@ -11,6 +11,7 @@ from mendcode.protocol.events import Block, Event
 from mendcode.store.vault import Holder, Vault
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.key_shapes import find_keys
+from mendcode.system.paths import main_checkout
 from mendcode.system.secrets import MASK, Mask, Secrets, is_maskable, looks_random, marker, markers_in
 
 MAX_VALUE_BYTES = 32 << 10
@@ -55,7 +56,7 @@ def problem_with(name: str, value: str) -> str | None:
 class Hidden:
     def __init__(self, vault: Vault, secrets: Secrets, project: Path | None, session: str | None) -> None:
         self._vault, self._secrets = vault, secrets
-        self.project, self._session = project, session
+        self.project, self._session = project and main_checkout(project), session
         self._built_from: tuple[object, object] = (None, None)
 
     def holders(self) -> list[Holder]:
@@ -104,7 +105,7 @@ class Hidden:
         self._built_from = contents, self._secrets.markers
 
     def move(self, project: Path) -> None:
-        if project != self.project:
+        if (project := main_checkout(project)) != self.project:
             self.project, self._built_from = project, (None, None)
 
     def capture(self, text: str) -> tuple[str, list[str]]:

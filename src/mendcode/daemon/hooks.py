@@ -62,6 +62,11 @@ class Hooks:
             with self._skipping_failure(feature, hooks.BEFORE_TURN):
                 handler(scope)
 
+    def before_move(self) -> None:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_MOVE):
+            with self._skipping_failure(feature, hooks.BEFORE_MOVE):
+                handler(scope)
+
     @asynccontextmanager
     async def around_change(self, effects: Effects | None) -> AsyncIterator[None]:
         async def leave(feature: str, entered: AbstractAsyncContextManager[None]) -> None:

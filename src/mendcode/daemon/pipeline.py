@@ -114,6 +114,7 @@ class Pipeline:
         session = self._session
         event: Event = {"type": "tool.finished", "call": call["id"], "name": call["name"]}
         blobs: list[bytes] = []
+        approval = None
         try:
             if isinstance(ready, Exception):
                 raise ready
@@ -145,6 +146,8 @@ class Pipeline:
         event |= {"error": True} if result.is_error else {}
         event |= {"details": dict(result.details)} if result.details else {}
         session.feed.append(event, blobs)
+        if approval and approval.move:  # only now, so that the hooks around a call see one place throughout
+            approval.move()
         await anyio.lowlevel.checkpoint_if_cancelled()  # a tool may answer an interrupt with its partial result
 
     async def _run(self, ready: _Ready, call: ToolCall) -> ToolResult:

@@ -12,6 +12,7 @@ from mendcode.api.daemon import Effects, UserError, Workspace
 from mendcode.daemon.commands.words import program_name, subcommand_starts, word_runs
 from mendcode.system import addresses
 from mendcode.system.globs import Glob
+from mendcode.system.paths import main_checkout
 from mendcode.system.secret_files import is_secret_name
 
 _BY_HOST = ("domain:", "private:")
@@ -194,4 +195,6 @@ def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
             base = workspace.project / start
         resolved = (base, Glob("./" + "/".join(names[fixed:])))
         globs = [resolved] if is_absolute else [*globs, resolved]
+        if not is_absolute and (main := main_checkout(workspace.project)) != workspace.project:
+            globs.append((main, Glob(pattern)))  # what was forbidden there stays so from a worktree
     return rule._replace(pattern=pattern, globs=tuple(globs))

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import anyio
 
 from mendcode.api.daemon import Child, Completion, Effects, Log, Question, ToolSpec, Workspace
+from mendcode.api.daemon.context import Resident
+from mendcode.daemon import moving
 from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import TIMER, Work
@@ -20,6 +22,7 @@ from mendcode.daemon.inbox import Caller, Input
 from mendcode.daemon.model_context import ModelContext
 from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
 from mendcode.protocol.events import Event
+from mendcode.system.paths import working_directory
 from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
@@ -104,6 +107,22 @@ class Scope:
 
     def rewind(self, to: int, text: str) -> Event:
         return self._session.rewind(to, text)
+
+    def move(self, directory: Path) -> None:
+        session, approval = self._session, current_approval.get()
+        if (directory := working_directory(str(directory))) == session.directory:
+            return
+        move = moving.planned(session, directory, self._own_caller or session.caller, by_its_tool=bool(approval))
+        if approval:
+            approval.move = move
+        else:
+            move()
+
+    def sessions_in(self, folder: Path) -> list[Resident]:
+        return moving.residents(self._session.sessions, folder)
+
+    def rehouse(self, folder: Path, directory: Path) -> None:
+        moving.rehouse(self._session.sessions, folder, directory)
 
     def work(self) -> list[dict[str, Any]]:
         return self._session.background.items()

@@ -1,11 +1,13 @@
 """A loaded session: it takes input and runs one turn at a time."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 
@@ -28,6 +30,9 @@ from mendcode.store.sessions import SessionRecord, now
 from mendcode.system.errors import UserError
 from mendcode.system.paths import project_root
 
+if TYPE_CHECKING:
+    from mendcode.daemon.sessions import Sessions
+
 MAX_QUEUED = 100
 # A prompt's model, effort and engine stay with the session. Its permission mode and tier end with its turn.
 _STICKY_FLAGS = ("engine", "model", "effort")
@@ -38,24 +43,22 @@ class Session:
     workspace: Workspace  # both are set by `adopt`, before any feature runs
     rules: Rules
 
-    def __init__(
-        self, services: Services, record: SessionRecord, caller: Caller, on_change: Callable[[], None]
-    ) -> None:
-        self.services = services
+    def __init__(self, sessions: Sessions, services: Services, record: SessionRecord, caller: Caller) -> None:
+        self.sessions, self.services = sessions, services
         self.id = record.id
         self._key = record.key
         self.directory = Path(record.cwd)
         self.scratch = services.data.scratch / record.id
         self.options = dict(record.options)
         self.caller = caller
-        self.on_change = on_change
+        self.on_change: Callable[[], None] = lambda: sessions.changed(record.id)
         self.state: State = "idle"
         self.hidden = services.hidden(project_root(self.directory, caller.environment.get("HOME")), record.id)
         self.feed = Feed(services.store, record, services.secrets, self.hidden)
         self.inbox = Inbox()
         self.is_child = bool(record.child_of)
         self.standing = StandingWork(services.store, record.key)
-        self.background = Background(self.feed, on_change, self.standing.settle)
+        self.background = Background(self.feed, self.on_change, self.standing.settle)
         self.hooks = Hooks(self)
         self.requests = Requests(self.feed, self._advance)
         self.grants = Grants(self.feed)
@@ -115,16 +118,20 @@ class Session:
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
 
-    def move(self, directory: Path, caller: Caller) -> None:
-        self._refuse_if_held()
-        if self.state != "idle" or self.background.listed():
-            busy = "A turn is" if self.state != "idle" else "Background work is"
-            raise UserError(f"{busy} running in this session. Let it end, or stop it, before changing directory.")
-        workspace, _ = self.services.workspace(directory, caller, self.options)
+    def busy_with(self, *, apart_from_turn: bool = False) -> str:
+        """What keeps it in its directory, as the start of a sentence."""
+        if self.state != "idle" and not apart_from_turn:
+            return "A turn is"
+        return "Background work is" if self.background.listed() else "Another request is" * self._is_held
+
+    def enter(self, directory: Path) -> None:
+        """The last step of a move, which `daemon.moving` has checked."""
         moved = {"cwd": str(directory), "from": str(self.directory), "text": f"Moved to {directory}"}
         self.feed.append({"type": "session.moved", **moved})
+        if self.state != "idle":
+            self.hooks.before_move()
         self.directory = directory
-        self.adopt(caller, workspace)
+        self.grants.for_turn.clear()
         # What was learned there says nothing about here.
         for scope in self.scopes.values():
             scope.states.clear()

@@ -36,6 +36,7 @@ class Sessions:
     def __init__(self, services: Services, on_change: Callable[[], None]) -> None:
         self._services = services
         self._store = services.store
+        self.records = services.store.sessions
         self._on_change = on_change
         self.loaded: dict[str, Session] = {}
         self._unloading: dict[str, asyncio.TimerHandle] = {}
@@ -45,7 +46,7 @@ class Sessions:
         record = self._store.sessions.find(name)
         if record.id not in self.loaded:
             caller = Caller(os.environ, {})
-            self.loaded[record.id] = Session(self._services, record, caller, lambda: self.changed(record.id))
+            self.loaded[record.id] = Session(self, self._services, record, caller)
             self.changed(record.id)
         return self.loaded[record.id]
 

@@ -10,7 +10,7 @@ from mendcode.loader.catalog import Catalog
 from mendcode.system import trust
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
-from mendcode.system.paths import as_variable, find_file, real
+from mendcode.system.paths import as_variable, find_file, main_checkout, real
 from mendcode.system.secrets import Secrets
 
 _FILE_NAMES = ("mendcode.jsonc", "mendcode.json")
@@ -55,7 +55,7 @@ def load_settings(
     layers = [
         Layer("defaults", catalog.defaults),
         _file_layer("user", data, catalog, warnings),
-        project_layer(catalog, data, project, warnings, state=state),
+        _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", _from_environment(catalog.schema, environment)),
         *([Layer("session", dict(session))] if session else []),
         Layer("flags", schema.check_flags(catalog.schema, flags)),
@@ -135,6 +135,21 @@ def project_layer(catalog: Catalog, data: Path, project: Path, warnings: list[st
         warnings.append(f"{path} links to a file outside the project, and is ignored.")
         return Layer("project", {})
     return _file_layer("project", project, catalog, warnings, state)
+
+
+def _with_main_checkout(catalog: Catalog, data: Path, project: Path, warnings: list[str], state: trust.State) -> Layer:
+    """A worktree lacks an uncommitted settings file, and going there must not be a way round its rules."""
+    own = project_layer(catalog, data, project, warnings, state=state)
+    if (main := main_checkout(project)) == project:
+        return own
+    shared = project_layer(catalog, data, main, [] if own.path else warnings, state=trust.state_of(data, main))
+    if not own.path:
+        return shared
+    theirs, ours = (layer.values.get("permissions", {}) for layer in (shared, own))
+    more = {kind: [rule for rule in theirs.get(kind, ()) if rule not in ours.get(kind, ())] for kind in ("ask", "deny")}
+    if not any(more.values()):
+        return own
+    return own._replace(values=schema.merge(own.values, {"permissions": more}, catalog.schema))
 
 
 def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.store.database import Database
@@ -84,6 +85,14 @@ class Sessions:
     def newest(self, cwd: str | None = None, limit: int | None = None) -> list[SessionRecord]:
         clause = "(?1 IS NULL OR cwd = ?1) ORDER BY updated DESC, key DESC LIMIT ?2"
         return self._select(clause, cwd and scrub(cwd), -1 if limit is None else limit)
+
+    def within(self, folder: Path) -> list[SessionRecord]:
+        """Those that work in a folder or below it, newest first."""
+        clause = "(cwd = ?1 OR substr(cwd, 1, length(?2)) = ?2) ORDER BY updated DESC, key DESC"
+        return self._select(clause, scrub(str(folder)), scrub(os.path.join(folder, "")))
+
+    def children(self, parent: str) -> list[SessionRecord]:
+        return self._select("child_of = (SELECT key FROM sessions WHERE id = ?) ORDER BY key", parent)
 
     def empty(self, cwd: str) -> list[SessionRecord]:
         """A directory's sessions in which nothing has happened, newest first."""

@@ -1,5 +1,6 @@
 """Where a project starts and ends."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping
@@ -78,6 +79,25 @@ def project_root(directory: Path, home: str | None) -> Path:
         if os.path.exists(folder / ".git"):
             return folder
     return directory
+
+
+def main_checkout(project: Path) -> Path:
+    """For a linked git worktree, the checkout that it was made from; otherwise the project itself.
+
+    Any folder can claim to be a worktree, so the repository has to name it too.
+    """
+    with contextlib.suppress(OSError, ValueError, UserError):
+        record = _linked(project / ".git")
+        if record.parts[-3:-1] == (".git", "worktrees") and _linked(record / "gitdir") == project / ".git":
+            return record.parents[2]
+    return project
+
+
+def _linked(file: Path) -> Path:
+    if not file.is_file():
+        raise FileNotFoundError(file)
+    with file.open("rb") as opened:
+        return located(os.fsdecode(opened.read(4096)).removeprefix("gitdir: ").rstrip("\r\n"), file.parent)
 
 
 def find_file(folder: Path, *names: str) -> Path | None:

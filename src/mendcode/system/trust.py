@@ -8,6 +8,7 @@ from typing import Literal
 
 from mendcode.system.errors import UserError, explain
 from mendcode.system.files import read_limited, replace_file
+from mendcode.system.paths import main_checkout
 from mendcode.system.text import byte_size
 
 State = Literal["trusted", "untrusted", "changed"]
@@ -48,10 +49,16 @@ def fingerprint(project: Path) -> str:
 
 
 def state_of(data: Path, project: Path) -> State:
-    if not (data / _FOLDER).is_dir() or not (recorded := _record(data, project)).is_file():
+    """A linked worktree is also trusted with its main checkout, unless it brings other settings than were trusted."""
+    if not (data / _FOLDER).is_dir():
+        return "untrusted"
+    main = main_checkout(project)
+    if not (records := [path for each in {project, main} if (path := _record(data, each)).is_file()]):
         return "untrusted"
     try:
-        return "trusted" if json.loads(recorded.read_bytes())["fingerprint"] == fingerprint(project) else "changed"
+        if fingerprint(project) in [json.loads(path.read_bytes())["fingerprint"] for path in records]:
+            return "trusted"
+        return state_of(data, main) if main != project and not brought_files(project) else "changed"
     except (UserError, OSError, ValueError, LookupError, TypeError):
         return "changed"
 
@@ -61,7 +68,8 @@ def grant(data: Path, project: Path, checked: str) -> None:
 
 
 def revoke(data: Path, project: Path) -> None:
-    _record(data, project).unlink(missing_ok=True)
+    for each in (project, main_checkout(project)):
+        _record(data, each).unlink(missing_ok=True)
 
 
 def _record(data: Path, project: Path) -> Path:

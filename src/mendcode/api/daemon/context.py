@@ -77,6 +77,12 @@ class Completion(NamedTuple):
     model: str = ""
 
 
+class Resident(NamedTuple):
+    id: str
+    title: str
+    is_in_use: bool  # at work, or open in a terminal
+
+
 class Log(Protocol):
     """A session's events. Name your own `feature.what`, and give them a `text` that can be shown without you."""
 
@@ -177,6 +183,18 @@ class Context(Place, Protocol):
 
         Nothing is erased: rewinding to the event before the `session.rewound` that this returns is a redo.
         """
+
+    def move(self, directory: Path) -> None:
+        """Take the session and its children elsewhere. Raises `UserError` while any of them is at work.
+
+        A running tool may call it: the session then moves once the call is over, and the turn goes on there.
+        """
+
+    def sessions_in(self, folder: Path) -> list[Resident]:
+        """The sessions that work in a folder or below it, this one included."""
+
+    def rehouse(self, folder: Path, directory: Path) -> None:
+        """Move the idle sessions of a folder that was removed."""
 
     def work(self) -> list[dict[str, Any]]:
         """The session's listed background work: each `id`, `label`, `kind` and `startedAt`."""

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from mendcode.daemon import moving
 from mendcode.daemon.model_context import for_next_request
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site, caller_of, directory_of
@@ -80,7 +81,7 @@ async def rename(daemon: Daemon, _peer: Peer, params: methods.Rename) -> dict[st
 async def move(daemon: Daemon, _peer: Peer, params: methods.Move) -> dict[str, Any]:
     session, directory = daemon.sessions.load(params["session"]), directory_of(params)
     if directory != session.directory:
-        session.move(directory, caller_of(params, session.caller))
+        moving.planned(session, directory, caller_of(params, session.caller))()
     return _described(daemon, session)
 
 

@@ -12,6 +12,7 @@ from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.store.sessions import MAX_SEQ
 from mendcode.system.errors import UsageError
+from mendcode.system.paths import main_checkout
 from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
 
 
 def _shelf(params: methods.Shelf) -> tuple[str, str]:
-    """The project's root and the shelf's name."""
+    """The project's root and the shelf's name. A repository's worktrees share their shelves."""
     if not re.fullmatch(r"[\w.:-]{1,100}", params["shelf"], re.ASCII):
         raise UsageError("`shelf` must be a name of up to 100 letters, digits and _ . : -")
-    return str(project_of(params)), params["shelf"]
+    return str(main_checkout(project_of(params))), params["shelf"]
 
 
 async def list_entries(daemon: Daemon, _peer: Peer, params: methods.ListShelf) -> Encoded:

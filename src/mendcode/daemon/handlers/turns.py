@@ -33,7 +33,8 @@ async def prompt(daemon: Daemon, peer: Peer, params: methods.Prompt) -> dict[str
     known = daemon.sessions.named_in(params)
     if known and not known.directory.is_dir():
         raise UserError(
-            f"The session's directory, {known.directory}, no longer exists. Restore it, or start a new session."
+            f"The session's directory, {known.directory}, no longer exists. Restore it, leave it with /cd, "
+            "or start a new session."
         )
     site = Site(services, params, known)
     caller, workspace, warnings, directory = site.caller, site.workspace, site.warnings, site.workspace.directory

@@ -45,25 +45,28 @@ class Setups:
 
     def __init__(self, turn: Turn, fragments: Sequence[Fragment]) -> None:
         self._turn, self._fragments = turn, fragments
-        self._conversation = turn.context.fold(Conversation)
+        self._directory = turn.context.workspace.directory
         self._made_for: object = None
         self.chosen = ""  # the model's name, even if it cannot be used
 
     async def current(self) -> Setup:
-        turn, conversation, context = self._turn, self._conversation, self._turn.context
+        turn, context = self._turn, self._turn.context
+        if context.workspace.directory != self._directory:  # a tool has moved the session
+            self._directory, self._fragments = context.workspace.directory, await turn.fragments()
+        conversation = context.fold(Conversation)
         await conversation.release_deferred(context.log)
         settings = context.workspace.settings
         choice = await turn.choose(ModelChoice(settings.get("model", ""), settings.get("effort")))
         self.chosen = choice.model
         if self._made_for != (workspace := context.workspace, choice, conversation.frozen):
             self._made_for = None
-            self._setup = await self._make(choice)
+            self._setup = await self._make(choice, conversation)
             self._made_for = (workspace, choice, conversation.frozen)
         await conversation.catch_up(context.log)
         return self._setup
 
-    async def _make(self, choice: ModelChoice) -> Setup:
-        turn, conversation, context = self._turn, self._conversation, self._turn.context
+    async def _make(self, choice: ModelChoice, conversation: Conversation) -> Setup:
+        turn, context = self._turn, self._turn.context
         model = await unlocked(resolve_model(choice.model, context.workspace), context)
         effort = nearest_effort(choice.effort, model)
         takes_updates = learned_profile(model, conversation.adjustments).get("effortUpdates")

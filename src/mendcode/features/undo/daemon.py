@@ -65,7 +65,7 @@ def _after_turn(context: Context, _: hooks.TurnEnd | None) -> None:
 
 @contextlib.asynccontextmanager
 async def _around_change(context: Context, effects: Effects | None) -> AsyncIterator[None]:
-    if not context.state(_Current).turn:  # undo was switched on in mid-turn
+    if not context.state(_Current).turn:  # undo was switched on, or the session moved, in mid-turn
         _before_turn(context)
     turn = context.state(_Current).turn
     assert turn
@@ -109,6 +109,7 @@ def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_TURN, _before_turn)
     registry.hook(hooks.AROUND_CHANGE, _around_change)
     registry.hook(hooks.AFTER_TURN, _after_turn)
+    registry.hook(hooks.BEFORE_MOVE, lambda context: _after_turn(context, None))
     registry.hook(hooks.AFTER_DELETE, _after_delete)
     registry.hook(hooks.BEFORE_COMPACT, _before_compact, order=10)
     registry.method(Method("undo.preview", Request, _preview))

@@ -73,14 +73,6 @@ def patched(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     return {key: value for key, value in {**options, **changes}.items() if value is not None}
 
 
-def way_back(moves: Iterable[Event]) -> list[str]:
-    """From `session.moved` events, the directories that were left and not returned to, the latest first."""
-    trail: list[str] = []
-    for move in moves:
-        trail = trail[: trail.index(move["cwd"])] if move["cwd"] in trail else [*trail, move["from"]]
-    return trail[::-1]
-
-
 def is_settled(event: Event) -> bool:
     """Whether the event ends a turn with nothing waiting behind it."""
     return event["type"] == "turn.finished" and not event.get("queued")

@@ -178,7 +178,7 @@ class Screen(Protocol):
 
     async def find(self, text: str) -> None: ...
 
-    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False, **variables: str) -> int:
         """Give the terminal to a program. With `waits`, its output stays until the user has read it."""
 
     def quit(self) -> None: ...

@@ -200,10 +200,10 @@ class PlainScreen:
     async def copy(self, text: str, what: str) -> None:
         await desk.copy(self._workbench, self._tty.write, text, what)
 
-    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False, **variables: str) -> int:
         self._tty.unwatch()
         try:
-            return await desk.hand_over(self._workbench, self._tty, argv, waits=False)
+            return await desk.hand_over(self._workbench, self._tty, argv, variables, waits=False)
         finally:
             self._tty.watch(self.read)
 

@@ -202,9 +202,9 @@ class Screen:
     async def copy(self, text: str, what: str) -> None:
         await desk.copy(self.workbench, self.window.emit, text, what)
 
-    async def hand_over(self, argv: Sequence[str], *, waits: bool = False) -> int:
+    async def hand_over(self, argv: Sequence[str], *, waits: bool = False, **variables: str) -> int:
         with self.lent() as tty:
-            return await desk.hand_over(self.workbench, tty, argv, waits=waits)
+            return await desk.hand_over(self.workbench, tty, argv, variables, waits=waits)
 
     @contextmanager
     def lent(self) -> Iterator[Tty]:

@@ -1,0 +1,1 @@
+"""Push, and open a pull request, with the user's own git and gh."""

@@ -1,0 +1,62 @@
+"""The parameters and results of the methods that commit. Paths are as `system.git.spelled` writes them."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from mendcode.protocol.methods import InSession
+
+Kind = Literal["modified", "new", "deleted", "renamed", "conflict", "submodule"]
+Part = Literal["whole", "staged"]
+
+
+class File(TypedDict):
+    path: str
+    oldPath: str
+    kind: Kind
+    staged: Literal["no", "partly", "wholly"]
+    mayHoldSecrets: bool
+    problem: str  # why it cannot be committed
+
+
+class Candidates(TypedDict):
+    files: list[File]
+    concludes: str  # the merge or the like whose commit must take all that is staged or in conflict
+    message: str  # that git has prepared for it
+
+
+class Ticked(InSession):
+    files: dict[str, Part]
+
+
+class Draft(TypedDict):
+    message: str
+    note: str  # who wrote it, or why no model did
+
+
+class Commit(Ticked):
+    message: str
+    skipsHooks: NotRequired[bool]  # in an untrusted project, after the user was told of them
+    inTerminal: NotRequired[bool]  # only prepare it: the client runs `argv`, and then calls git.finishCommit
+
+
+class Outcome(TypedDict):
+    status: Literal["committed", "failed", "stopped", "untrusted", "anonymous", "prepared"]
+    text: NotRequired[str]
+    output: NotRequired[str]  # of git and its hooks
+    wantsTerminal: NotRequired[bool]
+    maySkip: NotRequired[bool]  # untrusted, but only hooks stand in the way
+    argv: NotRequired[list[str]]
+    variables: NotRequired[dict[str, str]]
+    ticket: NotRequired[str]
+
+
+class Finish(InSession):
+    ticket: str
+    exitCode: int
+
+
+class Identity(InSession):
+    name: str
+    email: str
+    isGlobal: bool

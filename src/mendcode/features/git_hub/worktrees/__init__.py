@@ -1,0 +1,1 @@
+"""The Worktrees tab and /warp."""

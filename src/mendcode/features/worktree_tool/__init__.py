@@ -1,0 +1,1 @@
+"""The agent works in a git worktree of its own, with approval."""

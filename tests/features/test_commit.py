@@ -69,7 +69,9 @@ def test_a_first_commit_a_merge_and_an_untrusted_projects_programs(product):
     here.hook("post-commit", f"touch {ran}")
     outcome = here.call("git.commit", files={"c.big": "whole"}, message="x", skipsHooks=True)
     assert (outcome["status"], outcome["maySkip"]) == ("untrusted", False) and "the filter big" in outcome["text"]
-    assert "without its hooks" in here.call("git.commit", files={"a": "whole"}, message="First", skipsHooks=True)["text"]
+    assert (
+        "without its hooks" in here.call("git.commit", files={"a": "whole"}, message="First", skipsHooks=True)["text"]
+    )
     assert not ran.exists()
     git("config", "--unset", "core.fsmonitor"), (product.project / ".git/hooks/post-commit").unlink()
     git("config", "--remove-section", "filter.big")

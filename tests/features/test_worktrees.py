@@ -49,7 +49,9 @@ def test_creating_runs_no_untrusted_code_and_removing_loses_nothing_unasked(prod
     here = Checkout(product, {"a": "1", ".gitattributes": "a filter=f\n", ".gitignore": ".env\ncache\n"}).connect()
     git, ran, folder = here.git, product.root / "ran", product.root / "project.worktrees"
     here.hook("post-checkout", f"touch {ran}")
-    (included := product.root / "included").write_text(f'[filter "f"]\nsmudge = "touch {ran}; cat"\nclean = "touch {ran}; cat"\n')
+    (included := product.root / "included").write_text(
+        f'[filter "f"]\nsmudge = "touch {ran}; cat"\nclean = "touch {ran}; cat"\n'
+    )
     git("config", "includeIf.onbranch:busy.path", str(included))
     for name in ("busy", "done", "gone", "held", "squashed"):
         notes = here.call("git.warp", target=name, create="worktree", stays=True)["notes"]

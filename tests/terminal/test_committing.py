@@ -71,8 +71,13 @@ def test_committing_publishing_and_proposing_in_the_plain_screen(product, server
     say(("", "From topic into main"), ("3", "pull/7"))
     assert remote("for-each-ref", "--format=%(refname:short)") == "main\ntopic\n"
     assert json.loads((product.root / "opened").read_text()) == {
-        **{"repo": "hub.invalid/team/shop", "base": "main", "head": "topic", "draft": True},
-        **{"title": "-Double it", "body_file": "-", "body": "- -Double it\n- Slipped in"},
+        "repo": "hub.invalid/team/shop",
+        "base": "main",
+        "head": "topic",
+        "draft": True,
+        "title": "-Double it",
+        "body_file": "-",
+        "body": "- -Double it\n- Slipped in",
     }
     pushed = git("rev-parse", "topic@{upstream}")
     git("commit", "-q", "--amend", "-m", "Rewritten")

@@ -41,9 +41,13 @@ def alert(workbench: Workbench, emit: Emit, text: str, *, is_watched: bool) -> N
             workbench.spawn(asyncio.to_thread(desktop.notify_natively, text, environment))
 
 
-async def hand_over(workbench: Workbench, tty: Tty, argv: Sequence[str], variables: dict[str, str], *, waits: bool) -> int:
+async def hand_over(
+    workbench: Workbench, tty: Tty, argv: Sequence[str], variables: dict[str, str], *, waits: bool
+) -> int:
     with keys_left_to_others():
-        status = await run_in_foreground(argv, workbench.chat.directory, workbench.preferences.child_environment | variables)
+        status = await run_in_foreground(
+            argv, workbench.chat.directory, workbench.preferences.child_environment | variables
+        )
         if waits:
             tty.write(f"\n[exit code {status}] Press Enter to return to mendcode.")
             await _next_line(tty)

@@ -63,7 +63,9 @@ async def create(host: Host, plan: Plan) -> list[str]:
     options = ["--quiet", *["--no-checkout"] * (not is_trusted)]
     options += ["-b", plan.branch, *["--track"] * plan.start.startswith("refs/")] if plan.start else []
     with anyio.CancelScope(shield=not is_trusted):  # between its two steps, every file would look deleted
-        done = await here.attempt(await here.call("worktree", "add", *options, "--", str(plan.path), plan.start or plan.branch))
+        done = await here.attempt(
+            await here.call("worktree", "add", *options, "--", str(plan.path), plan.start or plan.branch)
+        )
         if not git.is_repository(plan.path):
             advice = "" if os.path.isdir(plan.path.parent) else " The setting git.worktreeFolder chooses another place."
             raise UserError(f"git worktree add failed: {clip(done.output, 1000)}{advice}")

@@ -53,7 +53,15 @@ def listed(root: Path, environment: Environment) -> list[Worktree]:
             branch, is_bare = facts.get("branch", "").removeprefix("refs/heads/"), "bare" in facts
             is_missing = not (is_bare or git.is_repository(path))
             found.append(
-                Worktree(path, branch, commit if commit.strip("0") else "", not found, is_bare, facts.get("locked"), is_missing)
+                Worktree(
+                    path,
+                    branch,
+                    commit if commit.strip("0") else "",
+                    not found,
+                    is_bare,
+                    facts.get("locked"),
+                    is_missing,
+                )
             )
     if found[0].is_missing and root not in [each.path for each in found]:  # for a submodule, git names its .git folder
         found[0] = found[0]._replace(path=root, is_missing=False)
@@ -141,7 +149,9 @@ def stakes(worktree: Worktree, worktrees: Sequence[Worktree], root: Path, enviro
     work += [f"A {status.operation} in progress."] * bool(status.operation)
     work += _listing("uncommitted file", list(dict.fromkeys(each.path for each in status.entries)))
     staged = [row.partition("\t") for row in files("--stage")]
-    modules = [name for facts, _, name in staged if facts.startswith(git_status.SUBMODULE) and git.is_repository(path / name)]
+    modules = [
+        name for facts, _, name in staged if facts.startswith(git_status.SUBMODULE) and git.is_repository(path / name)
+    ]
     work += _listing("submodule", modules, ", with any commits that were not pushed")
     work += _listing("file", _unwatched(path, environment), " whose changes git was told to overlook")
     others = files("--others", "--ignored", "--exclude-standard", "--directory")

@@ -10,7 +10,7 @@ STATES = {
     "changed": "has changed its settings since you trusted it, so it is not trusted",
 }
 MEANING = (
-    "Trust lets read-only git commands run unasked, and applies the project's own settings, "
+    "Trust lets read-only git commands run unasked and git run its hooks, and applies the project's own settings, "
     "which can allow commands and choose where your keys are sent."
 )
 _LISTED = 10

@@ -28,7 +28,10 @@ async def pull_request(terminal: Terminal, base: str) -> None:
     plan: PullRequestPlan = await _call(terminal, "git.planPullRequest", remote=pushing["remote"], base=base)
     if (pushing["isNew"] or pushing["count"]) and not await _push(terminal, pushing):
         return
-    text, about = f"{plan['title']}\n\n{plan['body']}".strip(), "The first line is the title; the rest is the description."
+    text, about = (
+        f"{plan['title']}\n\n{plan['body']}".strip(),
+        "The first line is the title; the rest is the description.",
+    )
     while written := (await terminal.screen.ask(Input("Pull request", about, text, is_multiline=True)) or "").strip():
         title, _, body = (text := written).partition("\n")
         plan["title"], plan["body"] = title.strip(), body.strip()
@@ -58,9 +61,14 @@ async def _push(terminal: Terminal, plan: PushPlan) -> bool:
     screen, there, commits = terminal.screen, f"{plan['remote']}/{plan['target']}", counted(plan["count"], "commit")
     kind = ", a new branch" * plan["isNew"] + ", the main branch" * (plan["isDefault"] and not plan["isNew"])
     lines = [f"{commits} to {there}{kind}, at {', '.join(plan['urls'])}", shlex.join(["git", *plan["arguments"]]), ""]
-    lines += [*plan["commits"], f"and {plan['count'] - len(plan['commits']):,} more" * (plan["count"] > len(plan["commits"]))]
+    lines += [
+        *plan["commits"],
+        f"and {plan['count'] - len(plan['commits']):,} more" * (plan["count"] > len(plan["commits"])),
+    ]
     verb = "Publish" if plan["isNew"] else "Push"
-    if not await _choose(terminal, f"{verb} {plan['branch']}?", [Choice("Cancel"), Choice(f"{verb} it", True)], "\n".join(lines).strip()):
+    if not await _choose(
+        terminal, f"{verb} {plan['branch']}?", [Choice("Cancel"), Choice(f"{verb} it", True)], "\n".join(lines).strip()
+    ):
         return False
     screen.notify(f"Pushing to {there}…")
     pushed: Pushed = await _call(terminal, "git.push", plan=plan)

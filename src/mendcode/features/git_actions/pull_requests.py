@@ -13,7 +13,13 @@ from mendcode.system.errors import UsageError
 from mendcode.system.git_write import Call, Git
 from mendcode.system.text import clip, scrub
 
-_QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PAGER": "", "GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}
+_QUIET = {
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_PAGER": "",
+    "GH_FORCE_TTY": "",
+    "CLICOLOR_FORCE": "0",
+}
 _OWNER = re.compile(r"(?:\w+://[^/]+/|[^/]+:/?)([\w.-]+)/[^/]+/?")
 _SECONDS = 120
 _LISTED = 50
@@ -37,7 +43,13 @@ async def planned(context: Context, params: PlanPullRequest) -> tuple[PullReques
         raise UserError(f"This is {base}, which a pull request would go into. Make a branch, as with /warp NAME.")
     title, body = await anyio.to_thread.run_sync(_words, context.workspace, push, base)
     plan = PullRequestPlan(
-        remote=push["remote"], repository=repository, base=base, head=head, commit=push["commit"], title=title, body=body
+        remote=push["remote"],
+        repository=repository,
+        base=base,
+        head=head,
+        commit=push["commit"],
+        title=title,
+        body=body,
     )
     return plan, push
 
@@ -51,7 +63,9 @@ async def open_pull_request(context: Context, params: OpenPullRequest) -> dict[s
     title, body = scrub(agreed["title"]).strip(), scrub(agreed["body"])
     if not title or len(title) > _MAX_TITLE or len(body) > _MAX_BODY or "\0" in title:
         raise UsageError(f"A title has 1 to {_MAX_TITLE} characters, and a description up to {_MAX_BODY:,}.")
-    now, push = await planned(context, {"session": params["session"], "remote": agreed["remote"], "base": agreed["base"]})
+    now, push = await planned(
+        context, {"session": params["session"], "remote": agreed["remote"], "base": agreed["base"]}
+    )
     if now | {"title": agreed["title"], "body": agreed["body"]} != agreed:
         raise UserError("The branch or the repository changed while you were deciding, so nothing was opened.")
     if push["isNew"] or push["count"]:
@@ -86,4 +100,6 @@ def _words(workspace: Workspace, push: PushPlan, base: str) -> tuple[str, str]:
     messages = [scrub(each).strip().partition("\n") for each in reversed(log.split("\0")) if each.strip()]
     if not messages:
         raise UserError(f"{push['branch']} has no commit that {base} lacks, so there is nothing to propose.")
-    return messages[0][0], messages[0][2].strip() if len(messages) == 1 else "\n".join(f"- {each[0]}" for each in messages)
+    return messages[0][0], messages[0][2].strip() if len(messages) == 1 else "\n".join(
+        f"- {each[0]}" for each in messages
+    )

@@ -28,7 +28,9 @@ async def planned(context: Context, remote: str) -> PushPlan:
     if not git.is_repository(context.workspace.project):
         raise UserError("This folder is not in a git repository.")
     if not context.workspace.is_trusted:
-        raise UserError("Pushing runs this project's hooks, and the programs that its git configuration names. /trust it first.")
+        raise UserError(
+            "Pushing runs this project's hooks, and the programs that its git configuration names. /trust it first."
+        )
     plan = await anyio.to_thread.run_sync(_planned, context.workspace, remote)
     if plan["remote"]:
         urls = await Git(context).run("remote", "get-url", "--push", "--all", "--", plan["remote"])
@@ -45,7 +47,9 @@ async def push(context: Context, params: Push) -> Pushed:
         return Pushed(exitCode=None, output="", wantsTerminal=True, argv=call.argv)
     with anyio.move_on_after(_SECONDS):
         done = await repository.attempt(call)
-        return Pushed(exitCode=done.status, output=without_credentials(done.output), wantsTerminal=done.wants_terminal, argv=[])
+        return Pushed(
+            exitCode=done.status, output=without_credentials(done.output), wantsTerminal=done.wants_terminal, argv=[]
+        )
     raise UserError(f"git push was stopped after {_SECONDS // 60} minutes. Run it in your shell.")
 
 
@@ -76,10 +80,16 @@ def _planned(workspace: Workspace, remote: str) -> PushPlan:
     there = f"{remote}/{plan['target']}"
     known = read(workspace, "rev-parse", "--quiet", "--verify", f"refs/remotes/{there}")
     if known and (behind := int(read(workspace, "rev-list", "--count", f"{commit}..{known}", "--"))):
-        raise UserError(f"{there} has {counted(behind, 'commit')} that {branch} lacks. Pull first: mendcode never forces a push.")
+        raise UserError(
+            f"{there} has {counted(behind, 'commit')} that {branch} lacks. Pull first: mendcode never forces a push."
+        )
     sent = [commit, "--not", known or f"--remotes={remote}", "--"]
     plan["isNew"], plan["count"] = not known, int(read(workspace, "rev-list", "--count", *sent))
-    plan["commits"] = [one_line(each, 100) for each in read(workspace, "log", f"-{_SHOWN}", "--format=%h %s", *sent).split("\n") if each]
+    plan["commits"] = [
+        one_line(each, 100)
+        for each in read(workspace, "log", f"-{_SHOWN}", "--format=%h %s", *sent).split("\n")
+        if each
+    ]
     default = read(workspace, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")
     plan["isDefault"] = default == f"refs/remotes/{there}" if default else plan["target"] in ("main", "master")
     # The configuration could otherwise send tags and submodules along.

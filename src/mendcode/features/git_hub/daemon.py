@@ -4,7 +4,9 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Place, PlaceMethod, Registry, UserError, Workspace
 from mendcode.features.git_hub.changes import methods as changes
+from mendcode.features.git_hub.commit import methods as commit
 from mendcode.features.git_hub.contract import Head
+from mendcode.features.git_hub.worktrees import methods as worktrees
 from mendcode.protocol import methods
 from mendcode.system import git, git_status
 
@@ -30,3 +32,5 @@ async def _head(place: Place, _: methods.Place) -> Head:
 def register(registry: Registry) -> None:
     registry.method(PlaceMethod("git.head", methods.Place, _head))
     changes.register(registry)
+    commit.register(registry)
+    worktrees.register(registry)

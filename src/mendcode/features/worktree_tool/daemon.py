@@ -26,7 +26,9 @@ class WorktreeArguments(Arguments):
 
 
 def register(registry: Registry) -> None:
-    registry.tool(Tool("worktree", _ABOUT, WorktreeArguments, _run, lambda given: f"{given.action} {given.name}", _effects))
+    registry.tool(
+        Tool("worktree", _ABOUT, WorktreeArguments, _run, lambda given: f"{given.action} {given.name}", _effects)
+    )
     registry.hook(hooks.BEFORE_TOOL, _approval)
 
 
@@ -44,7 +46,13 @@ async def _approval(context: Context, call: hooks.ToolCall) -> hooks.ToolDecisio
         return None
     if context.workspace.settings["permissionMode"] == "plan":
         return hooks.ToolDecision("deny", "plan mode allows no change of worktree")
-    name = call.arguments.get("name", "")
+    try:
+        return hooks.ToolDecision("ask", await _what_it_does(context, action, call.arguments.get("name", "")))
+    except UserError as error:
+        return hooks.ToolDecision("deny", str(error).rstrip("."))
+
+
+async def _what_it_does(context: Context, action: str, name: str) -> str:
     if action == "remove":
         worktree, _, stakes = await _removable(context, name)
         reason = " ".join([f"it deletes {worktree.path}{', with' * bool(stakes.ignored)}", *stakes.ignored])
@@ -55,7 +63,7 @@ async def _approval(context: Context, call: hooks.ToolCall) -> hooks.ToolDecisio
         reason = f"it creates the worktree {plan.path} {plan.text}, and moves this session there"
     else:
         reason = f"it moves this session to {await _destination(context, action, name)}"
-    return hooks.ToolDecision("ask", reason)
+    return reason
 
 
 async def _run(context: Context, arguments: WorktreeArguments) -> ToolResult:
@@ -73,7 +81,9 @@ async def _run(context: Context, arguments: WorktreeArguments) -> ToolResult:
     else:
         directory = await _destination(context, arguments.action, arguments.name)
     context.move(directory)
-    return ToolResult(" ".join([*notes, f"The session is now in {directory}.", _MOVED]), details={"brief": " ".join(notes)})
+    return ToolResult(
+        " ".join([*notes, f"The session is now in {directory}.", _MOVED]), details={"brief": " ".join(notes)}
+    )
 
 
 async def _plan(context: Context, name: str) -> Plan:
@@ -86,7 +96,9 @@ async def _plan(context: Context, name: str) -> Plan:
 async def _named(context: Context, name: str) -> tuple[Worktree, list[Worktree]]:
     known = await anyio.to_thread.run_sync(worktrees.listed, context.workspace.project, context.workspace.environment)
     if not (found := worktrees.named(name, known) or next((each for each in known if str(each.path) == name), None)):
-        raise UserError(f"there is no worktree {name!r}, only {', '.join(each.branch or each.path.name for each in known)}")
+        raise UserError(
+            f"there is no worktree {name!r}, only {', '.join(each.branch or each.path.name for each in known)}"
+        )
     return found, known
 
 
@@ -109,7 +121,9 @@ async def _removable(context: Context, name: str) -> tuple[Worktree, Worktree, S
     if any(each.is_in_use for each in context.sessions_in(worktree.path)):
         raise UserError("another session is using that worktree")
     if stakes.work:
-        raise UserError(f"only the user can remove it, with /worktrees, while it holds this: {' '.join(stakes.work).rstrip('.')}")
+        raise UserError(
+            f"only the user can remove it, with /worktrees, while it holds this: {' '.join(stakes.work).rstrip('.')}"
+        )
     return worktree, known[0], stakes
 
 
@@ -117,7 +131,9 @@ async def _remove(context: Context, name: str) -> str:
     worktree, main, stakes = await _removable(context, name)
     made = [(event["path"], event["branch"]) for event in await context.log.read(types=[_CREATED], undone=True)]
     # A merged branch of the user's may be one that lives on, and a squashed one has the only copy of its history.
-    deletes_branch = bool(worktree.branch) and (str(worktree.path), worktree.branch) in made and not stakes.progress.ahead
+    deletes_branch = (
+        bool(worktree.branch) and (str(worktree.path), worktree.branch) in made and not stakes.progress.ahead
+    )
     await worktree_changes.remove(context, worktree, main, deletes_branch=deletes_branch)
     branch = f" The branch {worktree.branch} was {'deleted' if deletes_branch else 'kept'}." * bool(worktree.branch)
     return f"Removed {worktree.path}.{branch}"

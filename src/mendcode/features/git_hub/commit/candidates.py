@@ -32,7 +32,9 @@ class Pick(NamedTuple):
 
 
 def git_folder(workspace: Workspace) -> Path:
-    return Path(os.fsdecode(git.read(["rev-parse", "--absolute-git-dir"], workspace.project, workspace.environment)[:-1]))
+    return Path(
+        os.fsdecode(git.read(["rev-parse", "--absolute-git-dir"], workspace.project, workspace.environment)[:-1])
+    )
 
 
 def listed(workspace: Workspace) -> Candidates:
@@ -66,7 +68,9 @@ def check(status: Status, picks: list[Pick], root: Path) -> None:
     if operation := _concludes(status):
         if left := [e.path for e in status.entries if (e.is_conflicted or _is_staged(e)) and e.path not in chosen]:
             names = ", ".join(map(git.spelled, left[:3])) + ", …" * (len(left) > 3)
-            raise UserError(f"A {operation} is committed whole. Resolve and tick {counted(len(left), 'more file')}: {names}")
+            raise UserError(
+                f"A {operation} is committed whole. Resolve and tick {counted(len(left), 'more file')}: {names}"
+            )
     elif not picks:
         raise UserError("Tick at least one file.")
     for path in (pick.entry.path for pick in picks if pick.entry.is_conflicted):

@@ -1,6 +1,6 @@
 """A first version of the commit's message."""
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def _from_names(picks: Sequence[Pick]) -> str:
         subject = f"{verb} {', '.join(others)}{' and ' * bool(others)}{last}"
     if len(subject) <= _SUBJECT_WIDTH:
         return subject
-    folder = os.path.commonprefix(paths).rpartition("/")[0]
+    folder = posixpath.commonpath([posixpath.dirname(path) for path in paths])
     return f"{verb} {counted(len(paths), 'file')}{f' in {folder}' * bool(folder)}"
 
 
@@ -71,11 +71,17 @@ def _request(context: Context, head: str, picks: Sequence[Pick]) -> str:
     """Each part is masked before it is cut, since half of a key would not be recognised."""
     where = context.workspace.project, context.workspace.environment
     log = git.read(["log", "-z", "--no-merges", f"-{_EXAMPLES}", "--format=%B", head, "--"], *where) if head else b""
-    examples = [context.mask(each).strip()[:_EXAMPLE_BYTES] for each in log.decode(errors="replace").split("\0") if each]
+    examples = [
+        context.mask(each).strip()[:_EXAMPLE_BYTES] for each in log.decode(errors="replace").split("\0") if each
+    ]
     names = [f"{kind_of(each.entry)}: {' from '.join(map(git.spelled, each.paths))}" for each in picks[:_FILES_NAMED]]
     names += [f"and {len(picks) - _FILES_NAMED:,} more"] * (len(picks) > _FILES_NAMED)
     diffs = [context.mask(_diff(context, head, pick)) for pick in picks[:_FILES_READ]]
-    parts = {"recent_messages": "\n---\n".join(examples), "files": "\n".join(names), "changes": "\n".join(_shared_out(diffs))}
+    parts = {
+        "recent_messages": "\n---\n".join(examples),
+        "files": "\n".join(names),
+        "changes": "\n".join(_shared_out(diffs)),
+    }
     return "\n\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in parts.items() if text)
 
 
@@ -97,7 +103,10 @@ def _diff(context: Context, head: str, pick: Pick) -> str:
     if any((root / each).is_dir() for each in pick.paths):  # as a pathspec, it would bring in all that is below it
         return ""
     ids = [each for each in (entry.head_id, entry.index_id) if each.strip("0")]
-    if max([*git_status.sizes(ids, root, environment).values(), path.lstat().st_size if path.exists() else 0]) > _FILE_BYTES:
+    if (
+        max([*git_status.sizes(ids, root, environment).values(), path.lstat().st_size if path.exists() else 0])
+        > _FILE_BYTES
+    ):
         return ""
     if pick.is_whole and (entry.is_untracked or not head):
         content = read_limited(path, _FILE_BYTES) if path.is_file() and not path.is_symlink() else b""

@@ -20,7 +20,7 @@ _LETTERS = {
 }
 _ENDINGS = {"committed": ("✓", "green"), "failed": ("✗", "red"), "stopped": ("⊘", "yellow")}
 _STAGED = {"no": "", "partly": "partly staged", "wholly": "staged"}
-_SIDE_BY_SIDE, _MESSAGE_WIDTH = 130, 76
+_SIDE_BY_SIDE, _MESSAGE_WIDTH = 130, 78
 _INDENT = Span("  ")
 
 

@@ -77,7 +77,9 @@ async def _stop(context: Context, _: methods.InSession) -> bool:
 
 async def _identify(context: Context, params: Identity) -> dict[str, str]:
     values = {"user.name": params["name"].strip(), "user.email": params["email"].strip()}
-    if not all(value and value.isprintable() and len(value) < 300 and not set(value) & set("<>") for value in values.values()):
+    if not all(
+        value and value.isprintable() and len(value) < 300 and not set(value) & set("<>") for value in values.values()
+    ):
         raise UsageError("A name and an email address are each one line, without < or >.")
     for key, value in values.items():
         await Git(context).run("config", "--global" if params["isGlobal"] else "--local", "--", key, value)
@@ -108,7 +110,9 @@ async def _commit_alone(context: Context, params: Commit, message: str) -> Outco
         return objection
     for role in ("AUTHOR", "COMMITTER"):
         if (done := await repository.attempt(await repository.call("var", f"GIT_{role}_IDENT"))).status:
-            return Outcome(status="anonymous", text="Git does not know your name and email address.", output=done.output)
+            return Outcome(
+                status="anonymous", text="Git does not know your name and email address.", output=done.output
+            )
     staging = Staging.begin(repository, await anyio.to_thread.run_sync(candidates.git_folder, workspace))
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(staging.discard)
@@ -145,7 +149,10 @@ async def _concluded(context: Context, staging: Staging, exit_code: int | None, 
             if exit_code is None:
                 return Outcome(status="stopped", text="Stopped. Nothing was committed, and the message is kept.")
             return Outcome(status="failed", text="Git did not make the commit. The message is kept.")
-        text = await anyio.to_thread.run_sync(_described, context.workspace, commit) + ", without its hooks" * skipped_hooks
+        text = (
+            await anyio.to_thread.run_sync(_described, context.workspace, commit)
+            + ", without its hooks" * skipped_hooks
+        )
         try:
             await staging.settle()
         except UserError as error:
@@ -157,8 +164,12 @@ async def _concluded(context: Context, staging: Staging, exit_code: int | None, 
 
 def _described(workspace: Workspace, commit: str) -> str:
     where = workspace.project, workspace.environment
-    name, _, subject = git.read(["log", "-1", "--format=%h %s", commit, "--"], *where).decode(errors="replace").partition(" ")
-    names = git.read(["diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--find-renames", commit], *where)
+    name, _, subject = (
+        git.read(["log", "-1", "--format=%h %s", commit, "--"], *where).decode(errors="replace").partition(" ")
+    )
+    names = git.read(
+        ["diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--find-renames", commit], *where
+    )
     count = f" ({counted(names.count(0), 'file')})" * bool(names)
     return f"{name} “{one_line(subject, 100)}”{count}"
 

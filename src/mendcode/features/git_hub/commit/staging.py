@@ -60,7 +60,9 @@ class Staging:
 
     async def is_at_head(self) -> bool:
         arguments = ["rev-parse", "--quiet", "--verify", "HEAD^{tree}"]
-        tree = await anyio.to_thread.run_sync(lambda: git.read(arguments, self._git.root, self._git.environment, accepts=(0, 1)))
+        tree = await anyio.to_thread.run_sync(
+            lambda: git.read(arguments, self._git.root, self._git.environment, accepts=(0, 1))
+        )
         return bool(tree) and tree.decode().strip() in await self._run("write-tree")
 
     async def command(self) -> Call:
@@ -78,10 +80,14 @@ class Staging:
     async def settle(self) -> None:
         """Bring the user's index up to the new commit: its paths, and any that a hook added and were not staged."""
         before, paths = self._noted()
-        old, new, index = await anyio.to_thread.run_sync(lambda: (self._tree(before), self._tree("HEAD"), self._indexed()))
+        old, new, index = await anyio.to_thread.run_sync(
+            lambda: (self._tree(before), self._tree("HEAD"), self._indexed())
+        )
         added = [path for path in {*old, *new} if new.get(path) != old.get(path) == index.get(path)]
         await self._put(new, {*paths, *added}, {})
-        await self._git.attempt(await self._git.call("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"))
+        await self._git.attempt(
+            await self._git.call("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        )
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

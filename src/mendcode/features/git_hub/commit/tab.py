@@ -52,7 +52,7 @@ class CommitTab(Tab):
     async def refresh(self) -> None:
         assert self.hub.head
         if self._root != (root := self.hub.head["root"]):  # the agent can move the session
-            self._writing, self._ticks, self._root = Writing(self.terminal, root), Ticks(), root
+            self._writing, self._ticks, self._root = Writing(self.hub, root), Ticks(), root
             await self._writing.load()
         if self._writing.doing:  # a hook may put files aside meanwhile, which would untick them
             return
@@ -80,7 +80,7 @@ class CommitTab(Tab):
         return [*_KEYS.items(), *((key, f"/{name}") for key, (name, _) in self._others().items())]
 
     async def key(self, name: str) -> bool:
-        if self._writing.doing and name in ("x", "escape"):
+        if self._writing.doing and name == "x":
             await self._writing.stop()
         elif name in (" ", "space"):
             self._toggle()

@@ -7,20 +7,20 @@ from typing import Any
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Input, Page, Picker
-from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.rows import BLANK, paragraphs
 from mendcode.api.ui.slots import Choice
 from mendcode.features.git_hub.commit.contract import Draft, Outcome, Part
+from mendcode.features.git_hub.hub import Hub
 from mendcode.system.text import counted
 
 _POLL_SECONDS = 0.3
 
 
 class Writing:
-    def __init__(self, terminal: Terminal, root: str) -> None:
-        self._terminal, self._screen = terminal, terminal.screen
+    def __init__(self, hub: Hub, root: str) -> None:
+        self._terminal, self._screen, self._closed = hub.terminal, hub.terminal.screen, hub.closed
         # A repository's worktrees share their shelves.
-        self._shelf = terminal.shelf(f"commit-message.{zlib.crc32(root.encode()):08x}")
+        self._shelf = hub.terminal.shelf(f"commit-message.{zlib.crc32(root.encode()):08x}")
         self._drafted_for: Mapping[str, Part] | None = None  # unless the user has made the message their own
         self.message = self.note = ""
         self.doing = ""
@@ -58,7 +58,7 @@ class Writing:
         if files and (not self.message or self._drafted_for not in (None, files)):
             self.message = ""
             await self.draft(files)
-            if not self.message:  # stopped
+            if not self.message or self._closed.is_set():  # stopped, or left
                 return
         where = f"to {branch}" if branch else "on a detached HEAD"
         about = f"Message {self.note.rstrip('.')}. " * bool(self.note) + "Enter commits."
@@ -84,15 +84,18 @@ class Writing:
                 outcome = await self._call("git.finishCommit", ticket=outcome["ticket"], exitCode=exit_code)
         if outcome["status"] in ("committed", "failed", "stopped"):
             self.last, self.output = outcome, outcome.get("output", "")
-            if self._screen.is_plain and self.output:
+            has_failed = outcome["status"] != "committed"
+            if self.output and (self._screen.is_plain or (has_failed and self._closed.is_set())):
                 await self.show_output()
-            if self._screen.is_plain and outcome["status"] != "committed":
+            if has_failed and (self._screen.is_plain or self._closed.is_set()):
                 self._screen.notify(outcome["text"], "error")
         return outcome
 
     async def show_output(self) -> None:
         text = self.output
-        await self._screen.show(Page("What git and its hooks said", lambda room: [BLANK, *paragraphs(text, room.width, by_word=False)]))
+        await self._screen.show(
+            Page("What git and its hooks said", lambda room: [BLANK, *paragraphs(text, room.width, by_word=False)])
+        )
 
     async def _is_worth_retrying(self, outcome: Outcome, params: dict[str, Any]) -> bool:
         if outcome["status"] == "anonymous":
@@ -106,7 +109,9 @@ class Writing:
             return bool(answer)
         if outcome["status"] == "failed" and outcome.get("wantsTerminal"):
             choices = [Choice("Run git in this terminal, where it can ask", True), Choice("Cancel")]
-            params["inTerminal"] = bool(await self._choose("Git may need to ask you something", choices, self.output[-300:]))
+            params["inTerminal"] = bool(
+                await self._choose("Git may need to ask you something", choices, self.output[-300:])
+            )
             return bool(params["inTerminal"])
         return False
 

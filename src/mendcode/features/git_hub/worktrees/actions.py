@@ -47,7 +47,9 @@ def states(worktree: Listed) -> list[tuple[str, str]]:
 
 def choice_of(terminal: Terminal, worktree: Listed, *more: str) -> Choice:
     note = " · ".join([*(text for text, _ in states(worktree)), *filter(None, more)])
-    return Choice(name_of(worktree), worktree["path"], shown(terminal, worktree["path"]), note, is_current=worktree["isCurrent"])
+    return Choice(
+        name_of(worktree), worktree["path"], shown(terminal, worktree["path"]), note, is_current=worktree["isCurrent"]
+    )
 
 
 async def warp(terminal: Terminal, written: str) -> None:
@@ -78,7 +80,9 @@ async def go(terminal: Terminal, target: str) -> None:
     choices = [Choice(f"Create a worktree {found['text']}", "worktree")] * bool(found["branch"])
     choices += [Choice("Create an empty folder", "folder")] * found["isPath"]
     about = f"{shown(terminal, found['path'])} does not exist yet. {_LEFT_BEHIND * bool(found['branch'])}"
-    picked = await terminal.screen.pick(Picker("Create it, and move there?", [*choices, Choice("Stay here")], about, query=None))
+    picked = await terminal.screen.pick(
+        Picker("Create it, and move there?", [*choices, Choice("Stay here")], about, query=None)
+    )
     if picked and picked.value:
         await _carry_out(terminal, target=target, create=picked.value)
 
@@ -95,9 +99,14 @@ async def create(terminal: Terminal, *, may_stay: bool = True) -> None:
                 raise
             about = str(error)
             continue
-        choices = [Choice("Create it, and move this session there", False), *[Choice("Only create it", True)] * may_stay]
+        choices = [
+            Choice("Create it, and move this session there", False),
+            *[Choice("Only create it", True)] * may_stay,
+        ]
         about = f"{shown(terminal, found['path'])}, {found['text']}.\n{_LEFT_BEHIND}"
-        picked = await terminal.screen.pick(Picker("Create this worktree?", [*choices, Choice("Cancel")], about, query=None))
+        picked = await terminal.screen.pick(
+            Picker("Create this worktree?", [*choices, Choice("Cancel")], about, query=None)
+        )
         if picked and picked.value is not None:
             await _carry_out(terminal, target=name, create="worktree", stays=picked.value)
         return
@@ -108,7 +117,9 @@ async def remove(terminal: Terminal, worktree: Listed) -> None:
     branch, work, place = worktree["branch"], stakes["work"], shown(terminal, worktree["path"])
     lines = [f"{place} holds:" if work or stakes["ignored"] else f"{place} holds no work of its own."]
     lines += [f"• {each}" for each in (*work, *stakes["ignored"])]
-    lines += ["Its files are deleted for good, and /undo cannot bring them back."] * bool(work and not worktree["isMissing"])
+    lines += ["Its files are deleted for good, and /undo cannot bring them back."] * bool(
+        work and not worktree["isMissing"]
+    )
     lines += [f"{counted(stakes['sessions'], 'session')} will move to the main checkout."] * bool(stakes["sessions"])
     removal = "Remove it anyway" if work else "Remove it"
     choices = [Choice("Keep it"), Choice(f"{removal}, and keep the branch {branch}" if branch else removal, False)]

@@ -66,7 +66,7 @@ def _existing(workspace: Workspace, target: str) -> Path | None:
             raise UserError(f"The folder of that worktree, {found.path}, is gone. Remove it with /worktrees first.")
         if found:
             return worktrees.counterpart(workspace.directory, workspace.project, found.path)
-    if (path := workspace.resolve(target)).is_dir():
+    if os.path.isdir(path := workspace.resolve(target)):
         return path
     if _is_path(target) and os.path.lexists(path):
         raise UserError(f"{path} is not a directory.")
@@ -74,7 +74,10 @@ def _existing(workspace: Workspace, target: str) -> Path | None:
 
 
 def _plan(workspace: Workspace, target: str) -> Plan:
-    path, folder = workspace.resolve(target) if _is_path(target) else None, workspace.settings["git"].get("worktreeFolder", "")
+    path, folder = (
+        workspace.resolve(target) if _is_path(target) else None,
+        workspace.settings["git"].get("worktreeFolder", ""),
+    )
     name = path.name if path else target
     return worktree_changes.planned(name, path, workspace.project, workspace.environment, folder, workspace.data)
 

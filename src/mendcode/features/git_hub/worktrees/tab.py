@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _SESSIONS_READ, _SESSIONS_NAMED = 500, 4
 _DETAIL_ROWS = 8
-_ALONE = "A worktree is a second checkout of this repository, on a branch of its own. n makes one, and moves the session there if you like."
+_ALONE = "A worktree is a second checkout of this repository, on a branch of its own. n makes one."
 
 
 class WorktreesTab(Tab):
@@ -130,7 +130,10 @@ class WorktreesTab(Tab):
 
     def _row(self, at: int, column: int, width: int) -> Row:
         worktree, is_selected = self._listed[at], at == self._cursor.at
-        start = [Span("❯ " if is_selected else "  ", "accent bold"), Span("● " if worktree["isCurrent"] else "  ", "green")]
+        start = [
+            Span("❯ " if is_selected else "  ", "accent bold"),
+            Span("● " if worktree["isCurrent"] else "  ", "green"),
+        ]
         name = pad(clip([line(actions.name_of(worktree), "accent bold" if is_selected else "")], column - 1), column)
         states = [Span(f"{text}  ", colour) for text, colour in actions.states(worktree)]
         row = clip([*start, *name, *states], width)

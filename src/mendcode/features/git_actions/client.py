@@ -74,7 +74,7 @@ async def _push(terminal: Terminal, plan: PushPlan) -> bool:
     pushed: Pushed = await _call(terminal, "git.push", plan=plan)
     exit_code, output = pushed["exitCode"], pushed["output"]
     if pushed["wantsTerminal"]:
-        choices = [Choice("Run git in this terminal, where it can ask", True), Choice("Cancel")]
+        choices = [Choice("Run git in this terminal, where it can ask", True), Choice("Cancel", False)]
         if await _choose(terminal, "Git may need to ask you something", choices, output[-300:]):
             argv = (await _call(terminal, "git.push", plan=plan, inTerminal=True))["argv"]
             exit_code = await screen.hand_over(argv, waits=True)

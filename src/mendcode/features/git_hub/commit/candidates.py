@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from mendcode.api.daemon import UserError, Workspace
 from mendcode.features.git_hub.commit.contract import Candidates, File, Kind, Part
 from mendcode.system import git, git_status
+from mendcode.system.errors import UsageError
 from mendcode.system.files import read_limited
 from mendcode.system.git_status import Entry, Status
 from mendcode.system.secret_files import is_secret_name
@@ -48,10 +48,12 @@ def listed(workspace: Workspace) -> Candidates:
     return Candidates(files=files, concludes=_concludes(status), message=message)
 
 
-def picked(workspace: Workspace, ticked: Mapping[str, Part]) -> tuple[Status, list[Pick]]:
+def picked(workspace: Workspace, ticked: str) -> tuple[Status, list[Pick]]:
     status = git_status.status(workspace.project, workspace.environment)
-    entries, picks = _entries(status), []
-    for name, part in ticked.items():
+    entries, picks, lines = _entries(status), [], ticked.removeprefix("\ufeff").splitlines()
+    for name, part in {name: part for part, _, name in (line.partition(" ") for line in lines)}.items():
+        if part not in get_args(Part):
+            raise UsageError("Each line of `files` is `whole PATH` or `staged PATH`.")
         if not (entry := entries.get(git.unspelled(name))):
             raise UserError(f"{name[:300]} has no changes now. Look at the list again.")
         if problem := _problem(entry, workspace):
@@ -112,7 +114,7 @@ def _is_staged(entry: Entry) -> bool:
 
 def _problem(entry: Entry, workspace: Workspace) -> str:
     if entry.path.endswith("/"):
-        return "a repository of its own; see `git submodule add`"
+        return "a repository of its own"
     if entry.is_dirty_inside and entry.staged == "." and not entry.is_conflicted:
         _, commit = git_status.head(workspace.project / entry.path, workspace.environment)
         return "commit inside the submodule first" * (commit == entry.index_id)

@@ -1,5 +1,6 @@
 """The parameters and results of the methods that commit. Paths are as `system.git.spelled` writes them."""
 
+from collections.abc import Mapping
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -26,7 +27,7 @@ class Candidates(TypedDict):
 
 
 class Ticked(InSession):
-    files: dict[str, Part]
+    files: str  # from `as_lines`: a request may not hold thousands of values
 
 
 class Draft(TypedDict):
@@ -60,3 +61,7 @@ class Identity(InSession):
     name: str
     email: str
     isGlobal: bool
+
+
+def as_lines(files: Mapping[str, Part]) -> str:
+    return "".join(f"{part} {path}\n" for path, part in files.items())

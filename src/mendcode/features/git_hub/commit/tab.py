@@ -29,6 +29,7 @@ _KEYS = {
     "d": "draft the message again",
     "e": "edit the message",
     "t": "commit in this terminal, for a hook or a key that asks something",
+    "x": "stop a draft, or a commit whose hook is running",
     "o": "all that git and its hooks last said",
     "↑ ↓, j k": "choose a file",
 }
@@ -138,6 +139,8 @@ class CommitTab(Tab):
             await self._perform(key, self._ticks, self._writing)
         finally:
             self._is_busy = False
+        if key in ("enter", "c", "t"):
+            await self.hub.refresh()
 
     async def _perform(self, key: str, ticks: Ticks, writing: Writing) -> None:
         if key == "a":
@@ -160,4 +163,3 @@ class CommitTab(Tab):
             await writing.commit(ticks.parts, self.hub.head["branch"], in_terminal=key == "t")
             if writing.last and writing.last["status"] == "committed" and not writing.message:
                 ticks.parts = {}
-            await self.hub.refresh()

@@ -9,7 +9,7 @@ from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Input, Page, Picker
 from mendcode.api.ui.rows import BLANK, paragraphs
 from mendcode.api.ui.slots import Choice
-from mendcode.features.git_hub.commit.contract import Draft, Outcome, Part
+from mendcode.features.git_hub.commit.contract import Draft, Outcome, Part, as_lines
 from mendcode.features.git_hub.hub import Hub
 from mendcode.system.text import counted
 
@@ -40,7 +40,7 @@ class Writing:
             choices = [Choice("Keep it", False), Choice("Replace it with a draft", True)]
             if not await self._choose("Replace the message?", choices, self.message.partition("\n")[0]):
                 return
-        drafted: Draft = await self._work("Drafting a message", "git.draft", files=dict(files))
+        drafted: Draft = await self._work("Drafting a message", "git.draft", files=as_lines(files))
         if drafted["message"]:
             self.message, self.note, self._drafted_for = drafted["message"], drafted["note"], dict(files)
 
@@ -67,7 +67,7 @@ class Writing:
         if not self.message:
             raise UserError("The message is empty, so nothing was committed.")
         await self.keep(self.message, self.note)
-        params: dict[str, Any] = {"files": files, "message": self.message, "inTerminal": in_terminal}
+        params: dict[str, Any] = {"files": as_lines(files), "message": self.message, "inTerminal": in_terminal}
         while await self._is_worth_retrying(outcome := await self._attempt(params), params):
             pass
         if outcome["status"] == "committed":
@@ -108,7 +108,7 @@ class Writing:
             params["skipsHooks"] = answer == "skip"
             return bool(answer)
         if outcome["status"] == "failed" and outcome.get("wantsTerminal"):
-            choices = [Choice("Run git in this terminal, where it can ask", True), Choice("Cancel")]
+            choices = [Choice("Run git in this terminal, where it can ask", True), Choice("Cancel", False)]
             params["inTerminal"] = bool(
                 await self._choose("Git may need to ask you something", choices, self.output[-300:])
             )

@@ -77,11 +77,12 @@ async def go(terminal: Terminal, target: str) -> None:
     if found["exists"]:
         await _carry_out(terminal, target=target)
         return
-    choices = [Choice(f"Create a worktree {found['text']}", "worktree")] * bool(found["branch"])
+    choices = [Choice("Create a worktree", "worktree")] * bool(found["branch"])
     choices += [Choice("Create an empty folder", "folder")] * found["isPath"]
-    about = f"{shown(terminal, found['path'])} does not exist yet. {_LEFT_BEHIND * bool(found['branch'])}"
+    about = f"{shown(terminal, found['path'])} does not exist yet."
+    about += f"\nThe worktree would be {found['text']}. {_LEFT_BEHIND}" * bool(found["branch"])
     picked = await terminal.screen.pick(
-        Picker("Create it, and move there?", [*choices, Choice("Stay here")], about, query=None)
+        Picker("Create it, and move there?", [*choices, Choice("Stay here", "")], about, query=None)
     )
     if picked and picked.value:
         await _carry_out(terminal, target=target, create=picked.value)
@@ -105,7 +106,7 @@ async def create(terminal: Terminal, *, may_stay: bool = True) -> None:
         ]
         about = f"{shown(terminal, found['path'])}, {found['text']}.\n{_LEFT_BEHIND}"
         picked = await terminal.screen.pick(
-            Picker("Create this worktree?", [*choices, Choice("Cancel")], about, query=None)
+            Picker("Create this worktree?", [*choices, Choice("Cancel")], about, start=False, query=None)
         )
         if picked and picked.value is not None:
             await _carry_out(terminal, target=name, create="worktree", stays=picked.value)

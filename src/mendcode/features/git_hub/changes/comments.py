@@ -1,5 +1,6 @@
 """Comments on lines. They are on a shelf from the moment they are written, so closing anything loses none."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ class Comment(NamedTuple):
     line: int  # 0 for the whole file
     is_removed: bool  # then the number is the old file's
     quote: str
+    mark: int = 0  # finds the line again, which the quote cannot once a secret in it is masked
     text: str = ""
     id: int = 0
 
@@ -27,6 +29,10 @@ class Comment(NamedTuple):
 def quote_of(text: str) -> str:
     """A long line is left out, since half a key would not be masked."""
     return text.strip() if len(text.strip()) <= _QUOTED else ""
+
+
+def mark_of(text: str) -> int:
+    return zlib.crc32(text.strip().encode()) & 0xFFFFF
 
 
 class Comments:

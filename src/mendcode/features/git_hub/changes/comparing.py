@@ -35,10 +35,13 @@ class Comparison:
         return [sum(step[4] - step[3] for step in steps), sum(step[2] - step[1] for step in steps)]
 
     def hunks(self) -> list[Hunk]:
-        return [
-            Hunk(old=group[0][1] + 1, new=group[0][3] + 1, heading=self._heading(group), lines=[*self._lines(group)])
-            for group in self._groups
-        ]
+        hunks, quotes, counted_to = [], 0, 0
+        for group in self._groups:
+            _, old, _, new, _ = group[0]
+            quotes, counted_to = quotes + "".join(self._new[counted_to:new]).count('"""'), new
+            lines, heading = [*self._lines(group)], self._heading(group)
+            hunks.append(Hunk(old=old + 1, new=new + 1, isInString=bool(quotes % 2), heading=heading, lines=lines))
+        return hunks
 
     def without(self, hunk: int) -> bytes:
         """Every byte outside the hunk's changed lines stays as it is."""

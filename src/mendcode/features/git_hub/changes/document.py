@@ -1,13 +1,15 @@
 """One file's diff as entries that a cursor can stand on. Lines are highlighted only when they are first drawn."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from mendcode.api.ui import code, diff
 from mendcode.api.ui.diff import Line
 from mendcode.api.ui.rows import Row, Span
-from mendcode.features.git_hub.changes.comments import Comment, quote_of
+from mendcode.features.git_hub.changes.comments import Comment, mark_of, quote_of
 from mendcode.features.git_hub.changes.shapes import Diff, File, Hunk
 
 _BLOCK = 40  # pairs of lines that are highlighted together
@@ -34,6 +36,7 @@ class Document:
         self.split: list[Entry] = []
         self.old_numbers: dict[int, int] = {}  # of unchanged lines, whose own number is the new one
         self._unended: set[int] = set()
+        self._in_string: set[int] = set()  # lines that start between triple quotes
         self._pair_of: dict[int, int] = {}
         self._styled: dict[int, Row] = {}
         for index, hunk in enumerate(found["hunks"]):
@@ -51,23 +54,30 @@ class Document:
         if line is None:
             return Comment(self.file["path"], 0, False, "")
         kind, text, number = self.lines[line]
-        return Comment(self.file["path"], number or 0, kind == "-", quote_of(text))
+        return Comment(self.file["path"], number or 0, kind == "-", quote_of(text), mark_of(text))
 
     def line_of(self, comment: Comment) -> int | None:
         """Its line may have moved since, so it is the nearest that reads the same."""
-        same = (
-            (abs((line.number or 0) - comment.line), at)
-            for at, line in enumerate(self.lines if comment.line else ())
-            if (line.kind == "-") == comment.is_removed and quote_of(line.text) == comment.quote
-        )
-        return min(same, default=(0, None))[1]
+        same = self._by_mark.get((comment.is_removed, comment.mark), ()) if comment.line else ()
+        return min(same, key=lambda at: abs((self.lines[at].number or 0) - comment.line), default=None)
+
+    @cached_property
+    def _by_mark(self) -> dict[tuple[bool, int], list[int]]:
+        found = defaultdict(list)
+        for at, line in enumerate(self.lines):
+            found[line.kind == "-", mark_of(line.text)].append(at)
+        return found
 
     def _add(self, index: int, hunk: Hunk) -> None:
         first, old, new = len(self.lines), hunk["old"], hunk["new"]
+        is_in_string = hunk["isInString"]
         for text in hunk["lines"]:
             if (sign := text[0]) == "\\":
                 self._unended.add(len(self.lines) - 1)
                 continue
+            if is_in_string:
+                self._in_string.add(len(self.lines))
+            is_in_string ^= sign != "-" and text.count('"""') % 2 == 1
             if sign == " ":
                 self.old_numbers[len(self.lines)] = old
             self.lines.append(Line(sign, text[1:], old if sign == "-" else new))
@@ -85,8 +95,9 @@ class Document:
     def _style_around(self, pair: int) -> None:
         start, hunk = pair - pair % _BLOCK, self.split[pair].hunk
         places = _lines_in([each for each in self.split[max(0, start - _LEAD) : start + _BLOCK] if each.hunk == hunk])
-        rows = diff.styled([self.lines[at] for at in places], code.language_of(self.file["path"]))
-        for at, row in zip(places, rows, strict=True):
+        opener = [Line(" ", '"""')] * (places[0] in self._in_string)
+        rows = diff.styled([*opener, *(self.lines[at] for at in places)], code.language_of(self.file["path"]))
+        for at, row in zip(places, rows[len(opener) :], strict=True):
             is_marked = at in self._unended and self.lines[at].kind != " "
             self._styled.setdefault(at, (*row, Span(" (no newline at the end)", "muted italic")) if is_marked else row)
 

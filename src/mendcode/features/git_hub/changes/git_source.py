@@ -92,7 +92,9 @@ class GitSource:
 
     def _committed(self, base: str) -> list[File]:
         files = []
-        for old_mode, mode, old_id, old_path, path in _RAW.findall(self._git("diff-tree", "-rz", "-M", base, "HEAD")):
+        for old_mode, mode, old_id, old_path, path in _RAW.findall(
+            self._git("diff-tree", "-r", "-z", "-M", base, "HEAD")
+        ):
             state: State = "renamed" if old_path else "added" if old_mode == ABSENT else "modified"
             file = changed_file(path, "deleted" if mode == ABSENT else state, old_id, old_mode)
             file |= {"oldPath": git.spelled(old_path), "mode": mode}

@@ -73,7 +73,7 @@ class Pane:
     def scroll(self, count: int) -> None:
         """The cursor keeps its place on the screen."""
         self._top = max(0, min(self._top + count, len(self.entries) - self.height // 2))
-        self.move(count)
+        self.move(max(count, self._top + _AHEAD - self.cursor) if self._top else count)
 
     def go_to_line(self, at: int) -> None:
         self.cursor = next(index for index, each in enumerate(self.entries) if at in (each.old, each.new))

@@ -33,6 +33,7 @@ class Listing(TypedDict):
 class Hunk(TypedDict):
     old: int  # the number of its first line on each side
     new: int
+    isInString: bool  # it starts between triple quotes, which a highlighter cannot see
     heading: str  # the definition that it is in
     lines: list[str]  # each starts with a space, + or -; or with a backslash after a line that has no end
 

@@ -67,6 +67,8 @@ class WorkingFile:
 
     def diff(self) -> Diff:
         hunks = self.comparison.hunks() if self.comparison else []
+        for hunk in hunks if {self.mode, self._file["oldMode"]} <= {LINK, ABSENT} else ():  # a target has no line end
+            hunk["lines"] = [each for each in hunk["lines"] if each != "\\"]
         version = hashlib.sha256(f"{self._file['oldId']} {self.mode} ".encode() + self.new).hexdigest()
         refusal = self._refusal()
         return Diff(hunks=hunks, notes=self._notes(has_hunks=bool(hunks)), version=version, refusal=refusal)

@@ -1,0 +1,171 @@
+"""The Changes tab's methods, through the socket and on real repositories."""
+
+import os
+import random
+
+import pytest
+
+from mendcode.features.git_hub.changes.comparing import Comparison
+from mendcode.features.git_hub.changes.order import GROUPS, group_of
+from support.exchange import call
+from support.repository import Repository
+
+LONG = "".join(f"line {number}\n" for number in range(1, 31))
+
+
+class Changes:
+    def __init__(self, product, client, scope="tree", session=None):
+        self._client, self._prefix = client, "git.session" if session else "git"
+        self._where = product.place | {"scope": scope, "umask": 0o022} | ({"session": session} if session else {})
+
+    def call(self, name, **params):
+        return self._client.call(f"{self._prefix}.{name}", **self._where, **params)
+
+    def files(self, **params):
+        return {each["path"]: each for each in self.call("changes", **params)["files"]}
+
+    def states(self, **params):
+        return {path: each["state"] for path, each in self.files(**params).items()}
+
+    def diff(self, file):
+        return self.call("diff", file=file, context=3)
+
+    def revert(self, file, hunk=0, version=None):
+        self.call("revert", file=file, context=3, hunk=hunk, version=version or self.diff(file)["version"])
+
+
+@pytest.fixture
+def repository(product):
+    return Repository(product.project, product.home)
+
+
+def test_every_kind_of_change_is_listed_and_reverted_exactly(product, client, repository):
+    changes, root = Changes(product, client), product.project
+    odd = os.fsdecode(b"-:(glob)* \n\xff.txt")
+    crlf = b"\xef\xbb\xbf" + LONG.replace("\n", "\r\n").encode() + b"caf\xe9"
+    before = {"crlf": crlf, odd: "a\n", "picture": b"\0a", "run": "x\n", "gone/file": "g\n", "old": LONG, "mv": "m\n"}
+    repository.write(before)
+    assert set(changes.states().values()) == {"untracked"} and "no commit" in changes.call("changes")["against"]
+    (root / "link").symlink_to("old")
+    inner = Repository(root / "inner", product.home)
+    inner.commit({"a": "1"})
+    repository.commit()
+    inner.commit({"a": "2"})
+    edited = crlf.replace(b"line 2\r", b"two\r").replace(b"\xe9", b"\xe9\r\nmore")
+    repository.write({"crlf": edited, odd: "b\n", "picture": b"\0bb", "new": "n\n", "huge": b"x" * (5 << 20)})
+    repository("mv", "old", "renamed")
+    repository.write({"renamed": LONG + "end\n"})
+    (root / "mv").rename(root / "moved")
+    (root / "run").chmod(0o755)
+    (root / "gone/file").unlink()
+    (root / "gone").rmdir()
+    (root / "link").unlink()
+    (root / "link").symlink_to("/nowhere")
+
+    files = changes.files()
+    assert {
+        path: (each["state"], each.get("counts"), *changes.diff(each)["notes"]) for path, each in files.items()
+    } == {
+        r"-:(glob)* \x0a\xff.txt": ("modified", [1, 1]),
+        "crlf": ("modified", [3, 2]),
+        "gone/file": ("deleted", [0, 1]),
+        "huge": ("untracked", None, "Larger than 4 MiB, so it is not compared."),
+        "inner": ("modified", None, f"Submodule, {' → '.join(inner('log', '--reverse', '--format=%h').split())}."),
+        "link": ("modified", [1, 1], "A symbolic link"),
+        "moved": ("renamed", [0, 0], "Renamed from mv"),
+        "new": ("untracked", [1, 0]),
+        "picture": ("modified", None, "Binary file, 2 bytes → 3 bytes"),
+        "renamed": ("renamed", [1, 0], "Renamed from old"),
+        "run": ("modified", [0, 0], "Now executable"),
+    }
+    stale = changes.diff(files["crlf"])["version"]
+    changes.revert(files["crlf"], 1)
+    assert product.read("crlf") == crlf.replace(b"line 2\r", b"two\r")
+    with pytest.raises(Exception, match="has changed since"):
+        changes.revert(files["crlf"], 0, stale)
+    for path, file in files.items():
+        if path in ("huge", "inner", "moved"):
+            with pytest.raises(Exception, match=r"cannot be reverted|nothing to revert"):
+                changes.revert(file)
+        else:
+            changes.revert(file)
+    assert product.read("crlf") == crlf
+    left = ["R  old -> renamed", " M inner", " D mv", "?? huge", "?? moved"]
+    assert sorted(repository("status", "--short").splitlines()) == sorted(left)
+    with pytest.raises(Exception, match="not among the changed files"):
+        changes.diff(files["new"] | {"path": "../data/mendcode.json"})
+    assert client.call("session.list") == []
+
+
+def test_the_branch_autocrlf_and_a_merge(product, client, repository):
+    tree, branch = Changes(product, client), Changes(product, client, "branch")
+    repository("config", "core.autocrlf", "true")
+    windows = LONG.replace("\n", "\r\n")
+    repository.commit({"windows": windows, "both": "base\n", "back": "b\n", "old": LONG * 2, "x.dat": "x\n"})
+    with pytest.raises(Exception, match="/changes branch NAME"):
+        branch.files()
+    repository("checkout", "-qb", "work")
+    repository("mv", "old", "new")
+    repository.commit({"both": "ours\n", "back": "changed\n", "added": "a\n"})
+    repository("checkout", "-q", "main")
+    repository.commit({"both": "theirs\n", "later": "l\n"})
+    repository("checkout", "-q", "work")
+    repository.write({"windows": windows.replace("line 9", "nine"), "back": "b\n", "added": "a\nb\n", "x.dat": "y\n"})
+    repository.write({".git/info/attributes": "*.dat filter=crypt\n"})
+    expected = {"added": "added", "both": "modified", "new": "renamed", "windows": "modified", "x.dat": "modified"}
+    assert branch.states() == branch.states(base="main") == expected
+    with pytest.raises(Exception, match="no branch or commit"):
+        branch.files(base="--all")
+    files = tree.files()
+    assert files["windows"]["counts"] == [1, 1] and "converted (crypt)" in tree.diff(files["x.dat"])["refusal"]
+    tree.revert(files["windows"])
+    assert product.read("windows") == windows.encode()
+    repository("reset", "-q", "--hard")
+    repository("merge", "main", check=False)
+    assert client.call("git.head", **product.place)["operation"] == "merge"
+    assert tree.states() == {"both": "conflicted", "later": "added"}
+    assert "+=======" in (conflict := tree.diff(tree.files()["both"]))["hunks"][0]["lines"] and conflict["refusal"]
+
+
+def test_a_session_and_its_last_turn_need_no_repository(product, server, client):
+    product.write("a.txt", LONG)
+    product.write("private", "p\n").chmod(0o600)
+    product.write("untouched", "u\n")
+    product.tools(call("shell", command="sed -i s/^line.1$/one/ a.txt; rm private"))
+    session = product.last_run["session"]
+    again = ("-d", "--session", session)
+    product.tools(call("shell", command="echo end >> a.txt; mkdir sub; echo n > sub/new"), flags=again)
+    product.run("only a question", *again)
+    whole, turn = Changes(product, client, "session", session), Changes(product, client, "turn", session)
+    assert whole.states() == {"a.txt": "modified", "private": "deleted", "sub/new": "added"}
+    assert {path: each["counts"] for path, each in turn.files().items()} == {"a.txt": [1, 0], "sub/new": [1, 0]}
+    whole.revert(whole.files()["private"])
+    whole.revert(whole.files()["a.txt"], 0)
+    assert product.read("a.txt").decode() == LONG + "end\n" and "private" not in whole.files()
+    assert (product.project / "private").stat().st_mode & 0o777 == 0o600
+    product.run("next", *again)
+    assert "The user reverted a change in a.txt" in server.requests[-1].text
+    with pytest.raises(Exception, match="not in a git repository"):
+        Changes(product, client).files()
+
+
+def test_reverting_every_hunk_in_any_order_gives_the_old_bytes():
+    chance = random.Random(1)
+    pieces = [b"a\n", b"b\r\n", b"\n", b"c", b"\xff\n", b"\r", b"\x0c\xe2\x80\xa8\n", *(b"%d\n" % n for n in range(20))]
+    for _ in range(300):
+        old = chance.choices(pieces, k=chance.randrange(40))
+        new = b"".join(each if chance.random() < 0.8 else chance.choice([b"", *pieces]) for each in [*old, b""])
+        while hunks := (comparison := Comparison(b"".join(old), new, 1, converts=False)).hunks():
+            new = comparison.without(chance.randrange(len(hunks)))
+        assert new == b"".join(old)
+
+
+def test_the_suggested_order_goes_by_name():
+    names = {
+        "Source": "src/latest.py src/contest.go Dockerfile requirements.txt src/changes/tab.py src/Latest.java",
+        "Tests": "tests/a.py a_test.go src/a.spec.ts src/ParserTest.java test_a.py",
+        "Docs": "README README.md docs/conf.py",
+        "Generated and binary": "uv.lock package-lock.json docs/shot.PNG tests/snapshots/a.txt a.min.js go.sum",
+    }
+    for group, paths in names.items():
+        assert {path: GROUPS[group_of(path)] for path in paths.split()} == dict.fromkeys(paths.split(), group)

@@ -37,9 +37,8 @@ def _span(path: Path, file: str, wanted: str) -> tuple[int, int]:
     assert language
     symbols = extract(language, path.name, source).symbols
     if not (found := within(symbols, wanted, file)):
-        raise UserError(
-            f"{file} has no symbol {wanted[:200]}.{suggestion(wanted, [name for each in symbols for name in (each.name, each.qualified)])}"
-        )
+        known = [name for each in symbols for name in (each.name, each.qualified)]
+        raise UserError(f"{file} has no symbol {wanted[:200]}.{suggestion(wanted, known)}")
     if len({each.key for each in found}) > 1:
         listed = ", ".join(f"{each.qualified} at line {each.line}" for each in found[:10])
         raise UserError(f"{file} has several: {listed}. Give one's whole name, or its line.")

@@ -97,7 +97,7 @@ class Calls:
         """Each once, at its definition. A guess is given only where few symbols have the name."""
         found: list[tuple[bool, int, int, Edge]] = []
         edges: dict[int, list[tuple[Edge, list[f.Site]]]] = {}
-        for place, source in enumerate(sources[:limit]):
+        for place, source in enumerate(sources):
             if source.file not in edges:
                 own = self._store.edges("file = ? AND relation = ?", source.file, f.CALLS)
                 edges[source.file] = [(each, each.sites) for each in own]

@@ -1,6 +1,7 @@
 """What the daemon may ask of a project's index. Each answer is about the files as they are now."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -100,10 +101,20 @@ class Questions:
         return [each for each in self._symbols.of_file(file) if each.reach != f.LOCAL]
 
     def _callers(self, name: str, folder: str, limit: int) -> Listing:
-        return self._calls.callers(self._symbols.required(name, folder), limit)
+        return self._of_each(self._calls.callers, self._symbols.required(name, folder), limit)
 
     def _callees(self, name: str, folder: str, limit: int) -> Listing:
-        return self._calls.callees(self._symbols.required(name, folder), limit)
+        return self._of_each(self._calls.callees, self._symbols.required(name, folder), limit)
+
+    def _of_each(
+        self, lister: Callable[[list[Definition], int], Listing], symbols: list[Definition], limit: int
+    ) -> Listing:
+        listing = lister(symbols[:limit], limit)
+        if len(symbols) > limit:
+            return listing._replace(
+                notes=(f"Only {limit:,} of the {len(symbols):,} symbols of this name were looked at.",)
+            )
+        return listing
 
     def _starts(self, name: str, paths: list[str], folder: str) -> list[Definition]:
         files = [self.store.by_path[each] for each in paths if each in self.store.by_path]

@@ -109,7 +109,8 @@ class Symbols:
             raise UnknownNameError(written)
         best: dict[tuple[int, str], Definition] = {}
         for each in found:
-            best[each.file, each.key] = max(best.get((each.file, each.key), each), each, key=_substance)
+            if (other := best.setdefault(each[1:3], each)) is not each:
+                best[each[1:3]] = max(other, each, key=_substance)
         return list(best.values())
 
     def similar(self, written: str) -> list[Row]:

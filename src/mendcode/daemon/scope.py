@@ -117,6 +117,7 @@ class Scope:
         variables: Mapping[str, str] | None = None,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
     ) -> Child:
         workspace = self.workspace
         directory = directory or workspace.directory
@@ -132,6 +133,7 @@ class Scope:
             on_output,
             takes_input=takes_input,
             pass_fds=pass_fds,
+            on_errors=on_errors,
             umask=workspace.umask,
         )
 

@@ -58,7 +58,7 @@ class ShellCall:
 
 
 class Child:
-    """Its stdout and stderr reach `on_output` in order. Whoever starts one must end with `stop`."""
+    """Its stdout and stderr reach `on_output` in order, unless `on_errors` takes stderr. Always end with `stop`."""
 
     def __init__(
         self,
@@ -70,6 +70,7 @@ class Child:
         *,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
         umask: int = -1,
     ) -> None:
         watchdog.start()
@@ -80,8 +81,8 @@ class Child:
             # A new session has no controlling terminal, so a password prompt fails instead of waiting.
             self._process = subprocess.Popen(
                 argv, cwd=directory, env=environment, stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
-                stdout=writer, stderr=writer, start_new_session=True, pass_fds=[*pass_fds, tied], bufsize=0,
-                umask=umask,
+                stdout=writer, stderr=subprocess.PIPE if on_errors else writer, start_new_session=True,
+                pass_fds=[*pass_fds, tied], bufsize=0, umask=umask,
             )  # fmt: skip
         except BaseException:
             os.close(self._output)
@@ -94,18 +95,22 @@ class Child:
         self._family = Family(self.pid, start_time(self.pid), os.fstat(self._tether).st_ino)
         self._groups = {self.pid}
         self._is_stopped = False
-        self._watchdog, self._on_output = watchdog, on_output
+        self._watchdog, self._on_output, self._on_errors = watchdog, on_output, on_errors
         watchdog.watch(self._family)
         self._loop = asyncio.get_running_loop()
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
         os.set_blocking(self._output, False)
         self._loop.add_reader(self._output, self._read)
+        if errors := self._process.stderr:
+            os.set_blocking(errors.fileno(), False)
+            self._loop.add_reader(errors, self._read_errors)
         self._notice_exit()
 
     async def wait(self) -> int:
         """The exit status of the process itself. What it left running may hold the pipe, so its end is not awaited."""
         await self._exited.wait()
         self._read()
+        self._read_errors()
         if not self._drained.is_set():
             with anyio.move_on_after(_DRAIN_SECONDS):
                 await self._drained.wait()
@@ -153,6 +158,7 @@ class Child:
                     await self._exited.wait()
                     await self._drained.wait()
         self._close_output()
+        self._close_errors()
         self.close_input()
         os.close(self._tether)
         self._watchdog.forget(self._family)
@@ -192,6 +198,18 @@ class Child:
             self._loop.remove_reader(self._output)
             os.close(self._output)
             self._drained.set()
+
+    def _read_errors(self) -> None:
+        if self._on_errors and (errors := self._process.stderr) and not errors.closed:
+            if data := errors.read(1 << 16):
+                self._on_errors(data)
+            elif data is not None:  # which means that nothing has come yet
+                self._close_errors()
+
+    def _close_errors(self) -> None:
+        if (errors := self._process.stderr) and not errors.closed:
+            self._loop.remove_reader(errors)
+            errors.close()
 
     def _notice_exit(self) -> None:
         try:

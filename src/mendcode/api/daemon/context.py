@@ -190,8 +190,12 @@ class Context(Place, Protocol):
         variables: Mapping[str, str] | None = None,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
     ) -> Child:
-        """Start a process that dies with the daemon. It gets the hidden values, and no provider's key."""
+        """Start a process that dies with the daemon. It gets the hidden values, and no provider's key.
+
+        Its stderr goes to `on_errors`, or without that to `on_output`.
+        """
 
     def background(
         self,

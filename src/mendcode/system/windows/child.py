@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
 
 import anyio
 
@@ -68,14 +69,15 @@ class Child:
         *,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
         umask: int = -1,
     ) -> None:
         # Without SYSTEMROOT most programs cannot use the network. Names that differ only in case are one variable.
         variables = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} | {n.upper(): value for n, value in environment.items()}
         self._process = subprocess.Popen(
             argv, cwd=directory, env=variables, stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0, pass_fds=pass_fds,
-            creationflags=CREATION_FLAGS,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE if on_errors else subprocess.STDOUT, bufsize=0,
+            pass_fds=pass_fds, creationflags=CREATION_FLAGS,
         )  # fmt: skip
         self.pid = self._process.pid
         try:
@@ -83,13 +85,15 @@ class Child:
         except OSError:
             self._process.kill()
             raise
-        self._loop, self._on_output = asyncio.get_running_loop(), on_output
+        self._loop = asyncio.get_running_loop()
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
         self._is_stopped, self._takes_input = False, takes_input
         self._writer = ThreadPoolExecutor(1)  # whose thread starts at the first write
         self._unwritten: list[int] = []
-        for work in (self._read, self._notice_exit):
-            threading.Thread(target=work, daemon=True).start()
+        threading.Thread(target=self._notice_exit, daemon=True).start()
+        for pipe, receive in ((self._process.stdout, on_output), (self._process.stderr, on_errors)):
+            if pipe:
+                threading.Thread(target=self._read, args=(pipe, receive), daemon=True).start()
 
     async def wait(self) -> int:
         await self._exited.wait()
@@ -145,21 +149,21 @@ class Child:
             self._takes_input = False
         self._unwritten.pop(0)
 
-    def _read(self) -> None:
+    def _read(self, pipe: IO[bytes], receive: Callable[[bytes], None]) -> None:
         """A piece at a time, so that a flood waits in the pipe and not in memory."""
         room = threading.Semaphore(0)
 
         def deliver(data: bytes) -> None:
             room.release()
             if not self._is_stopped:
-                self._on_output(data)
+                receive(data)
 
-        assert self._process.stdout
-        with self._process.stdout as pipe, contextlib.suppress(RuntimeError):  # the loop has closed
+        with pipe, contextlib.suppress(RuntimeError):  # the loop has closed
             while data := pipe.read(_PIPE_BYTES):
                 self._loop.call_soon_threadsafe(deliver, data)
                 room.acquire()
-            self._loop.call_soon_threadsafe(self._drained.set)
+            if pipe is self._process.stdout:
+                self._loop.call_soon_threadsafe(self._drained.set)
 
     def _notice_exit(self) -> None:
         self._process.wait()

@@ -1,0 +1,1 @@
+"""The `lsp` tool: what a language server knows about the code."""

@@ -26,6 +26,7 @@ _ACTIONS = {
     "nextPrompt": ("alt+down, ctrl+down", "Scroll to your next message"),
     "top": ("ctrl+home, ctrl+x g", "Scroll to the start"),
     "latest": ("ctrl+end, ctrl+x G", "Jump to the latest"),
+    "switchFocus": ("ctrl+x w", "Move between the prompt and the open file"),
     "redraw": ("ctrl+l", "Draw the screen again"),
     "suspend": ("ctrl+z", "Suspend to the shell"),
 }

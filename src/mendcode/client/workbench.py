@@ -3,6 +3,7 @@
 import asyncio
 import gc
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -136,6 +137,9 @@ class Workbench:
             await self._ask_for_model()
         typed, images = self._submitted
         await self.chat.send(text, images, delivery, mentions.attachments(typed or text, self.chat.directory))
+
+    def unasked(self) -> AbstractContextManager[None]:
+        return unless_stopped()
 
     def as_message(self, text: str) -> str:
         return " " * (text[:1] in ("/", " ", *self.preferences.catalog.terminal["prefixes"])) + text

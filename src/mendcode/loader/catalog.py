@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
-TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes")
+TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes", "clicks")
 
 
 class Catalog:

@@ -24,4 +24,5 @@ BUILT_IN: dict[str, View] = {
     "page": pages.page,
     "page.status": pages.status,
     "overlay": choices.overlay,
+    "file.viewer": pages.file,
 }

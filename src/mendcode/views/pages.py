@@ -1,8 +1,22 @@
 """The home screen, and whole pages."""
 
 from mendcode.api.ui.hints import hints
-from mendcode.api.ui.rows import BLANK, Row, Span, cells, clip, hang, line, pad, paragraphs, spread, under
-from mendcode.api.ui.slots import Home, PageFrame, Room, Status
+from mendcode.api.ui.rows import (
+    BLANK,
+    Row,
+    Span,
+    cells,
+    clip,
+    hang,
+    head,
+    line,
+    pad,
+    paragraphs,
+    spread,
+    under,
+    width_of,
+)
+from mendcode.api.ui.slots import CARET, CLOSE, FileRow, FileView, Home, PageFrame, Room, Status
 from mendcode.api.ui.words import ago
 from mendcode.views.parts import LEVELS, STATES
 
@@ -10,6 +24,7 @@ _LOGO = (("█▀▄▀█ █▀▀ █▄ █ █▀▄ ", "█▀▀ █▀�
 _TIPS = (("/help", "commands and keys"), ("/model", "choose the model"), ("/sessions", "go on with earlier work"))
 _FIRST_TIPS = (("/setup", "connect a model, or try the demo"), ("/help", "commands and keys"))
 _HOME_COLUMNS = 56
+_CHANGES = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red"), "": (" ", "muted")}
 
 
 def home(data: Home, room: Room) -> list[Row]:
@@ -50,6 +65,40 @@ def page(data: PageFrame, room: Room) -> list[Row]:
     rows = [*hang(Span("  "), data.rows), *[BLANK] * (room.height - 2 - len(data.rows))]
     foot = pad([Span("  "), *hints(data.hints, room.width - 3)], room.width)
     return [under("on:surface", title), *rows, under("on:surface", foot)]
+
+
+def file(data: FileView, room: Room) -> list[Row]:
+    rows = [_file_row(row, data.digits, room.width) for row in data.rows]
+    rows += [BLANK] * (room.height - 2 - len(rows))
+    if data.typed:
+        foot: Row = (Span(" "), line(data.typed[-(room.width // 2) :], "accent"), CARET, Span("  "))
+    else:
+        foot = (Span(" "),)
+    foot += (line(f"{data.status}  ", "muted" if data.typed else "yellow"),) * bool(data.status)
+    foot += hints(data.hints, max(0, room.width - width_of(foot) - 1))
+    return [under("on:surface", _file_title(data, room.width)), *rows, under("on:surface", pad(foot, room.width))]
+
+
+def _file_title(data: FileView, width: int) -> Row:
+    """The end of a path says most, so its start gives way."""
+    place = f"{data.rows[0].line}–{data.rows[-1].line} of {data.total}" if data.rows and data.digits else ""
+    right = (Span(f" {place} ", "gutter muted"), Span(" ✕ ", "gutter muted", CLOSE))
+    problem = (line(f" · {data.problem}", "red"),) * bool(data.problem)
+    room = max(8, width - width_of(right) - min(width_of(problem), width // 3) - 4)
+    name = data.name if cells(data.name) <= room else "…" + head(data.name[::-1], room - 1)[::-1]
+    mark = Span(" ◆ ", "gutter accent") if data.has_keys else Span(" ◇ ", "gutter muted")
+    notes = [line(f" · {note}", "gutter muted") for note in data.notes]
+    return spread([mark, line(name, "bold" if data.has_keys else "muted"), *problem, *notes], right, width)
+
+
+def _file_row(row: FileRow, digits: int, width: int) -> Row:
+    sign, colour = _CHANGES[row.change]
+    number = f"{row.line if row.is_start else '':>{digits}}" if digits else "❯" if row.is_current else " "
+    margin = (
+        Span(f" {number} ", "gutter accent bold" if row.is_current else f"gutter {colour}"),
+        Span(f"{sign if row.is_start or row.change != 'removed' else ' '} " * bool(digits), f"gutter {colour} bold"),
+    )
+    return under("on:surface", pad([*margin, *row.text], width)) if row.is_current else (*margin, *row.text)
 
 
 def status(data: Status, room: Room) -> list[Row]:

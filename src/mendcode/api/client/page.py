@@ -22,6 +22,10 @@ class LivePage:
     `UserError` to show a message. An approval or a question waits until the page closes, and a bar says so.
     """
 
+    # Kept up to date for a page that `Screen.show_beside` shows, which must make plain where typing goes.
+    has_keys = True
+    focus_key = ""  # moves the keys between the page and the prompt
+
     def __init__(self) -> None:
         self.closed = asyncio.Event()
 

@@ -5,6 +5,7 @@ Raise `UserError` to show a message.
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -179,6 +180,15 @@ class Screen(Protocol):
     async def browse(self, page: "LivePage") -> None:
         """Returns when the page is closed."""
 
+    async def show_beside(self, page: "LivePage") -> None:
+        """Put a page in the right slot, over any other, and give it the keys. It stays there after this returns.
+
+        A narrow screen gives it all the room. The plain screen returns when `converse` does.
+        """
+
+    @property
+    def pages_beside(self) -> Sequence["LivePage"]: ...
+
     def redraw(self) -> None:
         """An open page has something new to draw."""
 
@@ -225,6 +235,9 @@ class Terminal(Protocol):
 
     async def send(self, text: str) -> None:
         """Send a command's arguments as a message, with the files that they mention and the prompt's images."""
+
+    def unasked(self) -> AbstractContextManager[None]:
+        """For calls that the user did not ask for: the block is given up rather than start a stopped daemon."""
 
     def as_message(self, text: str) -> str:
         """The text as it must stand in the prompt to be sent, and not run."""

@@ -13,7 +13,9 @@ Level = Literal["info", "success", "warning", "error"]
 Hints = Sequence[tuple[str, str]]  # a key, and what it does
 CARET = Span("", "caret")  # the terminal's cursor goes where a row holds this
 TOGGLE = ("toggle", "")  # the action that expands or folds an entry of the transcript
+CLOSE = ("close", "")  # and the one that closes the file viewer
 FRAME_COLUMNS = 6  # what a frame may add to the sides of the rows that it is given
+FILE_COLUMNS = 5  # what `file.viewer` may add to a line, besides its number
 
 
 class Room(NamedTuple):
@@ -194,6 +196,29 @@ class PageFrame(NamedTuple):
     hints: Hints
 
 
+class FileRow(NamedTuple):
+    line: int
+    is_start: bool  # else the line is wrapped, and goes on here
+    text: Row
+    change: str = ""  # added, changed, or removed for a line that follows removed ones
+    is_current: bool = False
+
+
+class FileView(NamedTuple):
+    """Its view draws one row above the file's, and one below."""
+
+    name: str
+    notes: Sequence[str]
+    problem: str  # why what is shown may be out of date
+    rows: Sequence[FileRow]  # those in view
+    digits: int  # of a line's number; 0 when there are none to show
+    total: int
+    typed: str  # a search or a line's number while it is typed, after its `/` or `:`
+    status: str
+    hints: Hints
+    has_keys: bool
+
+
 class Check(NamedTuple):
     subject: str
     status: str  # ok, warning, error or info
@@ -225,4 +250,5 @@ SLOTS: dict[str, type] = {
     "page": PageFrame,
     "page.status": Status,
     "overlay": Overlay,
+    "file.viewer": FileView,
 }

@@ -30,6 +30,7 @@ _LINE_BYTES = 4096  # where the kernel's line editor stops taking more
 
 class PlainScreen:
     is_plain = True
+    pages_beside = ()
 
     def __init__(self, workbench: Workbench, tty: Tty) -> None:
         self._workbench, self._tty = workbench, tty
@@ -203,6 +204,9 @@ class PlainScreen:
         finally:
             self._pages -= 1
             self.changed()
+
+    async def show_beside(self, page: "LivePage") -> None:
+        await self.browse(page)
 
     def redraw(self) -> None:
         pass

@@ -38,8 +38,17 @@ def _interrupt(screen: Screen) -> None:
     if screen.composer.completion.kind and not screen.request:
         screen.composer.completion.close()
     elif not _stop_work(screen):
+        if (side := screen.side) and not (screen.toasts.shown or screen.pointer.selection or screen.request):
+            side.page.close()
         screen.toasts.clear()
         screen.pointer.selection = None
+
+
+def _complete(screen: Screen) -> None:
+    if screen.side and not (screen.composer.editor.text or screen.request):
+        screen.focus(side=True)
+    else:
+        screen.composer.tab()
 
 
 def _stop_work(screen: Screen) -> bool:
@@ -144,7 +153,7 @@ async def _suspend(screen: Screen) -> None:
 
 _ACTIONS: dict[str, Callable[[Screen], object]] = {
     "send": _send,
-    "complete": lambda screen: screen.composer.tab(),
+    "complete": _complete,
     "newline": lambda screen: screen.composer.editor.insert("\n"),
     "interrupt": _interrupt,
     "clear": _clear,
@@ -163,6 +172,7 @@ _ACTIONS: dict[str, Callable[[Screen], object]] = {
     "nextPrompt": lambda screen: _to_prompt(screen, 1),
     "top": lambda screen: screen.transcript.seek(0),
     "latest": lambda screen: screen.transcript.seek(1),
+    "switchFocus": lambda screen: screen.focus(side=not screen.focused_side),
     "redraw": lambda screen: screen.window.resized(),
     "suspend": lambda screen: screen.workbench.spawn(_suspend(screen)),
 }

@@ -5,17 +5,16 @@ from __future__ import annotations
 import asyncio
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mendcode.api.ui.rows import BLANK, Row, Span, pad, width_of
-from mendcode.api.ui.slots import CARET, FRAME_COLUMNS, Notice, PromptFrame, Room, Sidebar
+from mendcode.api.ui.rows import BLANK, Row, Span, pad, text_of, width_of
+from mendcode.api.ui.slots import CARET, FRAME_COLUMNS, Bar, Notice, PromptFrame, Room, Sidebar
 from mendcode.client.tui import chrome, cutting
 from mendcode.client.tui.finder import Finder
 from mendcode.client.tui.transcript import Line
 
 if TYPE_CHECKING:
-    from mendcode.client.tui.dialogs import Dialog
     from mendcode.client.tui.screen import Screen
 
 _MARGIN = Span(" ")
@@ -39,19 +38,24 @@ class Layout:
     def __init__(self, screen: Screen) -> None:
         self._screen, self._workbench = screen, screen.workbench
         self.rows: list[Row] = []
-        self.transcript_area = self.editor_area = Area()
+        self.transcript_area = self.editor_area = self.side_area = Area()
+        self.uncovered = 0  # the row where toasts and menus start to hide the transcript
         self.quit_until = 0.0  # a second Ctrl+C before then quits
         self._steady: dict[str, tuple[object, list[Row]]] = {}
         self._tick: asyncio.TimerHandle | None = None
 
     def draw(self, width: int, height: int) -> list[Row]:
         workbench, dialog = self._workbench, self._screen.dialog
-        width, self.transcript_area, self.editor_area = max(width, 16), Area(), Area()
+        width = max(width, 16)
+        self.transcript_area = self.editor_area = self.side_area = Area()
         if dialog and (page := self._screen.page) and (dialog is page or not dialog.covers_all):
-            return self._keep(self._page(page, width, height))
+            return self._keep(self._page(page.draw, width, height, is_covered=dialog is not page))
         if dialog and dialog.covers_all:
             rows = _fitted(dialog.draw(self._room(width, height)), height)
             return self._keep([*_covered(rows[:-1], self._toasts(width, height // 2)), *rows[-1:]])
+        if (side := self._screen.focused_side) and not side.columns(width):
+            self.side_area = Area(0, 0, width, height)
+            return self._keep(self._page(side.draw, width, height, is_covered=bool(dialog)))
         has_top = height >= _TOP_BAR_FROM and not workbench.preferences.look.is_compact
         top = self._steady_view("topbar", chrome.top_bar(workbench), width, 1) if has_top else []
         footer = self._steady_view("footer", chrome.footer(workbench, self._hint()), width, 1)
@@ -68,14 +72,13 @@ class Layout:
         above = self._float_over(above, len(bars), width)
         return self._keep([*top, *above, *panel, *footer][-height:])
 
-    def _page(self, page: Dialog[Any], width: int, height: int) -> list[Row]:
+    def _page(self, draw: Callable[[Room], Sequence[Row]], width: int, height: int, *, is_covered: bool) -> list[Row]:
         """A dialog makes the page shorter instead of hiding it, so that what it is about stays in view."""
-        is_covered = self._screen.dialog is not page
         foot = self._panel(width, max(1, height - min(6, height // 4))) if is_covered else []
         bar = chrome.bar(self._workbench, is_asking=False)
         bars = self._view("bar", bar, width, height - len(foot) - 1) if bar and bar.kind == "waiting" else []
         own = height - len(foot) - len(bars) + is_covered
-        *rows, hints = _fitted(page.draw(self._room(width, own)), max(1, own))
+        *rows, hints = _fitted(draw(self._room(width, own)), max(1, own))
         if is_covered:  # a click there would act on the dialog
             rows = [tuple([span._replace(action=None) for span in row if span != CARET]) for row in rows]
         return [*_covered(rows, self._toasts(width, len(rows) // 2)), *bars, *(foot if is_covered else [hints])]
@@ -107,6 +110,9 @@ class Layout:
         editor = screen.composer.editor
         inner = width - FRAME_COLUMNS
         lines = editor.rows(inner, max(1, free // 3), chrome.placeholder(self._workbench, inner))
+        if screen.focused_side:
+            back = f"{self._workbench.keymap.key_of('complete')} returns to the prompt"
+            lines = [(Span(text_of(row) if editor.text else back[:inner], "muted"),) for row in lines]
         is_shell = editor.text[:1] in self._workbench.preferences.catalog.terminal["prefixes"]
         rows = self._steady_view(
             "prompt.frame", PromptFrame(lines, chat.mode, is_shell, editor.above, editor.below), width, free
@@ -123,6 +129,8 @@ class Layout:
         if (bar := chrome.bar(workbench, is_asking=bool(screen.request))) and (
             not screen.dialog or bar.kind == "waiting"
         ):
+            if screen.focused_side and not screen.dialog:
+                bar = self._seen_from_side(bar)
             rows += self._view("bar", bar, width, free)
             if bar.seconds is not None:
                 self._animate()
@@ -133,7 +141,21 @@ class Layout:
             rows[:0] = itertools.islice(workbench.surroundings.dock_rows(room), room.height)
         return [BLANK, *rows] if len(rows) < free > 3 and not workbench.preferences.look.is_compact else rows
 
+    def _seen_from_side(self, bar: Bar) -> Bar:
+        """The prompt's keys do not work there."""
+        if bar.kind != "waiting":
+            return bar._replace(hints=())
+        return bar._replace(text=f"The agent needs your answer; {self._workbench.keymap.key_of('complete')} shows it")
+
     def _body(self, width: int, height: int, y: int) -> list[Row]:
+        if not ((side := self._screen.side) and height and (columns := side.columns(width))):
+            return self._conversation(width, height, y)
+        left = width - columns
+        self.side_area = Area(left + 1, y, columns - 1, height)
+        pairs = zip(self._conversation(left, height, y), side.draw_beside(self._room(columns, height)), strict=True)
+        return [(*pad(row, left), *beside) for row, beside in pairs]
+
+    def _conversation(self, width: int, height: int, y: int) -> list[Row]:
         workbench, transcript = self._workbench, self._screen.transcript
         side: list[Row] = []
         if workbench.preferences.values["sidebar"] and width >= _SIDEBAR_FROM and height:
@@ -183,10 +205,17 @@ class Layout:
         else:
             bars -= bool(bars and not rows[-bars])
         cut = len(rows) - bars
-        rows = [*_covered(rows[:cut], self._toasts(width, cut)), *rows[cut:]]
+        left = self.side_area.x - 1 if self.side_area.width else width
+        toasts = self._toasts(left, cut)
+        if left < width:
+            beside = (cutting.cut(row, left, width)[1] for row in rows[cut - len(toasts) : cut])
+            toasts = [(*pad(toast, left), *rest) for toast, rest in zip(toasts, beside, strict=True)]
+        rows = [*_covered(rows[:cut], toasts), *rows[cut:]]
         area = self.transcript_area
+        self.uncovered = area.y + cut - len(toasts)
         if completion.kind and not screen.dialog and not screen.request:
             self.transcript_area = area._replace(height=min(area.height, cut))
+            self.side_area = self.side_area._replace(height=min(self.side_area.height, cut))
         return rows
 
     def _toasts(self, width: int, height: int) -> list[Row]:

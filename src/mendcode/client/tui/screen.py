@@ -31,6 +31,7 @@ from mendcode.system.tty import Tty
 
 if TYPE_CHECKING:
     from mendcode.api.client.page import LivePage
+    from mendcode.client.tui.side import Side
 
 T = TypeVar("T")
 _STREAMED = ("text.delta", "reasoning.delta", "tool.output", "context.compacting")
@@ -69,6 +70,8 @@ class Screen:
         self.chord = ""
         self.has_focus: bool | None = None  # unknown until the terminal says
         self._dialogs: list[Dialog[Any]] = []
+        self._sides: list[Side] = []
+        self._focused: Side | None = None
         self._ahead: TypeAhead[Key | Paste] = TypeAhead(window.take, window.invalidate)
         self._request: RequestPanel | None = None
         self._last_key = self._last_typed = 0.0
@@ -85,10 +88,28 @@ class Screen:
         return next((each for each in reversed(self._dialogs) if each.is_live and not each.result.done()), None)
 
     @property
+    def side(self) -> "Side | None":
+        self._sides = [side for side in self._sides if not side.page.closed.is_set()]
+        return self._sides[-1] if self._sides else None
+
+    @property
+    def focused_side(self) -> "Side | None":
+        """It has the keys in place of the prompt, unless a dialog has them."""
+        return self._focused if self._focused and self._focused is self.side else None
+
+    @property
+    def pages_beside(self) -> list["LivePage"]:
+        return [side.page for side in self._sides if not side.page.closed.is_set()]
+
+    def focus(self, *, side: bool) -> None:
+        self._focused = self.side if side else None
+        self.composer.completion.close()
+
+    @property
     def request(self) -> RequestPanel | None:
         """It waits while it cannot be seen, so that it starts its pause afresh when it comes into view."""
         waiting = self.workbench.chat.state.requests
-        is_hidden = self.dialog or self.is_lent or self._ahead.is_holding
+        is_hidden = self.dialog or self.focused_side or self.is_lent or self._ahead.is_holding
         event = waiting[0] if waiting and not is_hidden else None
         if self._request and not (event and event["request"] == self._request.event["request"]):
             if unsent := self._request.unsent:
@@ -125,6 +146,8 @@ class Screen:
                 self._last_key = time.monotonic()
             elif dialog := self.dialog:
                 dialog.paste(given.text)
+            elif side := self.focused_side:
+                side.dialog.paste(given.text)
             elif not ((request := self.request) and request.paste(given.text)):
                 self.composer.draft.paste(given.text)
                 self._last_key = time.monotonic()
@@ -148,6 +171,12 @@ class Screen:
                 dialog.key(key)
         elif stroke in keymap.chord_starts:
             self.chord = stroke
+        elif (side := self.focused_side) and action != "switchFocus" and action not in _ON_PAGES:
+            if chord or action == "complete":  # what a chord does happens in the conversation
+                self.focus(side=False)
+                actions.perform(self, (chord and action) or "")
+            else:
+                side.dialog.key(key)
         elif chord:
             actions.perform(self, action or "")
         elif not self._offer(key, action):
@@ -214,6 +243,17 @@ class Screen:
         finally:
             dialog.finish(None)
 
+    async def show_beside(self, page: "LivePage") -> None:
+        from mendcode.client.tui.live_page import LiveDialog
+        from mendcode.client.tui.side import Side
+
+        await self._until_typing_pauses()
+        side = next((each for each in self._sides if each.page is page), None)
+        side = side or Side(self, page, LiveDialog(self.workbench, page, self._ahead.wait_for))
+        self._sides = [*(each for each in self._sides if each is not side), side]
+        self.focus(side=True)
+        self.changed()
+
     def redraw(self) -> None:
         self.changed()
 
@@ -239,10 +279,13 @@ class Screen:
     def quit(self) -> None:
         self.window.leave("quit")
 
-    async def _open(self, dialog: Dialog[T]) -> T | None:
-        # One that opens by itself must not take the rest of a sentence.
+    async def _until_typing_pauses(self) -> None:
+        """What opens by itself must not take the rest of a sentence."""
         while self.composer.editor.text and (wait := self._last_typed + PAUSE_SECONDS - time.monotonic()) > 0:
             await asyncio.sleep(wait)
+
+    async def _open(self, dialog: Dialog[T]) -> T | None:
+        await self._until_typing_pauses()
         self._dialogs.append(dialog)
         self._ahead.asked()
         self.changed()

@@ -1,0 +1,1 @@
+"""A file, read-only, beside the conversation."""

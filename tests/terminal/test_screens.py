@@ -111,7 +111,8 @@ async def test_every_surface_is_drawn_by_its_slot(product, server, clock):
         workbench = terminal.app.workbench
         await workbench.daemon.call("session.compact", **workbench.chat.place())
         await terminal.shows("◇ Compacted")
-        for command, text in ("/daemon", "socket"), ("/theme", "midnight"), ("/pwd", "/home/shop"):
+        pages = {"/daemon": "socket", "/theme": "midnight", "/open hi": "1–1 of 1", "/pwd": "/home/shop"}
+        for command, text in pages.items():
             await terminal.send(command)
             await terminal.shows(text)
             await terminal.press("escape")

@@ -81,7 +81,8 @@ def file(data: FileView, room: Room) -> list[Row]:
 
 def _file_title(data: FileView, width: int) -> Row:
     """The end of a path says most, so its start gives way."""
-    place = f"{data.rows[0].line}–{data.rows[-1].line} of {data.total}" if data.rows and data.digits else ""
+    total = f"{data.total}{'+' * data.has_more}"
+    place = f"{data.rows[0].line}–{data.rows[-1].line} of {total}" if data.rows and data.digits else ""
     right = (Span(f" {place} ", "gutter muted"), Span(" ✕ ", "gutter muted", CLOSE))
     problem = (line(f" · {data.problem}", "red"),) * bool(data.problem)
     room = max(8, width - width_of(right) - min(width_of(problem), width // 3) - 4)

@@ -213,6 +213,7 @@ class FileView(NamedTuple):
     rows: Sequence[FileRow]  # those in view
     digits: int  # of a line's number; 0 when there are none to show
     total: int
+    has_more: bool  # the file goes on after line `total`
     typed: str  # a search or a line's number while it is typed, after its `/` or `:`
     status: str
     hints: Hints

@@ -1,6 +1,7 @@
 """/open, and a click on a path."""
 
 import asyncio
+import contextlib
 import heapq
 import re
 from collections.abc import Sequence
@@ -32,13 +33,12 @@ async def open_path(terminal: Terminal, argument: str) -> None:
 async def open_clicked(terminal: Terminal, spans: Sequence[Span], offset: int) -> bool:
     if not (named := guesses.of_click(spans, offset)):
         return False
-    if sure := next((guess.name for guess in named if _SURELY_A_PATH.fullmatch(guess.name)), None):
-        if not await _open_first(terminal, named, is_guess=True):
-            terminal.screen.notify(f"There is no file {sure}.", "warning")
-            return False
-        return True
-    with terminal.unasked():  # it may be any word
-        return await _open_first(terminal, named, is_guess=True)
+    sure = next((guess.name for guess in named if _SURELY_A_PATH.fullmatch(guess.name)), None)
+    with contextlib.nullcontext() if sure else terminal.unasked():
+        if await _open_first(terminal, named, is_guess=True):
+            return True
+    if sure:
+        terminal.screen.notify(f"There is no file {sure}.", "warning")
     return False
 
 

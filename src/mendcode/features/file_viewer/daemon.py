@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 from typing import Annotated, NotRequired
 
@@ -17,6 +18,7 @@ from mendcode.system.git import spelled, unspelled
 
 MAX_LISTED = 100_000
 _MAX_MATCHES = 200
+_LIKE_A_FILE = re.compile(r"\S*[./][^\W\d]\w*")
 
 
 class Locate(methods.Place):
@@ -40,7 +42,8 @@ async def _locate(place: Place, params: Locate) -> Located | None:
     workspace, names = place.workspace, params["names"]
 
     def look() -> Located | None:
-        found = _existing(workspace, names, params.get("isGuess", False)) or _by_ending(workspace, names)
+        is_guess = params.get("isGuess", False)
+        found = _existing(workspace, names, is_guess) or _by_ending(workspace, names, is_guess)
         if not found:
             return None
         paths, shown = [each.as_posix() for each in found[1]], map(workspace.shown, found[1])
@@ -83,10 +86,11 @@ def _existing(workspace: Workspace, names: list[str], is_guess: bool) -> tuple[i
     return None
 
 
-def _by_ending(workspace: Workspace, names: list[str]) -> tuple[int, list[Path]] | None:
+def _by_ending(workspace: Workspace, names: list[str], is_guess: bool) -> tuple[int, list[Path]] | None:
     """People and models leave out the folders, and a command may have run in one."""
-    endings = {index: "/" + name.removeprefix("./") for index, name in enumerate(names) if "." in name or "/" in name}
-    if not endings:
+    likely = {index: name for index, name in enumerate(names) if not is_guess or _LIKE_A_FILE.fullmatch(name)}
+    endings = {index: "/" + name.removeprefix("./") for index, name in likely.items()}
+    if not endings:  # listing a large project for every word that is clicked would be slow
         return None
     any_ending = tuple(ending.lower() for ending in endings.values())
     files = (f"/{each}" for each in list_files(workspace.project, workspace.environment))

@@ -39,7 +39,7 @@ class FilePage(LivePage):
         changes = [counted(len(document.changes), "change")] * bool(document.changes)
         data = FileView(
             content["name"], [*changes, *content["notes"]], self._problem, rows, digits, document.last,
-            self._field + self._typed, self._status(), self._hints(), self.has_keys,
+            content["has_more"], self._field + self._typed, self._status(), self._hints(), self.has_keys,
         )  # fmt: skip
         if not self._drawn or self._drawn[:2] != (data, room):
             self._drawn = data, room, self._terminal.view("file.viewer")(data, room)
@@ -160,7 +160,7 @@ class FilePage(LivePage):
             ("enter", "open"): reader.document.is_folder,
             ("n N", "match"): is_searched,
             ("enter", "next part"): reader.content["has_more"] and not is_searched,
-            (self.focus_key, "prompt"): bool(self.focus_key),
+            (self.focus_key, "prompt"): True,
             ("/", "search"): not is_searched and reader.content["kind"] != "other",
             ("] [", "change"): bool(reader.document.changes),
             (":", "line"): is_text,

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from mendcode.api.ui.rows import Row, fold
+from mendcode.api.ui.rows import Row, Span, fold, text_of, width_of
 from mendcode.api.ui.slots import FileRow
 from mendcode.features.file_viewer.document import CURRENT_MATCH, Document, Matches
 
@@ -25,7 +25,7 @@ class Viewport:
 
     def take_over(self, old: "Viewport", piece: int) -> None:
         self.top, self.line, self.height, self._width = (piece, old.top[1]), old.line, old.height, old._width
-        self._wanted = None
+        self._wanted = None if old._wanted is None else self.document.start_of(old.line)
 
     def go_to(self, line: int) -> None:
         self._wanted = self.document.start_of(line)
@@ -79,7 +79,7 @@ class Viewport:
         if piece not in self._wrapped:
             if len(self._wrapped) >= _REMEMBERED:
                 del self._wrapped[next(iter(self._wrapped))]
-            self._wrapped[piece] = fold(self.document.row(piece, self.matches, self.match), self._width)
+            self._wrapped[piece] = _wrapped(self.document.row(piece, self.matches, self.match), self._width)
         return self._wrapped[piece]
 
     def _shown(self) -> list[Position]:
@@ -108,3 +108,19 @@ class Viewport:
     def _last_top(self) -> Position:
         piece = self.document.piece_at(len(self.document.text))
         return self._moved((piece, len(self._of(piece)) - 1), 1 - self.height)
+
+
+def _wrapped(row: Row, width: int) -> list[Row]:
+    """The later rows are indented past the first, so that the code keeps its shape."""
+    if width_of(row) <= width:
+        return [row]
+    text = text_of(row)
+    left = indent = min(len(text) - len(text.lstrip(" ")), width // 3)
+    own, rest = [], []
+    for span in row:
+        own.append(span._replace(text=span.text[:left]))
+        rest.append(span._replace(text=span.text[left:]))
+        left = max(0, left - len(span.text))
+    hanging = Span(" " * (indent + 2 * bool(indent)), "gutter")
+    first, *later = fold([span for span in rest if span.text], width - len(hanging.text))
+    return [(*(span for span in own if span.text), *first), *((hanging, *each) for each in later)]

@@ -43,22 +43,25 @@ def cost(window: Window, keys: str) -> str:
 def main() -> None:
     source = Path(argparse.__file__).read_text()
     files = {"usual.py": source, "large.py": source * 35, "min.js": "a=b(c);" * 500_000}
-    with tempfile.TemporaryDirectory() as root, contextlib.closing(ModelServer()) as server:
-        with contextlib.closing(Product(Path(root).resolve(), server)) as product:
-            server.script(ANSWER)
-            window = Window(product, size=(160, 45)).shows(READY).send("go").shows("◆ Done")
-            print(f"Scrolling the transcript: {cost(window, WHEEL_UP)}", flush=True)
-            for name, text in files.items():
-                product.write(name, text)
-                window.press(f"/open {name}").shows(f"/open {name}")
-                started = time.monotonic()
-                window.press("enter").shows(f"◆ {name}")
-                print(f"{name}, {len(text) >> 10:,} KiB: open in {(time.monotonic() - started) * 1000:.0f} ms")
-                print(f"  a page down: {cost(window, PAGE_DOWN)}")
-                if name == "usual.py":
-                    print(f"  scrolling the transcript beside it: {cost(window, WHEEL_UP)}")
-                window.press("q").shows(READY)
-            window.close()
+    with (
+        tempfile.TemporaryDirectory() as root,
+        contextlib.closing(ModelServer()) as server,
+        contextlib.closing(Product(Path(root).resolve(), server)) as product,
+    ):
+        server.script(ANSWER)
+        window = Window(product, size=(160, 45)).shows(READY).send("go").shows("◆ Done")
+        print(f"Scrolling the transcript: {cost(window, WHEEL_UP)}", flush=True)
+        for name, text in files.items():
+            product.write(name, text)
+            window.press(f"/open {name}").shows(f"/open {name}")
+            started = time.monotonic()
+            window.press("enter").shows(f"◆ {name}")
+            print(f"{name}, {len(text) >> 10:,} KiB: open in {(time.monotonic() - started) * 1000:.0f} ms")
+            print(f"  a page down: {cost(window, PAGE_DOWN)}")
+            if name == "usual.py":
+                print(f"  scrolling the transcript beside it: {cost(window, WHEEL_UP)}")
+            window.press("q").shows(READY)
+        window.close()
 
 
 if __name__ == "__main__":

@@ -65,11 +65,11 @@ def test_a_session_grant_outlasts_the_daemon_but_not_a_move(product, server, cli
 def test_a_mention_passes_the_same_gate_as_a_read(product, server, client, turn):
     (product.home / "secret").write_text("x")
     (product.project / "innocent.md").symlink_to(product.home / "secret")
-    names = ["../home/secret", "innocent.md", "~/secret", ".env", "notes.md"]
+    names = ["../home/secret", "innocent.md", "~/secret", ".env", ".env:1-2", "innocent.md:1", "notes.md"]
     files = [{"name": name, "data": base64.b64encode(b"CONTENT").decode(), "isMention": True} for name in names]
     turn(client, [], attachments=files)
     assert server.requests[0].last.count("CONTENT") == 1 and "notes.md" in server.requests[0].last
-    assert sum("was not attached" in event.get("text", "") for event in client.events) == 4
+    assert sum("was not attached" in event.get("text", "") for event in client.events) == 6
 
 
 def test_a_private_address_needs_approval_of_its_own_also_after_a_redirect(product, server, client, turn):

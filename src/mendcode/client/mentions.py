@@ -15,7 +15,7 @@ from mendcode.system.images import MAX_SOURCE_BYTES, is_image
 MAX_TEXT_BYTES = 128 << 10  # the model reads what it needs of a larger file
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]{1,1000})"|(\S{1,1000}))')
-_LINES = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
+_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _MAX_EXCERPTED_BYTES = 16 << 20
 _CANDIDATES = 400
 _MAX_QUERY = 100

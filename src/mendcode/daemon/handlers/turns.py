@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Effects, Workspace
@@ -90,7 +91,8 @@ def _accepted(session: Session, after: int, warnings: list[str]) -> dict[str, An
 
 def _may_mention(session: Session, workspace: Workspace, name: str) -> bool:
     """A repository's link can make a harmless name lead anywhere, so a mention passes the same gate as a read."""
-    decision = decide("read", Effects(reads=(workspace.resolve(name),)), workspace, Rules(workspace), session.scratch)
+    paths = tuple(map(workspace.resolve, dict.fromkeys([name, re.sub(r":\d+(?:-\d+)?$", "", name)])))  # or its lines
+    decision = decide("read", Effects(reads=paths), workspace, Rules(workspace), session.scratch)
     if decision.verdict != "allow":
         may_ask = " The agent can ask to read it." * (decision.verdict == "ask")
         session.feed.notify("warning", f"@{name} was not attached, because {decision.reason}.{may_ask}")

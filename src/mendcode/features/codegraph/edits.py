@@ -16,6 +16,7 @@ from mendcode.features.codegraph.syntax import new_faults
 from mendcode.system.files import read_limited
 
 _WAIT_SECONDS = 5  # for an index that is not made yet. After that the model is told with a later step
+_USERS = "What uses the edited code:\n"
 _MOST_FILES = 50
 _MOST_FAULTS = 3
 _MOST_USERS = 12
@@ -69,7 +70,10 @@ async def with_consequences(context: Context, paths: Collection[Path], result: T
     if not notes:
         return None
     text = "\n".join([result.text, *notes])
-    return dataclasses.replace(result, text=text, details={**result.details, "remarks": notes})
+    remarks = [note for note in notes if not note.startswith(_USERS)]  # which the terminal shows under the diff
+    return dataclasses.replace(
+        result, text=text, details={**result.details, **({"remarks": remarks} if remarks else {})}
+    )
 
 
 async def _from_graph(context: Context, edited: dict[str, bytes]) -> list[str]:
@@ -100,5 +104,5 @@ async def _notes(context: Context, lookup: Lookup, edited: dict[str, bytes]) -> 
     shown = [row | {"users": lookup.shown(row["users"])} for row in rows]
     notes = [wording.left_behind(row, _MOST_USERS) for row in shown if row["users"]]
     if users := lookup.shown([row for row in answer["rows"] if "change" not in row]):
-        notes.append("What uses the edited code:\n" + wording.answer("impact", users, answer["notes"], ""))
+        notes.append(_USERS + wording.answer("impact", users, answer["notes"], ""))
     return notes

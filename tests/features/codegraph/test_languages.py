@@ -73,6 +73,7 @@ def test_a_sample_has_exactly_the_marked_edges_however_its_files_are_saved(share
 
     for path, text in files.items():
         product.write(f"{sample.stem}/{path}", text)
+        (product.project / sample.stem / path).chmod(0o755)
     edges, definitions = seen(ask, files)
     expected = marked(files, MARK)
     assert not edges ^ expected, f"missing: {sorted(expected - edges)}\nunmarked: {sorted(edges - expected)}"

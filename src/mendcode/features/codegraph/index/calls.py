@@ -31,16 +31,52 @@ class Calls:
             return store.edges("target_file = ? AND file != ?", symbol.file, symbol.file)
         keyed = "target_file = ? AND target = ?"
         edges = store.edges(keyed, symbol.file, symbol.key)
+        if symbol.kind == "declaration":
+            return [
+                edge for each in self._definitions(symbol) for edge in self.resolved_to(each, with_overridden=False)
+            ]
         if symbol.kind != "method" or not language:
             return edges
-        owner = symbol.key.rpartition(".")[0]
-        if symbol.name in language.constructors or symbol.name == owner.rpartition(".")[2]:
-            return edges + store.edges(f"{keyed} AND relation = ?", symbol.file, owner, f.CALLS)
-        for file, key in self._resolver.overridden(symbol.file, owner, symbol.name) if with_overridden else ():
+        owners = self._resolver.owners(symbol.file, symbol.key)
+        is_namesake = language.implicit_self and symbol.name == owners[0][1].rpartition(".")[2]
+        if symbol.name in language.constructors or is_namesake:
+            return edges + [
+                edge for each in owners for edge in store.edges(f"{keyed} AND relation = ?", *each, f.CALLS)
+            ]
+        if not with_overridden:
+            return edges
+        overridden = self._resolver.overridden(*owners[0], symbol.name)
+        for file, key in dict.fromkeys(overridden + (self._required(symbol) if language.implicit_interfaces else [])):
             edges += [
                 each._replace(certainty=GUESS) for each in store.edges(keyed, file, key) if each.certainty != DIRECT
             ]
         return edges
+
+    def _namesakes(self, symbol: Definition) -> list[Definition]:
+        files, family = self._store.files, self._resolver.language(symbol.file).family
+        found = self.symbols.where(
+            "name = ?1 AND name = ?1 COLLATE BINARY AND id != ?2 LIMIT 500", symbol.name, symbol.id
+        )
+        return [each for each in found if (language := files[each.file].language) and language.family == family]
+
+    def _definitions(self, declared: Definition) -> list[Definition]:
+        """A private function is declared by its own file."""
+        found = {
+            (each.file, each.key): each
+            for each in self._namesakes(declared)
+            if each.kind in ("function", "method")
+            and (each.key == declared.key or ("." in each.key and declared.key.endswith(f".{each.key}")))
+        }
+        own = [each for each in found.values() if each.file == declared.file]
+        return own or [each for each in found.values() if each.reach == f.PUBLIC]
+
+    def _required(self, method: Definition) -> list[tuple[int, str]]:
+        """The methods of interfaces that it may satisfy without saying so."""
+        return [
+            (each.file, each.key)
+            for each in self._namesakes(method)
+            if each.kind == "method" and self._resolver.is_interface(each.file, each.key.rpartition(".")[0])
+        ]
 
     def guessed_for(self, symbol: Definition) -> list[Edge]:
         """Calls that could not be resolved, and use its name."""

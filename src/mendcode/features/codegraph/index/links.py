@@ -1,6 +1,7 @@
 """From a file's references to its edges."""
 
 import marshal
+from typing import Any
 
 from mendcode.features.codegraph.index.resolver import ANYTHING, UNKNOWN, Resolver, Value
 from mendcode.features.codegraph.index.store import CERTAIN, DIRECT, GUESS, Store
@@ -18,10 +19,13 @@ def member_guess(name: str) -> str:
 def link(store: Store, resolver: Resolver, file: int) -> None:
     resolver.trim()
     resolver.needs = set()
+    has_open_members = (language := store.files[file].language) and language.open_members
     sites: dict[tuple[str, int, str, int], list[f.Site]] = {}
     for (relation, expression), found in store.references(file).items():
         resolver.steps = 0
         targets = _called(resolver, file, expression) if relation == f.CALLS else _named(resolver, file, expression)
+        if has_open_members and not targets and relation == f.CALLS:
+            targets = _anywhere(resolver, file, expression)
         for target in targets:
             sites.setdefault((relation, *target), []).extend(found)
     needs: dict[int, list[str]] = {}
@@ -43,6 +47,8 @@ def _called(resolver: Resolver, file: int, expression: Expression) -> list[Targe
             return [(0, member_guess(expression[2]), GUESS)]
         receiver = resolver.evaluate(file, expression[1]) or ANYTHING
         value = resolver.member(receiver, expression[2], file)
+    elif expression[0] == f.COUNTED:
+        return _overload(resolver, file, *expression[1:])
     else:
         value = resolver.evaluate(file, expression)
     if len(value) == 1 and value[0][0] <= f.CLASS and value[0][0] != UNKNOWN:  # nearly always
@@ -50,7 +56,8 @@ def _called(resolver: Resolver, file: int, expression: Expression) -> list[Targe
         return [(*value[0][1:], DIRECT if is_direct else CERTAIN)] if value[0][0] >= f.FUNCTION else []
     things = resolver.callables(value)
     if things and things[0][0] == f.SUPER:
-        return [(*each, CERTAIN) for each in resolver.ancestors(things[0][1], things[0][2])[:1]]
+        parents = resolver.ancestors(things[0][1], things[0][2])[:1]
+        return [(*each, CERTAIN) for each in parents if not resolver.is_interface(*each)]
     is_open = not things or any(kind == UNKNOWN for kind, _, _ in things)
     defined = [(home, key) for kind, home, key in things if kind in (f.FUNCTION, f.CLASS)]
     if not defined and (variables := [each for each in value if each[0] == f.VARIABLE]):
@@ -58,13 +65,44 @@ def _called(resolver: Resolver, file: int, expression: Expression) -> list[Targe
     is_direct = any(kind in (f.SUPER, f.CLASS) for kind, _, _ in receiver)
     certainty = GUESS if is_open or len(defined) > 1 else DIRECT if is_direct else CERTAIN
     targets = [(home, key, certainty) for home, key in defined]
-    named = expression
-    while named[0] == f.FIRST:
-        named = named[-1] or named[1]
+    named = _last_tried(expression)
+    if receiver and receiver[0][0] == f.SUPER and resolver.language(file).shares:  # the parent is foreign
+        return targets
     if is_open and named[0] in (f.TOP, f.MEMBER):
         is_member = named[0] == f.MEMBER and not (receiver and all(each[0] in (f.MODULE, f.SPACE) for each in receiver))
         targets.append((0, member_guess(named[-1]) if is_member else named[-1], GUESS))
     return targets
+
+
+def _last_tried(expression: tuple[Any, ...]) -> tuple[Any, ...]:
+    while expression[0] == f.FIRST:
+        expression = expression[-1] or expression[1]
+    return expression
+
+
+def _overload(resolver: Resolver, file: int, expression: Expression, count: int) -> list[Target]:
+    """If none of the nearest class's overloads takes that many arguments, an inherited one is meant."""
+    targets = _called(resolver, file, expression)
+    if len(targets) != 1 or not targets[0][2] or resolver.accepts(*targets[0][:2], count):
+        return targets
+    home, key, certainty = targets[0]
+    owner, _, name = key.rpartition(".")
+    fitting = [(*each, certainty) for each in resolver.overridden(home, owner, name) if resolver.accepts(*each, count)]
+    return fitting[:1] or [(0, member_guess(name), GUESS)]
+
+
+def _anywhere(resolver: Resolver, file: int, expression: Expression) -> list[Target]:
+    """A trait's method or an extension method may be called on a foreign value, and a macro without an import."""
+    assert expression
+    named = _last_tried(expression[1] if expression[0] == f.COUNTED else expression)
+    is_possible = named[0] == f.MEMBER or (named[0] == f.TOP and not named[1].isidentifier())
+    if not is_possible or named[-1] in resolver.language(file).members:
+        return []
+    things = resolver.published(file, f.entry(f.ANYWHERE, named[-1]))
+    homes = {home for kind, home, _ in things if kind == f.FUNCTION}
+    roots = {resolver.evaluate(each, (f.MODULE, "crate")) for each in (file, *homes) if homes and named[0] == f.TOP}
+    is_sure = len(things) == len(roots) == 1 and roots.pop()[0][0] == f.MODULE  # the only such macro, and this crate's
+    return [(home, key, CERTAIN if is_sure else GUESS) for kind, home, key in things if kind == f.FUNCTION]
 
 
 def _named(resolver: Resolver, file: int, expression: Expression) -> list[Target]:

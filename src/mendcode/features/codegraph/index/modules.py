@@ -19,6 +19,7 @@ from mendcode.system.files import read_limited
 MANIFESTS = "//manifests"
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
+_UPWARDS = re.compile(r"^(?:\.{0,2}/)+")
 _BUILT = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|es|types)/)?")
 
 
@@ -70,8 +71,14 @@ class Modules:
         return affected
 
     def find(self, specifier: str, importer: File) -> Module | None:
+        module, needs = self.find_with_needs(specifier, importer)
+        for each in needs:
+            self.need(each)
+        return module
+
+    def find_with_needs(self, specifier: str, importer: File) -> tuple[Module | None, set[str]]:
         assert importer.language
-        name = importer.language.modules
+        name = importer.language.modules or importer.language.name
         key = (name, specifier, importer.path if name == "cargo" else importer.path.rpartition("/")[0])
         if key not in self._found:
             rule = {"python": self._python, "node": self._node, "go": self._go, "cargo": self._cargo}
@@ -79,9 +86,7 @@ class Modules:
             self.need = needs.add
             self._found[key] = rule.get(name, self._included)(specifier, importer), needs
             self.need = need
-        for each in self._found[key][1]:
-            self.need(each)
-        return self._found[key][0]
+        return self._found[key]
 
     def _file(self, stem: str, endings: Iterable[str] = ("",)) -> int:
         self.need(f"/{_stem(stem)}")
@@ -220,23 +225,30 @@ class Modules:
         return None
 
     def _cargo(self, specifier: str, importer: File) -> Module | None:
+        """`mod NAME`, `crate`, one or more of `super`, or the name of a crate."""
         folder, _, name = importer.path.rpartition("/")
-        is_root = name in ("lib.rs", "main.rs", "mod.rs") or folder.rpartition("/")[2] in ("tests", "examples", "bin")
+        is_root = self._is_crate_root(importer.path)
         if specifier.startswith("mod "):
-            homes = [folder] if is_root else [_stem(importer.path), folder]
+            homes = [folder] if is_root or name == "mod.rs" else [_stem(importer.path), folder]
             file = next(filter(None, (self._rust_module(_join(home, specifier[4:])) for home in homes)), 0)
-        elif specifier == "super":
-            parent = folder.rpartition("/")[0] if name == "mod.rs" else folder
-            file = self._rust_module(parent) or self._crate(parent)
+        elif specifier.partition(" ")[0] == "super":
+            above = list(_above(folder if name == "mod.rs" else importer.path))[specifier.count(" ") :]
+            file = (self._rust_module(above[0]) or self._crate(above[0])) if above else 0
         elif specifier == "crate":
-            own = importer.id if is_root and name != "mod.rs" else 0
-            file = own or next(filter(None, map(self._crate, _above(importer.path))), 0)
+            file = importer.id if is_root else next(filter(None, map(self._crate, _above(importer.path))), 0)
         else:
             crates = {
                 name.replace("-", "_"): at for name, at in self._packages_in("Cargo.toml", "package", "name").items()
             }
             file = self._file(_join(crates[specifier], "src/lib.rs")) if specifier in crates else 0
         return Module(file) if file else None
+
+    def _is_crate_root(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        above, _, last = folder.rpartition("/")
+        if name in ("lib.rs", "main.rs") or f"/{folder}".endswith("/src/bin"):
+            return True
+        return last in ("tests", "examples", "benches") and bool(self._manifest(_join(above, "Cargo.toml")))
 
     def _rust_module(self, path: str) -> int:
         return self._file(f"{path}.rs") or self._file(_join(path, "mod.rs"))
@@ -247,10 +259,11 @@ class Modules:
     def _included(self, specifier: str, importer: File) -> Module | None:
         """A file by its path: beside the importer, or else the nearest whose path ends so."""
         assert importer.language
-        endings = ("", *(f".{each}" for each in sorted(importer.language.extensions)))
+        has_ending = "." in specifier.rpartition("/")[2] or importer.language.compiled
+        endings = ("", *(f".{each}" for each in sorted(importer.language.extensions) if not has_ending))
         if file := self._file(_join(importer.path, "..", specifier.lstrip("/")), endings):
             return Module(file)
-        tails = tuple(f"/{specifier.lstrip('./')}{each}" for each in endings)
+        tails = tuple(f"/{_UPWARDS.sub('', specifier)}{each}" for each in endings)
         paths = self._called(_stem(specifier).rpartition("/")[2], importer.path)
         return next((Module(file) for path in paths if f"/{path}".endswith(tails) and (file := self._file(path))), None)
 

@@ -11,6 +11,7 @@ from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import File, Store
 from mendcode.features.codegraph.index.tree import Tree
 from mendcode.features.codegraph.languages import languages
+from mendcode.features.codegraph.reading.facts import SPACES
 from mendcode.features.codegraph.reading.files import Reading, read, read_data
 from mendcode.system.parallel import in_processes
 
@@ -100,7 +101,7 @@ class Index:
         if reading.packed:
             store.put_facts(file.id, reading.packed)
         if has_links:
-            published = store.column("SELECT entry FROM published WHERE file = ?", file.id)
+            published = self._published(file.id)
             affected.update(changed[file.id].intersection(published) if old else published)
         store.unlink([file.id])
 
@@ -108,8 +109,14 @@ class Index:
         """Which entries differ from the stored ones. Lines are not among them, so most edits change none."""
         old, new = self.store.outline(file), marshal.loads(packed) if packed else {}
         changed[file] = {entry for entry in old.keys() | new.keys() if old.get(entry, 0) != new.get(entry, 0)}
-        published = self.store.column("SELECT entry FROM published WHERE file = ?", file)
-        changed.setdefault(0, set()).update(changed[file].intersection(published))
+        changed.setdefault(0, set()).update(changed[file].intersection(self._published(file)))
+
+    def _published(self, file: int) -> list[str]:
+        """Without the namespaces that other files have too, or each new file would have all the rest linked again."""
+        shared = "entry GLOB ?2 AND EXISTS (SELECT 1 FROM published WHERE entry = own.entry AND file != ?1)"
+        return self.store.column(
+            f"SELECT entry FROM published own WHERE file = ?1 AND NOT ({shared})", file, f"{SPACES}*"
+        )
 
     def _dependents(self, changed: dict[int, set[str]]) -> Iterable[int]:
         return {

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 from mendcode.features.codegraph.index.modules import Module, Modules
+from mendcode.features.codegraph.index.sharing import Need, Sharing
 from mendcode.features.codegraph.index.store import Store
 from mendcode.features.codegraph.languages import Language
 from mendcode.features.codegraph.reading import facts as f
@@ -16,12 +17,12 @@ YIELDER: Final = -2  # a collection's method, with the value that it returns in 
 PACKAGE: Final = -3  # outside the project, so all that is in it is too
 Thing = tuple[int, int, Any]
 Value = tuple[Thing, ...]
-Need = tuple[int, str]  # an entry of a file's outline. File 0 has the published entries, and the list of files
 
 ANYTHING: Final[Value] = ((UNKNOWN, 0, ""),)
 _FOREIGN: Final[Value] = ((f.FOREIGN, 0, ""),)
 _PACKAGE: Final[Value] = ((PACKAGE, 0, ""),)
 _HAS_MEMBERS = (f.CLASS, f.INTERFACE, f.OBJECT, f.INSTANCE, f.FUNCTION)
+_TYPES = (f.CLASS, f.INTERFACE, f.SPACE, f.VARIABLE)  # an alias is a variable
 _MAX_THINGS = 8
 _MAX_DEPTH = 40
 _MAX_STEPS = 5000  # for one reference
@@ -43,10 +44,12 @@ class Resolver:
         self._cycle = _MAX_DEPTH  # the depth of the outermost open question that an answer lacked
         self.steps = 0
         self.needs: set[Need] = set()
+        self._sharing = Sharing(store, modules, lambda need: self.needs.add(need))
         modules.need = lambda entry: self.needs.add((0, entry))
 
     def forget(self, files: Iterable[int] = ()) -> None:
         self._known = {}
+        self._sharing.forget()
         for file in files:
             self._outlines.pop(file, None)
 
@@ -133,12 +136,42 @@ class Resolver:
                 return _union(self.evaluate(file, each) for each in expression[1:])
             case f.FIRST:
                 return self._first(file, expression[1:])
+            case f.POINTEE:
+                things = _real(self.evaluate(file, expression[1]))
+                return _union(each[2] if each[0] == f.MANY else (each,) for each in things) or ANYTHING
+            case f.UNLESS_OWN:
+                named = self.evaluate(file, expression[1])
+                is_own = any(kind in (f.CLASS, f.INTERFACE) for kind, _, _ in named)
+                return self._instance(named) if is_own else self.evaluate(file, expression[2])
+            case f.OUTSIDE:
+                return _PACKAGE
         return _FOREIGN if operation == f.FOREIGN else ANYTHING
 
-    def _first(self, file: int, expressions: tuple[Expression, ...]) -> Value:
+    def _first(self, file: int, expressions: tuple[Any, ...]) -> Value:
+        """All but the last are members."""
+        for operation, owner, name in expressions[:-1]:
+            if owner and owner[0] == f.SPACE:
+                found = self._around(owner[1], name, file)
+            else:
+                found = self._if_member(self.evaluate(file, owner), name, file)
+            if found and (operation == f.MEMBER or any(kind in _TYPES for kind, _, _ in found)):
+                return found
+        return self.evaluate(file, expressions[-1])
+
+    def _if_member(self, owner: Value, name: str, asker: int) -> Value:
         """A member of something unknown may not exist, so it does not hide what comes after it."""
-        values = (self.evaluate(file, each) for each in expressions)
-        return next((value for value in values if value and value != ANYTHING), ())
+        if len(owner) == 1 and owner[0][0] == f.SPACE:
+            return self._in_space(owner[0][2], name, asker)
+        if not self.language(asker).implicit_self:
+            found = self.member(owner, name, asker)
+            return () if found == ANYTHING else found
+        return _union(self._member(each, name, asker) for each in owner if each[0] in _HAS_MEMBERS)
+
+    def _around(self, key: str, name: str, asker: int) -> Value:
+        is_nested = self.language(asker).nested_namespaces
+        while not (found := self._in_space(key, name, asker)) and is_nested and "." in key:
+            key = key.rpartition(".")[0]
+        return found
 
     def _top(self, file: int, name: str) -> Value:
         language = self.language(file)
@@ -146,10 +179,20 @@ class Resolver:
         if found or f.entry("", name) in self._outline(file):
             return found
         if language.shares == "project":
-            return self._published(file, f.entry("", name))
+            # By custom, only a type starts with a capital. Any other name may be a member of an unknown one.
+            is_foreign = not language.globals and name[:1].isupper()
+            return self._once(self._in_project, file, name) or (_PACKAGE if is_foreign else ())
         if language.modules == "cargo":
             return self._once(self._module, file, name)
         return () if language.globals else _PACKAGE
+
+    def _in_project(self, file: int, name: str) -> Value:
+        """Outside any namespace, or in one that some file imports for all."""
+        found, language = self._in_space("", name, file), self.language(file)
+        if found or not language.reopens:
+            return found
+        homes = self._sharing.publishers(language.family, f.entry(f.EXPORTS, f.WILDCARDS))
+        return _union(self._in_wildcards(home, f.EXPORTS, name) for home in homes)
 
     def _at_top(self, file: int, owner: str, name: str) -> Value:
         if found := self._entry(file, f"{owner} {name}"):
@@ -158,10 +201,15 @@ class Resolver:
         return self._once(self._in_wildcards, file, owner, name) if wildcards in self._outline(file) else ()
 
     def _in_wildcards(self, file: int, owner: str, name: str) -> Value:
-        for value in reversed(self._once(self._wildcards, file, owner)):
-            if value[0] not in (UNKNOWN, PACKAGE, f.FOREIGN) and (found := self._member(value, name, file)):
-                return found
-        return ()
+        """The last one counts, but where a compiler would refuse the choice, or see only one, all are possible."""
+        found: list[Value] = []
+        for thing in reversed(self._once(self._wildcards, file, owner)):
+            if thing[0] not in (UNKNOWN, PACKAGE, f.FOREIGN):
+                is_space = thing[0] == f.SPACE
+                found.append(self._in_space(thing[2], name, file) if is_space else self._member(thing, name, file))
+                if found[-1] and not self.language(file).compiled:
+                    break
+        return _union(found)
 
     def _wildcards(self, file: int, owner: str) -> Value:
         return tuple(thing for value in self._listed(file, f.entry(owner, f.WILDCARDS)) for thing in value)
@@ -184,24 +232,19 @@ class Resolver:
             value = _as_value(below) if below else self.member(value, name, file) or ((f.MODULE, 0, None),)
         return value
 
-    def _published(self, asker: int, entry: str) -> Value:
-        return self._once(self._among_files, self.language(asker).family, entry)
-
-    def _publishers(self, family: str, entry: str) -> list[int]:
-        self.needs.add((0, entry))
-        files = self._store.column("SELECT file FROM published WHERE entry = ? LIMIT 50", entry)
-        own = [file for file in files if self.language(file).family == family]
-        return sorted(own, key=lambda file: self._store.files[file].path)
-
-    def _among_files(self, family: str, entry: str) -> Value:
-        """A class that several files add to is one class."""
-        things: dict[Any, Thing] = {}
-        for file in self._publishers(family, entry):
-            for thing in self._entry(file, entry):
-                things.setdefault(thing[::2] if thing[0] in (f.CLASS, f.INTERFACE) else thing, thing)
-            if (f.SPACE, 0, entry.replace(" ", ".").lstrip(".")) in things:
-                break  # every file of a namespace says the same
-        return _union([tuple(things.values())])
+    def published(self, asker: int, entry: str) -> Value:
+        language = self.language(asker)
+        homes = self._sharing.publishers(language.family, entry)
+        if language.includes and (hidden := self._sharing.publishers(language.family, f.INTERNAL + entry)):
+            homes = self._sharing.included(asker, hidden) + homes
+            if not homes and len(hidden) == 1:  # a header may name a class without including it
+                return tuple(each for each in self._entry(hidden[0], entry) if each[0] == f.CLASS)
+        found: list[Value] = []
+        for home in homes[: 2 * _MAX_THINGS]:
+            found.append(self._entry(home, entry))
+            if language.reopens and found[-1] and found[-1][0][0] in (f.CLASS, f.INTERFACE):
+                return found[-1]  # a class that several files add to is one class
+        return _union(found)
 
     def _instance(self, value: Value) -> Value:
         if len(value) == 1 and value[0][0] == f.CLASS:
@@ -222,7 +265,11 @@ class Resolver:
             return value
         things = tuple(thing for each in _real(value) for thing in self.whole(each))
         if len(things) > 1 and any(kind in (f.FUNCTION, f.CLASS) for kind, _, _ in things):
-            return tuple(each for each in things if each[0] in (f.FUNCTION, f.CLASS, UNKNOWN))
+            kinds = {f.FUNCTION, f.CLASS, UNKNOWN}
+            if home := next((file for kind, file, _ in things if kind == f.FUNCTION), 0):
+                language = self.language(home)
+                kinds = {f.FUNCTION} if language.fields_apart else {f.FUNCTION, UNKNOWN} if language.compiled else kinds
+            return tuple(each for each in things if each[0] in kinds)
         return things
 
     def _result(self, thing: Thing) -> Value:
@@ -237,28 +284,46 @@ class Resolver:
         if len(things) == 1:
             return self._member(things[0], name, asker)
         things = tuple(each for each in things if each[0] not in (f.FUNCTION, f.INTERFACE)) or things
-        return _union(self._member(each, name, asker) for each in things if each[0] != f.FOREIGN)
+        others = [each for each in things if each[0] != f.SPACE]  # a class may have the name of a namespace
+        found = _union(self._member(each, name, asker) for each in others if each[0] != f.FOREIGN)
+        return found or _union(self._in_space(each[2], name, asker) for each in things if each[0] == f.SPACE)
 
     def _member(self, thing: Thing, name: str, asker: int) -> Value:
         kind, file, key = thing
-        meaning = self.language(asker).members.get(name)
+        language = self.language(asker)
+        meaning = language.members.get(name)
         if kind in _HAS_MEMBERS:
-            found = self._inherited(file, key, name, 0)
+            if language.class_side and kind == f.CLASS and (name[:1].islower() or name[:1] == "_"):
+                line = self._once(self._lineage, file, key)
+                sides = (self._inherited(home, owner + f.CLASS_SIDE, name, 0) for _, home, owner in line)
+                found = next(filter(None, sides), ())
+            else:
+                found = self._inherited(file, key, name, 0)
             if not found and meaning in ("same", "new"):
                 return (thing,) if meaning == "new" else ((YIELDER, 0, (thing,)),)
             return found
         if kind == f.MODULE:
             return self._in_module(thing, name, asker)
         if kind == f.SPACE:
-            return self._in_space(key, name, asker)
+            return self._in_space(key, name, asker) or (() if language.globals else _PACKAGE)
         if kind == f.SUPER:
             return self._inherited(file, key, name, 1)
         if kind == f.MANY:
-            return ((YIELDER, 0, key if meaning == "element" else (thing,) if meaning == "same" else ANYTHING),)
+            is_same = meaning in ("same", "view")
+            return ((YIELDER, 0, key if meaning == "element" else (thing,) if is_same else ANYTHING),)
         return _PACKAGE if kind == PACKAGE else ((YIELDER, 0, ANYTHING),) if kind == f.FOREIGN else ANYTHING
 
     def _in_space(self, key: str, name: str, asker: int) -> Value:
-        return self._entry(asker, f.entry(key, name)) or self._published(asker, f.entry(key, name))
+        return self._once(self._search_space, key, name, asker)
+
+    def _search_space(self, key: str, name: str, asker: int) -> Value:
+        language, entry, inner = self.language(asker), f.entry(key, name), f"{key}.{name}".removeprefix(".")
+        # At the top, a file's own entries include its imports, which may be what is asking.
+        found = (key and self._entry(asker, entry)) or self.published(asker, entry)
+        if not found and key and language.extends and language.nested_namespaces:
+            found = _union(self._added(asker, key, name))
+        is_space = language.shares == "project" and self._sharing.has_space(language.family, inner)
+        return (*found, (f.SPACE, 0, inner)) if is_space and not (found and language.reopens) else found
 
     def _in_module(self, thing: Thing, name: str, asker: int) -> Value:
         _, file, folder = thing
@@ -272,19 +337,22 @@ class Resolver:
         return _as_value(below) if below else self._at_top(file, "", name) if file else ()
 
     def _inherited(self, file: int, key: str, name: str, skipped: int) -> Value:
+        field: Value = ()
         for kind, home, owner in self._once(self._lineage, file, key)[skipped:]:
             if found := self._own(home, owner, name) if kind != f.MODULE else self._at_top(home, f.EXPORTS, name):
-                return found
-        return ()
+                if not self.language(file).fields_apart or any(each[0] == f.FUNCTION for each in found):
+                    return field + found
+                field = field or found  # it does not hide an inherited method
+        return field
 
     def _own(self, file: int, key: str, name: str) -> Value:
         language, entry = self.language(file), f"{key} {name}"
         found = self._entry(file, entry)
-        if not found and language.shares:
-            found = self._published(file, entry)
+        if not found and (language.reopens or language.includes):
+            found = self.published(file, entry)
         if language.extends and not any(kind == f.FUNCTION for kind, _, _ in found):
-            return _union([found, self._once(self._all_added, file, key, name)])
-        return found or (self._once(self._in_wildcards, file, key, name) if language.modules == "cargo" else ())
+            found = _union([found, self._once(self._all_added, file, key, name)])
+        return found or (self._at_top(file, key, name) if language.modules == "cargo" else ())
 
     def _all_added(self, file: int, key: str, name: str) -> Value:
         return _union(self._added(file, key, name))
@@ -292,17 +360,17 @@ class Resolver:
     def _added(self, file: int, key: str, name: str) -> Iterable[Value]:
         """What the blocks that extend this type, in any file, give it under a name."""
         entry, language = f.extension_entry(key, name), self.language(file)
-        for other in self._publishers(language.family, entry):
+        for other in self._sharing.publishers(language.family, entry):
             self.needs.add((other, entry))
             for owner, member in (self._outline(other)[entry] or (0,))[1:]:
                 owners = [thing for each in self.evaluate(other, owner) for thing in self.whole(each)]
-                if any(each[2] == key and (each[1] == file or language.shares) for each in owners):
+                if any(each[2] == key and (each[1] in (file, 0) or language.reopens) for each in owners):
                     yield self.evaluate(other, member)
 
     def _lineage(self, file: int, key: str) -> Value:
         """A type and its ancestors, each after all that inherit from it."""
         language, entry = self.language(file), f.entry(key, f.BASES)
-        homes = dict.fromkeys([file, *(self._publishers(language.family, entry) if language.shares else ())])
+        homes = dict.fromkeys([file, *(self._sharing.publishers(language.family, entry) if language.reopens else ())])
         bases = [value for home in homes for value in self._listed(home, entry)]
         bases += self._added(file, key, f.BASES) if language.extends else ()
         line: list[Thing] = [(f.CLASS, file, key)]
@@ -316,6 +384,30 @@ class Resolver:
     def ancestors(self, file: int, key: str) -> list[tuple[int, str]]:
         self.steps = 0
         return [(home, owner) for kind, home, owner in self._once(self._lineage, file, key)[1:] if kind == f.CLASS]
+
+    def is_interface(self, file: int, key: str) -> bool:
+        owner, _, name = key.rpartition(".")
+        return (f.INTERFACE, file, key) in self._entry(file, f.entry(owner, name))
+
+    def accepts(self, file: int, key: str, count: int) -> bool:
+        """Whether an overload takes that many arguments."""
+        self.needs.add((file, entry := f.entry(key, f.ARGUMENTS)))
+        counts = self._outline(file).get(entry)
+        return not counts or any(fewest <= count <= most for fewest, most in counts[1:])
+
+    def owners(self, file: int, key: str) -> list[tuple[int, str]]:
+        """The type that a method belongs to, which other files may define."""
+        self.steps = 0
+        language, (owner, _, name) = self.language(file), key.rpartition(".")
+        if language.reopens:
+            homes = self._sharing.publishers(language.family, f.entry(*owner.rpartition(".")[::2]))
+            return [(home, owner) for home in dict.fromkeys([file, *homes])]
+        if not language.compiled:
+            return [(file, owner)]
+        entries = (self._outline(file).get(f.extension_entry(owner, each)) for each in (name, f.CONSTRUCTOR))
+        pairs = [pair for each in entries for pair in (each or (0,))[1:] if pair[1] == (f.FUNCTION, key)]
+        things = [thing for each, _ in pairs[:1] for thing in self.evaluate(file, each)]
+        return [(home, each) for kind, home, each in things if kind == f.INSTANCE] or [(file, owner)]
 
     def overridden(self, file: int, owner: str, name: str) -> list[tuple[int, str]]:
         members = (each for home, key in self.ancestors(file, owner) for each in self._own(home, key, name))

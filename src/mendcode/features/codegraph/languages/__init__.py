@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,7 +33,8 @@ class Language:
     interpreters: frozenset[str] = frozenset()
     constructors: frozenset[str] = frozenset()
     own_self: frozenset[str] = frozenset()
-    modules: str = "names"
+    blanks: frozenset[str] = frozenset()
+    modules: str = ""
     shares: str = ""
     checked_by: str = ""
     returns: str = "return_type"
@@ -45,6 +47,15 @@ class Language:
     nested_namespaces: bool = False
     calls_skip_locals: bool = False
     checks_types: bool = True
+    class_side: bool = False
+    compiled: bool = False
+    dotted_calls: bool = False
+    fields_apart: bool = False
+    implicit_interfaces: bool = False
+    includes: bool = False
+    open_members: bool = False
+    overloads: bool = False
+    reopens: bool = False
 
     @functools.cached_property
     def syntax(self) -> tree_sitter.Language:
@@ -66,7 +77,15 @@ class Language:
     def parse(self, source: bytes) -> tree_sitter.Tree:
         import tree_sitter
 
+        for pattern in sorted(self.blanks):
+            source = re.sub(pattern.encode(), _blanked, source)
         return tree_sitter.Parser(self.syntax).parse(source)
+
+
+def _blanked(match: re.Match[bytes]) -> bytes:
+    """With spaces for the first group, so that everything else stays where it is."""
+    start, end = (each - match.start() for each in match.span(1))
+    return match[0][:start] + b" " * (end - start) + match[0][end:]
 
 
 @functools.cache
@@ -107,6 +126,7 @@ def language_of(path: str) -> Language | None:
 
 def language_of_script(start: bytes) -> Language | None:
     """By the `#!` line of a file without an extension."""
+    start = start.removeprefix(b"\xef\xbb\xbf")
     line = start.partition(b"\n")[0].decode(errors="replace") if start.startswith(b"#!") else ""
     programs = {word.rpartition("/")[2].rstrip("0123456789.") for word in line.split()}
     return next((language for language in languages().values() if programs & language.interpreters), None)

@@ -1,33 +1,38 @@
-"""From a node to an expression, through the file's own scopes. The language's tables say what each node means."""
+"""From a node to an expression. The language's tables say what each node means."""
 
 from __future__ import annotations
 
-import marshal
 import re
-from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.facts import Expression
-from mendcode.features.codegraph.reading.scopes import ADDITION, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
+from mendcode.features.codegraph.reading.lookup import (
+    AS_CALLEE,
+    AS_TYPE,
+    AS_VALUE,
+    MAX_ALTERNATIVES,
+    MAX_DEPTH,
+    NOTHING,
+    Lookup,
+    either,
+    names_of,
+    wrapped,
+)
+from mendcode.features.codegraph.reading.scopes import Scope
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-    from mendcode.features.codegraph.languages import Language, Shape
+    from mendcode.features.codegraph.languages import Shape
 
-SEPARATOR = re.compile(r"\s*(?:::|\\|\.)\s*")
 _DOTTED = re.compile(r"[\w.]+")
-_MAX_DEPTH = 16
-_MAX_ALTERNATIVES = 6
-_MAX_BYTES = 1500  # variables that refer to each other could otherwise double an expression with each line
-_STAND_FOR_VALUES = ("self", "class", "super", "module", "parent", "root", "nothing")
-_NOTHING, _FOREIGN = (f.NOTHING,), (f.FOREIGN,)
+_FOREIGN = (f.FOREIGN,)
 
 
 def operand(node: Node, which: str | int) -> Node | None:
     if isinstance(which, str):
-        return node.child_by_field_name(which)
+        return node.child_by_field_name(which) or (_above(node, which[1:]) if which[0] == "^" else None)
     count = node.named_child_count
     child = node.named_child(which % count) if -count <= which < count else None
     while child and child.is_extra:  # a comment
@@ -35,34 +40,23 @@ def operand(node: Node, which: str | int) -> Node | None:
     return child
 
 
-def either(alternatives: Iterable[Expression]) -> Expression:
-    found: dict[Expression, None] = {}
-    for each in alternatives:
-        found.update(dict.fromkeys(each[1:] if each and each[0] == f.EITHER else [each]))
-    found.pop(_NOTHING, None)
-    if len(found) == 1:
-        return next(iter(found))
-    return (f.EITHER, *found) if 0 < len(found) <= _MAX_ALTERNATIVES else None if found else _NOTHING
+def _above(node: Node, field: str) -> Node | None:
+    """That field of the nearest node around this one that has it before it."""
+    around = node.parent
+    while around and not ((found := around.child_by_field_name(field)) and found.end_byte <= node.start_byte):
+        around = around.parent
+    return around.child_by_field_name(field) if around else None
 
 
-class Evaluator:
-    def __init__(self, language: Language, source: bytes, file: Scope) -> None:
-        self._language, self._source, self._file = language, source, file
-        self._values, self._words = language.values, language.words
-        self.defined: dict[int, Expression] = {}  # by the id of the node
-        self.imported: set[str] = set()
-
-    def text(self, node: Node) -> str:
-        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
-
+class Evaluator(Lookup):
     def value(self, node: Node | None, scope: Scope, depth: int = 0) -> Expression:
-        if node is None or depth > _MAX_DEPTH:
+        if node is None or depth > MAX_DEPTH:
             return None
         if (shape := self._values.get(node.type)) is None:
             return self.defined.get(node.id)
         meaning = shape[0]
         if meaning == "name":
-            return self.lookup(self.text(node), scope, depth)
+            return self.lookup(self.text(node), scope, depth, AS_VALUE, node.start_byte)
         if meaning == "member":
             return self._member(node, shape, scope, depth + 1)
         if meaning == "result":
@@ -77,11 +71,11 @@ class Evaluator:
             case "foreign":
                 return _FOREIGN
             case "nothing":
-                return _NOTHING
+                return NOTHING
             case "same":
                 return self.value(operand(node, shape[1]), scope, depth)
             case "invoke":
-                return _wrapped(f.RESULT, self._member(node, shape, scope, depth))
+                return wrapped(f.RESULT, self._member(node, shape, scope, depth))
             case "typed":
                 return self.instance(operand(node, shape[1]), scope, depth)
             case "cast":
@@ -90,7 +84,7 @@ class Evaluator:
                     self.instance(named, scope, depth) if named else self.value(operand(node, shape[1]), scope, depth)
                 )
             case "element":
-                return _wrapped(f.ELEMENT, self.value(operand(node, shape[1]), scope, depth))
+                return wrapped(f.ELEMENT, self.value(operand(node, shape[1]), scope, depth))
             case "many":
                 item = self.value(operand(node, shape[1]), scope, depth) if node.named_child_count == 1 else None
                 return (f.MANY, item)
@@ -98,6 +92,22 @@ class Evaluator:
                 return either(self.value(operand(node, each), scope, depth) for each in shape[1:])
             case "path":
                 return self.path(self.text(node), scope, depth)
+            case "variable":
+                return self.variable(self.text(node), scope, depth, may_be_call=len(shape) > 1)
+            case "field":
+                return (f.MEMBER, own, self.text(node)) if (own := self.own_instance(scope, depth)) else None
+            case "pointee":
+                return wrapped(f.POINTEE, self.value(operand(node, shape[1]), scope, depth))
+            case "index":
+                whole, index = self.value(operand(node, shape[1]), scope, depth), operand(node, shape[2])
+                return whole if index and self._values.get(index.type) == ("range",) else wrapped(f.ELEMENT, whole)
+            case "range":
+                return _FOREIGN
+            case "made":
+                callee = operand(node, shape[1])
+                if callee and self._known_generic(self._last_part(callee)):
+                    return self.instance(callee, scope, depth)
+                return wrapped(f.RESULT, self.value(callee, scope, depth))
         raise ValueError(f"{self._language.name} gives {node.type} the unknown shape {shape[0]}")
 
     def _member(self, node: Node, shape: Shape, scope: Scope, depth: int) -> Expression:
@@ -105,9 +115,14 @@ class Evaluator:
         if name is None:
             return None
         if owner is None:
-            return self.lookup(self.text(name), scope, depth, is_called=shape[0] == "invoke")
+            return self.lookup(self.text(name), scope, depth, AS_CALLEE, name.start_byte)
         base = self.value(owner, scope, depth)
+        base = self._through(node, shape, base) if len(shape) > 3 else base
         return self.member_of(base, self.text(name)) if base else None
+
+    def _through(self, node: Node, shape: Shape, base: Expression) -> Expression:
+        operator = operand(node, shape[3])
+        return wrapped(f.POINTEE, base) if operator and operator.type == "->" else base
 
     def member_of(self, base: Expression, name: str) -> Expression:
         if self._language.members.get(name) == "itself":
@@ -125,16 +140,16 @@ class Evaluator:
         if word == "require":
             return self.source(self.text(first), scope) if first and first.type == "string" else None
         if word == "collect":
-            return (f.MANY, _wrapped(f.ELEMENT, self.value(first, scope, depth)))
+            return (f.MANY, wrapped(f.ELEMENT, self.value(first, scope, depth)))
         if word == "get_super":
             return self._word("super", scope, depth)
         if word == "cast":
             return self.instance(first, scope, depth)
-        return _wrapped(f.RESULT, self.value(operand(node, self._values[node.type][1]), scope, depth))
+        return wrapped(f.RESULT, self.value(operand(node, self._values[node.type][1]), scope, depth))
 
     def name_in(self, node: Node | None) -> Node | None:
         """The last name of an expression or type: `c` in `a.b.c<T>`."""
-        for _ in range(_MAX_DEPTH):
+        for _ in range(MAX_DEPTH):
             if node is None or not node.named_child_count:
                 break
             shape = self._values.get(node.type) or self._language.types.get(node.type, ("",))
@@ -153,19 +168,22 @@ class Evaluator:
         if shape is None:
             return None
         if shape[0] == "name":
-            return self.lookup(self.text(node), scope, is_called=True), node
+            return self.lookup(self.text(node), scope, 0, AS_CALLEE, node.start_byte), node
         if shape[0] == "path":
             return self.path(self.text(node), scope), node
-        if shape[0] != "member" or not (name := self.name_in(operand(node, shape[2]))):
+        if shape[0] not in ("member", "invoke") or not (name := self.name_in(operand(node, shape[2]))):
             return None
         owner, text = operand(node, shape[1]), self.text(name)
         if owner and self._language.members.get(text) == "calls" and (inner_callee := self.callee(owner, scope)):
             return (f.FIRST, (f.MEMBER, self.value(owner, scope), text), inner_callee[0]), inner_callee[1]
-        return (f.MEMBER, self.value(owner, scope), text) if owner else self.lookup(text, scope), name
+        if owner is None:
+            return self.lookup(text, scope, 0, AS_CALLEE, name.start_byte), name
+        base = self.value(owner, scope)
+        return (f.MEMBER, self._through(node, shape, base) if len(shape) > 3 else base, text), name
 
     def dotted_callee(self, names: tuple[str, ...], scope: Scope) -> Expression:
         """The same for `a.b.c`."""
-        found = self.lookup(names[0], scope, is_called=len(names) == 1)
+        found = self.lookup(names[0], scope, 0, AS_CALLEE if len(names) == 1 else AS_VALUE)
         if len(names) == 1:
             return found
         for name in names[1:-1]:
@@ -177,16 +195,25 @@ class Evaluator:
 
     def instance(self, node: Node | None, scope: Scope, depth: int = 0) -> Expression:
         """A value of the type that the node names."""
-        if node is None or depth > _MAX_DEPTH:
+        if node is None or depth > MAX_DEPTH:
             return None
         if (shape := self._language.types.get(node.type)) is None:
-            named = self.value(node, scope, depth + 1)
-            is_vague = bool(named and named[0] in (f.TOP, f.MEMBER) and self._words.get(named[-1]) == "vague")
-            return None if is_vague else named if named == _NOTHING else _wrapped(f.INSTANCE, named)
+            return self._instance_of(self.value(node, scope, depth + 1))
         depth += 1
         match shape[0]:
             case "same":
                 return self.instance(operand(node, shape[1]), scope, depth)
+            case "name":
+                return self._instance_of(self.lookup(self.text(node), scope, depth, AS_TYPE))
+            case "path":
+                named, last = self.path(self.text(node), scope, depth), self._last_part(node)
+                if last != node and self._words.get(self.text(last)) == "vague":
+                    return None
+                return (
+                    self._generic(last, named, scope, depth) if self._known_generic(last) else self._instance_of(named)
+                )
+            case "nothing":
+                return NOTHING
             case "value":
                 return self.value(operand(node, shape[1]), scope, depth)
             case "either":
@@ -194,175 +221,60 @@ class Evaluator:
             case "many":
                 return (f.MANY, self.instance(operand(node, shape[1]), scope, depth))
             case "generic":
-                return self._generic(node, shape, scope, depth)
+                base = operand(node, shape[1])
+                if not self._known_generic(node):
+                    return self.instance(base, scope, depth)
+                named = self.path(self.text(base), scope, depth) if base and self._language.compiled else None
+                return self._generic(node, named, scope, depth)
             case "quoted":
                 text = self.text(node).strip("'\"").removesuffix(" | None")
-                return _wrapped(f.INSTANCE, self.path(text, scope, depth)) if _DOTTED.fullmatch(text) else None
+                return wrapped(f.INSTANCE, self.path(text, scope, depth)) if _DOTTED.fullmatch(text) else None
             case "builtin":
                 word = self._words.get(self.text(node))
                 return self._word(word, scope, depth) if word else _FOREIGN
         return None
 
-    def _generic(self, node: Node, shape: Shape, scope: Scope, depth: int) -> Expression:
-        base = operand(node, shape[1])
-        name = self.name_in(base)
-        if (meaning := self._language.generics.get(self.text(name) if name else "")) is None:
-            return self.instance(base, scope, depth)
+    def _instance_of(self, named: Expression) -> Expression:
+        if named and named[0] in (f.TOP, f.MEMBER) and self._words.get(named[-1]) == "vague":
+            return None
+        return named if named == NOTHING else wrapped(f.INSTANCE, named)
+
+    def type_named(self, node: Node, scope: Scope) -> Expression:
+        found = self.instance(node, scope)
+        if not found or found[0] not in (f.INSTANCE, f.UNLESS_OWN):
+            return found and _FOREIGN
+        named: Expression = found[1]
+        return named[1] if named and named[0] == f.INSTANCE else named  # `this(…)` names the class by its instance
+
+    def _last_part(self, node: Node) -> Node:
+        """`c<T>` in `a::b::c<T>`."""
+        while len(shape := self._language.types.get(node.type, ())) > 1 and shape[0] == "path":
+            if not (inner := operand(node, shape[1])):
+                break
+            node = inner
+        return node
+
+    def _known_generic(self, node: Node) -> str | None:
+        shape = self._language.types.get(node.type, ("",))
+        name = self.name_in(operand(node, shape[1])) if shape[0] == "generic" else None
+        text = self.text(name) if name else ""
+        return self._language.generics.get(text if text.isidentifier() else names_of(text)[-1])
+
+    def _generic(self, node: Node, named: Expression, scope: Scope, depth: int) -> Expression:
+        shape, meaning = self._language.types[node.type], self._known_generic(node) or ""
         holder = operand(node, shape[2]) if len(shape) > 2 else None
         given = [each for each in (holder.named_children if holder else node.named_children[1:]) if not each.is_extra]
-        types = [self.instance(each, scope, depth) for each in given[:_MAX_ALTERNATIVES]] or [None]
+        types = [self.instance(each, scope, depth) for each in given[:MAX_ALTERNATIVES]]
+        if self._language.compiled:  # a lifetime may come first
+            types = [each for each in types if each != NOTHING]
+        types = types or [None]
         if meaning == "class":
             return types[0][1] if types[0] and types[0][0] == f.INSTANCE else None
         meanings = {"first": types[0], "either": either(types), "many": (f.MANY, types[0]), "map": (f.MANY, types[-1])}
-        return meanings[meaning]
+        return (f.UNLESS_OWN, named, meanings[meaning]) if named and named[0] != f.OUTSIDE else meanings[meaning]
 
-    def source(self, written: str, scope: Scope) -> Expression:
+    def source(self, written: str, scope: Scope, *, is_relative: bool = False) -> Expression:
         """What an import names."""
-        if self._language.modules == "names":
-            return self.path(written, scope, is_absolute=True)
-        if self._language.modules == "cargo":
-            return self.path(written, scope)
+        if is_relative or not self._language.modules:
+            return self.path(written.removesuffix("*"), scope, is_absolute=not is_relative)
         return (f.MODULE, name) if (name := written.strip("'\"`<>")) else None
-
-    def path(self, written: str, scope: Scope, depth: int = 0, *, is_absolute: bool = False) -> Expression:
-        first, *rest = SEPARATOR.split(written.strip())[:_MAX_DEPTH]
-        found: Expression
-        if is_absolute or not first:
-            found, rest = (f.SPACE, ""), [first, *rest]
-        elif self._words.get(first) == "self" and self._language.modules == "cargo":
-            found = self._module(scope, 0)
-        else:
-            found = self.lookup(first, scope, depth)
-        for name in filter(None, rest):
-            found = found if not found or self._words.get(name) == "self" else (f.MEMBER, found, name)
-        return found
-
-    def lookup(self, name: str, scope: Scope, depth: int = 0, *, is_called: bool = False) -> Expression:
-        language, word = self._language, self._words.get(name)
-        skips_locals = is_called and language.calls_skip_locals
-        tried: list[Expression] = []
-        found: Expression = (f.TOP, name)
-        around = scope
-        while around.parent:
-            kind = around.kind
-            if around.generics and name in around.generics:
-                return self._once(around, f"<{name}>", [around.generics[name]], depth)
-            if kind is TYPE or kind is ADDITION:
-                if language.implicit_self:
-                    tried += [(f.MEMBER, self.own_instance(around, depth), name)] if not word else []
-                elif around is scope and name in around.names:
-                    return self.bound(around, name, depth)
-            elif kind is NAMESPACE and language.shares:
-                tried += self._in_namespace(around.key, name) if name not in self.imported and not word else []
-            elif name in around.names and kind is not LITERAL and not skips_locals:
-                is_receiver = word in ("self", "class") and _is_receiver(around, name)
-                found = self._word(word, scope, depth) if word and is_receiver else self.bound(around, name, depth)
-                break
-            around = around.parent
-        else:
-            if word and word in _STAND_FOR_VALUES and name not in around.names:
-                return self._word(word, scope, depth)
-        return (f.FIRST, *dict.fromkeys(tried), found) if tried else found
-
-    def _in_namespace(self, key: str, name: str) -> list[Expression]:
-        parts = key.split(".") if self._language.nested_namespaces else [key]
-        return [(f.MEMBER, (f.SPACE, ".".join(parts[:count])), name) for count in range(len(parts), 0, -1)]
-
-    def _word(self, word: str, scope: Scope, depth: int) -> Expression:
-        match word:
-            case "self":
-                return self.own_instance(scope, depth)
-            case "class":
-                own = self.own_instance(scope, depth)
-                return own[1] if own and own[0] == f.INSTANCE else own
-            case "super":
-                return _wrapped(f.SUPER, self.own_instance(scope, depth))
-            case "module":
-                return (f.MODULE, "")
-            case "parent":
-                return self._module(scope, 1)
-            case "root":
-                return (f.MODULE, "crate")
-        return _NOTHING if word == "nothing" else None
-
-    def _module(self, scope: Scope, up: int) -> Expression:
-        """The module around a scope, or the one around that, where modules may also be written inside a file."""
-        modules: list[Expression] = []
-        while scope.parent:
-            modules += [(f.OBJECT, scope.key)] if scope.kind is NAMESPACE else []
-            scope = scope.parent
-        return [*modules, (f.MODULE, ""), (f.MODULE, "super")][up]
-
-    def own_instance(self, scope: Scope, depth: int = 0) -> Expression:
-        while parent := scope.parent:
-            if scope.owner:
-                return self.instance(scope.owner, parent, depth + 1)
-            if scope.kind is TYPE:
-                return (f.INSTANCE, (f.CLASS, scope.key))
-            if scope.kind is ROUTINE and scope.node.type in self._language.own_self:
-                if parent.kind is LITERAL:
-                    return (f.OBJECT, parent.key)
-                if parent.kind is not TYPE:  # by custom, a function with a capital makes objects
-                    is_maker = scope.key != parent.key and scope.key.rpartition(".")[2][:1].isupper()
-                    return (f.INSTANCE, (f.FUNCTION, scope.key)) if is_maker else None
-            scope = parent
-        return None
-
-    def bound(self, scope: Scope, name: str, depth: int = 0) -> Expression:
-        return self._once(scope, name, scope.names[name], depth)
-
-    def _once(self, scope: Scope, name: str, bindings: list[Binding], depth: int) -> Expression:
-        if name not in scope.found:
-            scope.found[name] = None  # for one that is defined by itself
-            scope.found[name] = self.joined(bindings, depth + 1)
-        found: Expression = scope.found[name]
-        return found
-
-    def joined(self, bindings: list[Binding], depth: int = 0) -> Expression:
-        """A declared type stands for whatever is assigned later."""
-        if len(bindings) == 1:
-            found = self.binding(bindings[0], depth)
-        elif len(bindings) > 50:
-            return None
-        else:
-            typed = [each for each in bindings if "type" in each.captures]
-            chosen = [each for each in bindings if each.ready or "type" in each.captures] if typed else bindings
-            found = either(self.binding(each, depth) for each in chosen)
-        return found if found is None or len(found) < 2 or len(marshal.dumps(found)) < _MAX_BYTES else None
-
-    def binding(self, binding: Binding, depth: int = 0) -> Expression:
-        if binding.ready:
-            return binding.ready  # type: ignore[no-any-return]
-        scope, captures, settings = binding.scope, binding.captures, binding.settings
-        written = captures["value"][0] if "value" in captures else None
-        if written and "paired" in settings:
-            written = _partner((captures.get("place") or captures["bind"])[0], written, self._values)
-        defined = self.defined.get(written.id) if written else None
-        if defined and defined[0] != f.OBJECT:
-            return defined
-        found = self.instance(captures["type"][0], scope, depth) if "type" in captures else None
-        if found is None and written is None:
-            return _NOTHING if "empty" in settings and "type" not in captures else None
-        found = found or self.value(written, scope, depth)
-        if found and "member" in captures:
-            found = (f.MEMBER, found, self.text(captures["member"][0]))
-        if found and (method := settings.get("through")):
-            found = (f.RESULT, (f.MEMBER, found, method))
-        return _wrapped(f.ELEMENT, found) if "each" in settings else (f.MANY, found) if "many" in settings else found
-
-
-def _partner(target: Node, values: Node, shapes: Mapping[str, Shape]) -> Node | None:
-    """In `a, b = x, y`, the value at the target's position."""
-    targets = target.parent.named_children if target.parent else []
-    is_list = shapes.get(values.type) == ("foreign",) and values.named_child_count == len(targets)
-    return values.named_child(targets.index(target)) if is_list else None
-
-
-def _is_receiver(scope: Scope, name: str) -> bool:
-    """A method's first parameter."""
-    nodes = scope.names[name][0].captures.get("bind")
-    return bool(scope.parent and scope.parent.kind in (TYPE, ADDITION) and nodes and not nodes[0].prev_named_sibling)
-
-
-def _wrapped(operation: int, expression: Expression) -> Expression:
-    return (operation, expression) if expression else None

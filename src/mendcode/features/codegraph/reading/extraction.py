@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import re
-from bisect import bisect_right
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tree_sitter import QueryCursor
 
 from mendcode.features.codegraph.reading import facts as f
+from mendcode.features.codegraph.reading.declarators import Declarators
 from mendcode.features.codegraph.reading.definitions import Captures, Definitions, Opening, Settings
+from mendcode.features.codegraph.reading.marks import marks_of
 from mendcode.features.codegraph.reading.outline import Outline
+from mendcode.features.codegraph.reading.references import References
 from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
 from mendcode.features.codegraph.reading.words import words_of
 
@@ -23,9 +25,12 @@ if TYPE_CHECKING:
 
 # A pattern's role is the first of these captures that it has. They are handled in this order, since each needs the
 # names that the ones before it bind.
-ROLES = ("mark", "prefix", "import", "generic", "bind", "assign", "attach", "export", "base", "return", "call")
-_DOTTED = re.compile(rb"[A-Za-z_]\w*(?:\.\w+)*")
-_MOST_DOTTED_BYTES = 100
+ROLES = (
+    "mark", "declarator", "prefix", "import", "generic", "bind", "local", "assign", "attach", "export", "base",
+    "return", "call",
+)  # fmt: skip
+_EXPANSION = re.compile(r".*(?:[)}`]|\$\w+)")  # of a variable or a command, at the start of a path
+_PACKAGE = re.compile(r"(?:go-)?([^/]+?)(?:[-.]go)?(?:[./]v\d+)?$")
 _PLAIN_IN_ROUTINES = {"listed", "each", "through", "empty", "hoisted", "paired"}  # settings
 _CAPTURE = re.compile(r"@([\w.]+)")
 _COMMENT = re.compile(r'(?m)("(?:\\.|[^"\\])*")|;.*$')
@@ -35,7 +40,7 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
     """The source is UTF-8 without a byte order mark."""
     root = language.parse(source).root_node
     patterns = _patterns(language)
-    matches: dict[str, list[tuple[Captures, Settings]]] = {role: [] for role in ROLES}
+    matches: dict[str, list[tuple[Captures, Settings]]] = {role: [] for role in ("named", *ROLES)}
     openings: list[Opening] = []
     for index, captures in QueryCursor(language.query, match_limit=4096).matches(root):
         role, settings = patterns[index]
@@ -43,11 +48,18 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
             matches[role].append((captures, settings))
         else:
             openings.append(Opening(role.removeprefix("define."), captures[role][0], captures, settings))
-    marks: dict[int, Settings] = {}
-    for captures, settings in matches.pop("mark"):
-        marks.setdefault(captures["mark"][0].id, {}).update(settings)
-    definitions = Definitions(language, path, source, root)
-    definitions.read(openings, marks)
+    for captures, settings in matches.pop("named"):
+        ((role, (node,)),) = captures.items()
+        name = node.child_by_field_name("name")
+        openings.append(Opening(role.removeprefix("define."), node, {"name": [name]} if name else {}, settings))
+    marks = marks_of(matches.pop("mark"))
+    declarators = Declarators(marks, openings, matches["bind"])
+    for captures, settings in matches.pop("declarator"):
+        declarators.read(captures, settings)
+    definitions = Definitions(language, path, source, root, marks)
+    definitions.read(openings)
+    if language.modules == "cargo":  # a `use` may come before its `mod`
+        matches["import"].sort(key=lambda match: "file" not in match[1])
     reading = _Reading(definitions)
     matches["bind"].sort(key=lambda match: "weak" in match[1] or "fallback" in match[1])
     for role, found in matches.items():
@@ -56,11 +68,12 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
             handle(captures[role][0], captures, settings)
         if role == "assign":
             reading.outline.adopt_owned()
+            reading.references.variables.sort()
     entries, published = reading.outline.finish()
     symbols = reading.outline.symbols()
     for scope in definitions.scopes:  # they refer to themselves, and freeing them now is quicker than collecting them
-        scope.names, scope.generics = {}, None
-    return f.Facts(symbols, entries, published, reading.references, words_of(source, symbols, definitions.spans))
+        scope.names, scope.generics, scope.variables = {}, None, None
+    return f.Facts(symbols, entries, published, reading.references.found, words_of(source, symbols, definitions.spans))
 
 
 @functools.cache
@@ -73,7 +86,8 @@ def _patterns(language: Language) -> list[tuple[str, Settings]]:
         roles = [name for name in names if name.startswith("define.")] + [role for role in ROLES if role in names]
         if not roles:
             raise ValueError(f"This pattern of {language.name} has no role: {written}")
-        found.append((roles[0], query.pattern_settings(index)))
+        settings = query.pattern_settings(index)
+        found.append(("named" if "named" in settings else roles[0], settings))
     return found
 
 
@@ -83,55 +97,53 @@ class _Reading:
         self._evaluator, self._scope_at = definitions.evaluator, definitions.regions.at
         self._text = definitions.evaluator.text
         self._source = definitions.source
-        self._calls: dict[tuple[Scope, tuple[str, ...]], list[f.Site]] = {}
         self._prefixes: dict[int, str] = {}
-        self._variables: list[tuple[int, int, str]] = []  # at the top of the file, so in order
-        self.outline = Outline(definitions)
-        self.references: dict[tuple[str, f.Expression], list[f.Site]] = {}
-
-    def _sites(self, relation: str, target: f.Expression) -> list[f.Site]:
-        is_ours = target and target[0] not in (f.FOREIGN, f.NOTHING, f.MANY)
-        return self.references.setdefault((relation, target), []) if is_ours else []
-
-    def _refer(self, relation: str, target: f.Expression, node: Node, scope: Scope) -> None:
-        caller = scope.caller
-        if not caller and (at := bisect_right(self._variables, (node.start_byte, 1 << 62))):
-            caller = self._variables[at - 1][2] if node.start_byte < self._variables[at - 1][1] else ""
-        self._sites(relation, target).append((node.start_point[0] + 1, caller))
+        self.outline, self.references = Outline(definitions), References(definitions)
+        self._refer, self.on_call = self.references.refer, self.references.on_call
 
     def on_prefix(self, node: Node, captures: Captures, _settings: Settings) -> None:
         self._prefixes[node.id] = self._text(captures["source"][0])
 
-    def _imported(self, node: Node, scope: Scope) -> tuple[str, f.Expression]:
+    def _imported(self, node: Node, scope: Scope, settings: Settings) -> tuple[str, f.Expression]:
         written, around = self._text(node), node.parent
+        if "file" in settings:
+            path = _EXPANSION.sub("", written[:1000], 1) if "$" in written else written
+            path = path.replace('"', "").strip("'<>")
+            return written, (f.MODULE, (settings["file"] or "") + path) if path.strip("./") else None
         while around and self._prefixes:
             written = f"{self._prefixes[around.id]}::{written}" if around.id in self._prefixes else written
             around = around.parent
-        return written, self._evaluator.source(written, scope)
+        return written, self._evaluator.source(written, scope, is_relative="relative" in settings)
 
     def on_import(self, node: Node, captures: Captures, settings: Settings) -> None:
         scope = self._scope_at(node.start_byte)
-        written, target = self._imported(node, scope)
-        if "file" in settings:
-            target = (f.MODULE, (settings["file"] or "") + written.strip("'\"<>"))
+        written, target = self._imported(node, scope, settings)
         named = captures.get("name")
         if name := self._text(named[0]) if named else settings.get("name"):
             self._refer(f.IMPORTS, target, node, scope)
             target = self._evaluator.member_of(target, name) if target else None
         self._refer(f.IMPORTS, target, named[0] if named else node, scope)
         home = self._definitions.file if self._language.shares else scope
-        if "all" in settings:
-            self.outline.add_wildcard(
-                f.EXPORTS if "export" in settings else home.key * (home.kind is NAMESPACE), target
-            )
+        if "include" in settings:
+            self.outline.add_to_list("", f.INCLUDES, target)
             return
-        parts = [each for each in re.split(r"::|[\\./]", written.strip("'\"")) if each not in self._language.words]
+        if "all" in settings:
+            owner = f.EXPORTS if "export" in settings else home.key * (home.kind is NAMESPACE)
+            self.outline.add_to_list(owner, f.WILDCARDS, target)
+            self._evaluator.with_wildcards.add(home)
+            return
+        words = self._language.words
+        parts = [each for each in re.split(r"::|[\\./]", written.strip("'\"")) if words.get(each) != "self"]
         if "alias" in captures:
             name = self._text(captures["alias"][0])
         elif settings.get("binds") == "first" and parts:
             name, target = parts[0], self._evaluator.source(parts[0], scope)
         elif settings.get("binds") == "last" and parts:
             name = parts[-1]
+        elif settings.get("binds") == "package" and (package := _PACKAGE.search(written.strip('"`')[-200:])):
+            name = package[1]
+        if name and "file" in settings:
+            self._evaluator.submodules[name] = target
         if name and "export" in settings:
             self.outline.add(f.EXPORTS, name, Binding(scope, {}, {}, target))
         elif name:
@@ -139,7 +151,7 @@ class _Reading:
             home.names.setdefault(name, []).append(Binding(scope, {}, {}, target))
 
     def on_generic(self, node: Node, captures: Captures, settings: Settings) -> None:
-        scope = self._scope_at(node.start_byte)
+        scope = self._scope_at(captures.get("within", [node])[0].start_byte)
         scope.generics = scope.generics or {}
         scope.generics[self._text(node)] = Binding(scope, captures, settings)
 
@@ -155,8 +167,9 @@ class _Reading:
             home = home.parent
         if home.kind is LITERAL and value and self._language.values.get(value.type, ("",))[0] == "foreign":
             return
+        home = self._definitions.top if "top" in settings else home
+        settings = self._definitions.with_linkage(settings, home) if self._language.includes else settings
         name, binding = self._text(node), Binding(scope, captures, settings)
-        name = name.removeprefix(settings["without"] or "") if "without" in settings else name
         if "outer" in settings and home.parent:  # a parameter that also declares a field
             home = home.parent
         if "weak" in settings and any(_is_same_place(each, node) for each in home.names.get(name, ())):
@@ -165,7 +178,8 @@ class _Reading:
             return
         home.names.setdefault(name, []).append(binding)
         is_listed = "listed" in settings and not home.is_local and home.kind is not LITERAL
-        if is_listed and len(home.names[name]) == 1 and not self._is_labelled(value):
+        is_first = len(home.names[name]) == 1 or (self._language.fields_apart and home.kind is TYPE)
+        if is_listed and name and is_first and not self._is_labelled(value):
             self._list(name, node, home, binding)
 
     def _is_labelled(self, value: Node | None) -> bool:
@@ -178,11 +192,20 @@ class _Reading:
         own = Scope(BLOCK, home, whole, whole.end_byte)
         own.key = definitions.key_for(f"{home.key}.{name}".removeprefix("."), home)
         own.qualified = f"{home.qualified}.{name}".removeprefix(".")
-        kind = binding.settings["listed"] or ("field" if home.kind is TYPE else "variable")
-        definitions.add_symbol(kind, own, node, name, Opening(kind, whole, captures, binding.settings))
-        if home.kind is not TYPE:
+        settings = binding.settings | definitions.marks.get(whole.id, {})
+        kind = settings["listed"] or ("field" if home.kind is TYPE else "variable")
+        definitions.add_symbol(kind, own, node, name, Opening(kind, whole, captures, settings))
+        if home.kind is not TYPE or kind == "type":
             self.outline.variables[f.entry(home.key, name)] = own.key
-            self._variables += [(whole.start_byte, whole.end_byte, own.key)] * (home.kind in (FILE, NAMESPACE))
+            self.references.variables += [(whole.start_byte, whole.end_byte, own.key)] * (
+                home.kind in (FILE, NAMESPACE)
+            )
+
+    def on_local(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope, name = self._scope_at(node.start_byte), self._text(node)
+        home = self._evaluator.holder(name, scope) or scope
+        home.variables = home.variables or {}
+        home.variables.setdefault(name, []).append(Binding(scope, captures, settings))
 
     def on_assign(self, node: Node, captures: Captures, settings: Settings) -> None:
         home = scope = self._scope_at(node.start_byte)
@@ -196,6 +219,13 @@ class _Reading:
 
     def on_attach(self, node: Node, captures: Captures, settings: Settings) -> None:
         scope = self._scope_at(node.start_byte)
+        if "extension" in settings:
+            if name := node.child_by_field_name("name"):
+                method = Binding(scope, {}, {}, self._evaluator.defined.get(node.id))
+                self.outline.attach(
+                    self._evaluator.instance(captures["owner"][0], scope), scope, self._text(name), method
+                )
+            return
         owner = self._evaluator.value(captures["owner"][0], scope) if "owner" in captures else None
         owner = owner if "owner" in captures else self._evaluator.own_instance(scope)
         self.outline.attach(owner, scope, self._text(node), Binding(scope, captures, settings))
@@ -209,20 +239,25 @@ class _Reading:
         if scope.kind is FILE:
             self.outline.add(f.EXPORTS, name, Binding(scope, captures, settings, ready))
 
-    def on_base(self, node: Node, captures: Captures, _settings: Settings) -> None:
-        scope = self._scope_at(node.start_byte)
-        around = scope.parent if scope.parent and "owner" not in captures else scope
-        evaluator = self._evaluator
-        instance = evaluator.instance(node, around)
-        base = instance[1] if instance and instance[0] == f.INSTANCE else (f.FOREIGN,) if instance else None
+    def on_base(self, node: Node, captures: Captures, settings: Settings) -> None:
+        scope, evaluator = self._scope_at(node.start_byte), self._evaluator
+        # A mixin is named inside its class, and a superclass outside.
+        around = scope.parent if scope.parent and "owner" not in captures and not settings else scope
+        base = (f.CLASS, scope.key) if "own" in settings else evaluator.type_named(node, around)
         if scope.kind is LITERAL and "owner" not in captures:
             self.outline.add_base((f.OBJECT, scope.key), base)
             return
-        heir = evaluator.value(captures["owner"][0], scope) if "owner" in captures else evaluator.own_instance(scope)
-        key = self.outline.add_base(heir, base)
-        if base and (key := key or scope.key):
+        if "owner" in captures:
+            heir = evaluator.value(captures["owner"][0], scope)
+        elif self._language.class_side:
+            heir = (f.CLASS, scope.key + f.CLASS_SIDE * ("class_side" in settings)) if scope.kind is TYPE else None
+        else:
+            heir = evaluator.own_instance(scope)
+        key = self.outline.add_base(heir, base, is_first="first" in settings) or scope.key
+        key = scope.caller if "{}" in key.rpartition(".")[2] else key.removesuffix(f.CLASS_SIDE)
+        if base and key and base != (f.CLASS, key):
             line = (evaluator.name_in(node) or node).start_point[0] + 1
-            self.references.setdefault((f.INHERITS, base), []).append((line, key))
+            self.references.sites(f.INHERITS, base).append((line, key))
 
     def on_return(self, node: Node, _captures: Captures, _settings: Settings) -> None:
         routine = scope = self._scope_at(node.start_byte)
@@ -231,25 +266,6 @@ class _Reading:
         while routine.kind is not ROUTINE and routine.parent:
             routine = routine.parent
         self.outline.returned.setdefault(routine, []).append(Binding(scope, {"value": [node]}, {}))
-
-    def on_call(self, node: Node, captures: Captures, _settings: Settings) -> None:
-        start, end = node.byte_range
-        scope, evaluator = self._scope_at(start), self._evaluator
-        if "receiver" in captures:
-            target = (f.MEMBER, evaluator.value(captures["receiver"][0], scope), self._text(node))
-            self._refer(f.CALLS, target, node, scope)
-        elif scope.caller and end - start < _MOST_DOTTED_BYTES and (names := _dotted(self._source[start:end])):
-            # Most calls are of this form, and its text is quicker to take apart than its nodes.
-            if (sites := self._calls.get((scope, names))) is None:
-                sites = self._calls[scope, names] = self._sites(f.CALLS, evaluator.dotted_callee(names, scope))
-            sites.append((node.start_point[0] + 1, scope.caller))
-        elif found := evaluator.callee(node, scope):
-            self._refer(f.CALLS, found[0], found[1], scope)
-
-
-@functools.lru_cache(4096)
-def _dotted(text: bytes) -> tuple[str, ...]:
-    return tuple(text.decode().split(".")) if _DOTTED.fullmatch(text) else ()
 
 
 def _is_same_place(binding: Binding, node: Node) -> bool:

@@ -24,6 +24,12 @@ FIRST: Final = 15  # expressions: the first that exists
 FOREIGN: Final = 16  # a value of a type that the project does not define
 NOTHING: Final = 17  # null, which says nothing about a variable's other values
 EXTENSION: Final = 18  # pairs of an owner and an expression: members given to a type from outside its definition
+OUTSIDE: Final = 19  # a namespace that is not the project's
+INNER_TYPE: Final = 20  # expression, name: a member, if it is a type. Only inside FIRST
+POINTEE: Final = 21  # expression: what a smart pointer or an iterator holds. A plain pointer is its target already
+UNLESS_OWN: Final = 22  # type, expression: what a well-known generic means, unless the project defines that type
+COUNTED: Final = 23  # expression, number of arguments. Only around a whole callee
+COUNTS: Final = 24  # pairs of the fewest and the most arguments, one for each overload
 
 # An outline maps `entry(owner, name)` to an expression. The owner is a symbol's key, or "" for the file.
 EXPORTS: Final = "<exports>"  # an owner
@@ -31,6 +37,13 @@ WHOLE: Final = "="  # the name of what is exported in place of a module's member
 RETURNS: Final = "()"
 BASES: Final = "<"  # this and the next are an EITHER that is never shortened
 WILDCARDS: Final = "*"
+INCLUDES: Final = "#"
+ARGUMENTS: Final = "(#)"
+CONSTRUCTOR: Final = "<new>"  # in place of a name that would hide the class's own
+ANYWHERE: Final = "+"  # the owner of what may be called on any value
+CLASS_SIDE: Final = ".self"  # ends the key that owns a class's own methods
+INTERNAL: Final = "!"  # starts the published form of an entry that only its includers see
+SPACES: Final = "{"  # starts the entry by which a file says that a namespace exists
 
 CALLS: Final = "calls"
 IMPORTS: Final = "imports"
@@ -41,6 +54,10 @@ Site = tuple[int, str]  # a line, and the key of the symbol that it is in
 
 def entry(owner: str, name: str) -> str:
     return f"{owner} {name}"
+
+
+def space_entry(family: str, key: str) -> str:
+    return f"{SPACES}{family} {key}"
 
 
 def extension_entry(owner: str, name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.definitions import Definitions
-from mendcode.features.codegraph.reading.expressions import either
+from mendcode.features.codegraph.reading.lookup import either
 from mendcode.features.codegraph.reading.scopes import FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
 
 _DEFINED = (f.FUNCTION, f.CLASS, f.INTERFACE, f.OBJECT)
@@ -26,20 +26,21 @@ class Outline:
         self._members[owner, name] = earlier
         earlier.append(binding)
 
-    def add_wildcard(self, owner: str, module: f.Expression) -> None:
-        self._lists.setdefault(f.entry(owner, f.WILDCARDS), []).append(module)
+    def add_to_list(self, owner: str, name: str, expression: f.Expression) -> None:
+        self._lists.setdefault(f.entry(owner, name), []).append(expression)
 
-    def add_base(self, heir: f.Expression, base: f.Expression) -> str | None:
+    def add_base(self, heir: f.Expression, base: f.Expression, *, is_first: bool = False) -> str | None:
         """Returns the heir's key, if it is defined here."""
         if key := self._own_key(heir):
-            self._lists.setdefault(f.entry(key, f.BASES), []).append(base)
+            bases = self._lists.setdefault(f.entry(key, f.BASES), [])
+            bases.insert(0 if is_first else len(bases), base)
         else:
             self._extend(heir, f.BASES, (f.EITHER, base))
         return key
 
     def adopt_owned(self) -> None:
-        for node, scope, name, expression in self._definitions.owned:
-            self.attach(self._evaluator.instance(node, scope), scope, name, Binding(scope, {}, {}, expression))
+        for owner, scope, name, expression in self._definitions.owned:
+            self.attach(self._evaluator.owner_instance(owner, scope), scope, name, Binding(scope, {}, {}, expression))
 
     def attach(self, owner: f.Expression, scope: Scope, name: str, binding: Binding) -> None:
         """Data is kept only for an object's own fields, since what is set from outside holds for one instance."""
@@ -62,8 +63,8 @@ class Outline:
 
     def _extend(self, owner: f.Expression, name: str, member: f.Expression) -> None:
         named = owner
-        while named and named[0] in (f.INSTANCE, f.FIRST):
-            named = named[-1]
+        while named and named[0] in (f.INSTANCE, f.FIRST, f.UNLESS_OWN):
+            named = named[-1 if named[0] == f.FIRST else 1]
         if self._language.extends and named and named[0] in (f.TOP, f.MEMBER):
             self._extensions.setdefault(f.extension_entry(named[-1], name), []).append((owner, member))
 
@@ -94,27 +95,35 @@ class Outline:
         return name
 
     def finish(self) -> tuple[dict[str, f.Expression], list[str]]:
-        definitions, evaluator, shares = self._definitions, self._evaluator, self._language.shares
+        """The entries, and which of them are published."""
+        definitions, evaluator, language = self._definitions, self._evaluator, self._language
         entries: dict[str, f.Expression] = {}
-        shared: list[str] = []
+        shared = {(owner, name) for owner, name, _ in definitions.published}
+        for owner, name, binding in definitions.published:
+            self.add(owner, name, binding)
         for scope in definitions.scopes:
             if scope.kind in (FILE, NAMESPACE, TYPE, LITERAL):
                 for name, bindings in scope.names.items():
                     self._members.setdefault((scope.key, name), []).extend(bindings)
-                    is_imported = scope.kind is FILE and name in evaluator.imported
-                    shared += [f.entry(scope.key, name)] * bool(shares and not scope.is_local and not is_imported)
+                if language.shares and not scope.is_local and (scope.kind is not TYPE or language.reopens):
+                    imported = evaluator.imported if scope.kind is FILE else ()
+                    shared.update((scope.key, name) for name in scope.names if name not in imported)
             elif scope.kind is ROUTINE and scope.key == scope.caller and scope.node.id in evaluator.defined:
                 self._add_result(scope, entries)
         for (owner, name), bindings in self._members.items():
             key, value = f.entry(owner, name), evaluator.joined(bindings)
             value = (f.OBJECT, name) if not owner and name in self._made_objects else value
             entries[key] = (f.VARIABLE, self.variables[key], value) if key in self.variables else value
-        for key, space in definitions.spaces.items():
-            entries.setdefault(key, space)
         entries |= {key: (f.EITHER, *listed) for key, listed in self._lists.items()}
         entries |= {key: (f.EXTENSION, *pairs) for key, pairs in self._extensions.items()}
-        shared += [key for key in self._lists if shares and key.endswith(f.BASES)]
-        return entries, sorted({*shared, *definitions.spaces, *self._extensions} - definitions.private)
+        entries |= {f.entry(key, f.ARGUMENTS): (f.COUNTS, *counts) for key, counts in definitions.counts.items()}
+        published = {*self._extensions, *(f.space_entry(language.family, key) for key in definitions.spaces)}
+        for owner, name in shared:
+            is_internal = all("internal" in each.settings for each in self._members[owner, name])
+            published.add(f.INTERNAL * is_internal + f.entry(owner, name))
+        if language.reopens:
+            published.update(key for key in self._lists if key.endswith(f.BASES) or key.startswith(f.EXPORTS))
+        return dict.fromkeys(published) | entries, sorted(published)
 
     def _add_result(self, scope: Scope, entries: dict[str, f.Expression]) -> None:
         if declared := self._definitions.results.get(scope):

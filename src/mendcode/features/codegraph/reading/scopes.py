@@ -21,7 +21,7 @@ BLOCK: Final = "block"
 class Scope:
     __slots__ = (
         "caller", "end", "found", "generics", "is_local", "key", "kind", "names", "node", "owner", "parent",
-        "qualified",
+        "qualified", "variables",
     )  # fmt: skip
 
     def __init__(self, kind: str, parent: Scope | None, node: Node, end: int) -> None:
@@ -30,9 +30,10 @@ class Scope:
         self.qualified: str = parent.qualified if parent else ""
         self.caller: str = parent.caller if parent else ""
         self.is_local: bool = kind in (ROUTINE, BLOCK) or bool(parent and parent.is_local)
-        self.owner: Node | None = None
+        self.owner: Node | str | None = None
         self.names: dict[str, list[Binding]] = {}
         self.generics: dict[str, Binding] | None = None
+        self.variables: dict[str, list[Binding]] | None = None  # where they cannot be taken for functions
         self.found: dict[str, Any] = {}
 
 

@@ -6,12 +6,13 @@
 (enum_item name: (_) @name (#set! private)) @define.enum
 (trait_item name: (_) @name (#set! private)) @define.trait
 (mod_item name: (_) @name body: (_) (#set! private)) @define.namespace
-(macro_definition name: (_) @name . (macro_rule) @body (#set! suffix "!") (#set! anywhere)) @define.macro
+(macro_definition name: (_) @name . (macro_rule) @body (#set! suffix "!")) @define.macro
 (impl_item type: (_) @owner) @define.addition
 [(block) (if_expression) (while_expression) (for_expression) (match_arm)] @define.block
 (enum_variant body: (_) @define.block)
 
 (_ (visibility_modifier) (#set! public)) @mark
+(source_file (macro_definition) @mark (#set! anywhere))
 (trait_item body: (declaration_list (_) @mark) (#set! public) (#set! anywhere))
 (impl_item trait: (_) body: (declaration_list (_) @mark) (#set! public))
 (attribute_item (attribute . (_) @_name) (#match? @_name "(^|::|^rs)test$") (#set! test) (#set! next)) @mark

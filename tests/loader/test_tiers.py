@@ -11,6 +11,8 @@ from mendcode.system.errors import UserError
 from support.exchange import call
 
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
+GRAPH = ["graph_find", "graph_callers"]
+UNLISTED = ["todo", "apply_patch", "recall", "lsp", "graph_file_api", "graph_map", "graph_impact", "code_search"]
 AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "webfetch"]
 
 
@@ -40,12 +42,13 @@ def test_setting_the_tier_and_bad_names(product):
 @pytest.mark.parametrize(
     ("overrides", "flags", "tools"),
     [
-        ({}, [], CORE),
-        ({"aux_tools": True}, [], CORE + AUXILIARY),
+        ({}, [], CORE + GRAPH),
+        ({"codegraph": False}, [], CORE),
+        ({"aux_tools": True}, [], CORE + GRAPH + AUXILIARY),
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
-        ({"plan_tools": True}, [], [*CORE, "todo"]),
-        ({"find_tools": False}, [], [name for name in CORE if name not in ("glob", "grep")]),
-        ({"lean_tools": False}, [], [*CORE, *AUXILIARY, "todo", "apply_patch", "recall"]),
+        ({"plan_tools": True}, [], [*CORE, *GRAPH, "todo"]),
+        ({"find_tools": False}, [], [name for name in CORE + GRAPH if name not in ("glob", "grep")]),
+        ({"lean_tools": False}, [], [*CORE, *GRAPH, *AUXILIARY, *UNLISTED]),
     ],
 )
 def test_the_rows_decide_which_tools_ride_in_a_request(product, server, overrides, flags, tools):
@@ -78,7 +81,8 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
-    assert features_among(names) == {"instructions", "orientation", "titles", "undo", *guards}
+    assert features_among(names) == {"codegraph", "instructions", "orientation", "titles", "undo", *guards}
+    assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
     assert not names & {
         "importlib.metadata",
         "PIL",
@@ -88,7 +92,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
         "mendcode.engines.native.providers.gemini",
     }
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
-    searched = {"compaction", "files", "find", "question", "todo", "tool_search"}
+    searched = {"compaction", "files", "find", "lsp", "question", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
     assert features_among(later) - features_among(names) == searched | {"output_filters"}
     assert "mendcode.features.output_filters.readers" not in later

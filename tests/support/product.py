@@ -1,6 +1,7 @@
 """The real command line, with a cleared environment and a home, data directory and project of its own."""
 
 import contextlib
+import glob
 import json
 import os
 import shutil
@@ -137,7 +138,8 @@ class Product:
 
     def kill_daemon(self):
         psutil.Process(pid := self.daemon_pid()).kill()
-        eventually(lambda: not is_alive(pid))
+        # Its first thread is a zombie a moment before the last one lets go of the lock.
+        eventually(lambda: not is_alive(pid) and len(glob.glob(f"/proc/{pid}/task/*")) <= 1)
 
     def saved(self):
         return json.loads((self.data / "mendcode.json").read_text())

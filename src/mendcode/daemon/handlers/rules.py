@@ -39,7 +39,7 @@ async def add(daemon: Daemon, _peer: Peer, params: methods.AddRule) -> dict[str,
     if not RULE.fullmatch(rule) or len(rule) > 4000:
         raise UsageError("A rule looks like shell(npm test *), read(secrets/**) or webfetch(domain:example.org).")
     if (name := rule.partition("(")[0].lower()) not in map(str.lower, known):
-        raise UsageError(f"There is no tool {name!r}.{suggestion(name, known) or f' For a command: shell({rule} *)'}")
+        raise UsageError(f"There is no tool {name!r}.{suggestion(name, known)} For a command: shell({rule} *)")
     _saved(daemon, params)[1].add(params["kind"], rule)
     await daemon.sessions.reload()
     return {}

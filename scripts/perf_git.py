@@ -67,7 +67,7 @@ def measure(title: str, before: dict[str, str], after: dict[str, str], keys: dic
             server.close()
 
 
-for lines in (2_000, 20_000, 120_000):
+for lines in (5_000, 20_000, 120_000):
     old, new = ({"big.py": source(lines // 2, factor)} for factor in (1, 2))
     measure(f"One file, a diff of {lines:,} lines", old, new, {"a line": "j", "a page": "pagedown"})
 old, new = ({f"src/{each // 100}/m{each}.py": source(30, factor) for each in range(1000)} for factor in (1, 2))

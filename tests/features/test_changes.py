@@ -127,6 +127,19 @@ def test_the_branch_autocrlf_and_a_merge(product, client, repository):
     assert "+=======" in (conflict := tree.diff(tree.files()["both"]))["hunks"][0]["lines"] and conflict["refusal"]
 
 
+def test_a_partial_clone_fetches_nothing(product, client):
+    origin = Repository(product.root / "origin", product.home)
+    origin.commit({"a": "1\n", "b": LONG})
+    origin("checkout", "-qb", "work")
+    origin("mv", "b", "c")
+    origin.commit({"a": "2\n", "c": LONG + "end\n"})
+    origin("config", "uploadpack.allowFilter", "true")
+    origin("clone", "-q", "--filter=blob:none", origin.root.as_uri(), product.project)
+    branch = Changes(product, client, "branch")
+    files = branch.files(base="origin/main")
+    assert files["c"]["counts"] == [31, 0] and "not on this machine" in branch.diff(files["a"])["notes"][0]
+
+
 def test_a_session_and_its_last_turn_need_no_repository(product, server, client):
     product.write("a.txt", LONG)
     product.write("private", "p\n").chmod(0o600)

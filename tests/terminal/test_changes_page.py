@@ -54,7 +54,7 @@ def test_it_follows_the_agent_and_keeps_an_approval_for_later(product, server, w
     only.shows("+20,000", "n0 = 0", "needs your answer").press("G").shows("20000 + n19999 = 0")
     only.press("g").shows("n0 = 0").mouse(65, 40, 10).shows("n19 = 0", without="n0 = 0")
     only.resize(20, 6)
-    only.press("?").shows("Keys of", without="big.py").write(f"qq{KEYS['enter']}1")
+    only.press("?").shows("◆ Keys", without="big.py").write(f"qq{KEYS['enter']}1")
     only.resize(80, 24)
     only.shows("Run this command?")
     assert not (product.project / "made").exists()

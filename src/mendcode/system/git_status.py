@@ -117,8 +117,14 @@ def is_lfs_pointer(content: bytes) -> bool:
 def sizes(ids: Sequence[str], root: Path, environment: Mapping[str, str]) -> dict[str, int]:
     """Of those that are blobs."""
     given = "".join(f"{each}\n" for each in ids).encode()
-    rows = git.read(["cat-file", "--batch-check"], root, environment, given=given).decode().splitlines() if ids else []
-    return {words[0]: int(words[2]) for words in map(str.split, rows) if words[1] == "blob"}
+    try:
+        rows = git.read(["cat-file", "--batch-check"], root, environment, given=given).decode() if ids else ""
+    except UserError as error:
+        if "promisor" not in str(error):
+            raise
+        # In a partial clone, git gives up at the first object that it may not fetch.
+        return dict(found for each in ids if len(ids) > 1 for found in sizes([each], root, environment).items())
+    return {words[0]: int(words[2]) for words in map(str.split, rows.splitlines()) if words[1] == "blob"}
 
 
 def _entry(record: str, following: Iterator[str]) -> Entry:

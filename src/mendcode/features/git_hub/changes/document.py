@@ -13,7 +13,7 @@ from mendcode.features.git_hub.changes.comments import Comment, mark_of, quote_o
 from mendcode.features.git_hub.changes.shapes import Diff, File, Hunk
 
 _BLOCK = 40  # pairs of lines that are highlighted together
-_LEAD = 20  # earlier pairs that the lexer also sees, in case a string or comment began there
+_LEAD = 8  # earlier pairs that the lexer also sees, in case a string or comment began there
 
 
 class Entry(NamedTuple):

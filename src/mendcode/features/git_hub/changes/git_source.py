@@ -91,10 +91,12 @@ class GitSource:
         return file
 
     def _committed(self, base: str) -> list[File]:
+        try:
+            raw = self._git("diff-tree", "-r", "-z", "-M", base, "HEAD")
+        except UserError:  # finding renames needs old contents, which a partial clone lacks
+            raw = self._git("diff-tree", "-r", "-z", "--no-renames", base, "HEAD")
         files = []
-        for old_mode, mode, old_id, old_path, path in _RAW.findall(
-            self._git("diff-tree", "-r", "-z", "-M", base, "HEAD")
-        ):
+        for old_mode, mode, old_id, old_path, path in _RAW.findall(raw):
             state: State = "renamed" if old_path else "added" if old_mode == ABSENT else "modified"
             file = changed_file(path, "deleted" if mode == ABSENT else state, old_id, old_mode)
             file |= {"oldPath": git.spelled(old_path), "mode": mode}

@@ -11,6 +11,7 @@ from mendcode.features.git_hub.changes.document import Document, Entry
 _CURSOR, _IN_HUNK, _OUTSIDE = Span("▶", "accent bold"), Span("▏", "accent"), Span(" ")
 _MIDDLE = Span("│", "border")
 _SPLIT_FROM = 150  # columns, unless the user has chosen
+_KEPT = 400  # entries whose rows are remembered
 _AHEAD = 2  # entries kept in view beyond the cursor
 
 
@@ -24,6 +25,7 @@ class Pane:
         self._comments: Sequence[Comment] = ()
         self._placed: dict[int | None, list[Comment]] = {}
         self._shown: list[int | None] = []  # the entry in each row
+        self._made: dict[tuple[Entry, int, bool], list[Row]] = {}
 
     @property
     def entries(self) -> list[Entry]:
@@ -38,6 +40,7 @@ class Pane:
         before, at, offset = self.document, self.entry.line, self.cursor - self._top
         is_same = before and document and before.file["path"] == document.file["path"]
         self.document, self._comments, self._placed, self._shown = document, (), {}, []
+        self._made.clear()
         if not (is_same and before and document):
             self._top = self.cursor = 0
             self.go_to_hunk(0)
@@ -72,7 +75,7 @@ class Pane:
 
     def scroll(self, count: int) -> None:
         """The cursor keeps its place on the screen."""
-        self._top = max(0, min(self._top + count, len(self.entries) - self.height // 2))
+        self._top = max(0, min(self._top + count, max(self._top, len(self.entries) - self.height)))
         self.move(max(count, self._top + _AHEAD - self.cursor) if self._top else count)
 
     def go_to_line(self, at: int) -> None:
@@ -137,8 +140,21 @@ class Pane:
         self._top = min(max(self._top, index + 1), self.cursor)
 
     def _rows(self, index: int, width: int) -> list[Row]:
+        entry, inner = self.entries[index], width - 1
+        if len(self._made) > _KEPT:
+            self._made.clear()
+        if (rows := self._made.get(key := (entry, inner, self.is_split))) is None:
+            rows = self._made[key] = self._bare_rows(entry, inner)
+        rail = _IN_HUNK if entry.hunk == self.entry.hunk else _OUTSIDE
+        if index == self.cursor:
+            rows = [tuple([_lit(span) for span in pad(row, inner)]) for row in rows]
+        rows = [(_CURSOR if index == self.cursor and not at else rail, *row) for at, row in enumerate(rows)]
+        comments = [each for at in {entry.old, entry.new} - {None} for each in self._placed.get(at, ())]
+        return rows + [(rail, *row) for row in _comment_rows(comments, inner)]
+
+    def _bare_rows(self, entry: Entry, inner: int) -> list[Row]:
         assert self.document
-        document, entry, inner = self.document, self.entries[index], width - 1
+        document = self.document
         if entry.line is None:
             place = Span(f" {entry.hunk + 1}/{len(document.diff['hunks'])} ", "muted")
             heading = line(document.diff["hunks"][entry.hunk]["heading"], "muted italic")
@@ -151,12 +167,7 @@ class Pane:
             rows = [(*pad(old, left), _MIDDLE, *new) for old, new in sides]
         else:
             rows = self._side(entry.line, inner)
-        rail = _IN_HUNK if entry.hunk == self.entry.hunk else _OUTSIDE
-        if index == self.cursor:
-            rows = [tuple([_lit(span) for span in pad(row, inner)]) for row in rows]
-        rows = [(_CURSOR if index == self.cursor and not at else rail, *row) for at, row in enumerate(rows)]
-        comments = [each for at in {entry.old, entry.new} - {None} for each in self._placed.get(at, ())]
-        return rows + [(rail, *row) for row in _comment_rows(comments, inner)]
+        return rows
 
     def _side(self, at: int | None, width: int, *, is_old: bool = False) -> list[Row]:
         assert self.document

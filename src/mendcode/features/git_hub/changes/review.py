@@ -1,5 +1,6 @@
 """What is being reviewed, and what can be done with it, in either screen."""
 
+import asyncio
 from typing import Any
 
 from mendcode.api.client.dialogs import Input, Picker
@@ -54,7 +55,8 @@ class Review:
         self.files = order.suggested(files) if is_ordered else files
 
     async def document(self, file: File, context: int) -> Document:
-        return Document(file, await self._call("diff", file=file, context=context), context)
+        found = await self._call("diff", file=file, context=context)
+        return await asyncio.to_thread(Document, file, found, context)
 
     def choices(self, *, is_ordered: bool) -> list[Choice]:
         return [

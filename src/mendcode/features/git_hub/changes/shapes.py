@@ -21,7 +21,7 @@ class File(TypedDict):
     note: str  # what is shown in place of a diff, if there can be none
     stamp: str  # differs whenever the diff may
     counts: NotRequired[list[int]]  # lines added and removed
-    isBinary: NotRequired[bool]
+    isBinary: NotRequired[bool]  # absent until the file has been compared
 
 
 class Listing(TypedDict):

@@ -214,6 +214,8 @@ class ChangesTab(Tab):
         sums = [sum(each.get("counts", (0, 0))[side] for each in review.files) for side in (0, 1)]
         more = f" of {len(review.files) + review.listing['more']:,}" * bool(review.listing["more"])
         total = [Span(counted(len(review.files), "file") + more), *counts(*sums), Span(" ")] if review.files else []
+        if any("isBinary" not in each for each in review.files):
+            total.append(Span("so far ", "muted"))
         scopes = [
             Span(f" {label} ", "bold on:raised" if name == review.scope else "muted", ("scope", name))
             for name, label in SCOPES.items()

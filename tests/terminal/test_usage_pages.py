@@ -49,7 +49,7 @@ def test_roles_are_picked_typed_and_cleared(product, window):
     only.press("messages/small").shows("as typed").press("enter").shows("Model roles", "messages/small")
     assert product.saved()["modelRoles"] == {"title": "messages/small"} and product.saved()["model"] == "chat/m"
     only.press("ctrl+d").until(lambda: not product.saved()["modelRoles"])
-    only.shows("Model roles", "Title         the session's model").press("escape").shows(READY)
+    only.shows("Model roles", "Title           the session's model").press("escape").shows(READY)
     only.send("/model roles Sub-agent chat/cheap").shows("Sub-agent: chat/cheap. Nothing uses this role yet.")
     only.send("/model roles review nowhere/x").shows("nowhere", "✗").send("/model roles cook").shows("no role 'cook'")
     assert product.saved()["modelRoles"] == {"subagent": "chat/cheap"}

@@ -64,8 +64,8 @@ def _tabs(menu: SlashMenu, width: int) -> Row:
     tabs = [line(f" {tab} ", "accent bold reverse" if tab == menu.tab else "muted", ("tab", tab)) for tab in menu.tabs]
     while width_of(tabs[: list(menu.tabs).index(menu.tab) + 1 - len(menu.tabs) or None]) > width - 1:
         del tabs[0]
-    place = (Span(f"←→ groups · {menu.selected + 1}/{len(menu.choices)} ", "muted"),)
-    return spread([Span(" "), *tabs], place if width_of([*tabs, *place]) + 2 < width else (), width)
+    places = [Span(f"←→ {what}{menu.selected + 1}/{len(menu.choices)} ", "muted") for what in ("groups · ", "")]
+    return spread([Span(" "), *tabs], [each for each in places if width_of([*tabs, each]) + 2 < width][:1], width)
 
 
 def _columns(menu: SlashMenu, room: Room) -> list[Row]:

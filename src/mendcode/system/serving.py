@@ -8,13 +8,14 @@ from typing import Any
 from mendcode.system.errors import UserError
 
 
-def serve(answer: Callable[[Any], Any]) -> None:
-    """Any error but a `UserError` ends the process, and the caller is told its last words."""
+def serve(answer: Callable[[Any], Any], tidy: Callable[[], None] = lambda: None) -> None:
+    """`tidy` runs once an answer is sent. Any error but a `UserError` ends the process, whose last words are told."""
     for line in sys.stdin.buffer:
         try:
             _send({"result": answer(json.loads(line))})
         except UserError as error:
             _send({"error": str(error), "kind": error.kind})
+        tidy()
 
 
 def announce(progress: Mapping[str, Any]) -> None:

@@ -18,7 +18,7 @@ from mendcode.system.errors import NotFoundError, UsageError
 MOST_ROWS = 100_000
 MOST_TOKENS = 50_000
 _MOST_NAME = 1000
-_FEWEST_TOKENS_A_SYMBOL = 6
+_FEWEST_TOKENS_A_SYMBOL = 5
 
 
 class Lookup:

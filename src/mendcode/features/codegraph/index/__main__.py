@@ -1,5 +1,6 @@
 """`python -m … DATA PROJECT IGNORE_FILE` answers questions until its input ends."""
 
+import contextlib
 import gc
 import sys
 import time
@@ -45,6 +46,13 @@ class _Server:
             questions.store.sql.close(True)
             raise
 
+    def tidy(self) -> None:
+        """What would otherwise pause some later answer."""
+        with contextlib.suppress(apsw.Error):  # the next question reports it
+            if self._questions:
+                self._questions.tidy()
+        gc.collect(0)
+
     def _report(self, share: float) -> None:
         if (now := time.monotonic()) > self._reported + _QUIET_SECONDS:
             self._reported = now
@@ -52,5 +60,6 @@ class _Server:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000, 50, 100)  # outlines are many small tuples that hold no cycles
-    serve(_Server(*map(Path, sys.argv[1:])).answer)
+    gc.disable()
+    server = _Server(*map(Path, sys.argv[1:]))
+    serve(server.answer, server.tidy)

@@ -33,7 +33,7 @@ class Walk:
         self.is_cut = False
         self.ends: set[Definition] = set()  # which nothing is known to use
         self._seen = {(each.file, each.key) for each in starts}
-        level = [(each, True) for each in starts[:most]]
+        level = [(each, True) for each in starts]
         for distance in range(1, depth + 1):
             first = len(self.steps)
             for symbol, is_certain in level:

@@ -1,7 +1,6 @@
 """What the daemon may ask of a project's index. Each answer is about the files as they are now."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from mendcode.system.errors import NotFoundError
 
 _MOST_PARTIAL = 500
 _MOST_USERS = 15
-_SYMBOLS_A_TEST = 6  # searched for each one that may be listed
+_SYMBOLS_A_TEST = 4  # searched for each one that may be listed
 
 
 class Questions:
@@ -43,6 +42,10 @@ class Questions:
             return {"similar": self._symbols.similar(str(error))}
         return listing._asdict()
 
+    def tidy(self) -> None:
+        self.store.checkpoint()
+        self._ranking.scores()
+
     def _listing(self, symbols: list[Definition], limit: int, *notes: str) -> Listing:
         return Listing([self._symbols.row(each) for each in symbols[:limit]], len(symbols), notes)
 
@@ -61,8 +64,10 @@ class Questions:
         return Listing([row], 1)
 
     def _find(self, name: str, folder: str, limit: int) -> Listing:
-        if found := self._symbols.matching(name, folder):
-            return self._listing(found if found[0].key else self._outside(found[0].file), limit)
+        found, left_out = self._symbols.matching(name, folder, limit)
+        if found:
+            listing = self._listing(found if found[0].key else self._outside(found[0].file), limit)
+            return listing._replace(total=listing.total + left_out)
         if found := self._containing(name, _MOST_PARTIAL):
             return self._listing(found, limit, f"Nothing is called exactly {name}; these names contain it.")
         raise UnknownNameError(name)
@@ -101,31 +106,27 @@ class Questions:
         return [each for each in self._symbols.of_file(file) if each.reach != f.LOCAL]
 
     def _callers(self, name: str, folder: str, limit: int) -> Listing:
-        return self._of_each(self._calls.callers, self._symbols.required(name, folder), limit)
+        symbols, left_out = self._symbols.required(name, folder, limit)
+        return _noting(self._calls.callers(symbols, limit), left_out)
 
     def _callees(self, name: str, folder: str, limit: int) -> Listing:
-        return self._of_each(self._calls.callees, self._symbols.required(name, folder), limit)
+        symbols, left_out = self._symbols.required(name, folder, limit)
+        return _noting(self._calls.callees(symbols, limit), left_out)
 
-    def _of_each(
-        self, lister: Callable[[list[Definition], int], Listing], symbols: list[Definition], limit: int
-    ) -> Listing:
-        listing = lister(symbols[:limit], limit)
-        if len(symbols) > limit:
-            return listing._replace(
-                notes=(f"Only {limit:,} of the {len(symbols):,} symbols of this name were looked at.",)
-            )
-        return listing
-
-    def _starts(self, name: str, paths: list[str], folder: str) -> list[Definition]:
+    def _starts(self, name: str, paths: list[str], folder: str, limit: int) -> tuple[list[Definition], int]:
+        if name:
+            return self._symbols.required(name, folder, limit)
         files = [self.store.by_path[each] for each in paths if each in self.store.by_path]
-        return self._symbols.required(name, folder) if name else [self._symbols.whole_file(each.id) for each in files]
+        return [self._symbols.whole_file(each.id) for each in files if each.language], 0
 
     def _impact(self, name: str, paths: list[str], folder: str, depth: int, limit: int) -> Listing:
-        return impact.impact(self._calls, self._starts(name, paths, folder), depth, limit)
+        starts, left_out = self._starts(name, paths, folder, limit)
+        return _noting(impact.impact(self._calls, starts, depth, limit), left_out)
 
     def _tests(self, name: str, paths: list[str], folder: str, limit: int) -> Listing:
-        found = impact.tests(self._calls, self._starts(name, paths, folder), limit * _SYMBOLS_A_TEST)
-        return found._replace(rows=found.rows[:limit])
+        starts, left_out = self._starts(name, paths, folder, limit)
+        found = impact.tests(self._calls, starts, limit * _SYMBOLS_A_TEST)
+        return _noting(found._replace(rows=found.rows[:limit]), left_out)
 
     def _api(self, name: str, folder: str, limit: int) -> Listing:
         file = self._symbols.file_at(name, folder)
@@ -152,3 +153,8 @@ class Questions:
         rows = review.left_behind(self._progress)
         users = impact.impact(self._calls, review.edited_symbols() if with_users else [], 2, _MOST_USERS)
         return users._replace(rows=[*rows, *users.rows])
+
+
+def _noting(listing: Listing, left_out: int) -> Listing:
+    note = f"{left_out:,} more symbols of this name were not looked at. Qualify it."
+    return listing._replace(notes=(*listing.notes, note)) if left_out else listing

@@ -19,6 +19,7 @@ from mendcode.system.encrypted import MissingKeyError, key_path, open_private, r
 FOLDER = "graph"
 SYMBOL_BITS = 20  # a symbol's id is its file's, followed by its position
 GUESS, CERTAIN, DIRECT = range(3)  # a direct call, as through `super`, cannot reach an override
+_CHANGES_A_CHECKPOINT = 5000
 _KEPT_SECONDS = 30 * 86400
 _SCHEMA = """
 CREATE TABLE files(id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, language TEXT, stamp TEXT, digest BLOB,
@@ -86,7 +87,12 @@ def _version() -> int:
 
 def _open(data: Path, path: Path) -> apsw.Connection:
     connection = open_private(data, path, FOLDER, "the code graph")
-    for name, value in (("journal_mode", "wal"), ("synchronous", "off"), ("cache_size", -24_000)):
+    for name, value in (
+        ("journal_mode", "wal"),
+        ("synchronous", "off"),
+        ("cache_size", -24_000),
+        ("wal_autocheckpoint", 8000),
+    ):
         connection.pragma(name, value)
     return connection
 
@@ -119,9 +125,15 @@ class Store:
             with self.sql:
                 self.sql.execute(f"{_SCHEMA} PRAGMA user_version = {version};")
         os.utime(self.path)
+        self._checkpointed = 0
         rows = self.sql.execute("SELECT id, path, language, stamp, digest, lines, skipped FROM files")
         self.files = {row[0]: File(row[0], row[1], languages().get(row[2]), *row[3:]) for row in rows}
         self.by_path = {file.path: file for file in self.files.values()}
+
+    def checkpoint(self) -> None:
+        if self.sql.total_changes() > self._checkpointed + _CHANGES_A_CHECKPOINT:
+            self._checkpointed = self.sql.total_changes()
+            self.sql.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def rows(self, query: str, *values: Any) -> list[Any]:
         return self.sql.execute(query, values).fetchall()

@@ -1,6 +1,7 @@
 """Finding the symbols that a name means, and describing them."""
 
 import difflib
+import heapq
 import posixpath
 import re
 from typing import Any, NamedTuple
@@ -85,33 +86,37 @@ class Symbols:
         ending = [file for each, file in files.items() if each.endswith(f"/{path}")]
         return ending[0] if len(ending) == 1 else None
 
-    def matching(self, written: str, folder: str) -> list[Definition]:
-        """A name, perhaps qualified; a path; or a path with a line or a name after a colon."""
-        written = written.strip().strip("`").removesuffix("()")
+    def matching(self, written: str, folder: str, most: int) -> tuple[list[Definition], int]:
+        """A name, perhaps qualified; a path; or a path with a line or a name. With how many more a bare name means."""
+        written, left_out = written.strip().strip("`").removesuffix("()"), 0
         if file := self.file_at(written, folder):
-            return [self.whole_file(file.id)]
+            return [self.whole_file(file.id)], 0
         if (place := _PLACE.fullmatch(written)) and (file := self.file_at(place[1], folder)):
             found = within(self.of_file(file.id), place[2], file.path)
+        elif (name := SEPARATOR.split(written)[-1]) != written:
+            found = self.where("name = ?", written) or qualified_by(self.where("name = ?", name), written, self._path)
         else:
-            name = SEPARATOR.split(written)[-1]
-            found = self.where("name = ?", written) if name != written else []
-            found = found or qualified_by(
-                self.where("name = ?", name), written, lambda each: self.store.files[each.file].path
-            )
-        return sorted(
-            found,
-            key=lambda each: (each.reach == LOCAL, each.kind == "declaration", self.place_order(each.file), each.line),
-        )
+            query = "SELECT id FROM symbols WHERE name = ?1"
+            ids = self.store.column(f"{query} AND name = ?1 COLLATE BINARY", name) or self.store.column(query, name)
+            chosen = heapq.nsmallest(most, ids, key=lambda each: self.place_order(each >> SYMBOL_BITS))
+            found, left_out = self.where(f"id IN ({','.join(map(str, chosen))})"), len(ids) - len(chosen)
+        return sorted(found, key=self._order), left_out
 
-    def required(self, written: str, folder: str) -> list[Definition]:
+    def _path(self, symbol: Definition) -> str:
+        return self.store.files[symbol.file].path
+
+    def _order(self, symbol: Definition) -> tuple[Any, ...]:
+        return symbol.reach == LOCAL, symbol.kind == "declaration", self.place_order(symbol.file), symbol.line
+
+    def required(self, written: str, folder: str, most: int) -> tuple[list[Definition], int]:
         """One of each set of overloads."""
-        if not (found := self.matching(written, folder)):
+        found, left_out = self.matching(written, folder, most)
+        if not found:
             raise UnknownNameError(written)
         best: dict[tuple[int, str], Definition] = {}
         for each in found:
-            if (other := best.setdefault(each[1:3], each)) is not each:
-                best[each[1:3]] = max(other, each, key=_substance)
-        return list(best.values())
+            best[each[1:3]] = max(best.get(each[1:3], each), each, key=_substance)
+        return list(best.values()), left_out
 
     def similar(self, written: str) -> list[Row]:
         """Symbols with the same last name, or else with one that is spelt nearly so."""

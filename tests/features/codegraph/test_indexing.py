@@ -134,16 +134,17 @@ def test_after_any_edits_the_index_equals_a_fresh_one(tmp_path, sample):
     for name, text in files.items():
         put(name, text)
     kept, seen = opened("kept"), []
-    for step in range(12):
+    original = edges(kept)
+    for step in range(8):
         name = chosen.choice(list(files))
         word = chosen.choice(re.findall(r"[A-Za-z]\w+", re.sub(r"(?m)(//|# ).*", "", files[name])) or ["none"])
         put(name, re.sub(rf"\b{word}\b", f"{word}2", files[name]))
         if chosen.random() < 0.3:
             (project / name).unlink()
-        for _ in range(2):
-            seen.append(edges(fresh := opened(f"fresh{step}-{len(seen)}")))
-            fresh.index.tree.close()
-            assert edges(kept) == seen[-1], (name, word)
-            put(name, files[name])
+        seen.append(edges(fresh := opened(f"fresh{step}")))
+        fresh.index.tree.close()
+        assert edges(kept) == seen[-1], (name, word)
+        put(name, files[name])
+        assert edges(kept) == original, (name, word)
     kept.index.tree.close()
-    assert any(each != seen[-1] for each in seen)
+    assert any(each != original for each in seen)

@@ -95,6 +95,8 @@ def _anywhere(resolver: Resolver, file: int, expression: Expression) -> list[Tar
     """A trait's method or an extension method may be called on a foreign value, and a macro without an import."""
     assert expression
     named = _last_tried(expression[1] if expression[0] == f.COUNTED else expression)
+    if named[0] == f.TOP and named[1].isidentifier() and named[1].islower() and not resolver.binds(file, named[1]):
+        return [(0, named[1], GUESS)]  # through a wildcard that leads nowhere, perhaps
     is_possible = named[0] == f.MEMBER or (named[0] == f.TOP and not named[1].isidentifier())
     if not is_possible or named[-1] in resolver.language(file).members:
         return []

@@ -1,5 +1,6 @@
 """Evaluating expressions across files."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, Final
 
@@ -23,6 +24,7 @@ _FOREIGN: Final[Value] = ((f.FOREIGN, 0, ""),)
 _PACKAGE: Final[Value] = ((PACKAGE, 0, ""),)
 _HAS_MEMBERS = (f.CLASS, f.INTERFACE, f.OBJECT, f.INSTANCE, f.FUNCTION)
 _TYPES = (f.CLASS, f.INTERFACE, f.SPACE, f.VARIABLE)  # an alias is a variable
+_OWN_MODULE = re.compile(r"\.|mod |(?:crate|super)(?: |$)")
 _MAX_THINGS = 8
 _MAX_DEPTH = 40
 _MAX_STEPS = 5000  # for one reference
@@ -224,7 +226,7 @@ class Resolver:
             names = [name for name in (dots, *specifier[len(dots) :].split(".")) if name]
         if not names or (module := self._modules.find(names[0], importer)) is None:
             # A relative import means the project's own code, so its names are still worth a guess.
-            return ((f.MODULE, 0, None),) if specifier[0] == "." else _PACKAGE
+            return ((f.MODULE, 0, None),) if _OWN_MODULE.match(specifier) else _PACKAGE
         value: Value = ((f.SPACE, 0, f"/{module.folder}"),) if rule == "go" else _as_value(module)
         for name in names[1:]:
             inner = value[0][2] if len(value) == 1 and value[0][0] == f.MODULE else None
@@ -388,6 +390,9 @@ class Resolver:
     def is_interface(self, file: int, key: str) -> bool:
         owner, _, name = key.rpartition(".")
         return (f.INTERFACE, file, key) in self._entry(file, f.entry(owner, name))
+
+    def binds(self, file: int, name: str) -> bool:
+        return f.entry("", name) in self._outline(file)
 
     def accepts(self, file: int, key: str, count: int) -> bool:
         """Whether an overload takes that many arguments."""

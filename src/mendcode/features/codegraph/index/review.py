@@ -15,7 +15,7 @@ from mendcode.features.codegraph.sources import MAX_FILE_BYTES, as_source
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
-_OPTIONAL = re.compile(r"^(?:[*/&]|params )|\.\.\.|^[\w$]+(?:\?|:\s*\d)|(?<![=!<>])=(?![=>])")
+_OPTIONAL = re.compile(r"^(?:[*/&]|params )|\.\.\.|^[\w$]+(?:\?|:\s*\d)|^[^<]*(?:<.*>[^<]*)?(?<![=!<>])=(?![=>])")
 _MOST_SYMBOLS = 20
 
 
@@ -140,6 +140,8 @@ def _accepts(language: Language, old: str, new: str) -> bool:
         return False
     if len(now) < len(was) or not all(map(_OPTIONAL.search, now[len(was) :])):
         return False
+    if language.parameter_name:  # no caller can depend on it
+        was, now = ([re.sub(language.parameter_name, "", each) for each in listed] for listed in (was, now))
     cut = "=" if language.checks_types else "[:=]"
     return all(
         re.split(cut, before)[0].strip(" ?") == re.split(cut, after)[0].strip(" ?")

@@ -39,6 +39,7 @@ class Language:
     checked_by: str = ""
     returns: str = "return_type"
     private_prefix: str = ""
+    parameter_name: str = ""
     public_pattern: str = ""
     exports: bool = False
     extends: bool = False

@@ -2,9 +2,9 @@
 (method_declaration receiver: (parameter_list (parameter_declaration type: (_) @owner)) name: (_) @name) @define.function
 (method_elem name: (_) @name) @define.function
 [(func_literal) (function_type)] @define.function
-(type_spec name: (_) @name type: (struct_type (field_declaration_list) @body)) @define.struct
-(type_spec name: (_) @name type: (interface_type "{" @body)) @define.interface
-(type_spec name: (_) @name) @define.type
+(type_spec name: (_) @name type: (struct_type (field_declaration_list) @body) (#set! keyword "type")) @define.struct
+(type_spec name: (_) @name type: (interface_type "{" @body) (#set! keyword "type")) @define.interface
+(type_spec name: (_) @name (#set! keyword "type")) @define.type
 ([(struct_type) (interface_type)] @define.class (#set! fallback))
 [
   (block) (if_statement) (for_statement) (expression_switch_statement) (type_switch_statement)
@@ -21,15 +21,15 @@
 (interface_type (type_elem . (_) @base .))
 
 (type_parameter_declaration name: (_) @generic type: (_) @type)
-(type_alias name: (_) @bind type: (_) @type (#set! listed "type"))
+(type_alias name: (_) @bind type: (_) @type (#set! listed "type") (#set! keyword "type"))
 (field_declaration name: (_) @bind type: (_) @type (#set! listed))
 (field_declaration !name type: [(type_identifier) @bind (qualified_type name: (_) @bind)] @type)
 (parameter_declaration name: (_) @bind type: (_) @type)
 (variadic_parameter_declaration name: (_) @bind type: (_) @type (#set! many))
-(const_spec name: (identifier) @bind type: (_)? @type (#set! listed "constant"))
-(var_spec name: (identifier) @bind type: (_) @type (#set! listed))
-(var_spec . name: (identifier) @bind !type value: (expression_list . (_) @value) (#set! listed))
-(var_spec name: (identifier) @bind (#set! listed) (#set! weak))
+(const_spec name: (identifier) @bind type: (_)? @type (#set! listed "constant") (#set! keyword "const"))
+(var_spec name: (identifier) @bind type: (_) @type (#set! listed) (#set! keyword "var"))
+(var_spec . name: (identifier) @bind !type value: (expression_list . (_) @value) (#set! listed) (#set! keyword "var"))
+(var_spec name: (identifier) @bind (#set! listed) (#set! keyword "var") (#set! weak))
 (short_var_declaration left: (expression_list . (identifier) @bind) right: (expression_list . (_) @value))
 (short_var_declaration left: (expression_list (_) . (identifier) @bind) right: (_) @after)
 (range_clause left: (expression_list . (identifier) @bind) right: (_) @after)

@@ -10,7 +10,8 @@
   method: (identifier) @_macro
   arguments: (argument_list (simple_symbol) @name @define.function)
   (#any-of? @_macro "attr_reader" "attr_accessor")
-  (#set! without ":"))
+  (#set! without ":")
+  (#set! keyword "attr"))
 (_
   method: (identifier) @_runner
   arguments: (argument_list . (string . (string_content) @label))

@@ -228,6 +228,7 @@ class Definitions:
         end, line = node.end_point, named.start_point[0] + 1
         lines = (line, min(first.start_point[0] + 1, line), end[0] + bool(end[1] or end[0] < line))
         signature = self._signature(start, stop.start_byte if stop else node.end_byte, node)
+        signature = f"{settings['keyword']} {signature}" if "keyword" in settings else signature
         described = (signature, "\n".join(parameters), f.LOCAL if is_local else self._reach(name, settings))
         self.symbols.append(f.Symbol(scope.key, name, scope.qualified, kind, *lines, *described))
         self.spans.append((start, node.end_byte))

@@ -19,7 +19,7 @@ from mendcode.features.codegraph.reading.lookup import (
     names_of,
     wrapped,
 )
-from mendcode.features.codegraph.reading.scopes import Scope
+from mendcode.features.codegraph.reading.scopes import Scope, ancestors
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -42,10 +42,8 @@ def operand(node: Node, which: str | int) -> Node | None:
 
 def _above(node: Node, field: str) -> Node | None:
     """That field of the nearest node around this one that has it before it."""
-    around = node.parent
-    while around and not ((found := around.child_by_field_name(field)) and found.end_byte <= node.start_byte):
-        around = around.parent
-    return around.child_by_field_name(field) if around else None
+    found = (each.child_by_field_name(field) for each in ancestors(node, 6))
+    return next((each for each in found if each and each.end_byte <= node.start_byte), None)
 
 
 class Evaluator(Lookup):

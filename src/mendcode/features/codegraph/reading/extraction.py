@@ -15,7 +15,7 @@ from mendcode.features.codegraph.reading.definitions import Captures, Definition
 from mendcode.features.codegraph.reading.marks import marks_of
 from mendcode.features.codegraph.reading.outline import Outline
 from mendcode.features.codegraph.reading.references import References
-from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
+from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope, ancestors
 from mendcode.features.codegraph.reading.words import words_of
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ ROLES = (
 _EXPANSION = re.compile(r".*(?:[)}`]|\$\w+)")  # of a variable or a command, at the start of a path
 _PACKAGE = re.compile(r"(?:go-)?([^/]+?)(?:[-.]go)?(?:[./]v\d+)?$")
 _PLAIN_IN_ROUTINES = {"listed", "each", "through", "empty", "hoisted", "paired"}  # settings
+_MAX_NESTING = 400  # of nodes. A query's time grows with its square
 _CAPTURE = re.compile(r"@([\w.]+)")
 _COMMENT = re.compile(r'(?m)("(?:\\.|[^"\\])*")|;.*$')
 
@@ -42,7 +43,9 @@ def extract(language: Language, path: str, source: bytes) -> f.Facts:
     patterns = _patterns(language)
     matches: dict[str, list[tuple[Captures, Settings]]] = {role: [] for role in ("named", *ROLES)}
     openings: list[Opening] = []
-    for index, captures in QueryCursor(language.query, match_limit=4096).matches(root):
+    cursor = QueryCursor(language.query, match_limit=4096)
+    cursor.set_max_start_depth(_MAX_NESTING)
+    for index, captures in cursor.matches(root):
         role, settings = patterns[index]
         if role in matches:
             matches[role].append((captures, settings))
@@ -105,14 +108,13 @@ class _Reading:
         self._prefixes[node.id] = self._text(captures["source"][0])
 
     def _imported(self, node: Node, scope: Scope, settings: Settings) -> tuple[str, f.Expression]:
-        written, around = self._text(node), node.parent
+        written = self._text(node)
         if "file" in settings:
             path = _EXPANSION.sub("", written[:1000], 1) if "$" in written else written
             path = path.replace('"', "").strip("'<>")
             return written, (f.MODULE, (settings["file"] or "") + path) if path.strip("./") else None
-        while around and self._prefixes:
+        for around in ancestors(node, 12) if self._prefixes else ():
             written = f"{self._prefixes[around.id]}::{written}" if around.id in self._prefixes else written
-            around = around.parent
         return written, self._evaluator.source(written, scope, is_relative="relative" in settings)
 
     def on_import(self, node: Node, captures: Captures, settings: Settings) -> None:

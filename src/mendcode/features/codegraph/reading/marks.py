@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from mendcode.features.codegraph.reading.definitions import Captures, Settings
 
+_MOST_BETWEEN = 20  # attributes and comments
+
 
 def marks_of(matches: list[tuple[Captures, Settings]]) -> dict[int, Settings]:
     """By the id of the node."""
@@ -24,10 +26,11 @@ def _marked(node: Node, settings: Settings) -> Iterator[Node]:
     if "next" not in settings and "until" not in settings:
         yield node
         return
-    after = node.next_named_sibling
+    after, passed = node.next_named_sibling, 0
     while after and after.type != settings.get("until"):
-        if after.type != node.type and not after.is_extra:
+        is_marked, passed = after.type != node.type and not after.is_extra, passed + 1
+        if is_marked:
             yield after
-            if "next" in settings:
-                return
+        if "next" in settings and (is_marked or passed > _MOST_BETWEEN):
+            return
         after = after.next_named_sibling

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.definitions import Captures, Definitions, Settings
 from mendcode.features.codegraph.reading.lookup import AS_CALLEE, MAX_DEPTH, wrapped
-from mendcode.features.codegraph.reading.scopes import Scope
+from mendcode.features.codegraph.reading.scopes import Scope, ancestors
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -116,12 +116,10 @@ class References:
 
 
 def _is_call_in_tokens(node: Node, excluded: str | None) -> bool:
-    arguments, around = node.next_sibling, node.parent
+    arguments = node.next_sibling
     if not (arguments and arguments.child_count and (opening := arguments.child(0)) and opening.type == "("):
         return False
-    while around and around.type == arguments.type:
-        around = around.parent
-    return not around or around.type != excluded
+    return next((each.type for each in ancestors(node, 4) if each.type != arguments.type), None) != excluded
 
 
 @functools.lru_cache(4096)

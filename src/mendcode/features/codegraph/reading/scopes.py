@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
 
@@ -16,6 +17,13 @@ LITERAL: Final = "literal"  # an object that is written out
 ADDITION: Final = "addition"  # a block that gives members to a type defined elsewhere
 ROUTINE: Final = "routine"
 BLOCK: Final = "block"
+
+
+def ancestors(node: Node, most: int) -> Iterator[Node]:
+    """Each step is a search from the root, so going all the way would be slow in deep nesting."""
+    while most and (parent := node.parent):
+        yield parent
+        node, most = parent, most - 1
 
 
 class Scope:

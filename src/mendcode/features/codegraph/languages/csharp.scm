@@ -25,7 +25,7 @@
 
 (using_directive !name (_) @import . ";" (#set! all) (#set! relative))
 (using_directive "global" !name (_) @import . ";" (#set! all) (#set! export))
-(using_directive name: (_) @alias (_) @import . ";" (#set! relative))
+(using_directive name: (_) @alias (_) @import . ";" (#set! relative) (#set! conditional))
 
 (base_list [(identifier) (qualified_name) (generic_name) (primary_constructor_base_type)] @base)
 
@@ -36,6 +36,7 @@
 (parameter type: (_)? @type name: (_) @bind)
 (parameter_list type: (_) @type name: (_) @bind)
 (implicit_parameter) @bind
+(from_clause name: (_) @bind)
 (foreach_statement type: (_) @type left: (identifier) @bind right: (_) @value (#set! each))
 (catch_declaration type: (_) @type name: (_) @bind)
 (declaration_expression type: (_) @type name: (_) @bind)

@@ -144,6 +144,8 @@ class _Reading:
             name = parts[-1]
         elif settings.get("binds") == "package" and (package := _PACKAGE.search(written.strip('"`')[-200:])):
             name = package[1]
+        if "conditional" in settings and _is_conditional(self._source, node.start_byte):
+            target = (f.EITHER, target, None)
         if name and "file" in settings:
             self._evaluator.submodules[name] = target
         if name and "export" in settings:
@@ -268,6 +270,10 @@ class _Reading:
         while routine.kind is not ROUTINE and routine.parent:
             routine = routine.parent
         self.outline.returned.setdefault(routine, []).append(Binding(scope, {"value": [node]}, {}))
+
+
+def _is_conditional(source: bytes, position: int) -> bool:
+    return source.rfind(b"#if", 0, position) > source.rfind(b"#endif", 0, position)
 
 
 def _is_same_place(binding: Binding, node: Node) -> bool:

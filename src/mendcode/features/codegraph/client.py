@@ -135,7 +135,7 @@ def _choice(question: str, row: dict[str, Any]) -> Choice:
     group = ""
     if question == "callers":
         target = row["target"]
-        group = f"{target['symbol']} · {target['path']}:{target['line']}" if row["certain"] else "Guesses"
+        group = f"Callers of {target['symbol']} · {target['path']}:{target['line']}" if row["certain"] else "Guesses"
     elif question == "impact":
         group = "Directly" if row["depth"] == 1 else f"{row['depth']} steps away"
     note = row.get("kind", "") if row.get("certain", True) else "guess"

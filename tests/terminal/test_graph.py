@@ -1,5 +1,7 @@
 import json
 
+from support.exchange import call
+
 CODE = {
     "days.py": "import os\n\n\ndef parse_day(text):\n    return text\n\n\ndef other(): ...\n",
     "cart.py": "import days\n\n\ndef due():\n    days.parse_day('a')\n",
@@ -18,6 +20,8 @@ def test_symbols_are_mentioned_looked_up_and_switched_off(product, server, windo
 
     terminal.send("/graph callers parse_day").shows("cart.py:5", "due")
     terminal.press("escape").shows(without="cart.py:5")
+    server.script(call("edit", path="days.py", old_string="def parse_day", new_string="def read_day"))
+    terminal.send("rename it").shows("parse_day is gone from days.py, but is still used at cart.py:5.")
     terminal.send("/graph off").shows("Indexing is off for this project")
     assert product.saved()["graph"] == {"projects": {str(product.project): "off"}}
     terminal.send("/graph find due").shows("/graph auto switches it on")

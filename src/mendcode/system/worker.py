@@ -67,6 +67,7 @@ class Worker:
                 await child.stop()
 
     async def _feed(self, child: Child, ended: asyncio.Future[int]) -> None:
+        has_answered = False
         while not ended.done():
             if not self._unsent:
                 self._wanted.clear()
@@ -77,9 +78,18 @@ class Worker:
                     wanted.cancel()
                 if not self._unsent or ended.done():
                     return
-            request, answer = self._unsent.popleft()
-            if not answer.done():
-                await self._exchange(child, ended, request, answer)
+            request, answer = self._unsent[0]
+            if answer.done():
+                self._unsent.popleft()
+                continue
+            try:
+                request = request[child.write(request) :]
+            except OSError:
+                if has_answered:  # it ended while idle, so the next process takes the request
+                    return
+            self._unsent.popleft()
+            await self._exchange(child, ended, request, answer)
+            has_answered = True
 
     async def _exchange(
         self, child: Child, ended: asyncio.Future[int], request: bytes, answer: asyncio.Future[Any]
@@ -87,7 +97,7 @@ class Worker:
         reply = self._current = asyncio.get_running_loop().create_future()
         try:
             with contextlib.suppress(OSError):  # it has ended, which is reported below
-                while (request := request[child.write(request) :]) and not ended.done():
+                while request and (request := request[child.write(request) :]) and not ended.done():
                     await asyncio.sleep(0.001)
             await asyncio.wait([reply, ended], return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -30,11 +30,7 @@ def card(call: ToolCall, room: Room) -> list[Row]:
         rows = diff.render(changes, room.width - 2, limit=None if call.is_expanded else _DIFF_ROWS + 2)
         if len(rows) > _DIFF_ROWS + 1 and not call.is_expanded:
             rows[_DIFF_ROWS:] = [(Span("▸ show the whole diff", "gutter muted", TOGGLE),)]
-        remarks = (
-            paragraphs("\n".join(call.details["remarks"]), room.width - 2, "yellow")
-            if "remarks" in call.details
-            else []
-        )
+        remarks = paragraphs(text, room.width - 2, "yellow") if (text := call.details.get("remarks")) else []
         return [*head, *((INDENT, *each) for each in (*rows, *remarks))]
     return [*head, *((_BAR, *each) for each in _output(call, room.width - 4))]
 

@@ -34,8 +34,11 @@ def test_every_subcommand_answers_with_places(shop):
     assert shop.json("graph", "index")["languages"] == {"python": 5}
 
     assert graph("tests") == []
-    shop.write("shop/dates.py", "def parse(text):\n    return None\n")
+    shop.write(
+        "shop/cart.py", b"import os\n" + shop.read("shop/cart.py").replace(b"return dates", b"dates") + b"# end\n"
+    )
     assert graph("tests") == ["tests/test_cart.py:8 test_due"]
+    repository("restore", ".")
 
     text = shop.cli("graph", "callers", "config.parse").stdout
     assert text == "Callers of parse (shop/config.py:1):\nshop/cart.py:6 Cart.load\n"
@@ -89,3 +92,9 @@ def test_what_is_not_indexed_says_why(shop, client):
     shop.configure(graph={"indexing": "off"})
     assert "/graph auto" in refusal()
     assert "codegraph is off" in shop.cli("graph", "index", env={"MENDCODE_CODEGRAPH": "0"}, status=1).stderr
+
+
+def test_inherited_members_are_found_and_a_namesake_counts_as_a_user(product, ask):
+    product.write("a.py", "class Base:\n    def run(self): ...\nclass Heir(Base): ...\ndef run():\n    Heir().run()\n")
+    assert ask("find", "Heir.run") == ["a.py:2 Base.run"]
+    assert ask("impact", "run") == ["a.py:5 run"]

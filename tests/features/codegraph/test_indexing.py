@@ -147,3 +147,14 @@ def test_after_any_edits_the_index_equals_a_fresh_one(tmp_path, sample):
             put(name, files[name])
     kept.index.tree.close()
     assert any(each != seen[-1] for each in seen)
+
+
+def test_an_open_bracket_does_not_swallow_the_rest_of_a_file(product, ask):
+    methods = "".join(f"    def m{number}(self):\n        if self:\n            return 1\n\n" for number in range(9))
+    product.write(
+        "a.py", f'class A:\n    """One.\n\n    Two.\n    """\n\n{methods.replace("m1(", "m1((")}\ndef last(): ...\n'
+    )
+    functions = "".join(f"export function f{number}() {{\n  return 1\n}}\n\n" for number in range(9))
+    product.write("b.js", functions.replace("f1() {", "f1() {{"))
+    assert {"a.py:39 A.m8", "a.py:44 last"} <= set(ask("api", "a.py"))
+    assert "b.js:33 f8" in ask("api", "b.js")

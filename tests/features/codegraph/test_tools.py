@@ -29,12 +29,10 @@ def test_the_tools_answer_and_read_fetches_one_symbol(shop, server):
         "4-9 class Cart\n  5-6 def load(self, text)\n  8-9 def due(self, text)\n[9 lines. Other files that use it: 1.]",
     ]
     assert found[4].startswith("shop/config.py\n 1 def parse(text)\n")
-    assert "shop/cart.py:6 Cart.load calls shop/config.py" in found[5]
+    assert "shop/cart.py:6 Cart.load calls parse" in found[5]
     assert found[5].endswith("Tests:\ntests/test_cart.py:4 test_load")
     assert found[6] == "shop/config.py:1-3 def parse(text)"
-    assert found[7].startswith(
-        "1\t# Turns text into a calendar day.\n2\tdef parse(text):\n3\t    return text\n[There is"
-    )
+    assert found[7] == "1\t# Turns text into a calendar day.\n2\tdef parse(text):\n3\t    return text"
     assert found[8] == "8\t    def due(self, text):\n9\t        return dates.parse(text)"
     assert found[9].startswith("5\t    def load") and "7\t" not in found[9]
     assert "has no symbol lod. Did you mean load?" in found[10]

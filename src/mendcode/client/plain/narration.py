@@ -17,7 +17,7 @@ def narrate(event: Event) -> str:
         case "tool.finished":
             outcome = "not run" if "refused" in event else "failed" if "error" in event else "done"
             brief = event["text"] if "by" in event else event.get("details", {}).get("brief", "")
-            brief = brief or "\n".join(event.get("details", {}).get("remarks", ()))
+            brief = brief or event.get("details", {}).get("remarks", "")
             return f"Tool {outcome}: {call_line(event)}\n{brief}".rstrip()
         case "context.compacting":
             return "Compacting the conversation."

@@ -100,7 +100,8 @@ class Completion:
 
     def view(self) -> tuple[str, SlashMenu | Bar]:
         if self.kind == "mentions":
-            text = "No file matches." if self._index else "Listing files…"
+            is_asking = self._asking and not self._asking.done()
+            text = "Listing files…" if not self._index else "Looking further…" if is_asking else "No file matches."
             return "bar", Bar("mentions", text, choices=self.choices, selected=self.selected)
         is_browsing = self.kind == "commands" and not self._typed
         return "slash.menu", SlashMenu(self.choices, self.selected, self._tabs(), self._tab, is_browsing)

@@ -109,14 +109,24 @@ async def _look_up(terminal: Terminal, question: str, name: str) -> None:
         name = await terminal.screen.ask(Input(_LOOKUPS[question], _example(question))) or ""
         if not name.strip():
             return
-    answer = await _ask(terminal, question, name=name, limit=30 if question == "search" else _ROWS)
+    answer = await _ask(terminal, question, name=name, limit=30 if question == "search" else _ROWS, patience=1.5)
+    if "indexing" in answer:  # a list that opened much later would take keys meant for the prompt
+        terminal.screen.notify("The project is being indexed; the footer shows how far. You can go on meanwhile.")
+        await _ask(terminal, "status")
+        terminal.screen.notify(f"The index is ready. Ask again: /graph {question} {name}".rstrip())
+        return
     if not answer["rows"]:
         terminal.screen.notify(answer["text"].replace("\n", " "))
         return
     notes = " ".join(line[1:-1] for line in answer["text"].split("\n") if line.startswith("[") and line.endswith(".]"))
     can_open = any(each.name == "open" and not each.off for each in terminal.commands())
     choices = [_choice(question, row) for row in answer["rows"]]
-    picker = Picker(f"{question} {name}".strip(), choices, notes, keys={"tab": "mention"} if can_open else {})
+    picker = Picker(
+        f"{question} {name}".strip(),
+        choices,
+        notes,
+        keys={"m" if terminal.screen.is_plain else "tab": "mention"} if can_open else {},
+    )
     if picked := await terminal.screen.pick(picker):
         if can_open and picked.key == "enter":
             await terminal.run(f"/open {picked.value['path']}:{picked.value['line']}")

@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import re
 import time
 from collections.abc import AsyncIterator
@@ -13,6 +14,10 @@ from mendcode.protocol import methods
 
 _LONGEST_PATH = 2000
 _FILE_AND_SYMBOL = re.compile(r"(.+?\.\w+)(?:::?|#)([^/\\]+)")
+
+
+class _SymbolReads(set[tuple[Any, ...]]):
+    """The path, offset and limit of each that is running."""
 
 
 class _StillIndexingError(Exception):
@@ -83,11 +88,18 @@ async def _symbol_lines(context: Context, call: hooks.ToolCall) -> dict[str, Any
 async def _read_symbol(context: Context, call: hooks.ToolCall) -> hooks.ToolDecision | None:
     with contextlib.suppress(UserError, OSError):  # the read then fails, and `_explain_symbol` says why
         if arguments := await _symbol_lines(context, call):
+            context.state(_SymbolReads).add((arguments["path"], arguments.get("offset"), arguments.get("limit")))
             return hooks.ToolDecision(arguments=arguments)
     return None
 
 
 async def _explain_symbol(context: Context, call: hooks.ToolCall, result: ToolResult) -> ToolResult | None:
+    if call.name == "read" and (key := tuple(map(call.arguments.get, ("path", "offset", "limit")))) in (
+        reads := context.state(_SymbolReads)
+    ):
+        reads.discard(key)  # the symbol is whole, so the model is not invited to read on
+        ending = f"\n[There is more. Continue with offset {call.arguments['offset'] + (call.arguments['limit'] or 0)}.]"
+        return dataclasses.replace(result, text=result.text.removesuffix(ending))
     try:
         if result.is_error:
             await _symbol_lines(context, call)

@@ -70,7 +70,7 @@ async def with_consequences(context: Context, paths: Collection[Path], result: T
     if not notes:
         return None
     text = "\n".join([result.text, *notes])
-    remarks = [note for note in notes if not note.startswith(_USERS)]  # which the terminal shows under the diff
+    remarks = "\n".join(note for note in notes if not note.startswith(_USERS))  # shown under the diff
     return dataclasses.replace(
         result, text=text, details={**result.details, **({"remarks": remarks} if remarks else {})}
     )

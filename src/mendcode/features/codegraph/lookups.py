@@ -18,6 +18,7 @@ from mendcode.system.errors import NotFoundError, UsageError
 MOST_ROWS = 100_000
 MOST_TOKENS = 50_000
 _MOST_NAME = 1000
+_MOST_COMPARED = 200
 _FEWEST_TOKENS_A_SYMBOL = 5
 
 
@@ -31,7 +32,10 @@ class Lookup:
 
     async def answer(self, query: Query) -> Answer:
         question = query["question"]
-        found = await self.project.ask(question, self._on_progress, **await self._arguments(query))
+        arguments = await self._arguments(query)
+        if arguments.get("before") == {} and not arguments["name"]:
+            return {"rows": [], "text": "No source file has uncommitted changes."}
+        found = await self.project.ask(question, self._on_progress, **arguments)
         if "similar" in found:
             text = wording.unknown(query["name"], self.shown(found["similar"]))
             if question != "find":
@@ -79,7 +83,7 @@ class Lookup:
                 return named | {"folder": self._part(query.get("path", ""))}
             case "impact" | "tests":
                 depth = {"depth": min(query.get("depth", 2), 12)} if question == "impact" else {}
-                return named | depth | {"paths": [] if name else await self._uncommitted()}
+                return named | depth | {"before": {} if name else await anyio.to_thread.run_sync(self._uncommitted)}
         if not name:
             raise UsageError("Give a name, such as parse, module.parse or Class.method.")
         return named
@@ -89,11 +93,20 @@ class Lookup:
             raise UserError(f"{path} does not exist.")
         return self.project.folder(self._workspace.resolve(path)) if path else ""
 
-    async def _uncommitted(self) -> list[str]:
+    def _uncommitted(self) -> dict[str, str]:
+        """What each changed source file held at the last commit, a character for each byte."""
+        from mendcode.features.codegraph import sources
         from mendcode.system import git, git_status
 
-        root = self._workspace.project
+        root, environment = self._workspace.project, self._workspace.environment
         if not git.is_repository(root):
-            raise UsageError("Give a symbol or a path: outside a git repository there are no uncommitted files.")
-        status = await anyio.to_thread.run_sync(git_status.status, root, self._workspace.environment)
-        return [each.path for each in status.entries]
+            raise UsageError("Give a symbol or a path: outside a git repository there are no uncommitted changes.")
+        entries = [each for each in git_status.status(root, environment).entries if not each.is_submodule]
+        entries = [each for each in entries if sources.language_for(each.path, b"")]
+        ids = {each.path: each.head_id for each in entries if each.head_id.strip("0") and not each.old_path}
+        held = {}
+        if len(ids) <= _MOST_COMPARED:  # otherwise whole files count as changed
+            sizes = git_status.sizes(list(ids.values()), root, environment)
+            small = {path: each for path, each in ids.items() if sizes.get(each, 1 << 40) <= sources.MAX_FILE_BYTES}
+            held = dict(zip(small, git.blobs([*map(bytes.fromhex, small.values())], root, environment), strict=True))
+        return {each.path: held.get(each.path, b"").decode("latin-1") for each in entries}

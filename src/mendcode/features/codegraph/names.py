@@ -45,7 +45,11 @@ def within(symbols: list[S], wanted: str, path: str) -> list[S]:
 def qualified_by(symbols: list[S], written: str, path_of: Callable[[S], str]) -> list[S]:
     """Of those with the last name. The same letter case fits best, then qualifiers that leave nothing out."""
     *qualifiers, name = SEPARATOR.split(written)
-    symbols = [each for each in symbols if each.name == name] or symbols
+    exact = [each for each in symbols if each.name == name]
+    return _fitting(exact, qualifiers, path_of) or _fitting(symbols, qualifiers, path_of)
+
+
+def _fitting(symbols: list[S], qualifiers: list[str], path_of: Callable[[S], str]) -> list[S]:
     if not (wanted := [each.lower() for each in qualifiers if each]):
         return symbols
     owned, adjacent, apart = [], [], []

@@ -34,7 +34,7 @@ class MapArguments(Arguments):
 
 
 class ImpactArguments(Arguments):
-    name: str = Field("", description=f"{_NAME}, or a path. Without it, the uncommitted files")
+    name: str = Field("", description=f"{_NAME}, or a path. Without it, the uncommitted changes")
     depth: int = Field(2, ge=1, le=6)
 
 
@@ -92,7 +92,7 @@ def _reads(context: Context, arguments: Arguments) -> Effects:
 
 
 def _name(arguments: FindArguments | ImpactArguments) -> str:
-    return arguments.name or "uncommitted files"
+    return arguments.name or "uncommitted changes"
 
 
 _ABOUT_FIND = (

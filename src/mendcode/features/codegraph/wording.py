@@ -14,7 +14,7 @@ _VERBS = {"calls": "calls", "imports": "imports", "inherits": "extends"}
 
 def answer(question: str, rows: list[Row], notes: list[str], name: str) -> str:
     write, if_none = _FORMS[question]
-    lines = list(write(rows)) or [if_none.format(name=name or "the uncommitted files")] * bool(if_none)
+    lines = list(write(rows)) or [if_none.format(name=name or "the changed code")] * bool(if_none)
     return "\n".join([*lines, *(f"[{note}]" if lines else note for note in notes)])
 
 

@@ -32,8 +32,8 @@ class Walk:
         self.steps: list[Step] = []
         self.is_cut = False
         self.ends: set[Definition] = set()  # which nothing is known to use
-        self._seen = {(each.file, each.key) for each in starts}
-        level = [(each, True) for each in starts]
+        self._seen: set[tuple[int, str]] = set()
+        level, started = [(each, True) for each in starts], {each.id for each in starts}
         for distance in range(1, depth + 1):
             first = len(self.steps)
             for symbol, is_certain in level:
@@ -43,7 +43,9 @@ class Walk:
                         return
                     self.steps.append(step)
             # That a file imports something says nothing of the files that import it in turn.
-            level = [(each.symbol, each.is_certain) for each in self.steps[first:] if each.symbol.key]
+            level = [
+                (s.symbol, s.is_certain) for s in self.steps[first:] if s.symbol.key and s.symbol.id not in started
+            ]
 
     def _users(self, symbol: Definition, depth: int, is_certain: bool) -> Iterator[Step]:
         edges = self._edges(symbol, is_start=depth == 1)
@@ -54,13 +56,16 @@ class Walk:
         )
         for edge in edges:
             for line, key in edge.sites:
-                if (edge.file, key) in self._seen:
+                is_inside = edge.file == symbol.file and f"{key}.".startswith(f"{symbol.key}.")
+                if is_inside or (edge.file, key) in self._seen:
                     continue
                 self._seen.add((edge.file, key))
                 user = self._symbols.outermost(self._symbols.keyed(edge.file, key))
                 if user.key == key or (user.file, user.key) not in self._seen:
                     self._seen.add((user.file, user.key))
-                    yield Step(user, line, depth, edge.relation, is_certain and bool(edge.certainty), symbol)
+                    is_part = edge.target_file == symbol.file and edge.target != symbol.key and symbol.kind != "method"
+                    used = self._symbols.keyed(symbol.file, edge.target) if is_part else symbol
+                    yield Step(user, line, depth, edge.relation, is_certain and bool(edge.certainty), used)
 
     def _edges(self, symbol: Definition, *, is_start: bool) -> list[Edge]:
         calls, store = self._calls, self._symbols.store
@@ -111,6 +116,7 @@ def tests(calls: Calls, starts: list[Definition], most: int) -> Listing:
         if is_test(each.symbol, in_tests := symbols.is_in_tests(each.symbol.file))
         or (in_tests and (not each.symbol.key or each.symbol in walk.ends or walk.is_cut))
     ]
+    steps = list({each.symbol: each for each in reversed(steps)}.values())[::-1]
     named = {each.symbol.file for each in steps if each.symbol.key}
     steps = [each for each in steps if each.symbol.key or each.symbol.file not in named or not each.depth]
     rows = [_row(calls, each) | ({"line": each.symbol.line} if each.symbol.key else {}) for each in steps]

@@ -27,7 +27,7 @@ class Questions:
     def __init__(self, data: Path, root: Path, user_ignores: Path, progress: Progress) -> None:
         self.store, self._progress = Store(data, root), progress
         self.index = Index(root, self.store, Tree(root, user_ignores, 0))
-        self._symbols = Symbols(self.store)
+        self._symbols = Symbols(self.store, self.index.resolver)
         self._calls, self._ranking = Calls(self._symbols, self.index.resolver), Ranking(self._symbols)
         self.index.before_link = lambda file: self._ranking.change(file, -1)
         self.index.after_link = lambda file: self._ranking.change(file, 1)
@@ -113,18 +113,17 @@ class Questions:
         symbols, left_out = self._symbols.required(name, folder, limit)
         return _noting(self._calls.callees(symbols, limit), left_out)
 
-    def _starts(self, name: str, paths: list[str], folder: str, limit: int) -> tuple[list[Definition], int]:
+    def _starts(self, name: str, before: dict[str, str], folder: str, limit: int) -> tuple[list[Definition], int]:
         if name:
             return self._symbols.required(name, folder, limit)
-        files = [self.store.by_path[each] for each in paths if each in self.store.by_path]
-        return [self._symbols.whole_file(each.id) for each in files if each.language], 0
+        return Review(self.index, self._calls, _as_bytes(before)).edited_symbols(), 0
 
-    def _impact(self, name: str, paths: list[str], folder: str, depth: int, limit: int) -> Listing:
-        starts, left_out = self._starts(name, paths, folder, limit)
+    def _impact(self, name: str, before: dict[str, str], folder: str, depth: int, limit: int) -> Listing:
+        starts, left_out = self._starts(name, before, folder, limit)
         return _noting(impact.impact(self._calls, starts, depth, limit), left_out)
 
-    def _tests(self, name: str, paths: list[str], folder: str, limit: int) -> Listing:
-        starts, left_out = self._starts(name, paths, folder, limit)
+    def _tests(self, name: str, before: dict[str, str], folder: str, limit: int) -> Listing:
+        starts, left_out = self._starts(name, before, folder, limit)
         found = impact.tests(self._calls, starts, limit * _SYMBOLS_A_TEST)
         return _noting(found._replace(rows=found.rows[:limit]), left_out)
 
@@ -148,8 +147,7 @@ class Questions:
         return self._listing(search(self._symbols, name, folder, limit), limit)
 
     def _review(self, before: dict[str, str], with_users: bool) -> Listing:
-        known = {path: text.encode("latin-1") for path, text in before.items()}
-        review = Review(self.index, self._calls, known)
+        review = Review(self.index, self._calls, _as_bytes(before))
         rows = review.left_behind(self._progress)
         users = impact.impact(self._calls, review.edited_symbols() if with_users else [], 2, _MOST_USERS)
         return users._replace(rows=[*rows, *users.rows])
@@ -158,3 +156,7 @@ class Questions:
 def _noting(listing: Listing, left_out: int) -> Listing:
     note = f"{left_out:,} more symbols of this name were not looked at. Qualify it."
     return listing._replace(notes=(*listing.notes, note)) if left_out else listing
+
+
+def _as_bytes(contents: dict[str, str]) -> dict[str, bytes]:
+    return {path: text.encode("latin-1") for path, text in contents.items()}

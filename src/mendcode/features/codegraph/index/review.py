@@ -16,6 +16,7 @@ from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
 _OPTIONAL = re.compile(r"^(?:[*/&]|params )|\.\.\.|^[\w$]+(?:\?|:\s*\d)|(?<![=!<>])=(?![=>])")
+_INERT = re.compile(rb"\s*(?:$|#|//|/?\*|(?:import|from|use|using)\b|(?:\w+,|[)}];?)$)")  # comments and imports
 _MOST_SYMBOLS = 20
 
 
@@ -44,17 +45,20 @@ class Review:
         return rows
 
     def edited_symbols(self) -> list[Definition]:
-        """The innermost ones whose text differs. For a change outside any, the file."""
+        """The innermost ones whose text differs, and the file itself if new code stands outside them all."""
         found: list[Definition] = []
         for path in self._before:
-            if (file := self._store.by_path.get(path)) and file.language:
-                old, lines = b"\n".join(self._old_lines(path)), self._text(path).split(b"\n")
-                outer = [each for each in self._symbols.of_file(file.id) if each.reach != f.LOCAL]
-                edited = [
-                    each for each in outer if b"\n".join([*lines[each.first - 1 : each.last], b""]) not in old + b"\n"
-                ]
-                owners = {each.key.rpartition(".")[0] for each in edited}
-                found += [each for each in edited if each.key not in owners] or [self._symbols.whole_file(file.id)]
+            if not (file := self._store.by_path.get(path)) or not file.language:
+                continue
+            old_lines, lines = self._old_lines(path), self._text(path).split(b"\n")
+            old, known = b"\n".join([*old_lines, b""]), set(old_lines)
+            outer = [each for each in self._symbols.of_file(file.id) if each.reach != f.LOCAL]
+            edited = [each for each in outer if b"\n".join([*lines[each.first - 1 : each.last], b""]) not in old]
+            owners = {each.key.rpartition(".")[0] for each in edited}
+            found += [each for each in edited if each.key not in owners]
+            covered = {number for each in outer for number in range(each.first, each.last + 1)}
+            loose = (line for number, line in enumerate(lines, 1) if number not in covered and line not in known)
+            found += [self._symbols.whole_file(file.id)] * any(not _INERT.match(line) for line in loose)
         return found
 
     def _text(self, path: str) -> bytes:

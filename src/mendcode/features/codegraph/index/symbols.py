@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
+from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import SYMBOL_BITS, File, Store
 from mendcode.features.codegraph.languages import language_of
 from mendcode.features.codegraph.names import SEPARATOR, qualified_by, within
@@ -13,6 +14,7 @@ from mendcode.features.codegraph.reading.facts import LOCAL
 from mendcode.system.errors import UserError
 
 Row = dict[str, Any]
+_MOST_HEIRS = 10
 TOP_LEVEL = "(top level)"
 MEMBER_KINDS = ("method", "field")
 _PLACE = re.compile(r"(.+?)::?([^:/].*)")
@@ -42,8 +44,8 @@ class Definition(NamedTuple):
 
 
 class Symbols:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, resolver: Resolver) -> None:
+        self.store, self._resolver = store, resolver
         self._is_test: dict[int, bool] = {}
 
     def where(self, condition: str, *values: Any) -> list[Definition]:
@@ -95,12 +97,18 @@ class Symbols:
             found = within(self.of_file(file.id), place[2], file.path)
         elif (name := SEPARATOR.split(written)[-1]) != written:
             found = self.where("name = ?", written) or qualified_by(self.where("name = ?", name), written, self._path)
+            found = found or self._inherited(written.removesuffix(name).rstrip(":.#>-\\/"), name, folder)
         else:
             query = "SELECT id FROM symbols WHERE name = ?1"
             ids = self.store.column(f"{query} AND name = ?1 COLLATE BINARY", name) or self.store.column(query, name)
             chosen = heapq.nsmallest(most, ids, key=lambda each: self.place_order(each >> SYMBOL_BITS))
             found, left_out = self.where(f"id IN ({','.join(map(str, chosen))})"), len(ids) - len(chosen)
         return sorted(found, key=self._order), left_out
+
+    def _inherited(self, owner: str, name: str, folder: str) -> list[Definition]:
+        heirs = self.matching(owner, folder, _MOST_HEIRS)[0] if owner and len(SEPARATOR.split(owner)) < 8 else []
+        nearest = (self._resolver.overridden(each.file, each.key, name)[:1] for each in heirs[:_MOST_HEIRS] if each.key)
+        return [self.keyed(*place) for place in dict.fromkeys(place for places in nearest for place in places)]
 
     def _path(self, symbol: Definition) -> str:
         return self.store.files[symbol.file].path
@@ -123,7 +131,8 @@ class Symbols:
         name = SEPARATOR.split(written.strip())[-1][:100]
         query = "SELECT DISTINCT name FROM symbols WHERE name BETWEEN ? AND ? LIMIT 300"
         near = difflib.get_close_matches(name, self.store.column(query, name[:3], name[:3] + "\U0010ffff"), 1)
-        return [self.place(each) for each in self.where("name = ? LIMIT 3", near[0] if near else name)]
+        found = self.where("name = ? LIMIT 20", name) or self.where("name = ? LIMIT 20", "".join(near))
+        return list(map(self.place, {each[1:3]: each for each in found}.values()))[:3]
 
     def row(self, symbol: Definition) -> Row:
         return self.place(symbol) | {"kind": symbol.kind, "endLine": symbol.last, "signature": symbol.signature}

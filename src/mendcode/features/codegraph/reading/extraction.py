@@ -14,6 +14,7 @@ from mendcode.features.codegraph.reading.declarators import Declarators
 from mendcode.features.codegraph.reading.definitions import Captures, Definitions, Opening, Settings
 from mendcode.features.codegraph.reading.marks import marks_of
 from mendcode.features.codegraph.reading.outline import Outline
+from mendcode.features.codegraph.reading.recovery import recovered
 from mendcode.features.codegraph.reading.references import References
 from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope
 from mendcode.features.codegraph.reading.words import words_of
@@ -38,7 +39,7 @@ _COMMENT = re.compile(r'(?m)("(?:\\.|[^"\\])*")|;.*$')
 
 def extract(language: Language, path: str, source: bytes) -> f.Facts:
     """The source is UTF-8 without a byte order mark."""
-    root = language.parse(source).root_node
+    root, source = recovered(language, source)
     patterns = _patterns(language)
     matches: dict[str, list[tuple[Captures, Settings]]] = {role: [] for role in ("named", *ROLES)}
     openings: list[Opening] = []

@@ -29,7 +29,7 @@
 (alias_declaration name: (_) @bind type: (_) @type (#set! listed "type") (#set! internal))
 (structured_binding_declarator (identifier) @bind)
 (for_range_loop type: (_) @type declarator: (_) @declarator right: (_) @value (#set! each))
-(abstract_function_declarator parameters: (parameter_list (_ type: (_) @type declarator: (_) @declarator)) (#set! local))
+(abstract_function_declarator parameters: (parameter_list (_ type: (_) @type declarator: (_) @declarator)))
 (catch_clause parameters: (parameter_list (_ type: (_) @type declarator: (_) @declarator)))
 ; `Lock lock(mutex);` reads as the declaration of a function.
 (compound_statement (declaration type: (_) @type declarator: (function_declarator declarator: (identifier) @bind)))

@@ -68,7 +68,7 @@ class References:
         elif "text" in settings:
             self._calls_in_text(node, scope)
         elif found := evaluator.callee(node, scope):
-            suffix = self._marks.get(node.id, {}).get("suffix")
+            suffix = self._marks.get(node.id, {}).get("suffix") if "marked" in settings else None
             target, node = found
             if target and suffix and target[0] == f.MEMBER:
                 target = (f.MEMBER, target[1], target[2] + suffix)

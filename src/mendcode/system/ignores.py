@@ -1,10 +1,18 @@
 """What .gitignore and its like leave out, without running git."""
 
 import contextlib
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from mendcode.system.errors import UserError
+from mendcode.system.files import read_limited
+
+_MAX_BYTES = 1 << 20
+_STARS, _MOST_STARS = re.compile(r"\*+"), 5
 FILES = (".git/info/exclude", ".gitignore", ".ignore")
 Ignores = list[tuple[Path, GitIgnoreSpec]]  # each with the folder that it is relative to, the outermost first
 
@@ -14,10 +22,20 @@ def ignores_in(folder: Path) -> Ignores:
 
 
 def read_ignores(file: Path, folder: Path) -> Ignores:
-    with contextlib.suppress(OSError, ValueError):
-        if file.is_file():
-            return [(folder, GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").split("\n")))]
+    with contextlib.suppress(OSError, UserError):
+        return [(folder, compiled(read_limited(file, _MAX_BYTES).decode("utf-8-sig", "replace").splitlines()))]
     return []
+
+
+def compiled(lines: Iterable[str]) -> GitIgnoreSpec:
+    patterns: list[Any] = []
+    for line in lines:
+        # A name's stars make a regular expression backtrack, and git skips a malformed pattern too.
+        if all(len(_STARS.findall(name)) <= _MOST_STARS for name in line.split("/")):
+            with contextlib.suppress(ValueError, re.error):
+                # To pathspec `logs/**` matches the folder too, and then a `!` could bring back nothing in it.
+                patterns += GitIgnoreSpec.from_lines([re.sub(r"/\*\*\s*$", "/**/*", line)]).patterns
+    return GitIgnoreSpec(patterns)
 
 
 def is_ignored(ignores: Ignores, path: Path, is_folder: bool) -> bool:

@@ -15,8 +15,13 @@ from mendcode.system.errors import UserError
 from mendcode.system.watchdog import Watchdog
 
 _IDLE_SECONDS = 600
+_STOPPED = "The helper process was stopped before it could answer."
 _MARK = b"\x1e"  # starts a message, since whatever else the process prints comes the same way
 _KEPT_VARIABLES = ("HOME", "SYSTEMROOT", "TEMP", "TMPDIR")
+
+
+class EndedError(UserError):
+    kind = "ended"
 
 
 class Worker:
@@ -45,7 +50,7 @@ class Worker:
 
     async def stop(self) -> None:
         while self._unsent:
-            _fail(self._unsent.popleft()[1], UserError("It was stopped before it could answer."))
+            _fail(self._unsent.popleft()[1], UserError(_STOPPED))
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
@@ -102,9 +107,11 @@ class Worker:
             await asyncio.wait([reply, ended], return_when=asyncio.FIRST_COMPLETED)
         finally:
             self._current = self.progress = None
-            if not reply.done():
-                why = self._last_words.decode(errors="replace")[:300] or "it was stopped"
-                _fail(answer, UserError(f"Its process ended before it could answer ({why}). Try again."))
+            if not reply.done() and not ended.done():
+                _fail(answer, UserError(_STOPPED))
+            elif not reply.done():
+                why = self._last_words.decode(errors="replace")[:300] or "it was killed"
+                _fail(answer, EndedError(f"A helper process ended before it could answer ({why}). Try again."))
             elif "error" in (message := reply.result()):
                 error = UserError(message["error"])
                 error.kind = message["kind"]

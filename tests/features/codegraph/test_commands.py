@@ -39,6 +39,9 @@ def test_every_subcommand_answers_with_places(shop):
     )
     assert graph("tests") == ["tests/test_cart.py:8 test_due"]
     repository("restore", ".")
+    (shop.project / "shop/cart.py").unlink()
+    assert graph("tests") == ["tests/test_cart.py:1 (top level)"]
+    repository("restore", ".")
 
     text = shop.cli("graph", "callers", "config.parse").stdout
     assert text == "Callers of parse (shop/config.py:1):\nshop/cart.py:6 Cart.load\n"

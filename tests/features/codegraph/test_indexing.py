@@ -43,10 +43,13 @@ def test_it_follows_edits_moves_branches_and_ignore_rules(shop, ask):
     assert ask("find", "market") == ["moved/inner/a.py:1 market"]
     shop.write("moved/inner/a.py", f"\n{MARKER}")
     assert ask("find", "marker") == ["moved/inner/a.py:2 marker"]
-    shop.write(".gitignore", "\ufeffinner/\r\n")
+    shop.write(".gitignore", "\ufeff[z-a]\r\nbin\\\r\n*a*a*a*a*a*a*a*a*a*a*b\r\ninner/\r\n")
     assert ask("find", "marker") == []
     shop.write(".gitignore", "")
     assert ask("find", "marker") == ["moved/inner/a.py:2 marker"]
+    shop.write(".git/info/exclude", "moved\n")
+    assert ask("find", "marker") == []
+    shop.write(".git/info/exclude", "")
     shutil.rmtree(shop.project / "moved")
     assert ask("find", "marker") == []
 

@@ -93,7 +93,7 @@ def test_an_edit_names_new_syntax_errors_and_the_callers_left_behind(shop):
         [],
         ["total is gone from web.ts, but is still used at web.ts:2."],
         [],
-        ["New syntax error at new.js:2: missing )."],
+        ["Likely a new syntax error at new.js:2: missing )."],
         [],
     ]
 
@@ -126,6 +126,42 @@ def test_graph_context_gives_a_map_once_and_the_users_of_each_edit(shop, server)
 
 
 def test_a_turn_that_does_not_use_the_graph_starts_no_index(shop, server):
-    shop.tools(call("read", path="shop/cart.py"), call("write", path="notes.txt", content="a"))
+    shop.tools(
+        call("read", path="shop/cart.py:Cart"),
+        edit("shop/config.py", "strip", "lower"),
+        call("write", path="notes.txt", content="a"),
+    )
     assert not (shop.data / "graph").exists()
     assert "most used symbols" not in str(server.requests[-1].body)
+
+
+def test_withdrawn_exports_and_inherited_constructors_are_reported_and_harmless_changes_are_not(product):
+    product.write("a.js", "export function f() {}\nexport default function g() {}\n")
+    product.write("b.js", "import x, { f } from './a'\nf(); x()\n")
+    product.write("m.py", "def dumps(a): ...\nclass Base:\n    def __init__(self): ...\nclass Heir(Base): ...\n")
+    product.write("n.py", "from m import dumps, Heir\ndumps(Heir())\n")
+    product.daemon()
+    product.cli("graph", "index")
+    found = product.tools(
+        edit("a.js", "function g", "function h"),
+        edit("a.js", "export function f", "function f"),
+        edit("m.py", "def dumps(a): ...", "from json import dumps"),
+        edit("m.py", "__init__(self)", "__init__(self, size)"),
+        edit("n.py", "dumps(Heir())", 'print("test", a=1, 2)'),
+        call("write", path="c.tsx", content='export type * from "./a"\nconst p = <a href="?a=1&b=2">This & that</a>\n'),
+    )
+    assert [each.split("\n")[1:] for each in found] == [
+        [],
+        ["a.js no longer offers f, which is imported at b.js:1."],
+        [],
+        ["Base.__init__ is now `def __init__(self, size)`. Check its calls at n.py:2."],
+        ["New syntax error at n.py:2: positional argument follows keyword argument."],
+        [],
+    ]
+
+
+def test_a_file_that_crashes_its_grammar_costs_only_itself(shop):
+    nested = "".join(" " * depth + "if x:\n" for depth in range(520)) + " " * 520 + '"a"\n'
+    shop.write("deep.py", "def f(): ...\n" + nested + "\n" * 3000)
+    edited, found = shop.tools(edit("deep.py", "def f", "def g"), call("graph_find", name="Cart"))
+    assert edited.startswith("Changed deep.py") and found == "shop/cart.py:4-9 class Cart"

@@ -11,8 +11,7 @@ import anyio.to_thread
 from mendcode.api.daemon import Context, ToolResult, UserError
 from mendcode.features.codegraph import sources, wording
 from mendcode.features.codegraph.lookups import Lookup
-from mendcode.features.codegraph.project import Project, refusal
-from mendcode.features.codegraph.syntax import new_faults
+from mendcode.features.codegraph.project import Project, check, refusal
 from mendcode.system.files import read_limited
 
 _WAIT_SECONDS = 5  # for an index that is not made yet. After that the model is told with a later step
@@ -47,24 +46,28 @@ def _read(paths: list[Path]) -> dict[Path, bytes]:
     return found
 
 
-def _syntax_notes(context: Context, before: dict[Path, bytes]) -> tuple[list[str], dict[Path, bytes]]:
-    """And the source files that are whole, with what they held. In a broken one, symbols only seem to be gone."""
-    notes, whole = [], dict[Path, bytes]()
-    for path, data in _read(list(before)).items():
+async def _checked(context: Context, before: dict[Path, bytes]) -> tuple[list[str], list[Path]]:
+    """Notes of syntax errors, and the files about which the graph has something to say."""
+    notes, wanted = [], []
+    for path, data in (await anyio.to_thread.run_sync(_read, list(before))).items():
         if data == before[path] or not (language := sources.language_for(path.name, data or before[path])):
             continue
-        faults = new_faults(language, sources.as_source(before[path]), sources.as_source(data))
-        name = context.workspace.shown(path)
-        notes += [f"New syntax error at {name}:{each.line}: {each.problem}." for each in faults[:_MOST_FAULTS]]
-        whole |= {} if faults else {path: before[path]}
-    return notes, whole
+        with contextlib.suppress(UserError):  # the edit itself is done
+            texts = {"before": before[path].decode("latin-1"), "after": data.decode("latin-1")}
+            found = await check(context, "edit", file=path.name, **texts)
+            start = "New syntax error" if language.checked_by else "Likely a new syntax error"
+            name = context.workspace.shown(path)
+            notes += [f"{start} at {name}:{line}: {problem}." for line, problem in found["faults"][:_MOST_FAULTS]]
+            is_mapped = "graph_context" in context.workspace.features and not found["faults"]
+            wanted += [path] * (found["mayBreak"] or is_mapped)
+    return notes, wanted
 
 
 async def with_consequences(context: Context, paths: Collection[Path], result: ToolResult) -> ToolResult | None:
     before = {path: data for path, data in context.state(Originals).contents.items() if path in paths}
-    notes, whole = await anyio.to_thread.run_sync(_syntax_notes, context, before)
+    notes, wanted = await _checked(context, before)
     project = Project(context)
-    edited = {inner: data for path, data in whole.items() if data and (inner := project.inner(path))}
+    edited = {inner: before[path] for path in wanted if before[path] and (inner := project.inner(path))}
     if edited and not refusal(context.workspace):
         notes += await _from_graph(context, edited)
     if not notes:
@@ -99,7 +102,7 @@ async def _from_graph(context: Context, edited: dict[str, bytes]) -> list[str]:
 async def _notes(context: Context, lookup: Lookup, edited: dict[str, bytes]) -> list[str]:
     before = {path: data.decode("latin-1") for path, data in edited.items()}
     is_mapped = "graph_context" in context.workspace.features
-    answer = await lookup.project.start("review", before=before, with_users=is_mapped)
+    answer = await lookup.project.ask("review", lambda _done: None, before=before, with_users=is_mapped)
     rows = lookup.shown([row for row in answer["rows"] if "change" in row])
     shown = [row | {"users": lookup.shown(row["users"])} for row in rows]
     notes = [wording.left_behind(row, _MOST_USERS) for row in shown if row["users"]]

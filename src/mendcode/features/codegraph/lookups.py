@@ -45,6 +45,8 @@ class Lookup:
             status = found["rows"][0] | {"indexing": mode_of(self._workspace)}
             return {"rows": [status], "text": wording.status(status)}
         rows = self.shown(found["rows"])
+        if question in ("find", "api") and found["rows"] and not rows:  # or its notes would tell of them
+            return {"rows": [], "text": wording.unknown(query["name"], [])}
         if question == "map":
             rows = wording.within_budget(rows, query.get("tokens", 1000))
         notes = list(found["notes"])

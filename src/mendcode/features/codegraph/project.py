@@ -11,6 +11,7 @@ from mendcode.system.paths import real
 
 _MOST_FILES_WHEN_ON = 1_000_000
 _LOOK_SECONDS = 0.25
+_CHECK_SECONDS = 10
 
 
 def mode_of(workspace: Workspace) -> str:
@@ -26,6 +27,16 @@ def refusal(workspace: Workspace) -> str:
     return "Indexing is off for this project. /graph auto switches it on." if mode_of(workspace) == "off" else ""
 
 
+async def check(place: Place, question: str, **arguments: Any) -> Any:
+    """Ask about one file's text. That is another process: it never waits for an index, and may safely crash."""
+    worker = place.worker(f"{__package__}.checking")
+    try:
+        return await asyncio.wait_for(worker.ask({"question": question, **arguments}), _CHECK_SECONDS)
+    except TimeoutError:
+        await worker.stop()
+        raise UserError(f"The file could not be parsed in {_CHECK_SECONDS} s.") from None
+
+
 class Project:
     def __init__(self, place: Place) -> None:
         self.workspace = workspace = place.workspace
@@ -34,16 +45,25 @@ class Project:
         arguments = (workspace.data, workspace.project, Path(settings_home, "git", "ignore"))
         self.worker = place.worker(f"{__package__}.index", *map(str, arguments))
 
-    def start(self, question: str, **arguments: Any) -> asyncio.Future[Any]:
+    def start(self, question: str, is_wary: bool = False, **arguments: Any) -> asyncio.Future[Any]:
         if reason := refusal(self.workspace):
             raise UserError(reason)
         is_on = mode_of(self.workspace) == "on"
         most_files = _MOST_FILES_WHEN_ON if is_on else self.workspace.settings["graph"]["maxFiles"]
-        return self.worker.ask({"question": question, "most_files": most_files, "arguments": arguments})
+        return self.worker.ask(
+            {"question": question, "most_files": most_files, "arguments": arguments, "is_wary": is_wary}
+        )
 
     async def ask(self, question: str, on_progress: Callable[[float], None], **arguments: Any) -> Any:
         """`on_progress` may raise to stop waiting. Indexing then goes on."""
-        answer = self.start(question, **arguments)
+        try:
+            return await self._waited_for(self.start(question, **arguments), on_progress)
+        except UserError as error:
+            if error.kind != "ended":
+                raise
+        return await self._waited_for(self.start(question, True, **arguments), on_progress)
+
+    async def _waited_for(self, answer: asyncio.Future[Any], on_progress: Callable[[float], None]) -> Any:
         try:
             while not (await asyncio.wait([answer], timeout=_LOOK_SECONDS))[0]:
                 if (done := self.progress()) is not None:

@@ -128,6 +128,8 @@ def left_behind(row: Row, most: int) -> str:
     listed += f" and {len(users) - most:,} more" * (len(users) > most)
     if row["change"] == "removed":
         return f"{row['symbol']} is gone from {row['path']}, but is still used at {listed}."
+    if row["change"] == "withdrawn":
+        return f"{row['path']} no longer offers {row['symbol']}, which is imported at {listed}."
     return f"{row['symbol']} is now `{row['signature']}`. Check its calls at {listed}."
 
 

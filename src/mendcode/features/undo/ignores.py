@@ -1,13 +1,11 @@
 """Which names a project ignores. No git command runs, so it works in any folder and costs a step nothing."""
 
-import contextlib
 import functools
 import os
-import re
 import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
@@ -70,11 +68,6 @@ def _text(path: bytes) -> bytes:
 
 @functools.lru_cache(64)
 def _compiled(text: bytes) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
+    from mendcode.system.ignores import compiled
 
-    patterns: list[Any] = []
-    for line in os.fsdecode(text).split("\n"):
-        with contextlib.suppress(ValueError, re.error):  # git skips a malformed pattern too
-            # To pathspec `logs/**` matches the folder too, and then nothing in it could be brought back by a `!`.
-            patterns += GitIgnoreSpec.from_lines([re.sub(r"/\*\*\s*$", "/**/*", line)]).patterns
-    return GitIgnoreSpec(patterns)
+    return compiled(os.fsdecode(text).split("\n"))

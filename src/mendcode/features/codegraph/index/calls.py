@@ -12,6 +12,7 @@ from mendcode.features.codegraph.reading import facts as f
 _CALLABLE = ("function", "method", "class", "struct", "macro", "declaration")
 _MOST_OVERRIDES = 5  # with more symbols of one name, those that they override are among them
 _MOST_CANDIDATES = 3
+_MOST_HEIRS = 200
 
 
 class Listing(NamedTuple):
@@ -40,9 +41,8 @@ class Calls:
         owners = self._resolver.owners(symbol.file, symbol.key)
         is_namesake = language.implicit_self and symbol.name == owners[0][1].rpartition(".")[2]
         if symbol.name in language.constructors or is_namesake:
-            return edges + [
-                edge for each in owners for edge in store.edges(f"{keyed} AND relation = ?", *each, f.CALLS)
-            ]
+            made = [*owners, *(self._heirs(owners, symbol.name) if not is_namesake else ())]
+            return edges + [edge for each in made for edge in store.edges(f"{keyed} AND relation = ?", *each, f.CALLS)]
         if not with_overridden:
             return edges
         overridden = self._resolver.overridden(*owners[0], symbol.name)
@@ -51,6 +51,16 @@ class Calls:
                 each._replace(certainty=GUESS) for each in store.edges(keyed, file, key) if each.certainty != DIRECT
             ]
         return edges
+
+    def _heirs(self, classes: list[tuple[int, str]], constructor: str) -> list[tuple[int, str]]:
+        """The subclasses that have no constructor of their own."""
+        found = list(classes)
+        for parent in found:
+            for edge in self._store.edges("target_file = ? AND target = ? AND relation = ?", *parent, f.INHERITS):
+                for heir in ((edge.file, key) for _, key in edge.sites if len(found) < _MOST_HEIRS):
+                    if heir not in found and not self.symbols.keyed(heir[0], f"{heir[1]}.{constructor}").id:
+                        found.append(heir)
+        return found[len(classes) :]
 
     def _namesakes(self, symbol: Definition) -> list[Definition]:
         files, family = self._store.files, self._resolver.language(symbol.file).family

@@ -1,5 +1,6 @@
 """From what an import says to a file or folder of the project, by each ecosystem's rules."""
 
+import contextlib
 import posixpath
 import re
 import sys
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import jsonc
 
 from mendcode.features.codegraph.index.store import File, Store
-from mendcode.features.codegraph.sources import MAX_FILE_BYTES, is_manifest
+from mendcode.features.codegraph.sources import MAX_FILE_BYTES, as_source, is_manifest
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
@@ -20,6 +21,7 @@ MANIFESTS = "//manifests"
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _UPWARDS = re.compile(r"^(?:\.{0,2}/)+")
+_FIXTURES = re.compile(r"(?:^|/)(?:tests?|fixtures?|testdata|mocks?|stubs?)/")
 _BUILT = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|es|types)/)?")
 
 
@@ -31,6 +33,10 @@ class Module(NamedTuple):
 def _stem(path: str) -> str:
     folder, slash, name = path.rpartition("/")
     return folder + slash + name.partition(".")[0]
+
+
+def need_of(path: str) -> str:
+    return f"/{_stem(path)}"
 
 
 def _above(path: str) -> Iterator[str]:
@@ -67,7 +73,7 @@ class Modules:
             if each == path or self._folders[each] == (change > 0):
                 name = _stem(each).rpartition("/")[2]
                 (set.add if change > 0 else set.discard)(self._named.setdefault(name, set()), each)
-                affected |= {f"/{_stem(each)}", f"//{name}"}
+                affected |= {need_of(each), f"//{name}"}
         return affected
 
     def find(self, specifier: str, importer: File) -> Module | None:
@@ -89,11 +95,11 @@ class Modules:
         return self._found[key]
 
     def _file(self, stem: str, endings: Iterable[str] = ("",)) -> int:
-        self.need(f"/{_stem(stem)}")
+        self.need(need_of(stem))
         return next((file.id for each in endings if (file := self._files.get(stem + each)) and file.language), 0)
 
     def _is_folder(self, path: str) -> bool:
-        self.need(f"/{_stem(path)}")
+        self.need(need_of(path))
         return self._folders[path] > 0
 
     def _called(self, name: str, near: str) -> list[str]:
@@ -102,22 +108,18 @@ class Modules:
         found = self._named.get(name, ())
         return sorted(found, key=lambda path: (-len(posixpath.commonpath([path, near])), path.count("/"), path))
 
-    def _manifest(self, path: str) -> dict[str, Any]:
+    def _manifest(self, path: str, *, is_named: bool = False) -> dict[str, Any]:
         self.need(MANIFESTS)
-        if path not in self._manifests and path in self._files:
-            try:
-                text = read_limited(self._root / path, MAX_FILE_BYTES).decode("utf-8-sig")
+        is_inside = not posixpath.isabs(path) and not path.startswith("..")
+        if path not in self._manifests and (path in self._files or (is_named and is_inside)):
+            self._manifests[path] = {}
+            # It may be half written; imports by path still work.
+            with contextlib.suppress(OSError, UserError, ValueError, RecursionError):
+                text = as_source(read_limited(self._root / path, MAX_FILE_BYTES)).decode(errors="replace")
                 if path.endswith(".mod"):
                     self._manifests[path] = dict(re.findall(r'(?m)^\s*(module)\s+"?([^\s"]+)', text))
                 else:
                     self._manifests[path] = tomllib.loads(text) if path.endswith(".toml") else jsonc.loads(text)
-            except (
-                OSError,
-                UserError,
-                ValueError,
-                RecursionError,
-            ):  # half written, perhaps; imports by path still work
-                self._manifests[path] = {}
         return _table(self._manifests.get(path))
 
     def _packages_in(self, manifest: str, *keys: str) -> dict[str, str]:
@@ -160,13 +162,17 @@ class Modules:
             return None
         for path in self._called(specifier, importer.path):
             parent = path.rpartition("/")[0]
-            if (file := self._package(path)) and not (parent and self._package(parent)):
+            is_fixture = _FIXTURES.search(path.removeprefix(posixpath.commonpath([path, importer.path])))
+            if (file := self._package(path)) and not (parent and self._package(parent)) and not is_fixture:
                 return Module(file, path)
         return near[0] if near else self.submodule("", specifier)
 
     def _node(self, specifier: str, importer: File) -> Module | None:
         if specifier[0] == ".":
             places = [_join(importer.path, "..", specifier)]
+        elif specifier[0] == "#":
+            places = [each for folder in _above(importer.path) for each in self._mapped(folder, "imports", specifier)]
+            places += self._aliased(specifier, importer.path)
         else:
             places = [*self._aliased(specifier, importer.path), *self._in_workspace(specifier)]
         return next((Module(file) for place in places if (file := self._script(place) or self._entry(place))), None)
@@ -189,16 +195,27 @@ class Modules:
         parts, size = specifier.split("/"), 1 + specifier.startswith("@")
         if (folder := self._packages_in("package.json", "name").get("/".join(parts[:size]))) is None:
             return []
-        return [_join(folder, *inside, *parts[size:]) for inside in ((), ("src",))]
+        exported = self._mapped(folder, "exports", "/".join([".", *parts[size:]]))
+        return [*exported, *(_join(folder, *inside, *parts[size:]) for inside in ((), ("src",)))]
+
+    def _mapped(self, folder: str, key: str, specifier: str) -> list[str]:
+        """By a package's `exports` or `imports`, under any of their conditions."""
+        table = _table(self._manifest(_join(folder, "package.json")).get(key))
+        flat = {name: list(each.values()) if isinstance(each, dict) else each for name, each in table.items()}
+        return [
+            _join(folder, path) for each in _substituted(flat, specifier) for path in (_BUILT.sub("src/", each), each)
+        ]
 
     def _aliased(self, specifier: str, importer: str) -> list[str]:
         names = (_join(folder, name) for folder in _above(importer) for name in ("tsconfig.json", "jsconfig.json"))
         waiting, seen = [path for path in names if self._manifest(path)][:1], set()
         base: str | None = None
         aliases: tuple[str, dict[str, Any]] | None = None
-        while waiting and (path := waiting.pop()) not in seen:
+        while waiting:
+            if (path := waiting.pop()) in seen:
+                continue
             seen.add(path)
-            config = self._manifest(path) or self._manifest(f"{path}.json")
+            config = self._manifest(path if path.endswith(".json") else f"{path}.json", is_named=True)
             options, folder = _table(config.get("compilerOptions")), path.rpartition("/")[0]
             if base is None and isinstance(options.get("baseUrl"), str):
                 base = _join(folder, options["baseUrl"])
@@ -207,13 +224,8 @@ class Modules:
             waiting += [
                 _join(folder, each) for each in (*referred, *_listed(config.get("extends"))) if isinstance(each, str)
             ]
-        places = []
-        for pattern, targets in sorted(aliases[1].items(), key=lambda pair: -len(pair[0])) if aliases else ():
-            start, star, end = pattern.partition("*")
-            if specifier.startswith(start) and specifier.endswith(end) if star else specifier == pattern:
-                middle = specifier.removeprefix(start).removesuffix(end)
-                home = aliases[0] if aliases and base is None else base or ""
-                places += [_join(home, each.replace("*", middle)) for each in _listed(targets) if isinstance(each, str)]
+        home = aliases[0] if aliases and base is None else base or ""
+        places = [_join(home, each) for each in _substituted(aliases[1] if aliases else {}, specifier)]
         return places + ([] if base is None else [_join(base, specifier)])
 
     def _go(self, specifier: str, _importer: File) -> Module | None:
@@ -266,6 +278,15 @@ class Modules:
         tails = tuple(f"/{_UPWARDS.sub('', specifier)}{each}" for each in endings)
         paths = self._called(_stem(specifier).rpartition("/")[2], importer.path)
         return next((Module(file) for path in paths if f"/{path}".endswith(tails) and (file := self._file(path))), None)
+
+
+def _substituted(patterns: dict[str, Any], specifier: str) -> Iterator[str]:
+    """The targets of the patterns that fit, the longest pattern's first. Each may have one `*`."""
+    for pattern in sorted(patterns, key=len, reverse=True):
+        start, star, end = pattern.partition("*")
+        if specifier.startswith(start) and specifier.endswith(end) if star else specifier == pattern:
+            middle = specifier.removeprefix(start).removesuffix(end)
+            yield from (each.replace("*", middle) for each in _listed(patterns[pattern]) if isinstance(each, str))
 
 
 def _table(value: Any) -> dict[str, Any]:

@@ -32,8 +32,10 @@ class Questions:
         self.index.before_link = lambda file: self._ranking.change(file, -1)
         self.index.after_link = lambda file: self._ranking.change(file, 1)
 
-    def answer(self, question: str, most_files: int, arguments: dict[str, Any]) -> dict[str, Any]:
-        self.index.tree.most_files = most_files
+    def answer(
+        self, question: str, most_files: int, arguments: dict[str, Any], is_wary: bool = False
+    ) -> dict[str, Any]:
+        self.index.tree.most_files, self.index.is_wary = most_files, is_wary
         if question != "review":
             self.index.refresh(self._progress)
         try:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from mendcode.features.codegraph.index.links import link
-from mendcode.features.codegraph.index.modules import Modules
+from mendcode.features.codegraph.index.modules import Modules, need_of
 from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import File, Store
 from mendcode.features.codegraph.index.tree import Tree
 from mendcode.features.codegraph.languages import languages
 from mendcode.features.codegraph.reading.facts import SPACES
-from mendcode.features.codegraph.reading.files import Reading, read, read_data
+from mendcode.features.codegraph.reading.files import Reading, give_up, read, read_data
 from mendcode.system.parallel import in_processes
 
 Progress = Callable[[float], None]
@@ -28,6 +28,7 @@ class Index:
         self.resolver = Resolver(store, self._modules)
         self._doubted = set(store.by_path)  # to compare with the tree
         self._may_be_unlinked = True
+        self.is_wary = False  # some file may crash its parser, so none is parsed in this process
         self.before_link: Callable[[int], None] = lambda _file: None
         self.after_link: Callable[[int], None] = lambda _file: None
 
@@ -54,6 +55,11 @@ class Index:
             self._link(progress)
             self._may_be_unlinked = False
 
+    def seekers(self, path: str) -> list[int]:
+        """The files that would import this one if it existed."""
+        query = "SELECT source FROM needs WHERE file = 0 AND instr(char(10) || entries || char(10), ?)"
+        return self.store.column(query, f"\n{need_of(path)}\n")
+
     def _digest(self, path: str) -> bytes:
         return self.store.by_path[path].digest if path in self.store.by_path else b""
 
@@ -62,7 +68,7 @@ class Index:
         jobs = [(str(self.root), path, self._digest(path)) for path in paths]
         total, done = sum(sizes.values()), 0
         is_large = total > _WORTH_PROCESSES and len(jobs) > 8
-        for reading in in_processes(read, jobs, _lost) if is_large else itertools.starmap(read, jobs):
+        for reading in in_processes(read, jobs, give_up) if is_large or self.is_wary else itertools.starmap(read, jobs):
             done += sizes[reading.path]
             progress(_READING_SHARE * done / total)
             yield reading
@@ -137,7 +143,3 @@ class Index:
                     self.before_link(file)
                     link(store, self.resolver, file)
                     self.after_link(file)
-
-
-def _lost(_root: str, path: str, _known: bytes) -> Reading:
-    return Reading(path, skipped="could not be parsed")

@@ -10,6 +10,7 @@ from mendcode.features.codegraph.index.store import Store
 from mendcode.features.codegraph.languages import Language
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.facts import Expression
+from mendcode.system.text import scrub
 
 # A value is every thing that an expression may be; an empty one means that the name does not exist. A thing is a kind,
 # a file and a key. The kinds are the operations of the same names, and these:
@@ -47,7 +48,7 @@ class Resolver:
         self.steps = 0
         self.needs: set[Need] = set()
         self._sharing = Sharing(store, modules, lambda need: self.needs.add(need))
-        modules.need = lambda entry: self.needs.add((0, entry))
+        modules.need = lambda entry: self.needs.add((0, scrub(entry)))
 
     def forget(self, files: Iterable[int] = ()) -> None:
         self._known = {}

@@ -6,16 +6,15 @@ from collections.abc import Iterator, Mapping
 
 from mendcode.features.codegraph.index.calls import Calls
 from mendcode.features.codegraph.index.refresh import Index, Progress
-from mendcode.features.codegraph.index.store import Edge
+from mendcode.features.codegraph.index.store import CERTAIN, Edge
 from mendcode.features.codegraph.index.symbols import Definition, Row
-from mendcode.features.codegraph.languages import Language
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.extraction import extract
+from mendcode.features.codegraph.signatures import changed_symbols, withdrawn_names
 from mendcode.features.codegraph.sources import MAX_FILE_BYTES, as_source
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
-_OPTIONAL = re.compile(r"^(?:[*/&]|params )|\.\.\.|^[\w$]+(?:\?|:\s*\d)|^[^<]*(?:<.*>[^<]*)?(?<![=!<>])=(?![=>])")
 _INERT = re.compile(rb"\s*(?:$|#|//|/?\*|(?:import|from|use|using)\b|(?:\w+,|[)}];?)$)")  # comments and imports
 _MOST_SYMBOLS = 20
 
@@ -26,6 +25,8 @@ class Review:
         self._index, self._calls, self._before = index, calls, before
         self._symbols, self._store = calls.symbols, index.store
         self._texts: dict[str, bytes] = {}
+        self._new_keys: dict[int, set[str]] = {}
+        self._withdrawn: list[tuple[str, str, list[int]]] = []  # a path, a name, and the files that looked for it
 
     def left_behind(self, progress: Progress) -> list[Row]:
         """Each row is a symbol with its `change`, and the `users` that still expect it as it was."""
@@ -37,18 +38,33 @@ class Review:
         rows = []
         for place, (old, signature, edges) in zip(places, used, strict=False):
             users = self._still_using(old, edges) if signature is None else self._unchanged(old)
-            change = {
-                "change": "removed" if signature is None else "signature",
-                "signature": signature or old.signature,
-            }
-            rows += [place | change | {"users": users}] * bool(users)
+            change = "removed" if signature is None else "signature"
+            rows += [place | {"change": change, "signature": signature, "users": users}] * bool(users)
+        for path, name, files in self._withdrawn[:_MOST_SYMBOLS]:
+            users = [row for file in files if file in self._store.files for row in self._broken_imports(file, name)]
+            rows += [{"path": path, "line": 1, "symbol": name, "change": "withdrawn", "users": users}] * bool(users)
         return rows
+
+    def _broken_imports(self, file: int, name: str) -> Iterator[Row]:
+        resolver = self._index.resolver
+        for (relation, target), sites in self._store.references(file).items():
+            resolver.steps = 0
+            if (
+                relation == f.IMPORTS
+                and target
+                and target[::2] == (f.MEMBER, name)
+                and not resolver.evaluate(file, target)
+            ):
+                yield from (self._row(Edge(file, relation, 0, name, CERTAIN, 1, b""), *site) for site in sites)
 
     def edited_symbols(self) -> list[Definition]:
         """The innermost ones whose text differs, and the file itself if new code stands outside them all."""
         found: list[Definition] = []
         for path in self._before:
-            if not (file := self._store.by_path.get(path)) or not file.language:
+            if not (file := self._store.by_path.get(path)):
+                found += map(self._symbols.whole_file, self._index.seekers(path))
+                continue
+            if not file.language:
                 continue
             old_lines, lines = self._old_lines(path), self._text(path).split(b"\n")
             old, known = b"\n".join([*old_lines, b""]), set(old_lines)
@@ -73,19 +89,18 @@ class Review:
         file = self._store.by_path[path]
         if not file.language:
             return
-        now: dict[str, list[f.Symbol]] = {}
-        for symbol in extract(file.language, path, self._text(path)).symbols:
-            now.setdefault(symbol.key, []).append(symbol)
-        reported: set[str] = set()
-        for old in self._symbols.of_file(file.id):
-            if old.key in reported or old.reach == f.LOCAL or old.kind == "test":
-                continue
-            if old.key not in now:
-                reported.add(old.key)
-                yield old, None
-            elif not any(_accepts(file.language, old.parameters, each.parameters) for each in now[old.key]):
-                reported.add(old.key)
-                yield old, now[old.key][-1].signature
+        facts, old = extract(file.language, path, self._text(path)), self._symbols.of_file(file.id)
+        removed = set()
+        for symbol, new in changed_symbols(file.language, [f.Symbol(*each[2:]) for each in old], facts.symbols):
+            # An import may have taken a definition's place.
+            if new or not (symbol.key == symbol.name and f.entry("", symbol.name) in facts.outline):
+                removed |= set() if new else {symbol.name}
+                yield next(each for each in old if each[2:] == symbol), new and new.signature
+        self._new_keys[file.id] = {each.key for each in facts.symbols} - {each.key for each in old}
+        needs = self._store.rows("SELECT source, entries FROM needs WHERE file = ?", file.id)
+        for name in withdrawn_names(self._store.outline(file.id), facts.outline):
+            askers = [source for source, entries in needs if f" {name}\n" in f"{entries}\n"]
+            self._withdrawn += [(path, name, askers)] * bool(askers and name not in removed)
 
     def _users(self, symbol: Definition, *, is_removed: bool = False) -> list[Edge]:
         calls = self._calls
@@ -119,6 +134,7 @@ class Review:
                 line
                 for other in self._store.edges("file = ? AND target_file AND certainty", edge.file)
                 if other.target.rpartition(".")[2] == symbol.name
+                or other.target in self._new_keys.get(other.target_file, ())
                 for line, _ in other.sites
             }
             for line, key in self._moved(path, edge.sites) if path in self._before else edge.sites:
@@ -135,25 +151,3 @@ class Review:
             span = range(around.first, min(around.last + 1, len(new)) + 1) if around.key == key else ()
             found += [(each, key) for each in span if new[each - 1] == old[line - 1]]
         return found
-
-
-def _accepts(language: Language, old: str, new: str) -> bool:
-    """Whether every call that suited the old parameters suits the new."""
-    (was, returned), (now, returns) = (_parts(each) for each in (old, new))
-    if language.checks_types and returned and returns and returned != returns:
-        return False
-    if len(now) < len(was) or not all(map(_OPTIONAL.search, now[len(was) :])):
-        return False
-    if language.parameter_name:  # no caller can depend on it
-        was, now = ([re.sub(language.parameter_name, "", each) for each in listed] for listed in (was, now))
-    cut = "=" if language.checks_types else "[:=]"
-    return all(
-        re.split(cut, before)[0].strip(" ?") == re.split(cut, after)[0].strip(" ?")
-        and (_OPTIONAL.search(after) or not _OPTIONAL.search(before))
-        for before, after in zip(was, now, strict=False)
-    )
-
-
-def _parts(parameters: str) -> tuple[list[str], str]:
-    listed, _, result = f"\n{parameters}".partition("\n-> ")
-    return list(filter(None, listed.split("\n"))), result

@@ -35,10 +35,16 @@ class Tree:
         self._watch: FolderWatch | None = None
         self._folders: dict[str, _Folder] = {}
         self._changed: set[str] = set()
+        self._unwatched: list[str] = []  # the stamps of the ignore files that no watch covers
         self.stamps: dict[str, str] = {}
 
     def scan(self) -> set[str]:
         """The paths that may have changed, appeared or gone since the last scan."""
+        unwatched = [_stamp(self._user_ignores), _stamp(self._root / ignores.FILES[0])]
+        if unwatched != self._unwatched:
+            self._unwatched = unwatched
+            self._drop("")
+            self.close()
         if self._watch and self._watch.is_quiet():
             return set()
         changed = self._watch.take() if self._watch else None

@@ -40,6 +40,7 @@ class Language:
     returns: str = "return_type"
     private_prefix: str = ""
     parameter_name: str = ""
+    misread: str = ""
     public_pattern: str = ""
     exports: bool = False
     extends: bool = False

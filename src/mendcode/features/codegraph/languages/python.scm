@@ -30,6 +30,8 @@
 (pattern_list (identifier) @bind (#set! weak))
 (tuple_pattern (identifier) @bind)
 (list_pattern (identifier) @bind)
+(as_pattern_target (_ (identifier) @bind))
+(case_pattern (dotted_name . (identifier) @bind .))
 (for_statement left: (identifier) @bind right: (_) @value (#set! each))
 (for_in_clause left: (identifier) @bind right: (_) @value (#set! each))
 (with_item value: (as_pattern . (_) @value alias: (as_pattern_target (identifier) @bind)) (#set! through "__enter__"))

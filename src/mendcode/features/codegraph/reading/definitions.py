@@ -222,6 +222,7 @@ class Definitions:
             parameters = self._counted(listed, scope, settings)
         else:
             given = [each for each in listed.named_children if not each.is_extra] if listed and not is_local else []
+            given = given if listed or is_local else list(filter(None, [node.child_by_field_name("parameter")]))
             parameters = [" ".join(self.evaluator.text(each).split()) for each in given]
         if scope in self.results:
             parameters.append("-> " + " ".join(self.evaluator.text(self.results[scope]).split()))

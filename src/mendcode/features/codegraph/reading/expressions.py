@@ -59,7 +59,7 @@ class Evaluator(Lookup):
             return self._member(node, shape, scope, depth + 1)
         if meaning == "result":
             callee = operand(node, shape[1])
-            if callee and (word := self._words.get(self.text(callee) if not callee.child_count else "")):
+            if callee and (word := self._words.get(self.text(callee) if not callee.named_child_count else "")):
                 return self._special_call(word, node, scope, depth + 1)
             return (f.RESULT, called) if (called := self.value(callee, scope, depth + 1)) else None
         return self._rarer_value(node, shape, scope, depth + 1)
@@ -268,7 +268,8 @@ class Evaluator(Lookup):
         types = types or [None]
         if meaning == "class":
             return types[0][1] if types[0] and types[0][0] == f.INSTANCE else None
-        meanings = {"first": types[0], "either": either(types), "many": (f.MANY, types[0]), "map": (f.MANY, types[-1])}
+        item = types[-1] if self._language.compiled else either(types)  # a loop over a map may give its keys
+        meanings = {"first": types[0], "either": either(types), "many": (f.MANY, types[0]), "map": (f.MANY, item)}
         return (f.UNLESS_OWN, named, meanings[meaning]) if named and named[0] != f.OUTSIDE else meanings[meaning]
 
     def source(self, written: str, scope: Scope, *, is_relative: bool = False) -> Expression:

@@ -1,5 +1,7 @@
 """Reading one file of a project. Several processes do this at once."""
 
+import contextlib
+import faulthandler
 import functools
 import hashlib
 import marshal
@@ -17,6 +19,7 @@ from mendcode.system.files import open_regular
 
 # A second write within the same tick of the file system's clock would leave the stamp as it is.
 _SETTLED_NANOSECONDS = 2_000_000_000
+_MOST_SECONDS = 15
 
 
 class Reading(NamedTuple):
@@ -46,6 +49,13 @@ def read(root: str, path: str, known: bytes) -> Reading:
     return read_data(path, data, known)._replace(stamp=stamp_of(status) if is_settled else "")
 
 
+def give_up(root: str, path: str, _known: bytes) -> Reading:
+    """For a file that ended the process which read it. It is left alone until it changes."""
+    with contextlib.suppress(OSError):
+        return Reading(path, stamp_of(os.stat(Path(root, path))), b"-", skipped="unparsable")
+    return Reading(path, skipped="unreadable")
+
+
 def read_data(path: str, data: bytes, known: bytes) -> Reading:
     digest, language = hashlib.sha1(data, usedforsecurity=False).digest(), sources.language_for(path, data)
     if digest == known or language is None:
@@ -53,10 +63,14 @@ def read_data(path: str, data: bytes, known: bytes) -> Reading:
     source = data if len(data) > sources.MAX_FILE_BYTES else sources.as_source(data)
     if skipped := sources.reason_to_skip(path, source):
         return Reading(path, digest=digest, skipped=skipped)
+    # Nothing else can stop a grammar, and some inputs take it quadratic time.
+    faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
     try:
         facts = extract(language, path, source)
     except RecursionError:
         return Reading(path, digest=digest, skipped="too deeply nested")
+    finally:
+        faulthandler.cancel_dump_traceback_later()
     return Reading(path, "", digest, language.name, source.count(b"\n"), "", _packed(path, facts))
 
 

@@ -19,7 +19,8 @@ _OPENER = re.compile(rb"(?m)(?<=\n\n)([ \t]*)[A-Za-z_@$#/]")  # a line after a b
 def recovered(language: Language, source: bytes) -> tuple[Node, bytes]:
     """The tree and its text, in which the broken blocks are blank if that is what it takes to read the others."""
     root = language.parse(source).root_node
-    if not root.has_error or not (swallowed := _swallowed(root)):
+    # Where there are macros, valid code fails to parse too, and blanking it would lose more than it saves.
+    if language.includes or not root.has_error or not (swallowed := _swallowed(root)):
         return root, source
     mended = b"".join(map(_Mender(language).mend, _blocks(source, b"")))
     other = language.parse(mended).root_node

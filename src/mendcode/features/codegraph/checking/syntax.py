@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from mendcode.features.codegraph.languages import Language
 
 _MOST_FAULTS = 200
+_NEWER_PYTHON = re.compile(
+    r"""^\s*(?:type \w|(?:async +)?(?:def|class) +\w+\[|except\b[^(]*,)|(?i:\b(?:r?[ft]|[ft]r))["']"""
+)
 
 
 class Fault(NamedTuple):
@@ -48,7 +52,10 @@ def _faults(language: Language, source: bytes) -> list[Fault]:
         if node.has_error and not inner:
             line = min(node.start_point[0], source.rstrip().count(b"\n")) + 1
             found.setdefault(line, Fault(line, f"missing {node.type}" if node.is_missing else "invalid syntax"))
-    return list(found.values())
+    lines = source.split(b"\n") if found and language.misread else []
+    return [
+        each for each in found.values() if not (lines and re.search(language.misread.encode(), lines[each.line - 1]))
+    ]
 
 
 def _with_python(faults: list[Fault], source: bytes) -> list[Fault]:
@@ -66,7 +73,5 @@ def _with_python(faults: list[Fault], source: bytes) -> list[Fault]:
 
 def _may_be_newer(error: SyntaxError) -> bool:
     """Type parameters, `type` statements, freer f-strings, t-strings, and `except` without brackets."""
-    text = (error.text or "").lstrip()
-    is_declaration = text.startswith(("type ", "def ", "async def ", "class ")) and ("[" in text or text[0] == "t")
-    has_template = any(prefix + quote in text for prefix in "ft" for quote in "'\"") or "f-string" in error.msg
-    return not isinstance(error, IndentationError) and (is_declaration or has_template or text.startswith("except "))
+    is_newer = _NEWER_PYTHON.search(error.text or "") or "f-string" in error.msg
+    return bool(is_newer) and not isinstance(error, IndentationError)

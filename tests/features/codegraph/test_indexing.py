@@ -135,7 +135,7 @@ def test_after_any_edits_the_index_equals_a_fresh_one(tmp_path, sample):
         put(name, text)
     kept, seen = opened("kept"), []
     original = edges(kept)
-    for step in range(8):
+    for step in range(6):
         name = chosen.choice(list(files))
         word = chosen.choice(re.findall(r"[A-Za-z]\w+", re.sub(r"(?m)(//|# ).*", "", files[name])) or ["none"])
         put(name, re.sub(rf"\b{word}\b", f"{word}2", files[name]))

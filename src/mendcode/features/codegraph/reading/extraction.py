@@ -16,7 +16,17 @@ from mendcode.features.codegraph.reading.marks import marks_of
 from mendcode.features.codegraph.reading.outline import Outline
 from mendcode.features.codegraph.reading.recovery import recovered
 from mendcode.features.codegraph.reading.references import References
-from mendcode.features.codegraph.reading.scopes import BLOCK, FILE, LITERAL, NAMESPACE, ROUTINE, TYPE, Binding, Scope, ancestors
+from mendcode.features.codegraph.reading.scopes import (
+    BLOCK,
+    FILE,
+    LITERAL,
+    NAMESPACE,
+    ROUTINE,
+    TYPE,
+    Binding,
+    Scope,
+    ancestors,
+)
 from mendcode.features.codegraph.reading.words import words_of
 
 if TYPE_CHECKING:

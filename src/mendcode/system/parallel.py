@@ -14,7 +14,7 @@ T = TypeVar("T")
 Job = tuple[Any, ...]
 _MOST_PROCESSES = 4
 _CHUNK = 8
-_CHUNKS_AHEAD = 8  # for each process. More would only hold results that nobody has taken yet
+_CHUNKS_AHEAD = 24  # for each process. More would only hold results that nobody has taken yet
 
 
 def in_processes(work: Callable[..., T], jobs: Sequence[Job], if_crashed: Callable[..., T]) -> Iterator[T]:

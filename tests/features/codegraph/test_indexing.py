@@ -93,13 +93,13 @@ def test_it_skips_what_is_not_the_projects_own_source(product, ask, client):
 
 
 def test_many_files_are_read_by_several_processes_and_a_killed_indexer_starts_again(product, ask, client):
-    for number in range(30):
-        product.write(f"m{number}.py", f"import m0\ndef f{number}():\n    m0.f0()\n" + f"# {'padding ' * 12}\n" * 400)
-    assert len(ask("callers", "f0")) == 30
+    for number in range(1010):
+        product.write(f"m{number}.py", f"import m0\ndef f{number}():\n    m0.f0()\n" + f"'{'padding ' * 12}'\n" * 11)
+    assert len(ask("callers", "f0")) == 1010
     (indexer,) = indexers(product)
     indexer.kill()
     eventually(lambda: not psutil.pid_exists(indexer.pid))
-    assert len(ask("callers", "f0")) == 30
+    assert len(ask("callers", "f0")) == 1010
 
     (indexer,) = indexers(product)
     product.configure(tierOverrides={"codegraph": False})

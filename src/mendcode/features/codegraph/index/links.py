@@ -1,14 +1,18 @@
 """From a file's references to its edges."""
 
+import functools
 import marshal
+from pathlib import Path
 from typing import Any
 
+from mendcode.features.codegraph.index.modules import Modules
 from mendcode.features.codegraph.index.resolver import ANYTHING, UNKNOWN, Resolver, Value
 from mendcode.features.codegraph.index.store import CERTAIN, DIRECT, GUESS, Store
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.facts import Expression
 
 Target = tuple[int, str, int]  # a file and a key, or 0 and a name; and the certainty
+Links = tuple[list[tuple[Any, ...]], dict[int, str]]  # a file's edges, and what it needs of each other file
 _DEFINED = (f.FUNCTION, f.CLASS, f.INTERFACE, f.OBJECT)
 
 
@@ -16,7 +20,18 @@ def member_guess(name: str) -> str:
     return f".{name}"
 
 
-def link(store: Store, resolver: Resolver, file: int) -> None:
+def links_elsewhere(data: Path, root: Path, file: int) -> Links:
+    """In a process that shares the work, and lives only while no file's facts change."""
+    return links_of(*_opened(data, root), file)
+
+
+@functools.cache
+def _opened(data: Path, root: Path) -> tuple[Store, Resolver]:
+    store = Store(data, root, only_reads=True)
+    return store, Resolver(store, Modules(root, store))
+
+
+def links_of(store: Store, resolver: Resolver, file: int) -> Links:
     resolver.trim()
     resolver.needs = set()
     has_open_members = (language := store.files[file].language) and language.open_members
@@ -36,7 +51,7 @@ def link(store: Store, resolver: Resolver, file: int) -> None:
     for aim, found in sites.items():
         distinct = sorted(set(found)) if len(found) > 1 else found
         edges.append((file, *aim, len(distinct), marshal.dumps(distinct)))
-    store.put_links(file, edges, needs)
+    return edges, {other: "\n".join(entries) for other, entries in needs.items()}
 
 
 def _called(resolver: Resolver, file: int, expression: Expression) -> list[Target]:

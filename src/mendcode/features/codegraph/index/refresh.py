@@ -5,7 +5,7 @@ import marshal
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from mendcode.features.codegraph.index.links import link
+from mendcode.features.codegraph.index.links import Links, links_elsewhere, links_of
 from mendcode.features.codegraph.index.modules import Modules, need_of
 from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import File, Store
@@ -17,8 +17,9 @@ from mendcode.system.parallel import in_processes
 
 Progress = Callable[[float], None]
 _WORTH_PROCESSES = 1 << 20  # bytes. Starting one takes as long as reading a third of that
+_MANY_FILES = 1000  # to link
 _BATCH = 400  # files to a transaction, so that an interrupted index is not lost
-_READING_SHARE = 0.8
+_READING_SHARE = 0.85
 
 
 class Index:
@@ -136,10 +137,18 @@ class Index:
     def _link(self, progress: Progress) -> None:
         store = self.store
         files = store.column("SELECT id FROM files WHERE NOT is_linked")
+        if len(files) > _MANY_FILES:
+            found = in_processes(links_elsewhere, [(store.data, self.root, each) for each in files], self._links_here)
+        else:
+            found = (self._links_here(store.data, self.root, each) for each in files)
         for start in range(0, len(files), _BATCH):
             with store.sql:
                 for done, file in enumerate(files[start : start + _BATCH], start):
                     progress(_READING_SHARE + (1 - _READING_SHARE) * done / len(files))
                     self.before_link(file)
-                    link(store, self.resolver, file)
+                    store.put_links(file, *next(found))
                     self.after_link(file)
+        next(found, None)  # which ends the processes
+
+    def _links_here(self, _data: Path, _root: Path, file: int) -> Links:
+        return links_of(self.store, self.resolver, file)

@@ -30,7 +30,7 @@ _MAX_THINGS = 8
 _MAX_DEPTH = 40
 _MAX_STEPS = 5000  # for one reference
 _MAX_ANCESTORS = 60
-_MAX_OUTLINES = 600
+_MAX_OUTLINES = 500
 
 
 def _union(values: Iterable[Value]) -> Value:

@@ -20,6 +20,7 @@ FOLDER = "graph"
 SYMBOL_BITS = 20  # a symbol's id is its file's, followed by its position
 GUESS, CERTAIN, DIRECT = range(3)  # a direct call, as through `super`, cannot reach an override
 _CHANGES_A_CHECKPOINT = 5000
+_CACHE_KIB = 20_000
 _KEPT_SECONDS = 30 * 86400
 _SCHEMA = """
 CREATE TABLE files(id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, language TEXT, stamp TEXT, digest BLOB,
@@ -90,7 +91,6 @@ def _open(data: Path, path: Path) -> apsw.Connection:
     for name, value in (
         ("journal_mode", "wal"),
         ("synchronous", "off"),
-        ("cache_size", -24_000),
         ("wal_autocheckpoint", 8000),
     ):
         connection.pragma(name, value)
@@ -104,27 +104,34 @@ def _drop_damaged_key(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _prepared(data: Path, path: Path) -> apsw.Connection:
+    version = _version()
+    for other in path.parent.glob("*.db"):
+        with contextlib.suppress(OSError):
+            if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                discard(other)
+    try:
+        sql = _open(data, path)
+        if is_outdated := sql.pragma("user_version") not in (0, version):
+            sql.close()
+    except MissingKeyError:
+        is_outdated = True
+        _drop_damaged_key(key_path(data, FOLDER))
+    if is_outdated:
+        discard(path)
+        sql = _open(data, path)
+    if not sql.pragma("user_version"):
+        with sql:
+            sql.execute(f"{_SCHEMA} PRAGMA user_version = {version};")
+    sql.pragma("cache_size", -_CACHE_KIB)
+    os.utime(path)
+    return sql
+
+
 class Store:
-    def __init__(self, data: Path, project: Path) -> None:
-        self.path, version = location(data, project), _version()
-        for other in self.path.parent.glob("*.db"):
-            with contextlib.suppress(OSError):
-                if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    discard(other)
-        try:
-            self.sql = _open(data, self.path)
-            if is_outdated := self.sql.pragma("user_version") not in (0, version):
-                self.sql.close()
-        except MissingKeyError:
-            is_outdated = True
-            _drop_damaged_key(key_path(data, FOLDER))
-        if is_outdated:
-            discard(self.path)
-            self.sql = _open(data, self.path)
-        if not self.sql.pragma("user_version"):
-            with self.sql:
-                self.sql.execute(f"{_SCHEMA} PRAGMA user_version = {version};")
-        os.utime(self.path)
+    def __init__(self, data: Path, project: Path, *, only_reads: bool = False) -> None:
+        self.data = data
+        self.sql = (_open if only_reads else _prepared)(data, location(data, project))
         self._checkpointed = 0
         rows = self.sql.execute("SELECT id, path, language, stamp, digest, lines, skipped FROM files")
         self.files = {row[0]: File(row[0], row[1], languages().get(row[2]), *row[3:]) for row in rows}
@@ -182,10 +189,10 @@ class Store:
     def references(self, file: int) -> dict[tuple[str, Expression], list[Site]]:
         return next(map(marshal.loads, self.column("SELECT data FROM mentions WHERE file = ?", file)), {})
 
-    def put_links(self, file: int, edges: Iterable[tuple[Any, ...]], needs: dict[int, list[str]]) -> None:
+    def put_links(self, file: int, edges: Iterable[tuple[Any, ...]], needs: dict[int, str]) -> None:
         self.sql.execute("DELETE FROM edges WHERE file = ?1; DELETE FROM needs WHERE source = ?1", (file, file))
         self.sql.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", edges)
-        rows = [(file, other, "\n".join(entries)) for other, entries in needs.items()]
+        rows = [(file, other, entries) for other, entries in needs.items()]
         self.sql.executemany("INSERT INTO needs VALUES (?, ?, ?)", rows)
         self.sql.execute("UPDATE files SET is_linked = 1 WHERE id = ?", (file,))
 

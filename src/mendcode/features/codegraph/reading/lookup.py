@@ -235,6 +235,8 @@ class Lookup(ABC):
         """A declared type stands for whatever is assigned later."""
         if len(bindings) == 1:
             found = self.binding(bindings[0], depth)
+            if bindings[0].ready:
+                return found
         elif len(bindings) > _MAX_BINDINGS and not all(each.ready for each in bindings):
             return None
         else:

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from mendcode.protocol.framing import LineSplitter, encode
+from mendcode.protocol.rpc import RpcError, parse_request
 
 
 def in_pieces(chance, data):
@@ -30,3 +31,22 @@ def test_each_oversized_line_is_reported_once_and_its_neighbours_are_whole(seed)
     splitter = LineSplitter(20)
     got = [line for piece in in_pieces(chance, b"\n".join(lines) + b"\n") for line in splitter.feed(piece)]
     assert got == [line if len(line) <= 20 else None for line in lines if line]
+
+
+@pytest.mark.parametrize(
+    ("names", "number", "answered"),
+    [
+        ("jsonrpc id method params", 7, 7),
+        ("method id params", "a-1", "a-1"),
+        ("method params jsonrpc id", -7, -7),
+        ("params id method", 7, 7),
+        ("method params", 7, None),
+        ("id result", 7, None),
+    ],
+)
+def test_a_request_with_too_many_values_is_refused_by_its_id(names, number, answered):
+    many = {"id": 1, "values": [0] * 140_000, "last": {"a": 0, "id": 2}}
+    values = {"jsonrpc": "2.0", "id": number, "method": "hello", "params": many, "result": many}
+    with pytest.raises(RpcError, match="too many values") as refused:
+        parse_request(json.dumps({name: values[name] for name in names.split()}).encode())
+    assert refused.value.request_id == answered

@@ -17,7 +17,7 @@ from mendcode.features.app_server.threads import Threads
 from mendcode.features.app_server.turns import Turns
 from mendcode.features.app_server.validation import check
 from mendcode.protocol.framing import MAX_LINE_BYTES
-from mendcode.protocol.rpc import Request, RequestId, RpcError, error_reply, parse_request
+from mendcode.protocol.rpc import Request, RequestId, RpcError, TooManyValuesError, error_reply, parse_request
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import explain, suggestion
 from mendcode.system.text import byte_size
@@ -63,6 +63,8 @@ class Router:
             return [_refusal(None, RpcError("invalid_request", too_long))]
         try:
             request = parse_request(line)
+        except TooManyValuesError as error:
+            return [_refusal(error.request_id, error)]
         except RpcError as error:
             is_taken = error.request_id is not None and self._take_answer(json.loads(line))
             return [] if is_taken else [_refusal(error.request_id, error)]

@@ -39,6 +39,9 @@ def test_reads_start_no_program_that_a_repository_or_its_submodule_names(reposit
         repository("config", key, program)
     for key, value in {"filter.long.required": "true", "log.showSignature": "true", "diff.submodule": "diff"}.items():
         repository("config", key, value)
+    repository("config", "hook.a=b.event", "post-index-change"), repository("config", "hook.a=b.command", program)
+    switches = git.without_programs(repository.root, repository.environment | {"PATH": os.environ["PATH"]})
+    assert "--config-env=hook.a=b.enabled=MENDCODE_NOTHING" in switches  # only git 2.54 and later would run it
     for key in ("core.fsmonitor", "filter.in.clean", "diff.in.textconv"):
         inner("config", key, program)
     for each in (repository, inner):

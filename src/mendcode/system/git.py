@@ -28,8 +28,10 @@ _ONLY_WITH = {
 }
 _REFUSED = ("--textconv", "--ext-diff", "--recurse-submodules", "--ignore-submodules", "--submodule", "--output")
 _REFUSED_WORDS = ("--show-signature", "--remerge-diff", "--verbose", "-v", "-m", "-w")
-# These pass a working file through the filter that its attributes name.
+# These pass a working file through the filter that its attributes name. They alone refresh the index, which has a hook.
 _FILTERING = {"status", "diff", "diff-files", "diff-index", "hash-object", "--filters", "--modified"}
+# An empty value is no program, or false. From git 2.54 a hook can be defined here, whatever core.hooksPath says.
+_SWITCHES = {"filter": ("clean", "smudge", "process", "required"), "hook": ("enabled",)}
 _OVERRIDES = (
     *("core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never", "format.pretty=medium"),
     *(f"gpg.{kind}program=/dev/null" for kind in ("", "x509.", "ssh.")),
@@ -64,7 +66,7 @@ def read(
     is_refused = any(each.startswith(_REFUSED) or each in _REFUSED_WORDS for each in options)
     if command not in _COMMANDS or is_refused or not _ONLY_WITH.get(command, {command}) & {command, *options}:
         raise ValueError(f"git {' '.join(arguments)} could write, or run a repository's code")
-    unfiltered = without_filters(directory, environment) if _FILTERING & {command, *options} else []
+    unfiltered = without_programs(directory, environment) if _FILTERING & {command, *options} else []
     environment = without_project(environment, project_root(directory, environment.get("HOME")))
     if not (git := find_program("git", environment)):
         raise UserError("git was not found on PATH.")
@@ -82,14 +84,15 @@ def read(
     return done.stdout
 
 
-def without_filters(directory: Path, environment: Mapping[str, str]) -> list[str]:
-    """Options for git that switch every filter off, given an empty variable MENDCODE_NOTHING.
+def without_programs(directory: Path, environment: Mapping[str, str]) -> list[str]:
+    """Options for git that switch every configured filter and hook off, given an empty variable MENDCODE_NOTHING.
 
     The user's own too: git-lfs runs the extensions that a repository's configuration names.
     """
-    listed = read(["config", "-z", "--name-only", "--get-regexp", r"^filter\."], directory, environment, accepts=(0, 1))
+    arguments = ["config", "-z", "--name-only", "--get-regexp", r"^(filter|hook)\..*\."]
+    listed = read(arguments, directory, environment, accepts=(0, 1))
     drivers = {os.fsdecode(key).rpartition(".")[0] for key in listed.split(b"\0")[:-1]}
-    keys = [f"{driver}.{key}" for driver in sorted(drivers) for key in ("clean", "smudge", "process", "required")]
+    keys = [f"{driver}.{key}" for driver in sorted(drivers) for key in _SWITCHES[driver.partition(".")[0]]]
     return [f"--config-env={key}=MENDCODE_NOTHING" for key in keys]  # unlike -c, it takes a name that holds a =
 
 

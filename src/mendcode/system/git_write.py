@@ -175,13 +175,7 @@ def filters(paths: Sequence[bytes], root: Path, environment: Mapping[str, str]) 
 
 
 def _restraints(root: Path, environment: Mapping[str, str]) -> list[str]:
-    # From git 2.54 a hook can also be defined in the configuration. An empty value is false.
-    named = {each.key.rpartition(".")[0] for each in settings(root, environment) if re.match(r"hook\..+\.", each.key)}
-    return [
-        *(word for each in _NO_CODE for word in ("-c", each)),
-        *(f"--config-env={hook}.enabled=MENDCODE_NOTHING" for hook in sorted(named)),
-        *git.without_filters(root, environment),
-    ]
+    return [*(word for each in _NO_CODE for word in ("-c", each)), *git.without_programs(root, environment)]
 
 
 async def _feed(child: Child, given: bytes) -> None:

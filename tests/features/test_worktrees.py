@@ -7,7 +7,8 @@ from support.exchange import Reply, call
 
 def test_a_warp_takes_everything_along_and_survives_a_restart(product, server):
     here = Checkout(product, {"pkg/a": "1", "secret/x": "hidden", ".gitignore": "mendcode.json\n"}).connect()
-    product.write("mendcode.json", json.dumps({"permissions": {"deny": ["read(secret/**)"]}}))
+    product.write("mendcode.json", json.dumps({"permissions": {"deny": ["read(secret/**)", "read(link/**)"]}}))
+    product.write("target/x", "hidden"), (product.project / "link").symlink_to("target")
     client, tree = here.client, product.root / "project.worktrees" / "fix-it"
     here.trust()
     here.call("permissions.add", kind="allow", rule="shell(touch *)")
@@ -25,13 +26,14 @@ def test_a_warp_takes_everything_along_and_survives_a_restart(product, server):
     product.kill_daemon(), product.daemon()
     client = here.client = product.connect()
     assert here.session in [each["id"] for each in client.call("session.list", cwd=str(tree))]
-    reads = [("read", {"path": str(each / "secret/x")}) for each in (tree, product.project)]
+    denied = [tree / "secret/x", product.project / "secret/x", product.project / "link/x"]
+    reads = [("read", {"path": str(each)}) for each in denied]
     commands = [("shell", {"command": each}) for each in ("git branch --show-current", "touch made")]
     server.script(Reply(calls=[*reads, *commands]))
     product.prompt(client, session=here.session, headless=True), client.until("turn.finished")
     before, told, last = server.requests[-3:]
     assert told.extends(before) and f"Working directory: {tree}" in told.text and "The user moved" in told.text
-    assert ["denies it" in each for each in last.results[-4:-2]] == [True, True] and last.results[-2] == "fix/it"
+    assert ["denies it" in each for each in last.results[-5:-2]] == [True] * 3 and last.results[-2] == "fix/it"
     assert [each["name"] for each in here.call("env.list")] == ["TOKEN"] and (tree / "made").exists()
     here.call("undo.apply")
     assert not (tree / "made").exists()
@@ -62,6 +64,8 @@ def test_creating_runs_no_untrusted_code_and_removing_loses_nothing_unasked(prod
     git("-C", folder / "gone", "commit", "-qm", "Mine", "--allow-empty"), shutil.rmtree(folder / "gone")
     git("worktree", "lock", "--reason", "on a stick", folder / "held")
     (folder / "busy/a").write_text("2"), (folder / "busy/.env").write_text("A=1"), (folder / "done/cache").touch()
+    for name in ("cache/deep/id_rsa", "cache/lib/.git", "cache/node_modules/test.key"):
+        product.write(f"../project.worktrees/busy/{name}", "x")
     facts = ("changes", "ahead", "isMerged", "isMissing", "lock")
     assert {each["branch"]: tuple(map(each.get, facts)) for each in here.call("git.worktrees")[1:]} == {
         "busy": (1, 0, True, False, None),
@@ -76,12 +80,15 @@ def test_creating_runs_no_untrusted_code_and_removing_loses_nothing_unasked(prod
 
     assert "on a stick" in refusal("held") and "1 commit that main lacks" in refusal("gone")
     assert "main lacks" in refusal("squashed", deletesBranch=True) and "not a worktree" in refusal("..")
-    work = here.call("git.inspectWorktree", path=str(folder / "busy"))["work"]
-    assert work == ["1 uncommitted file: a", "1 ignored file that may be the only copy: .env"]
-    (folder / "busy/later").touch()
-    assert "later" in refusal("busy", givesUp=work)
-    (folder / "busy/later").unlink()
-    here.call("git.removeWorktree", path=str(folder / "busy"), givesUp=work)
+    git("-C", folder / "squashed", "update-ref", "--no-deref", "HEAD", "HEAD")
+    assert "on no branch" in refusal("squashed")
+    seen = here.call("git.inspectWorktree", path=str(folder / "busy"))
+    precious = "3 ignored files that may be the only copy: .env, cache/deep/id_rsa, cache/lib/"
+    assert seen["work"] == ["1 uncommitted file: a", precious]
+    (folder / "busy/a").write_text("more work")
+    assert "changed meanwhile" in refusal("busy", givesUp=seen["version"])
+    seen = here.call("git.inspectWorktree", path=str(folder / "busy"))
+    here.call("git.removeWorktree", path=str(folder / "busy"), givesUp=seen["version"])
     guest = here.client.call("session.create", cwd=str(folder / "done"), title="Guest")["id"]
     here.client.call("session.subscribe", session=guest)
     assert "Guest" in refusal("done")
@@ -91,6 +98,11 @@ def test_creating_runs_no_untrusted_code_and_removing_loses_nothing_unasked(prod
     assert git("branch", "--format=%(refname:short)").split() == ["busy", "gone", "held", "main", "squashed"]
 
     git("worktree", "add", "-q", product.data / "by-hand")
+    (precious := product.home / "a").write_text("mine")
+    git("config", "extensions.worktreeConfig", "true"), git("config", "core.worktree", product.home)
+    assert "core.worktree" in here.refusal("git.draft", files="whole a")
+    here.call("git.warp", target="aimed", create="worktree", stays=True)
+    assert (precious.read_text(), (folder / "aimed/a").read_text()) == ("mine", "1")
     product.cli("uninstall", "--yes")
     assert (product.data / "by-hand/a").exists() and (folder / "squashed/s").exists()
 

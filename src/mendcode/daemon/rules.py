@@ -182,7 +182,14 @@ def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
     if pattern is None or rule.effect == "command" or "://" in pattern or pattern.startswith(_BY_HOST):
         return rule
     pattern = pattern.replace(os.sep, "/")
-    globs = [(workspace.project, Glob(pattern))]
+    # What was forbidden in the main checkout stays so from a worktree.
+    roots = dict.fromkeys([workspace.project, main_checkout(workspace.project)] if generous else [workspace.project])
+    globs = (each for root in roots for each in _globs(pattern, root, workspace, generous))
+    return rule._replace(pattern=pattern, globs=tuple(globs))
+
+
+def _globs(pattern: str, root: Path, workspace: Workspace, generous: bool) -> list[tuple[Path, Glob]]:
+    globs = [(root, Glob(pattern))]
     # Effects are real paths, so the pattern's fixed start is resolved too. A repository could aim a link
     # anywhere, so an allow rule follows one only when the user wrote the whole path.
     if (is_absolute := pattern.startswith(("/", "~")) or os.path.isabs(pattern)) or generous:
@@ -190,11 +197,9 @@ def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
         fixed = next((index for index, part in enumerate(names) if re.search(r"[*?\[{]", part)), len(names))
         start = "/".join(names[:fixed]) or ("/" if is_absolute else ".")
         try:
-            base = workspace.resolve(f"{start}/" if is_absolute else str(workspace.project / start))
+            base = workspace.resolve(f"{start}/" if is_absolute else str(root / start))
         except UserError:  # a place that no tool may use, such as another network share
-            base = workspace.project / start
+            base = root / start
         resolved = (base, Glob("./" + "/".join(names[fixed:])))
         globs = [resolved] if is_absolute else [*globs, resolved]
-        if not is_absolute and (main := main_checkout(workspace.project)) != workspace.project:
-            globs.append((main, Glob(pattern)))  # what was forbidden there stays so from a worktree
-    return rule._replace(pattern=pattern, globs=tuple(globs))
+    return globs

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mendcode.system import git
 from mendcode.system.errors import UserError
 from mendcode.system.files import open_regular
+from mendcode.system.paths import real
 from mendcode.system.summaries import STAMPED
 
 ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"  # modes
@@ -60,6 +61,7 @@ class Status(NamedTuple):
 
 def status(root: Path, environment: Mapping[str, str], depth: int = 0) -> Status:
     """After `git rm --cached`, a path has two entries: deleted and untracked."""
+    _require_files_at(root, environment)
     arguments = ["status", "--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--renames"]
     records = iter(os.fsdecode(git.read(arguments, root, environment)).split("\0")[:-1])
     facts: dict[str, str] = {}
@@ -125,6 +127,16 @@ def sizes(ids: Sequence[str], root: Path, environment: Mapping[str, str]) -> dic
         # In a partial clone, git gives up at the first object that it may not fetch.
         return dict(found for each in ids if len(ids) > 1 for found in sizes([each], root, environment).items())
     return {words[0]: int(words[2]) for words in map(str.split, rows.splitlines()) if words[1] == "blob"}
+
+
+def _require_files_at(root: Path, environment: Mapping[str, str]) -> None:
+    """Otherwise we would show, check and revert one folder's files while git reads and commits another's."""
+    top = real(os.fsdecode(git.read(["rev-parse", "--show-toplevel"], root, environment).removesuffix(b"\n")))
+    if not (top.is_dir() and top.samefile(root)):
+        raise UserError(
+            f"This repository's core.worktree says that its files are in {git.spelled(str(top))}. "
+            "If they are here, run `git config --unset core.worktree`."
+        )
 
 
 def _entry(record: str, following: Iterator[str]) -> Entry:

@@ -72,7 +72,9 @@ async def create(host: Host, plan: Plan) -> list[str]:
         if is_trusted:
             return [f"The post-checkout hook failed: {clip(done.output, 1000)}"] * bool(done.status)
         # A conditional include can define a filter that shows only from inside the new worktree.
-        await Git(host, plan.path).run("reset", "--hard", "--quiet", "--no-recurse-submodules")
+        # And core.worktree can name another folder, whose files would be overwritten.
+        reset = ("reset", "--hard", "--quiet", "--no-recurse-submodules")
+        await Git(host, plan.path).run(*reset, variables={"GIT_WORK_TREE": str(plan.path)})
     return await anyio.to_thread.run_sync(_skipped, plan.path, here.root, here.environment)
 
 

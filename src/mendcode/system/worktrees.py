@@ -1,7 +1,9 @@
 """A repository's worktrees, and what removing one would lose. Every function blocks, and only reads."""
 
+import contextlib
+import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +11,13 @@ from mendcode.system import git, git_status
 from mendcode.system.errors import UserError
 from mendcode.system.paths import main_checkout, real
 from mendcode.system.secret_files import is_secret_file
+from mendcode.system.summaries import STAMPED
 from mendcode.system.text import counted
 
 Environment = Mapping[str, str]
 _NAMED = 4
+_MAX_SEARCHED = 50_000  # entries of one ignored folder
+_REBUILT = {"pyvenv.cfg", "CACHEDIR.TAG"}  # a folder with one of these can be made again, and has keys for tests
 
 
 class Worktree(NamedTuple):
@@ -32,11 +37,10 @@ class Progress(NamedTuple):
 
 
 class Stakes(NamedTuple):
-    """Each is a sentence."""
-
-    work: list[str]  # that is unmerged, uncommitted, or may be the only copy
+    work: list[str]  # sentences on what is unmerged, uncommitted, or may be the only copy
     ignored: list[str]
     progress: Progress
+    version: str  # differs whenever the work does, which the sentences may not
 
 
 def listed(root: Path, environment: Environment) -> list[Worktree]:
@@ -136,28 +140,57 @@ def stakes(worktree: Worktree, worktrees: Sequence[Worktree], root: Path, enviro
     if inner := next((each.path for each in worktrees if path in each.path.parents and not each.is_missing), None):
         raise UserError(f"The worktree {inner} is inside it. Remove that first.")
     work, ignored, made = list[str](), list[str](), progress(worktree, worktrees[0], root, environment)
-    if not made.is_merged:
+    if not made.is_merged or (made.ahead and not worktree.branch):  # even once squashed, nothing else holds those
         where = f"on the branch {worktree.branch}" if worktree.branch else f"on no branch, up to {worktree.commit[:12]}"
         work.append(f"{counted(made.ahead, 'commit')} that {made.base} lacks, {where}.")
     if worktree.is_missing:
-        return Stakes(work, ignored, made)
+        return Stakes(work, ignored, made, _version(worktree, work, ()))
 
     def files(*options: str) -> list[str]:
         return os.fsdecode(git.read(["ls-files", "-z", *options], path, environment)).split("\0")[:-1]
 
     status = git_status.status(path, environment)
     work += [f"A {status.operation} in progress."] * bool(status.operation)
-    work += _listing("uncommitted file", list(dict.fromkeys(each.path for each in status.entries)))
+    work += _listing("uncommitted file", changed := list(dict.fromkeys(each.path for each in status.entries)))
     staged = [row.partition("\t") for row in files("--stage")]
     modules = [
         name for facts, _, name in staged if facts.startswith(git_status.SUBMODULE) and git.is_repository(path / name)
     ]
     work += _listing("submodule", modules, ", with any commits that were not pushed")
-    work += _listing("file", _unwatched(path, environment), " whose changes git was told to overlook")
+    work += _listing("file", unwatched := _unwatched(path, environment), " whose changes git was told to overlook")
     others = files("--others", "--ignored", "--exclude-standard", "--directory")
-    precious = [name for name in others if is_secret_file(path / name) or git.is_repository(path / name)]
+    precious = sorted({found for name in others for found in _precious(path, name)})
     work += _listing("ignored file", precious, " that may be the only copy")
-    return Stakes(work, _listing("ignored file", sorted(set(others) - set(precious))), made)
+    ignored = _listing("ignored file", sorted(set(others) - set(precious)))
+    return Stakes(work, ignored, made, _version(worktree, work, [*changed, *unwatched, *precious]))
+
+
+def _precious(root: Path, name: str) -> Iterator[str]:
+    """The secrets and repositories at an ignored path or below it. Of a folder, git lists only the name."""
+    if is_secret_file(root / name):
+        yield name
+        return
+    seen = 0
+    for folder, folders, files in os.walk(root / name) if name.endswith("/") else ():
+        here = Path(folder).relative_to(root)
+        if ".git" in (*folders, *files):
+            yield f"{here.as_posix()}/"
+            folders.clear()
+        elif here.name == "node_modules" or _REBUILT.intersection(files):
+            folders.clear()
+        else:
+            yield from ((here / each).as_posix() for each in files if is_secret_file(Path(folder, each)))
+        if (seen := seen + len(files) + 1) > _MAX_SEARCHED:  # what was not searched may hold anything
+            yield name
+            return
+
+
+def _version(worktree: Worktree, work: Sequence[str], names: Sequence[str]) -> str:
+    facts: list[object] = [worktree.commit, work, names]
+    for name in names:
+        with contextlib.suppress(OSError):
+            facts.append(STAMPED((worktree.path / name).lstat()))
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
 def _unwatched(path: Path, environment: Environment) -> list[str]:

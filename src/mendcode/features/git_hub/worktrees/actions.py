@@ -127,7 +127,8 @@ async def remove(terminal: Terminal, worktree: Listed) -> None:
     choices += [Choice(f"{removal}, and delete the merged branch {branch}", True)] * stakes["canDeleteBranch"]
     picked = await terminal.screen.pick(Picker("Remove this worktree?", choices, "\n".join(lines), query=None))
     if picked and picked.value is not None:
-        await call(terminal, "git.removeWorktree", path=worktree["path"], givesUp=work, deletesBranch=picked.value)
+        agreed = {"givesUp": stakes["version"], "deletesBranch": picked.value}
+        await call(terminal, "git.removeWorktree", path=worktree["path"], **agreed)
         terminal.screen.notify(f"Removed {place}{f' and the branch {branch}' * picked.value}", "success")
 
 

@@ -50,11 +50,12 @@ class One(InSession):
 
 class AtStake(TypedDict):
     work: list[str]  # sentences on what is unmerged or uncommitted
+    version: str  # of that work
     ignored: list[str]
     sessions: int  # idle ones, which move to the main checkout
     canDeleteBranch: bool  # none of its commits would be lost
 
 
 class Remove(One):
-    givesUp: NotRequired[list[str]]  # the `work` that the user has seen and agreed to
+    givesUp: NotRequired[str]  # the `version` of the work that the user has seen and agreed to
     deletesBranch: NotRequired[bool]

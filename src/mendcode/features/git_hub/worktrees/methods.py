@@ -150,6 +150,7 @@ async def _inspect(context: Context, params: One) -> AtStake:
     worktree, _, stakes = await _at_stake(context, params["path"])
     return AtStake(
         work=stakes.work,
+        version=stakes.version,
         ignored=stakes.ignored,
         sessions=sum(bool(each.title) for each in context.sessions_in(worktree.path)),
         canDeleteBranch=bool(worktree.branch) and not stakes.progress.ahead,
@@ -158,8 +159,9 @@ async def _inspect(context: Context, params: One) -> AtStake:
 
 async def _remove(context: Context, params: Remove) -> dict[str, str]:
     worktree, main, stakes = await _at_stake(context, params["path"])
-    if unseen := [each for each in stakes.work if each not in params.get("givesUp", ())]:
-        raise UserError(f"It was not removed, since it holds this: {' '.join(unseen)}")
+    if stakes.work and params.get("givesUp") != stakes.version:
+        why = "has changed meanwhile, and now holds" if params.get("givesUp") else "holds"
+        raise UserError(f"It was not removed, since it {why} this: {' '.join(stakes.work)}")
     if (deletes_branch := params.get("deletesBranch", False)) and stakes.progress.ahead:
         raise UserError(f"It was not removed: its branch has commits that {stakes.progress.base} lacks.")
     await worktree_changes.remove(context, worktree, main, deletes_branch=deletes_branch)

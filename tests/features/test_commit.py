@@ -1,6 +1,6 @@
 import os
 
-from support.committing import Checkout
+from support.committing import PRIVATE_KEY, Checkout
 from support.exchange import error
 from support.product import KEY, eventually
 from support.repository import Repository
@@ -88,13 +88,15 @@ def test_a_first_commit_a_merge_and_an_untrusted_projects_programs(product):
 
 def test_the_draft_sees_the_style_and_a_capped_diff_but_no_secret(product, server):
     product.configure(permissions={"deny": ["read(private/**)"]})
-    here = Checkout(product, {"a.py": "old\n", "private/x": "", "lock": "", "unticked": ""}).connect()
+    files = {"a.py": "old\n", "private/x": "", "lock": "", "unticked": "", "deploy": PRIVATE_KEY}
+    here = Checkout(product, files).connect()
+    here.git.write({"deploy": PRIVATE_KEY.replace("4MII", "XMII")})
     here.git.write({"a.py": f"new {KEY}\n", "private/x": "denied", ".env": "P=hunter", "unticked": "left out"})
     here.git.write({"lock": "pinned\n" * 50_000, "z.py": "last but small\n"})
     server.script("<think>hm</think>```\nfeat: renew\n```", error(400, "No."))
     assert here.call("git.draft", files=ticks(here, "unticked"))["message"] == "feat: renew"
     sent = server.requests[0].text
     assert all(each in sent for each in ("feat: begin", "-old", "+new", "last but small", "private/x", "left out]"))
-    assert not any(each in sent for each in (KEY, "denied", "hunter", "unticked")) and len(sent) < 32_000
+    assert not any(each in sent for each in (KEY, "denied", "hunter", "unticked", "MII")) and len(sent) < 32_000
     drafted = here.call("git.draft", files="whole a.py\nwhole lock")
     assert drafted["message"] == "Update a.py and lock" and "No." in drafted["note"]

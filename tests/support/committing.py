@@ -2,6 +2,9 @@
 
 from support.repository import Repository
 
+_BODY = "".join(f"{number}MIIEowIBAAKCAQEAx7f3kQ9zLm2Vb8Rt5Yw1Hs4Jd6Np0Gc3Ue7Xa9Zi2Ko5Tq8\n" for number in range(9))
+PRIVATE_KEY = f"-----BEGIN RSA PRIVATE KEY-----\n{_BODY}-----END RSA PRIVATE KEY-----\n"
+
 
 class Checkout:
     def __init__(self, product, files):

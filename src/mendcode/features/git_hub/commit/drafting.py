@@ -28,6 +28,7 @@ _INSTRUCTIONS = (
 )
 _THOUGHTS = re.compile(r"(?s)\A.*</think>|<think>.*")
 _FENCED = re.compile(r"(?s)\A(?:[^\n]*:\s*\n)?```[\w-]*\n(.*)\n```\Z")
+_HEADING = re.compile(r"(?m)^(@@ [^@\n]* @@).*")  # git cuts the line that it quotes there, perhaps inside a secret
 _VERBS = {"new": "Add", "deleted": "Remove", "renamed": "Rename"}
 
 
@@ -76,7 +77,7 @@ def _request(context: Context, head: str, picks: Sequence[Pick]) -> str:
     ]
     names = [f"{kind_of(each.entry)}: {' from '.join(map(git.spelled, each.paths))}" for each in picks[:_FILES_NAMED]]
     names += [f"and {len(picks) - _FILES_NAMED:,} more"] * (len(picks) > _FILES_NAMED)
-    diffs = [context.mask(_diff(context, head, pick)) for pick in picks[:_FILES_READ]]
+    diffs = [_diff(context, head, pick) for pick in picks[:_FILES_READ]]
     parts = {
         "recent_messages": "\n---\n".join(examples),
         "files": "\n".join(names),
@@ -95,7 +96,7 @@ def _shared_out(diffs: list[str]) -> list[str]:
 
 
 def _diff(context: Context, head: str, pick: Pick) -> str:
-    """Nothing for a file that the agent could not read unasked."""
+    """Masked. Nothing for a file that the agent could not read unasked."""
     entry, (root, environment) = pick.entry, (context.workspace.project, context.workspace.environment)
     path = root / entry.path
     if not all(context.may_read(root / each) and context.may_read(real(root / each)) for each in pick.paths):
@@ -108,9 +109,13 @@ def _diff(context: Context, head: str, pick: Pick) -> str:
         > _FILE_BYTES
     ):
         return ""
+    content = read_limited(path, _FILE_BYTES) if path.is_file() and not path.is_symlink() else b""
     if pick.is_whole and (entry.is_untracked or not head):
-        content = read_limited(path, _FILE_BYTES) if path.is_file() and not path.is_symlink() else b""
-        return f"New file {git.spelled(entry.path)}:\n{content.decode('utf-8-sig', 'replace')}" * (b"\0" not in content)
+        text = f"New file {git.spelled(entry.path)}:\n{content.decode('utf-8-sig', 'replace')}"
+        return "" if b"\0" in content else context.mask(text)
     sides = [head] if pick.is_whole else ["--cached"]
     options = ["--unified=2", "--find-renames", "--irreversible-delete"]
-    return git.read(["diff", *options, *sides, "--", *pick.paths], root, environment).decode(errors="replace")
+    text = git.read(["diff", *options, *sides, "--", *pick.paths], root, environment).decode(errors="replace")
+    # A hunk may begin in the middle of a private key, which only the whole file gives away.
+    versions = [content, *git.blobs([*map(bytes.fromhex, set(ids))], root, environment)]
+    return context.mask.knowing(b"\n".join(versions))(_HEADING.sub(r"\1", text))

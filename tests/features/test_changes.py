@@ -5,8 +5,12 @@ import random
 
 import pytest
 
+from mendcode.api.ui.rows import text_of
 from mendcode.features.git_hub.changes.comparing import Comparison
+from mendcode.features.git_hub.changes.document import Document
 from mendcode.features.git_hub.changes.order import GROUPS, group_of
+from mendcode.features.git_hub.changes.pane import Pane
+from mendcode.features.git_hub.changes.sources import changed_file
 from support.exchange import call
 from support.repository import Repository
 
@@ -120,6 +124,8 @@ def test_the_branch_autocrlf_and_a_merge(product, client, repository):
     assert files["windows"]["counts"] == [1, 1] and "converted (crypt)" in tree.diff(files["x.dat"])["refusal"]
     tree.revert(files["windows"])
     assert product.read("windows") == windows.encode()
+    repository("rm", "-q", "--cached", "both"), repository.write({".git/info/exclude": "both\n", "both": "mine\n"})
+    assert tree.states()["both"] == "modified"  # "restoring" it would overwrite it
     repository("reset", "-q", "--hard")
     repository("merge", "main", check=False)
     assert client.call("git.head", **product.place)["operation"] == "merge"
@@ -171,6 +177,22 @@ def test_reverting_every_hunk_in_any_order_gives_the_old_bytes():
         while hunks := (comparison := Comparison(b"".join(old), new, 1, converts=False)).hunks():
             new = comparison.without(chance.randrange(len(hunks)))
         assert new == b"".join(old)
+
+
+@pytest.mark.parametrize(("move", "rows"), [(Pane.step, 1), (Pane.scroll, 3), (Pane.scroll, 8)])
+def test_going_down_shows_every_word_of_wrapped_lines(move, rows):
+    chance, words = random.Random(1), (f"w{number:04}" for number in range(10_000))
+    lines = [" ".join(next(words) for _ in range(chance.choice([1, 1, 1, 12, 30, 90]))) for _ in range(40)]
+    hunks = Comparison(b"", "\n".join([*lines, ""]).encode(), 3, converts=False).hunks()
+    pane, seen = Pane(), set()
+    pane.show(Document(changed_file("a", "added", "", "000000"), {"hunks": hunks, "notes": []}, 3))
+    for _ in range(400):
+        seen |= {word for row in pane.draw(37, 10) for word in text_of(row).split()}  # five words fill a row
+        move(pane, rows)
+    assert seen >= {word for line in lines for word in line.split()}
+    for _ in range(400):
+        move(pane, -rows)
+    assert "w0000" in text_of(pane.draw(37, 10)[1])
 
 
 def test_the_suggested_order_goes_by_name():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.committing import PRIVATE_KEY
 from support.exchange import Reply, call
 from support.product import KEY
 from support.repository import Repository
@@ -21,27 +22,32 @@ def repository(product):
 
 def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(product, server, window, repository):
     product.configure(permissions={"deny": ["read(vault)"]})
-    repository.write({"vault": "hidden words\n", "token": f"{KEY}\n"})
-    only = window(size=(120, 30)).send("/diff").shows("4 files", r"Hello \x1b]0;title\x07there")
-    only.press("o").shows("Suggested order").press("O").shows("Source", "1/4", "line2 = 'two'", without="Suggested")
+    repository.write({"vault": "hidden words\n", "token": f"{KEY}\n", "z": PRIVATE_KEY})
+    only = window(size=(120, 30)).send("/diff").shows("5 files", r"Hello \x1b]0;title\x07there")
+    only.press("o").shows("Suggested order").press("O").shows("Source", "1/5", "line2 = 'two'", without="Suggested")
     only.press("v").shows("v unified")
     assert any("line2 = 2" in each and "line2 = 'two'" in each for each in only.lines)
-    only.press("c", "rq @README.md", "enter").shows("✎ rq @README.md")  # none of it is taken for a command
+    only.press("c", "rq @READ").shows("esc later").press("escape").shows("v unified", without="rq @READ")
+    only.press("c", "ME.md", "enter").shows("✎ rq @README.md")  # none of it is taken for a command
     only.press("n", "r").shows("Revert this hunk in src/a.py?").press("enter").shows("v unified")
     assert product.read("src/a.py").decode() == EDITED
     only.press("r", "2").shows("Reverted the hunk", without="'late'")
     assert product.read("src/a.py").decode() == LONG.replace("line2 = 2\n", "line2 = 'two'\n")
     only.click("vault").shows("hidden words").press("c", "Not this", "enter").shows("✎ Not this")
-    only.press("left", "c", "Nor this", "enter").shows("✎ Nor this").press("ctrl+c").shows(READY)
+    only.press("right").shows("BEGIN RSA").press("down", "c", "Why", "enter").shows("✎ Why")
+    only.press("left").shows("hidden words").press("left", "c", "Nor this", "enter").shows("✎ Nor this").press(
+        "ctrl+c"
+    ).shows(READY)
     assert product.json("session", "list") == []
 
     product.write("src/a.py", b"first = 0\n" + product.read("src/a.py"))
-    only.send("/changes").shows("S send 3 comments").press("right").shows("✎ rq @README.md")
+    only.send("/changes").shows("S send 4 comments").press("right").shows("✎ rq @README.md")
     only.press("S").shows("as one message").press("enter").shows("◆ Done")
     [request] = server.requests
     assert r"src/a.py:3\n> line2 = 'two'\nrq @README.md" in request.last and r"vault:1\nNot this" in request.last
     assert KEY not in request.text and "there" not in request.last and b"\x1b]0;title" not in only.output
-    only.send("/git").shows("4 files", without="S send")
+    assert r"z:2\nWhy" in request.last
+    only.send("/git").shows("5 files", without="S send")
 
 
 def test_it_follows_the_agent_and_keeps_an_approval_for_later(product, server, window):
@@ -85,3 +91,19 @@ def test_the_plain_screen_reads_comments_and_reverts(product, server, window, re
     only.write("1\n")
     only.shows("Turn completed")
     assert b"late" not in product.read("src/a.py") and r"old number)\n> line2 = 2\nKeep this" in server.requests[0].last
+
+    gate = server.gate()
+    server.script(Reply("Soon", calls=call("shell", command="touch made").calls, hold=gate))
+    only.write("go\n")
+    only.until(lambda: len(server.requests) == 2)
+    seen = len(only.output)
+    only.write("/diff\n")
+    only.until(lambda: b"Type a number" in only.output[seen:])
+    gate.set()
+    only.shows("The agent needs your answer").write("1\n")  # a file's number, which must not approve
+    only.shows("Hunk 1 of 1").write("4\n")
+    only.until(lambda: only.output[seen:].count(b"Working tree") == 2)
+    assert b"Approval needed" not in only.output and not (product.project / "made").exists()
+    only.write("\n")
+    only.shows("Type a number from 1 to").write("1\n")
+    only.until((product.project / "made").exists)

@@ -143,12 +143,21 @@ class PickerDialog(Dialog[Picked]):
 class InputDialog(Dialog[str]):
     editor: Editor
 
-    def __init__(self, workbench: Workbench, question: Input) -> None:
+    def __init__(self, workbench: Workbench, question: Input, unfinished: dict[tuple[str, str], str]) -> None:
+        """`unfinished` has the longer texts that were left with Esc, by the title and the text that they began as."""
         super().__init__(workbench)
-        self._question = question
-        self.editor = Editor(question.text, is_multiline=question.is_multiline, is_hidden=question.is_hidden)
+        self._question, self._unfinished, self._name = question, unfinished, (question.title, question.text)
+        self._keeps = question.is_multiline and not question.is_hidden
+        text = unfinished.pop(self._name, question.text)
+        self.editor = Editor(text, is_multiline=question.is_multiline, is_hidden=question.is_hidden)
+
+    @property
+    def _is_worth_keeping(self) -> bool:
+        return self._keeps and self.editor.text.strip() not in ("", self._question.text)
 
     def key(self, key: Key) -> None:
+        if key.name == "escape" and self._is_worth_keeping:
+            self._unfinished[self._name] = self.editor.text
         if self._question.takes_key and key.name != "escape":
             stroke = f"{self.editor.text} {key.name}".strip()
             self.editor.set(stroke)
@@ -165,9 +174,8 @@ class InputDialog(Dialog[str]):
         question = self._question
         editor = self.editor.rows(room.width - FRAME_COLUMNS, max(1, room.height - 6))
         hints = [("enter", "done")] * (not question.takes_key) + [("ctrl+j", "new line")] * question.is_multiline
-        return self.workbench.views["overlay"](
-            Overlay(question.title, question.about, editor, hints=[*hints, ("esc", "cancel")]), room
-        )
+        hints += [("esc", "later"), ("ctrl+c", "discard")] if self._is_worth_keeping else [("esc", "cancel")]
+        return self.workbench.views["overlay"](Overlay(question.title, question.about, editor, hints=hints), room)
 
 
 class PageDialog(Dialog[None]):

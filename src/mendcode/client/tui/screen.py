@@ -70,6 +70,7 @@ class Screen:
         self.chord = ""
         self.has_focus: bool | None = None  # unknown until the terminal says
         self._dialogs: list[Dialog[Any]] = []
+        self._unfinished: dict[tuple[str, str], str] = {}
         self._sides: list[Side] = []
         self._focused: Side | None = None
         self._ahead: TypeAhead[Key | Paste] = TypeAhead(window.take, window.invalidate)
@@ -229,7 +230,7 @@ class Screen:
         return await self._open(PickerDialog(self.workbench, picker))
 
     async def ask(self, question: dialogs.Input) -> str | None:
-        return await self._open(InputDialog(self.workbench, question))
+        return await self._open(InputDialog(self.workbench, question, self._unfinished))
 
     async def show(self, page: dialogs.Page | dialogs.Report) -> None:
         await self._open(PageDialog(self.workbench, page))

@@ -54,7 +54,8 @@ class Document:
         if line is None:
             return Comment(self.file["path"], 0, False, "")
         kind, text, number = self.lines[line]
-        return Comment(self.file["path"], number or 0, kind == "-", quote_of(text), mark_of(text))
+        quote = "" if self.diff["holdsKey"] else quote_of(text)
+        return Comment(self.file["path"], number or 0, kind == "-", quote, mark_of(text))
 
     def line_of(self, comment: Comment) -> int | None:
         """Its line may have moved since, so it is the nearest that reads the same."""

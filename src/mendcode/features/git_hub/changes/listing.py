@@ -9,7 +9,7 @@ import anyio.to_thread
 
 from mendcode.features.git_hub.changes.shapes import File, Listing
 from mendcode.features.git_hub.changes.sources import Source
-from mendcode.features.git_hub.changes.working import WorkingFile, stamp_of
+from mendcode.features.git_hub.changes.working import WorkingFile, facts_of, stamp_of
 from mendcode.system.git_status import ABSENT
 
 MAX_FILES = 5000
@@ -39,6 +39,8 @@ async def listed(root: Path, source: Source) -> Listing:
     def stamp() -> None:
         for file in files:
             file["stamp"] = stamp_of(root, file) + file["note"]
+            if file["state"] == "deleted" and facts_of(root, file):  # only from the index, and git now ignores it
+                file["state"] = "modified"
 
     def measure(batch: Sequence[File], contents: Mapping[str, bytes]) -> None:
         for file in batch:

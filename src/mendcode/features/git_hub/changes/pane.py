@@ -21,7 +21,8 @@ class Pane:
         self.wants_split: bool | None = None
         self.is_split = False
         self.cursor = self._top = 0
-        self.height = 1
+        self.height, self._width = 1, 80
+        self._panned = (0, 0)  # an entry that is taller than the pane, and how many of its rows are above the view
         self._comments: Sequence[Comment] = ()
         self._placed: dict[int | None, list[Comment]] = {}
         self._shown: list[int | None] = []  # the entry in each row
@@ -42,7 +43,7 @@ class Pane:
         self.document, self._comments, self._placed, self._shown = document, (), {}, []
         self._made.clear()
         if not (is_same and before and document):
-            self._top = self.cursor = 0
+            self._top, self.cursor, self._panned = 0, 0, (0, 0)
             self.go_to_hunk(0)
         elif at is not None and (same := document.line_of(before.comment_at(at))) is not None:
             self.go_to_line(same)
@@ -71,12 +72,26 @@ class Pane:
         return comment._replace(line=self.document.comment_at(at).line) if self.document and at is not None else comment
 
     def move(self, count: int) -> None:
-        self.cursor = max(0, min(self.cursor + count, len(self.entries) - 1))
+        before, self.cursor = self.cursor, max(0, min(self.cursor + count, len(self.entries) - 1))
+        if self.cursor != before:
+            self._panned = self.cursor, 0
 
-    def scroll(self, count: int) -> None:
-        """The cursor keeps its place on the screen."""
-        self._top = max(0, min(self._top + count, max(self._top, len(self.entries) - self.height)))
+    def step(self, count: int) -> None:
+        if not self._pan(count):
+            self.move(count)
+
+    def scroll(self, rows: int) -> None:
+        """The cursor keeps its place on the screen, as far as that leaves no line unseen."""
+        if not self.entries or self._pan(rows):
+            return
+        before, last = self.cursor, len(self.entries) - self.height
+        count = self._fitting(self._top, rows) if rows > 0 else -self._fitting(self._top, rows) if self._top else rows
+        if self._top + count > last:
+            last = len(self.entries) - self._fitting(len(self.entries), -self.height)
+        self._top = max(0, min(self._top + count, max(self._top, last)))
         self.move(max(count, self._top + _AHEAD - self.cursor) if self._top else count)
+        if rows > 0 and (end := self._top + self._fitting(self._top, self.height)) < len(self.entries):
+            self.cursor = min(self.cursor, max(before + 1, end - 1 - _AHEAD))
 
     def go_to_line(self, at: int) -> None:
         self.cursor = next(index for index, each in enumerate(self.entries) if at in (each.old, each.new))
@@ -105,13 +120,13 @@ class Pane:
             row for note in document.diff["notes"] for row in hang(Span("  "), paragraphs(note, width - 3, "yellow"))
         ]
         head = [*head, *_comment_rows(self._placed.get(None, ()), width, with_lines=True)][: height // 2 + 1]
-        self.height = max(1, height - len(head))
+        self.height, self._width = max(1, height - len(head)), width
         self._bring_into_view(width)
         rows, self._shown = head, [None] * len(head)
         for index in range(self._top, len(self.entries)):
             if len(rows) >= height:
                 break
-            own = self._rows(index, width)
+            own = self._rows(index, width)[self._above if index == self.cursor else 0 :]
             rows, self._shown = rows + own, self._shown + [index] * len(own)
         return rows[:height]
 
@@ -119,6 +134,26 @@ class Pane:
         """The part that is in view, unless all is."""
         last, count = max((each for each in self._shown if each is not None), default=0), len(self.entries)
         return (self._top / count, (last + 1) / count) if count and (self._top or last + 1 < count) else None
+
+    @property
+    def _above(self) -> int:
+        index, rows = self._panned
+        return max(0, min(rows, len(self._rows(index, self._width)) - self.height)) if index == self.cursor else 0
+
+    def _pan(self, rows: int) -> bool:
+        """Move inside the cursor's entry. False if all of it on that side is in view."""
+        before = self._above if self.entries else 0
+        self._panned = self.cursor, before + rows
+        return bool(self.entries) and self._above != before
+
+    def _fitting(self, edge: int, rows: int) -> int:
+        """How many entries fit in so many rows below an entry's top edge, or if negative above it. At least one."""
+        count, room = 0, abs(rows)
+        for index in range(edge, len(self.entries)) if rows > 0 else range(min(edge, len(self.entries)) - 1, -1, -1):
+            if (room := room - len(self._rows(index, self._width))) < 0:
+                break
+            count += 1
+        return max(1, count)
 
     def _choose_layout(self, document: Document, width: int) -> None:
         wanted = width >= _SPLIT_FROM if self.wants_split is None else self.wants_split

@@ -42,6 +42,7 @@ class Diff(TypedDict):
     hunks: list[Hunk]
     notes: list[str]
     version: str  # of both sides, for a revert
+    holdsKey: bool  # a private one, whose single lines a mask would not recognise
     refusal: str  # why nothing here can be reverted
 
 

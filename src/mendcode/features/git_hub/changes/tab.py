@@ -20,7 +20,8 @@ _LIST_FROM = 90  # columns
 _HEAD_ROWS = 3  # above the diff: the scopes, a rule and the file's name
 _CONTEXTS = (3, 12, 50)
 _FAR = 10**9
-_MOVES = {"j": 1, "down": 1, "k": -1, "up": -1, "g": -_FAR, "home": -_FAR, "G": _FAR, "end": _FAR}
+_STEPS = {"j": 1, "down": 1, "k": -1, "up": -1}
+_ENDS = {"g": -_FAR, "home": -_FAR, "G": _FAR, "end": _FAR}
 _PAGES = {"pagedown": 1.0, " ": 1.0, "pageup": -1.0, "b": -1.0, "ctrl+d": 0.5, "ctrl+u": -0.5}
 _FILES = {"right": 1, "l": 1, "left": -1, "h": -1}
 _HUNKS = {"n": 1, "]": 1, "p": -1, "N": -1, "[": -1}
@@ -82,8 +83,10 @@ class ChangesTab(Tab):
 
     async def key(self, name: str) -> bool:
         review, pane = self._review, self._pane
-        if name in _MOVES:
-            pane.move(_MOVES[name])
+        if name in _STEPS:
+            pane.step(_STEPS[name])
+        elif name in _ENDS:
+            pane.move(_ENDS[name])
         elif name in _PAGES:
             pane.scroll(int(_PAGES[name] * max(2, pane.height - 2)))
         elif name == "s":

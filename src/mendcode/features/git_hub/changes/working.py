@@ -20,6 +20,7 @@ from mendcode.system.text import byte_size
 
 _CHANGED = "The file has changed since this diff was shown, so nothing was reverted. Look at it again."
 _TOO_LARGE = f"Larger than {byte_size(MAX_BYTES)}, so it is not compared."
+_KEY_LABEL = b"PRIVATE KEY"
 
 
 def facts_of(root: Path, file: File) -> os.stat_result | None:
@@ -70,8 +71,8 @@ class WorkingFile:
         for hunk in hunks if {self.mode, self._file["oldMode"]} <= {LINK, ABSENT} else ():  # a target has no line end
             hunk["lines"] = [each for each in hunk["lines"] if each != "\\"]
         version = hashlib.sha256(f"{self._file['oldId']} {self.mode} ".encode() + self.new).hexdigest()
-        refusal = self._refusal()
-        return Diff(hunks=hunks, notes=self._notes(has_hunks=bool(hunks)), version=version, refusal=refusal)
+        notes, holds_key = self._notes(has_hunks=bool(hunks)), _KEY_LABEL in self.old or _KEY_LABEL in self.new
+        return Diff(hunks=hunks, notes=notes, version=version, holdsKey=holds_key, refusal=self._refusal())
 
     def revert(self, hunk: int, version: str, umask: int, old_permissions: int | None) -> None:
         file, path, diff = self._file, self._path, self.diff()
@@ -141,6 +142,8 @@ class WorkingFile:
     def _refusal(self) -> str:
         if self._file["state"] == "conflicted":
             return "This file is in conflict. Resolve that first, or abort the merge."
+        if self._file["state"] == "deleted" and self._facts:  # the user would be asked to restore it, not to overwrite
+            return "This file is there again. Look at its new diff."
         if self.note:
             return f"This cannot be reverted here. {self.note}"
         if self.is_same:

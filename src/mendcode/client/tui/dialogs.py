@@ -174,7 +174,7 @@ class InputDialog(Dialog[str]):
         question = self._question
         editor = self.editor.rows(room.width - FRAME_COLUMNS, max(1, room.height - 6))
         hints = [("enter", "done")] * (not question.takes_key) + [("ctrl+j", "new line")] * question.is_multiline
-        hints += [("esc", "later"), ("ctrl+c", "discard")] if self._is_worth_keeping else [("esc", "cancel")]
+        hints += [("ctrl+c", "discard"), ("esc", "later")] if self._is_worth_keeping else [("esc", "cancel")]
         return self.workbench.views["overlay"](Overlay(question.title, question.about, editor, hints=hints), room)
 
 

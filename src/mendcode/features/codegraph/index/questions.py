@@ -45,7 +45,7 @@ class Questions:
         return listing._asdict()
 
     def tidy(self) -> None:
-        self.store.checkpoint()
+        self.store.tidy()
         self._ranking.scores()
 
     def _listing(self, symbols: list[Definition], limit: int, *notes: str) -> Listing:

@@ -34,6 +34,7 @@ CREATE TABLE symbols(id INTEGER PRIMARY KEY, file INT, key TEXT, name TEXT COLLA
 CREATE INDEX symbols_by_name ON symbols(name);
 CREATE INDEX symbols_by_key ON symbols(file, key);
 CREATE VIRTUAL TABLE words USING fts5(name, place, text, content='', contentless_delete=1, tokenize='porter unicode61');
+INSERT INTO words(words, rank) VALUES ('automerge', 0), ('crisismerge', 100);
 CREATE TABLE edges(file INT, relation TEXT, target_file INT, target TEXT, certainty INT, size INT, sites BLOB);
 CREATE INDEX edges_by_file ON edges(file);
 CREATE INDEX edges_by_target ON edges(target_file, target, relation, certainty, file);
@@ -132,12 +133,16 @@ class Store:
     def __init__(self, data: Path, project: Path, *, only_reads: bool = False) -> None:
         self.data = data
         self.sql = (_open if only_reads else _prepared)(data, location(data, project))
-        self._checkpointed = 0
+        self._checkpointed = self._tidied = 0
         rows = self.sql.execute("SELECT id, path, language, stamp, digest, lines, skipped FROM files")
         self.files = {row[0]: File(row[0], row[1], languages().get(row[2]), *row[3:]) for row in rows}
         self.by_path = {file.path: file for file in self.files.values()}
 
-    def checkpoint(self) -> None:
+    def tidy(self) -> None:
+        """The work that SQLite would otherwise do in the middle of a refresh."""
+        if self.sql.total_changes() != self._tidied:
+            self.sql.execute("INSERT INTO words(words, rank) VALUES ('merge', 20)")
+            self._tidied = self.sql.total_changes()
         if self.sql.total_changes() > self._checkpointed + _CHANGES_A_CHECKPOINT:
             self._checkpointed = self.sql.total_changes()
             self.sql.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

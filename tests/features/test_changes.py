@@ -35,7 +35,10 @@ class Changes:
         return self.call("diff", file=file, context=3)
 
     def revert(self, file, hunk=0, version=None):
-        self.call("revert", file=file, context=3, hunk=hunk, version=version or self.diff(file)["version"])
+        asked = {"file": file, "context": 3, "hunk": hunk, "version": version or self.diff(file)["version"]}
+        planned = self.call("planRevert", **asked)["staged"]
+        assert self.call("revert", **asked)["staged"] == planned
+        return planned
 
 
 @pytest.fixture
@@ -132,6 +135,15 @@ def test_the_branch_autocrlf_and_a_merge(product, client, repository):
     assert tree.states() == {"both": "conflicted", "later": "added"}
     assert "+=======" in (conflict := tree.diff(tree.files()["both"]))["hunks"][0]["lines"] and conflict["refusal"]
 
+    tree = Changes(product, client, session=client.call("session.create", **product.place)["id"])
+    assert tree.revert(tree.files()["later"]) == "goes" and repository("status", "--short") == "UU both\n"
+    staged = windows.replace("line 2\r", "two\r").replace("line 15", "fifteen").replace("line 28", "late")
+    repository.write({"windows": staged}), repository("add", "windows"), repository("rm", "-q", "back")
+    repository.write({"windows": staged.replace("late", "later").replace("line 3\r", "three\r")})
+    assert [tree.revert(tree.files()["windows"], hunk) for hunk in (2, 0)] == ["stays", "goes"]
+    assert repository("show", ":windows") == LONG.replace("line 15", "fifteen").replace("line 28", "late")
+    assert tree.revert(tree.files()["back"]) == "goes" and repository("status", "--short") == "UU both\nMM windows\n"
+
 
 def test_a_partial_clone_fetches_nothing(product, client):
     origin = Repository(product.root / "origin", product.home)
@@ -197,8 +209,9 @@ def test_going_down_shows_every_word_of_wrapped_lines(move, rows):
 
 def test_the_suggested_order_goes_by_name():
     names = {
-        "Source": "src/latest.py src/contest.go Dockerfile requirements.txt src/changes/tab.py src/Latest.java",
+        "Source": "src/latest.py src/contest.go src/changes/tab.py src/Latest.java",
         "Tests": "tests/a.py a_test.go src/a.spec.ts src/ParserTest.java test_a.py",
+        "Configuration": ".env .github/ci.yml Dockerfile requirements.txt pyproject.toml",
         "Docs": "README README.md docs/conf.py",
         "Generated and binary": "uv.lock package-lock.json docs/shot.PNG tests/snapshots/a.txt a.min.js go.sum",
     }

@@ -81,6 +81,7 @@ def test_a_first_commit_a_merge_and_an_untrusted_projects_programs(product):
     assert (found["concludes"], found["message"]) == ("merge", "Merge branch 'side'")
     assert "committed whole" in here.refusal("git.commit", files="whole a", message="x")
     assert "conflict markers" in here.refusal("git.commit", files=both, message="x")
+    assert "conflict markers" in here.refusal("git.checkCommit", files=both)
     git.write({"a": "both\n", "c.big": "not ticked\n"})
     assert here.call("git.commit", files=both, message=found["message"])["status"] == "committed"
     assert len(git("log", "-1", "--format=%p").split()) == 2 and git("status", "--short") == " M c.big\n"

@@ -24,6 +24,7 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     product.configure(permissions={"deny": ["read(vault)"]})
     repository.write({"vault": "hidden words\n", "token": f"{KEY}\n", "z": PRIVATE_KEY})
     only = window(size=(120, 30)).send("/diff").shows("5 files", r"Hello \x1b]0;title\x07there")
+    assert "⋯" in only.text and "┃" not in only.text  # the first diff starts at its heading
     only.press("o").shows("Suggested order").press("O").shows("Source", "1/5", "line2 = 'two'", without="Suggested")
     only.press("v").shows("v unified")
     assert any("line2 = 2" in each and "line2 = 'two'" in each for each in only.lines)
@@ -48,6 +49,7 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     assert KEY not in request.text and "there" not in request.last and b"\x1b]0;title" not in only.output
     assert r"z:2\nWhy" in request.last
     only.send("/git").shows("5 files", without="S send")
+    only.press("right").shows("first = 0").press("V").shows("line12 = 12", without="Working tree")
 
 
 def test_it_follows_the_agent_and_keeps_an_approval_for_later(product, server, window):

@@ -28,7 +28,9 @@ def test_ticking_a_failing_hook_a_prompt_and_a_warp(product, server, window):
     here.git.write({"a": "2", "b": "2"}), here.git("add", "b")
     here.hook("pre-commit", "echo 'a:1 is too short'; exit 1")
     server.script("feat: double")
-    only = window(size=(100, 30)).send("/git commit").shows("0 of 2 files ticked")
+    only = window(size=(100, 30)).send("/git commit").shows("0 of 2 files ticked", "+1 −1", "1 + 2")
+    only.press("p").shows("/experimental git_actions on").press("down", "v").shows("Working tree", "2/2")
+    only.press("2").shows("files ticked", without="git_actions").press("up")
     only.press(" ", "enter").shows("Commit 1 file to main", "feat: double").send(" it").shows("the pre-commit hook")
     only.press("2").shows("Trust it").press("1").shows("a:1 is too short", "did not make the commit", "feat: double it")
     here.hook("pre-commit", "printf 'Passphrase: ' >/dev/tty && read word </dev/tty && [ $word = sesame ]")
@@ -67,7 +69,8 @@ def test_committing_publishing_and_proposing_in_the_plain_screen(product, server
     git.commit({"b": "1"}, "Slipped in")
     say(("2", "changed while you were deciding"))
     assert remote("for-each-ref", "--format=%(refname:short)") == "main\n"
-    say(("/pull-request", "2 commits to origin/topic"), ("2", "The first line is the title"))
+    say(("/pull-request", "2 commits to origin/topic"), ("2", "- Slipped in"))
+    say(("My title\\\nWhy", "From topic into main"), ("1", "is kept"), ("/pull-request", "Now: My title"))
     say(("", "From topic into main"), ("3", "pull/7"))
     assert remote("for-each-ref", "--format=%(refname:short)") == "main\ntopic\n"
     assert json.loads((product.root / "opened").read_text()) == {
@@ -75,9 +78,9 @@ def test_committing_publishing_and_proposing_in_the_plain_screen(product, server
         "base": "main",
         "head": "topic",
         "draft": True,
-        "title": "-Double it",
+        "title": "My title",
         "body_file": "-",
-        "body": "- -Double it\n- Slipped in",
+        "body": "Why",
     }
     pushed = git("rev-parse", "topic@{upstream}")
     git("commit", "-q", "--amend", "-m", "Rewritten")

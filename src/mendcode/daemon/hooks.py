@@ -62,8 +62,8 @@ class Hooks:
             with self._skipping_failure(feature, hooks.BEFORE_TURN):
                 handler(scope)
 
-    def before_move(self) -> None:
-        for feature, scope, handler in self._handlers(hooks.BEFORE_MOVE):
+    def before_move(self, on: frozenset[str]) -> None:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_MOVE, on):
             with self._skipping_failure(feature, hooks.BEFORE_MOVE):
                 handler(scope)
 

@@ -128,8 +128,8 @@ class Session:
         """The last step of a move, which `daemon.moving` has checked."""
         moved = {"cwd": str(directory), "from": str(self.directory), "text": f"Moved to {directory}"}
         self.feed.append({"type": "session.moved", **moved})
-        if self.state != "idle":
-            self.hooks.before_move()
+        if holding := frozenset(feature for feature, scope in self.scopes.items() if scope.states):
+            self.hooks.before_move(holding)
         self.directory = directory
         self.grants.for_turn.clear()
         # What was learned there says nothing about here.

@@ -99,6 +99,10 @@ def test_pushed_diagnostics_and_what_the_server_is_told(product, heard):
     assert replies[1]["result"] == [None, None] and replies["odd"]["error"]["code"] == -32601
     [pid] = {each["pid"] for each in heard()}
 
+    product.connect().call("git.warp", session=product.last_run["session"], target=str(product.write("b/c", "").parent))
+    eventually(lambda: not is_alive(pid))
+    product.tools(toy("fine"))
+    pid = heard()[-1]["pid"]
     product.cli("tier", "lsp", "off")
     eventually(lambda: not is_alive(pid))
     assert [each["method"] for each in heard()[-2:]] == ["shutdown", "exit"]

@@ -106,8 +106,8 @@ AFTER_TOOL = Point[Callable[[Context, ToolCall, ToolResult], Awaitable[ToolResul
 BEFORE_FINISH = Point[Callable[[Context], Awaitable[str | None]]]("before_finish")
 # Runs once the end is stored. It cannot wait, only start work. If it raises, it is skipped.
 AFTER_TURN = Point[Callable[[Context, TurnEnd], None]]("after_turn")
-# Runs when a tool takes the session elsewhere in mid-turn, just before the features' states are dropped. It cannot
-# wait. If it raises, it is skipped.
+# Runs when the session moves, even in mid-turn, just before the feature's states are dropped; not if it has none. It
+# cannot wait. If it raises, it is skipped.
 BEFORE_MOVE = Point[Callable[[Context], None]]("before_move")
 # Runs in each session where the last daemon left standing work of the feature's. The environment is the daemon's own,
 # with the session's last PATH, so a key may be missing. If it raises, it is skipped.

@@ -163,7 +163,7 @@ class PlainScreen:
         query = picker.query or ""
         others = {key.removeprefix("ctrl+"): key for key, does in picker.keys.items() if key != "enter" and does}
         meanings = "; ".join(f"{word}: {picker.keys[key]}" for word, key in others.items())
-        extra = meanings and f" A number may be followed by one of these. {meanings}."
+        extra = meanings and f" Or type one of these, after a number only if it acts on one choice. {meanings}."
         while True:
             choices = [
                 c for c in picker.choices if all(w in f"{c.label} {c.detail}".lower() for w in query.lower().split())

@@ -1,6 +1,7 @@
 """/push and /pull-request."""
 
 import shlex
+import zlib
 from typing import Any
 
 from mendcode.api.client import UserError
@@ -28,22 +29,27 @@ async def pull_request(terminal: Terminal, base: str) -> None:
     plan: PullRequestPlan = await _call(terminal, "git.planPullRequest", remote=pushing["remote"], base=base)
     if (pushing["isNew"] or pushing["count"]) and not await _push(terminal, pushing):
         return
-    text, about = (
-        f"{plan['title']}\n\n{plan['body']}".strip(),
-        "The first line is the title; the rest is the description.",
-    )
+    shelf = terminal.shelf(f"pull-request.{zlib.crc32(plan['head'].encode()):08x}")
+    text = f"{plan['title']}\n\n{plan['body']}".strip()
+    about = "The first line is the title; the rest is the description."
+    for record in await shelf.list(1):
+        text, about = record["value"]["text"], f"{about} This text was kept from before."
     while written := (await terminal.screen.ask(Input("Pull request", about, text, is_multiline=True)) or "").strip():
+        if written != text:
+            await shelf.add({"text": written}, 1)
         title, _, body = (text := written).partition("\n")
         plan["title"], plan["body"] = title.strip(), body.strip()
         facts = f"In {plan['repository']}\nFrom {plan['head']} into {plan['base']}\nTitle: {plan['title']}"
         choices = [Choice("Cancel"), Choice("Open it", "open"), Choice("Open it as a draft", "draft")]
         if not (answer := await _choose(terminal, "Open this pull request?", choices, facts)):
+            terminal.screen.notify("Nothing was opened. What you wrote is kept for the next /pull-request.")
             return
         try:
             opened = await _call(terminal, "git.openPullRequest", plan=plan, isDraft=answer == "draft")
         except UserError as error:  # what was written is not lost
             about = str(error)
             continue
+        await shelf.remove()
         if not terminal.screen.is_plain:  # which reads the conversation's notice out
             terminal.screen.notify(f"Opened {opened['url']}", "success")
         return

@@ -37,11 +37,19 @@ class Hub(LivePage):
         """A method that takes a `Place`, for this chat's."""
         return await self.terminal.daemon.call(method, **self.terminal.chat.place(), **params)
 
-    async def show(self, name: str) -> None:
+    async def show(self, name: str, path: str = "") -> None:
         if name not in self._tabs:
             self._tabs[name] = self._made(name, "")
         self.name = name
         await self.refresh()
+        if path and (tab := self._ready):
+            await tab.turn_to(path)
+
+    async def leave(self) -> None:
+        for each in list(self._tabs.values()):
+            if not await each.may_close():
+                return
+        self.close()
 
     async def refresh(self) -> None:
         """The branch and the open tab. Call it after changing something."""
@@ -97,10 +105,7 @@ class Hub(LivePage):
         elif name == "?":
             await self.terminal.screen.show(Page(f"Keys of {self.name.title()}", self._key_rows))
         elif name in ("escape", "q"):
-            for each in list(self._tabs.values()):
-                if not await each.may_close():
-                    return
-            self.close()
+            await self.leave()
 
     async def click(self, click: Click) -> None:
         if click.action and click.action[0] == "git-tab":

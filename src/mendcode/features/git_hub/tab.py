@@ -49,6 +49,9 @@ class Tab:
     def wheel(self, x: int, y: int, lines: int) -> None:
         pass
 
+    async def turn_to(self, path: str) -> None:
+        """Select a file that another tab has selected."""
+
     async def may_close(self) -> bool:
         """Asked of every tab that was shown, except on Ctrl+C."""
         return True

@@ -7,7 +7,18 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 from pydantic import Field
 
-from mendcode.api.daemon import Arguments, Context, Effects, Finding, Registry, Tool, ToolResult, UserError, Workspace
+from mendcode.api.daemon import (
+    Arguments,
+    Context,
+    Effects,
+    Finding,
+    Registry,
+    Tool,
+    ToolResult,
+    UserError,
+    Workspace,
+    hooks,
+)
 from mendcode.features.lsp import answers
 from mendcode.features.lsp.known import Recipe, program_of, recipe_for, recipes, root_for
 from mendcode.features.lsp.server import MAX_FILE_BYTES, Server
@@ -40,6 +51,12 @@ class Servers(dict[tuple[str, Path], Server]):
 def register(registry: Registry) -> None:
     registry.tool(Tool("lsp", _ABOUT, LspArguments, _run, _summary, _effects))
     registry.check(_check_servers)
+    registry.hook(hooks.BEFORE_MOVE, _stop_servers)
+
+
+def _stop_servers(context: Context) -> None:
+    for server in context.state(Servers).values():
+        server.connection.end("was stopped.")
 
 
 def _summary(arguments: LspArguments) -> str:
@@ -55,8 +72,7 @@ def _effects(context: Context, arguments: LspArguments) -> Effects:
 async def _run(context: Context, arguments: LspArguments) -> ToolResult:
     workspace, path = context.workspace, context.workspace.resolve(arguments.path)
     if not workspace.is_trusted:
-        for server in context.state(Servers).values():
-            server.connection.end("was stopped.")
+        _stop_servers(context)
         raise UserError(_UNTRUSTED)
     if arguments.operation != "diagnostics" and not (arguments.line and arguments.symbol):
         raise UserError(f"{arguments.operation} needs `line` and `symbol`.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mendcode.features.git_hub.changes.shapes import Hunk
 from mendcode.system.line_matcher import LineMatcher
@@ -13,6 +14,12 @@ _LONGEST_LINE = 2000  # characters that are shown
 _SNIFFED = 8000  # bytes, as git does
 
 _Step = tuple[str, int, int, int, int]
+
+
+class Edit(NamedTuple):
+    start: int  # of the old lines that it replaces
+    end: int
+    text: str
 
 
 def is_binary(content: bytes) -> bool:
@@ -43,14 +50,28 @@ class Comparison:
             hunks.append(Hunk(old=old + 1, new=new + 1, isInString=bool(quotes % 2), heading=heading, lines=lines))
         return hunks
 
+    def edits(self, hunk: int | None = None) -> set[Edit]:
+        groups = self._groups if hunk is None else [self._groups[hunk]]
+        return {self._edit(step) for group in groups for step in group if step[0] != "equal"}
+
+    def reach(self, hunk: int) -> tuple[int, int]:
+        """The old lines that it shows."""
+        return self._groups[hunk][0][1], self._groups[hunk][-1][2]
+
     def without(self, hunk: int) -> bytes:
-        """Every byte outside the hunk's changed lines stays as it is."""
+        return self.without_edits(self.edits(hunk))
+
+    def without_edits(self, edits: set[Edit]) -> bytes:
+        """Every byte outside their lines stays as it is."""
         lines = list(self._new)
-        for operation, old_start, old_end, new_start, new_end in reversed(self._groups[hunk]):
-            if operation != "equal":
-                old = self._old[old_start:old_end]
-                lines[new_start:new_end] = [each.replace("\n", "\r\n") for each in old] if self._restores_crlf else old
+        for step in reversed([step for group in self._groups for step in group]):
+            if step[0] != "equal" and self._edit(step) in edits:
+                old = self._old[step[1] : step[2]]
+                lines[step[3] : step[4]] = [each.replace("\n", "\r\n") for each in old] if self._restores_crlf else old
         return "".join(lines).encode(errors="surrogateescape")
+
+    def _edit(self, step: _Step) -> Edit:
+        return Edit(step[1], step[2], "".join(self._shown[step[3] : step[4]]))
 
     def _lines(self, group: Sequence[_Step]) -> Iterator[str]:
         for operation, old_start, old_end, new_start, new_end in group:

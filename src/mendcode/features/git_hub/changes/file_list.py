@@ -7,6 +7,7 @@ from mendcode.api.ui.rows import Row, Span, cells, spread, under, width_of
 from mendcode.features.git_hub.changes import order
 from mendcode.features.git_hub.changes.comments import Comment
 from mendcode.features.git_hub.changes.shapes import File
+from mendcode.system.git_status import SUBMODULE
 
 MARKS = {
     "modified": Span("M", "yellow"),
@@ -15,7 +16,13 @@ MARKS = {
     "deleted": Span("D", "red"),
     "renamed": Span("R", "cyan"),
     "conflicted": Span("!", "red bold"),
+    "submodule": Span("S", "magenta"),
 }
+
+
+def mark_of(file: File) -> Span:
+    is_submodule = file["state"] in ("modified", "added") and SUBMODULE in (file["mode"], file["oldMode"])
+    return MARKS["submodule" if is_submodule else file["state"]]
 
 
 def counts(added: int, removed: int) -> list[Span]:
@@ -69,6 +76,6 @@ class FileList:
             path = item["path"]
             right = [*[Span(f" ✎{commented[path]}", "accent")] * (path in commented), *size_of(item), Span(" ")]
             name = named(path, width - width_of(right) - 4, "bold" * (path == selected))
-            row = spread([Span(" "), MARKS[item["state"]], Span(" "), *name], right, width)
+            row = spread([Span(" "), mark_of(item), Span(" "), *name], right, width)
             rows.append(under("on:raised" * (path == selected), row, ("file", path)))
         return rows

@@ -7,7 +7,8 @@ from typing import Any
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Method, Place, PlaceMethod, Registry, Workspace
+from mendcode.api.daemon import Context, Method, Place, PlaceMethod, Registry, UserError, Workspace
+from mendcode.features.git_hub.changes import staged
 from mendcode.features.git_hub.changes.git_source import GitSource
 from mendcode.features.git_hub.changes.listing import listed
 from mendcode.features.git_hub.changes.shapes import (
@@ -16,6 +17,7 @@ from mendcode.features.git_hub.changes.shapes import (
     Listing,
     ListRequest,
     QuoteRequest,
+    Reverted,
     RevertRequest,
     Scope,
 )
@@ -23,6 +25,7 @@ from mendcode.features.git_hub.changes.sources import SnapshotSource, Source
 from mendcode.features.git_hub.changes.working import WorkingFile
 from mendcode.system import git
 from mendcode.system.errors import UsageError
+from mendcode.system.git_write import Git
 
 _Handler = Callable[[Workspace, Context | None, Any], Awaitable[Any]]
 
@@ -56,14 +59,34 @@ async def _diff(workspace: Workspace, context: Context | None, request: DiffRequ
     return await anyio.to_thread.run_sync(working.diff)
 
 
-async def _revert(workspace: Workspace, context: Context | None, request: RevertRequest) -> None:
+def _plan(workspace: Workspace, working: WorkingFile, request: RevertRequest) -> staged.Plan:
+    working.revertible(request["hunk"], request["version"])
+    return staged.planned(workspace, request["file"], working, request["hunk"])
+
+
+async def _plan_revert(workspace: Workspace, context: Context | None, request: RevertRequest) -> Reverted:
+    working = await _opened(workspace, _source(workspace, context, request["scope"]), request)
+    return Reverted(staged=(await anyio.to_thread.run_sync(_plan, workspace, working, request)).staged)
+
+
+async def _revert(workspace: Workspace, context: Context | None, request: RevertRequest) -> Reverted:
     source, path = _source(workspace, context, request["scope"]), request["file"]["path"]
     working = await _opened(workspace, source, request)
+    plan = await anyio.to_thread.run_sync(_plan, workspace, working, request)
     permissions = source.modes.get(path) if isinstance(source, SnapshotSource) else None
     await anyio.to_thread.run_sync(working.revert, request["hunk"], request["version"], workspace.umask, permissions)
     if context:
         shown = workspace.shown(workspace.project / path)
         context.tell(f"The user reverted a change in {shown}. Read it again before relying on it.")
+    if plan.staged != "goes":
+        return Reverted(staged=plan.staged)
+    if not context:  # only a session can run a git that writes
+        return Reverted(staged="stays")
+    try:
+        await staged.carry_out(plan, request["file"], Git(context))
+    except UserError as error:
+        raise UserError(f"{path} was reverted, but its staged copy stays and would be committed. {error}") from None
+    return Reverted(staged="goes")
 
 
 async def _quotable(context: Context, request: QuoteRequest) -> dict[str, Any]:
@@ -90,5 +113,6 @@ def _register_twins(registry: Registry, name: str, params: type, handler: _Handl
 def register(registry: Registry) -> None:
     _register_twins(registry, "changes", ListRequest, _changes)
     _register_twins(registry, "diff", DiffRequest, _diff)
+    _register_twins(registry, "planRevert", RevertRequest, _plan_revert)
     _register_twins(registry, "revert", RevertRequest, _revert, mutates=True)
     registry.method(Method("git.session.quotable", QuoteRequest, _quotable))

@@ -16,7 +16,9 @@ _AHEAD = 2  # entries kept in view beyond the cursor
 
 
 class Pane:
-    def __init__(self) -> None:
+    def __init__(self, *, has_cursor: bool = True) -> None:
+        self._has_cursor = has_cursor
+        self._has_jumped = False  # to a hunk, which is placed once the height is known
         self.document: Document | None = None
         self.wants_split: bool | None = None
         self.is_split = False
@@ -43,12 +45,13 @@ class Pane:
         self.document, self._comments, self._placed, self._shown = document, (), {}, []
         self._made.clear()
         if not (is_same and before and document):
-            self._top, self.cursor, self._panned = 0, 0, (0, 0)
+            self._top, self.cursor, self._panned, self._has_jumped = 0, 0, (0, 0), False
             self.go_to_hunk(0)
         elif at is not None and (same := document.line_of(before.comment_at(at))) is not None:
             self.go_to_line(same)
             self._top = max(0, self.cursor - offset)
         else:
+            self._has_jumped = False
             self.move(0)
 
     def place(self, comments: Sequence[Comment]) -> None:
@@ -65,6 +68,14 @@ class Pane:
         fresh = self.document.comment_at(at)
         found = [each for each in self._placed.get(at, ()) if at is not None or not each.line]
         return fresh._replace(text=found[0].text, id=found[0].id) if found else fresh
+
+    def line_number(self) -> int:
+        """The cursor's, in the file as it is now. For a removed line, that of the one in its place."""
+        if not self.document or not self.entries:
+            return 1
+        lines, hunk = self.document.lines, self.entry.hunk
+        above = [each.line for each in self.entries[: self.cursor] if each.hunk == hunk and each.line is not None]
+        return self.document.diff["hunks"][hunk]["new"] + sum(lines[at].kind != "-" for at in above)
 
     def placed(self, comment: Comment) -> Comment:
         """With the number that its line has now."""
@@ -101,9 +112,7 @@ class Pane:
         lines = self.document.lines if self.document else []
         for index, each in enumerate(self.entries):
             if each.hunk == hunk and each.line is not None and lines[each.line].kind != " ":
-                self.cursor = index
-                if index >= self._top + self.height * 2 // 3 and len(self.entries) > self.height:
-                    self._top = max(0, index - self.height // 3)
+                self.cursor, self._has_jumped = index, True
                 return True
         return False
 
@@ -168,6 +177,13 @@ class Pane:
             self._top = max(0, self.cursor - offset)
 
     def _bring_into_view(self, width: int) -> None:
+        if self._has_jumped and self.cursor >= self._top + self.height * 2 // 3:
+            self._top = self.cursor - self.height // 3
+        elif self._has_jumped:  # upwards, its heading comes into view with it
+            self._top = min(self._top, max(self.entries.index(Entry(self.entry.hunk)), self.cursor - self.height // 2))
+        self._has_jumped, count = False, len(self.entries)
+        if self._top + self.height > count:  # no room is left empty while lines are hidden above
+            self._top = max(0, min(self._top, count - self._fitting(count, -self.height)))
         self._top = min(self._top, max(0, self.cursor - _AHEAD))
         index, room = min(self.cursor + _AHEAD, len(self.entries) - 1), self.height
         while index >= self._top and (room := room - len(self._rows(index, width))) >= 0:
@@ -180,6 +196,8 @@ class Pane:
             self._made.clear()
         if (rows := self._made.get(key := (entry, inner, self.is_split))) is None:
             rows = self._made[key] = self._bare_rows(entry, inner)
+        if not self._has_cursor:
+            return [(_OUTSIDE, *row) for row in rows]
         rail = _IN_HUNK if entry.hunk == self.entry.hunk else _OUTSIDE
         if index == self.cursor:
             rows = [tuple([_lit(span) for span in pad(row, inner)]) for row in rows]

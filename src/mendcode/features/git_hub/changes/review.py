@@ -23,6 +23,11 @@ _NOTHING = {
     "turn": "No turn of this session has changed a file.",
     "branch": "This branch does not differ from its base.",
 }
+_STAGED = {
+    "no": "",
+    "goes": " Its staged copy is taken back too.",
+    "stays": " The staged copy differs, so it stays and would still be committed. `git restore --staged` unstages it.",
+}
 _PREVIEWED = 8  # lines of a hunk that is about to be reverted
 
 
@@ -76,16 +81,20 @@ class Review:
         )
         verb, what = ("Restore", "the file") if file["state"] == "deleted" else (verb, what)
         about = "It comes back as it was." if verb == "Restore" else "This cannot be undone."
-        about += " What is staged stays staged." * file["isStaged"]
+        asked = {"scope": scope, "file": file, "context": document.context, "version": found["version"], "hunk": hunk}
+        staged = (await self._call("planRevert", **asked))["staged"]
+        about += _STAGED[staged]
         choices = [Choice("Leave it", False), Choice(f"{verb} {what}", True)]
         picker = Picker(
             f"{verb} {what}{' in' if what == 'this hunk' else ':'} {file['path']}?", choices, about, query=None,
             preview=lambda _, room: _changed_rows(document, hunk, room),
         )  # fmt: skip
         if (picked := await self._screen.pick(picker)) and picked.value:
-            asked = {"file": file, "context": document.context, "version": found["version"], "hunk": hunk}
-            await self._call("revert", scope=scope, **asked)
-            self._screen.notify(f"{verb.removesuffix('e')}ed {what.replace('this', 'the')}: {file['path']}", "success")
+            if staged == "goes":
+                await self._hub.terminal.chat.require()
+            stays = (await self._call("revert", **asked))["staged"] == "stays"
+            done = f"{verb.removesuffix('e')}ed {what.replace('this', 'the')}: {file['path']}"
+            self._screen.notify(done + ". Its staged copy stays." * stays, "warning" if stays else "success")
 
     async def comment(self, comment: Comment) -> None:
         if not comment.id:

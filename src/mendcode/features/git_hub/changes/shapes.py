@@ -8,6 +8,7 @@ from mendcode.protocol.methods import Place
 
 Scope = Literal["tree", "session", "turn", "branch"]
 State = Literal["modified", "added", "untracked", "deleted", "renamed", "conflicted"]
+Staged = Literal["no", "goes", "stays"]  # whether the index has a copy of a hunk, and what a revert does to it
 
 
 class File(TypedDict):
@@ -60,6 +61,10 @@ class DiffRequest(Place):
 class RevertRequest(DiffRequest):
     version: str
     hunk: int  # its index; 0 for a file that has none
+
+
+class Reverted(TypedDict):
+    staged: Staged
 
 
 class QuoteRequest(Place):

@@ -1,18 +1,21 @@
 """The Changes tab: the scopes, the files and one file's diff."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.page import Click
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, line, pad, paragraphs, spread, width_of
 from mendcode.api.ui.slots import Hints, Room
 from mendcode.features.git_hub.changes import plain
-from mendcode.features.git_hub.changes.file_list import MARKS, FileList, counts, named, size_of
+from mendcode.features.git_hub.changes.file_list import FileList, counts
+from mendcode.features.git_hub.changes.framing import framed
 from mendcode.features.git_hub.changes.pane import Pane
 from mendcode.features.git_hub.changes.review import SCOPES, Review
 from mendcode.features.git_hub.changes.shapes import File
 from mendcode.features.git_hub.hub import Hub
 from mendcode.features.git_hub.tab import Tab
+from mendcode.system import git
 from mendcode.system.errors import UsageError, UserError, suggestion
 from mendcode.system.text import counted
 
@@ -36,6 +39,7 @@ _KEYS = [
     ("c, enter", "comment on the line, or edit its comment; C for the left one of two; on a heading, the file"),
     ("S", "list the comments, and send them to the agent as one message"),
     ("r", "revert the hunk, after asking"),
+    ("V", "close this page, and open the file in the viewer at this line"),
 ]
 
 
@@ -65,6 +69,14 @@ class ChangesTab(Tab):
         await review.load()
         await self._arrange()
 
+    async def turn_to(self, path: str) -> None:
+        if self._review.scope != "tree":
+            await self._show_scope("tree")
+        files = self._review.files
+        if not (found := [f for f in files if f["path"] == path] or [f for f in files if f["oldPath"] == path]):
+            raise UserError(f"{path} is not among the changes that are listed here.")
+        await self._select_path(found[0]["path"])
+
     async def converse(self) -> None:
         await plain.converse(self._review, self.screen)
 
@@ -74,11 +86,14 @@ class ChangesTab(Tab):
         if not self._review.files:
             return [*send, ("s", "scope"), ("tab", "next tab")]
         view = ("v", "unified" if self._pane.is_split else "side by side")
-        usual = [("←→", "file"), ("n", "hunk"), ("c", "comment"), ("r", "revert"), ("s", "scope"), view]
-        return [*send, *usual, *[("o", "order")] * self._offers_order, ("f", "find file")]
+        usual = [("←→", "file"), ("c", "comment"), ("r", "revert"), ("n", "hunk"), ("s", "scope"), view]
+        return [*send, *usual, ("V", "open"), *[("o", "order")] * self._offers_order, ("f", "find file")]
 
     def keys(self) -> Hints:
-        ordering = [("o", "preview the suggested order: source, tests, docs, generated"), ("O", "apply it, or go back")]
+        ordering = [
+            ("o", "preview the suggested order: source, tests, configuration, docs, generated"),
+            ("O", "apply it, or go back"),
+        ]
         return _KEYS + ordering * self._offers_order
 
     async def key(self, name: str) -> bool:
@@ -124,7 +139,9 @@ class ChangesTab(Tab):
         top = [self._scopes(width), (rule,)]
         if not (file := self._file):
             return [*top, BLANK, *hang(Span("  "), paragraphs(review.absence, width - 4, "muted"))]
-        right = self._diff_rows(file, width - side - bool(side), height - len(top))
+        self._pane.place(review.comments.on((self._pane.document.file if self._pane.document else file)["path"]))
+        place = Span(f"  {self._index + 1}/{len(review.files)} ", "muted")
+        right = framed(self._pane, file, place, self._problem, width - side - bool(side), height - len(top))
         if not side:
             return [*top, *right]
         left = [*self._list.draw(self._path, review.comments.all, side, len(right)), *[BLANK] * len(right)]
@@ -158,6 +175,8 @@ class ChangesTab(Tab):
         elif name in ("c", "C", "enter") and pane.document:
             pane.place(review.comments.on(self._path))
             await review.comment(pane.comment(is_left=name == "C"))
+        elif name == "V" and (file := self._file):
+            await self._open(file)
         elif name == "r" and pane.document:
             try:
                 await review.revert(pane.document, pane.entry.hunk)
@@ -166,6 +185,14 @@ class ChangesTab(Tab):
         else:
             return False
         return True
+
+    async def _open(self, file: File) -> None:
+        assert self.hub.head
+        if file["state"] == "deleted":
+            raise UserError(f"{file['path']} is deleted, so there is nothing to open.")
+        path = PurePath(self.hub.head["root"], git.unspelled(file["path"]))
+        await self.terminal.run(f"/open {git.spelled(path.as_posix())}:{self._pane.line_number()}")
+        await self.hub.leave()  # the viewer is beside the conversation, which this page covers
 
     async def _order(self, *, asks: bool) -> None:
         review = self._review
@@ -228,19 +255,3 @@ class ChangesTab(Tab):
         against = line(f"against {review.listing['against']} · ", "muted")
         fits = total and width_of([*scopes, against, *total]) + 3 <= width
         return spread([Span(" "), *scopes], [against, *total] if fits else total, width)
-
-    def _diff_rows(self, file: File, width: int, height: int) -> list[Row]:
-        pane, height = self._pane, max(0, height - 1)
-        shown = pane.document.file if pane.document else file  # until the next one's diff has come
-        facts = [Span(f"{shown['state']}{', staged' * shown['isStaged']}", "muted"), *size_of(shown)]
-        facts = [*facts[width < 60 :], Span(f"  {self._index + 1}/{len(self._review.files)} ", "muted")]
-        name = named(shown["path"], width - width_of(facts) - 4, "bold")
-        title = spread([Span(" "), MARKS[shown["state"]], Span(" "), *name], facts, width)
-        pane.place(self._review.comments.on(shown["path"]))
-        rows = pane.draw(width - 1, height) or hang(Span("  "), paragraphs(self._problem, width - 4, "red"))
-        rows = [*rows, *[BLANK] * height][:height]
-        if extent := pane.extent():
-            size = max(1, round((extent[1] - extent[0]) * height))
-            first = min(round(extent[0] * height), height - size)
-            rows[first : first + size] = [(*pad(r, width - 1), Span("┃", "muted")) for r in rows[first : first + size]]
-        return [title, *rows]

@@ -61,6 +61,12 @@ class WorkingFile:
         has_hunks = any(self.comparison.counts()) if self.comparison else self.old != self.new
         return not (self.note or has_hunks) and self.mode == self._file["oldMode"]
 
+    @property
+    def reverts_lines(self) -> bool:
+        """As opposed to the whole file, or its mode."""
+        has_hunks = bool(self.comparison and any(self.comparison.counts()))
+        return has_hunks and not {self.mode, self._file["oldMode"]} & {ABSENT, LINK}
+
     def ids(self) -> set[str]:
         """What git would call the content, in either kind of repository."""
         blob = b"blob %d\0%b" % (len(self.new), self.new)
@@ -74,12 +80,16 @@ class WorkingFile:
         notes, holds_key = self._notes(has_hunks=bool(hunks)), _KEY_LABEL in self.old or _KEY_LABEL in self.new
         return Diff(hunks=hunks, notes=notes, version=version, holdsKey=holds_key, refusal=self._refusal())
 
-    def revert(self, hunk: int, version: str, umask: int, old_permissions: int | None) -> None:
-        file, path, diff = self._file, self._path, self.diff()
-        if diff["version"] != version:
+    def revertible(self, hunk: int, version: str) -> Diff:
+        """Raises `UserError` if it is not."""
+        if (diff := self.diff())["version"] != version:
             raise UserError(_CHANGED)
         if diff["refusal"] or not 0 <= hunk < max(1, len(diff["hunks"])):
             raise UserError(diff["refusal"] or f"There is no hunk {hunk}.")
+        return diff
+
+    def revert(self, hunk: int, version: str, umask: int, old_permissions: int | None) -> None:
+        file, path, diff = self._file, self._path, self.revertible(hunk, version)
         if real(path.parent) != path.parent or (not self._facts and os.path.lexists(path)):
             raise UserError(f"A folder or a link now stands in the way of {file['path']}. Move it first.")
         permissions = old_permissions or (0o777 if file["oldMode"] == EXECUTABLE else 0o666) & ~umask

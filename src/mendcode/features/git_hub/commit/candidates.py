@@ -127,6 +127,7 @@ def _file(entry: Entry, workspace: Workspace) -> File:
         oldPath=git.spelled(entry.old_path),
         kind=(kind := kind_of(entry)),
         staged="no" if not _is_staged(entry) else "wholly" if entry.unstaged == "." else "partly",
+        isUntracked=entry.is_untracked,
         mayHoldSecrets=kind == "new" and is_secret_name(entry.path.rpartition("/")[2]),
         problem=_problem(entry, workspace),
     )

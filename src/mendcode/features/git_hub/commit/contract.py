@@ -16,6 +16,7 @@ class File(TypedDict):
     oldPath: str
     kind: Kind
     staged: Literal["no", "partly", "wholly"]
+    isUntracked: bool
     mayHoldSecrets: bool
     problem: str  # why it cannot be committed
 

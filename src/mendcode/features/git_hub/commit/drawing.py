@@ -1,37 +1,55 @@
-"""The Commit tab's rows: the files, with the message and git's answer below them, or beside them when there is room."""
+"""The Commit tab's rows: the files, the message and git's answer, with a diff beside or below them if there is room."""
 
 from itertools import zip_longest
 
-from mendcode.api.ui.rows import BLANK, Row, Span, cells, clip, hang, head, line, pad, paragraphs, spread, under
+from mendcode.api.ui.rows import (
+    BLANK,
+    Row,
+    Span,
+    cells,
+    clip,
+    hang,
+    head,
+    line,
+    pad,
+    paragraphs,
+    spread,
+    under,
+    width_of,
+)
 from mendcode.api.ui.slots import Room
+from mendcode.features.git_hub.changes.file_list import MARKS
 from mendcode.features.git_hub.commit.contract import File
+from mendcode.features.git_hub.commit.preview import Preview
 from mendcode.features.git_hub.commit.ticks import Ticks
 from mendcode.features.git_hub.commit.writing import Writing
 from mendcode.features.git_hub.cursor import Cursor
 from mendcode.system.text import counted
 
-_LETTERS = {
-    "modified": ("M", "yellow"),
-    "new": ("A", "green"),
-    "deleted": ("D", "red"),
-    "renamed": ("R", "cyan"),
-    "conflict": ("U", "red bold"),
-    "submodule": ("S", "magenta"),
-}
+_STATES = {"new": "added", "conflict": "conflicted"}  # as Changes calls them
 _ENDINGS = {"committed": ("✓", "green"), "failed": ("✗", "red"), "stopped": ("⊘", "yellow")}
 _STAGED = {"no": "", "partly": "partly staged", "wholly": "staged"}
-_SIDE_BY_SIDE, _MESSAGE_WIDTH = 130, 78
+_SIDE_BY_SIDE, _NARROWEST_LIST, _WIDEST_LIST = 120, 56, 78  # columns
+_FEWEST_DIFF_ROWS = 8
 _INDENT = Span("  ")
 
 
-def tab(ticks: Ticks, cursor: Cursor, writing: Writing, room: Room) -> list[Row]:
-    if room.width >= _SIDE_BY_SIDE:
-        width = room.width - _MESSAGE_WIDTH - 1
-        left, right = _files(ticks, cursor, width, room.height), _side(writing, _MESSAGE_WIDTH, room.height)
-        pairs = zip_longest(left + [BLANK] * (room.height - len(left)), right, fillvalue=BLANK)
-        return [(*pad(files, width), Span("│", "border"), *side) for files, side in pairs]
-    side = _side(writing, room.width, max(room.height // 2, room.height - len(ticks.files) - 4))
-    return [*_files(ticks, cursor, room.width, room.height - len(side)), *side]
+def tab(ticks: Ticks, cursor: Cursor, writing: Writing, preview: Preview, room: Room) -> list[Row]:
+    is_wide = room.width >= _SIDE_BY_SIDE and bool(ticks.files)
+    width = min(_WIDEST_LIST, max(_NARROWEST_LIST, room.width * 2 // 5)) if is_wide else room.width
+    side = _side(writing, width, max(room.height // 2, room.height - len(ticks.files) - 4))
+    rows = [*_files(ticks, cursor, preview, width, room.height - len(side)), *side]
+    free, preview.corner = room.height - len(rows) - 1, None
+    if not ticks.files or (not is_wide and (free < _FEWEST_DIFF_ROWS or writing.is_editing)):
+        return rows
+    file = ticks.files[cursor.at]
+    if not is_wide:
+        preview.corner = 0, len(rows)
+        return [*rows, (Span("─" * width, "border"),), *preview.draw(file["path"], ticks.is_partial(file), width, free)]
+    preview.corner = width, 0
+    diff = [BLANK, *preview.draw(file["path"], ticks.is_partial(file), room.width - width - 1, room.height - 1)]
+    pairs = zip_longest(rows + [BLANK] * (room.height - len(rows)), diff, fillvalue=BLANK)
+    return [(*pad(left, width), Span("│", "border"), *right) for left, right in pairs]
 
 
 def heading(ticks: Ticks) -> str:
@@ -45,27 +63,28 @@ def spoken(ticks: Ticks, file: File) -> str:
     return ", ".join(filter(None, [file["path"], state, file["kind"], origin, _remark(ticks, file).text]))
 
 
-def _files(ticks: Ticks, cursor: Cursor, width: int, height: int) -> list[Row]:
+def _files(ticks: Ticks, cursor: Cursor, preview: Preview, width: int, height: int) -> list[Row]:
     if not ticks.files and not ticks.concludes:
         return [BLANK, (_INDENT, Span("Nothing to commit: no file has changed.", "muted"))]
     in_view = cursor.window(max(1, height - 2))
     place = f"{cursor.at + 1:,}/{len(ticks.files):,} " * (len(in_view) < len(ticks.files))
     top = spread([_INDENT, Span(heading(ticks), "bold")], [Span(place, "muted")], width)
-    return [BLANK, top, *(_file(ticks, at, at == cursor.at, width) for at in in_view)]
+    return [BLANK, top, *(_file(ticks, preview, at, at == cursor.at, width) for at in in_view)]
 
 
-def _file(ticks: Ticks, at: int, is_selected: bool, width: int) -> Row:
-    file, (letter, colour) = ticks.files[at], _LETTERS[ticks.files[at]["kind"]]
-    is_ticked, remark = file["path"] in ticks.parts, _remark(ticks, file)
+def _file(ticks: Ticks, preview: Preview, at: int, is_selected: bool, width: int) -> Row:
+    file = ticks.files[at]
+    mark = MARKS["untracked" if file["isUntracked"] else _STATES.get(file["kind"], file["kind"])]
+    is_ticked, right = file["path"] in ticks.parts, [_remark(ticks, file), *preview.size_of(file["path"]), Span(" ")]
     box = "   " if file["problem"] else "[~]" if ticks.is_partial(file) else "[x]" if is_ticked else "[ ]"
     start = [Span("❯ " if is_selected else "  ", "accent bold"), Span(box, "green bold" if is_ticked else "muted")]
-    name, room = file["path"], max(width // 2 - 9, width - 11 - cells(remark.text))
+    name, room = file["path"], max(width // 2 - 9, width - 10 - width_of(right))
     if file["oldPath"] and cells(both := f"{file['oldPath']} → {name}") <= room:
         name = both
     elif cells(name) > room:  # the end of a path says the most
         name = "…" + head(name[::-1], room - 1)[::-1]
-    left = [*start, Span(f" {letter} ", colour), line(name, "muted" if file["problem"] else "")]
-    return under("on:raised" if is_selected else "", spread(left, [remark, Span(" ")], width), ("file", str(at)))
+    left = [*start, Span(" "), mark, Span(" "), line(name, "muted" if file["problem"] else "")]
+    return under("on:raised" if is_selected else "", spread(left, right, width), ("file", str(at)))
 
 
 def _remark(ticks: Ticks, file: File) -> Span:
@@ -79,9 +98,13 @@ def _remark(ticks: Ticks, file: File) -> Span:
 
 
 def _side(writing: Writing, width: int, height: int) -> list[Row]:
+    if writing.is_editing:  # the editor shows the message
+        return []
     inner, news = width - 4, list[Row]()
     if writing.doing:
         news = [BLANK, (Span(f"○ {writing.doing}…", "accent"),)]
+    elif writing.refusal:
+        news = [BLANK, *hang(Span("✗ ", "red"), paragraphs(writing.refusal, inner - 2, "red"))]
     elif last := writing.last:
         mark, colour = _ENDINGS[last["status"]]
         news = [BLANK, *hang(Span(f"{mark} ", colour), paragraphs(last["text"], inner - 2, colour))]

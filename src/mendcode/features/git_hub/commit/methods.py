@@ -45,6 +45,7 @@ class _Running:
 def register(registry: Registry) -> None:
     registry.method(PlaceMethod("git.candidates", methods.Place, _candidates))
     registry.method(Method("git.draft", Ticked, _draft))
+    registry.method(Method("git.checkCommit", Ticked, _check))
     registry.method(Method("git.commit", Commit, _commit, mutates=True))
     registry.method(Method("git.finishCommit", Finish, _finish, mutates=True))
     registry.method(Method("git.identify", Identity, _identify, mutates=True))
@@ -63,6 +64,12 @@ async def _draft(context: Context, params: Ticked) -> Draft:
         status, picks = await anyio.to_thread.run_sync(candidates.picked, context.workspace, params["files"])
         return await drafting.draft(context, status.commit, picks)
     return Draft(message="", note="")
+
+
+async def _check(context: Context, params: Ticked) -> dict[str, str]:
+    status, picks = await anyio.to_thread.run_sync(candidates.picked, context.workspace, params["files"])
+    await anyio.to_thread.run_sync(candidates.check, status, picks, context.workspace.project)
+    return {}
 
 
 async def _output(context: Context, _: methods.InSession) -> str:

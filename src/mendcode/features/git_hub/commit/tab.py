@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mendcode.api.client import UserError
@@ -12,6 +13,7 @@ from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Choice, Hints, Room
 from mendcode.features.git_hub.commit import drawing
 from mendcode.features.git_hub.commit.contract import Candidates
+from mendcode.features.git_hub.commit.preview import Preview
 from mendcode.features.git_hub.commit.ticks import Ticks
 from mendcode.features.git_hub.commit.writing import Writing
 from mendcode.features.git_hub.cursor import Cursor
@@ -30,6 +32,7 @@ _KEYS = {
     "e": "edit the message",
     "t": "commit in this terminal, for a hook or a key that asks something",
     "x": "stop a draft, or a commit whose hook is running",
+    "v": "the file's diff, on the Changes tab",
     "o": "all that git and its hooks last said",
     "↑ ↓, j k": "choose a file",
 }
@@ -46,7 +49,7 @@ class CommitTab(Tab):
         super().__init__(hub, arguments)
         if arguments:
             raise UsageError("/git commit takes nothing more. Tick the files there, and then write the message.")
-        self._ticks, self._cursor = Ticks(), Cursor()
+        self._ticks, self._cursor, self._preview = Ticks(), Cursor(), Preview(hub)
         self._root = self._prepared = ""
         self._is_busy = False
 
@@ -58,6 +61,8 @@ class CommitTab(Tab):
         if self._writing.doing:  # a hook may put files aside meanwhile, which would untick them
             return
         found: Candidates = await self.hub.call("git.candidates")
+        if not self.screen.is_plain:
+            await self._preview.refresh()
         chosen = self._ticks.files[self._cursor.at]["path"] if self._ticks.files else ""
         self._ticks.update(found)
         paths = [file["path"] for file in found["files"]]
@@ -67,13 +72,14 @@ class CommitTab(Tab):
         self._prepared = found["message"]
 
     def draw(self, room: Room) -> Sequence[Row]:
-        return drawing.tab(self._ticks, self._cursor, self._writing, room)
+        return drawing.tab(self._ticks, self._cursor, self._writing, self._preview, room)
 
     def hints(self) -> Hints:
         if self._writing.doing:
             return [("x", "stop")]
         pairs = [("space", "tick"), ("a", "all")] * bool(self._ticks.files)
         pairs += [("enter", "commit")] * self._can_commit + [("o", "output")] * bool(self._writing.output)
+        pairs += [("v", "diff")] * bool(self._ticks.files)
         pairs += [(key, does) for key, (_, does) in self._others().items()]
         return pairs + [("e", "edit message"), ("d", "draft"), ("s", "staged")] * bool(self._ticks.files)
 
@@ -81,12 +87,17 @@ class CommitTab(Tab):
         return [*_KEYS.items(), *((key, f"/{name}") for key, (name, _) in self._others().items())]
 
     async def key(self, name: str) -> bool:
+        self._writing.refusal = ""
         if self._writing.doing and name == "x":
             await self._writing.stop()
+        elif name == "v" and self._ticks.files:
+            await self.hub.show("changes", self._ticks.files[self._cursor.at]["path"])
         elif name in (" ", "space"):
-            self._toggle()
-        elif name in _ACTIONS or name in self._others():
-            await self._act(name)
+            with self._showing_refusal():
+                self._toggle()
+        elif name in _ACTIONS or name in _OTHERS:
+            with self._showing_refusal():
+                await self._act(name)
         else:
             return self._cursor.key(name)
         return True
@@ -94,12 +105,15 @@ class CommitTab(Tab):
     async def click(self, click: Click) -> None:
         if click.action and click.action[0] == "file":
             self._cursor.go(int(click.action[1]))
-            self._toggle()
+            await self.key("space")
         elif click.action and click.action[0] == "act":
-            await self._act(click.action[1])
+            await self.key(click.action[1])
 
     def wheel(self, x: int, y: int, lines: int) -> None:
-        self._cursor.go(self._cursor.at + lines)
+        if (corner := self._preview.corner) and x >= corner[0] and y >= corner[1]:
+            self._preview.pane.scroll(lines)
+        else:
+            self._cursor.go(self._cursor.at + lines)
 
     async def converse(self) -> None:
         while self._ticks.files or self._ticks.concludes:
@@ -126,6 +140,15 @@ class CommitTab(Tab):
     def _others(self) -> dict[str, tuple[str, str]]:
         on = {command.name for command in self.terminal.commands() if not command.off}
         return {key: other for key, other in _OTHERS.items() if other[0] in on}
+
+    @contextlib.contextmanager
+    def _showing_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            if self.hub.closed.is_set() or self.hub.name != "commit":
+                raise
+            self._writing.refusal = str(error)
 
     def _toggle(self) -> None:
         if self._ticks.files and not self._is_busy:

@@ -24,6 +24,8 @@ class Writing:
         self._drafted_for: Mapping[str, Part] | None = None  # unless the user has made the message their own
         self.message = self.note = ""
         self.doing = ""
+        self.is_editing = False
+        self.refusal = ""  # until the next key. A toast would outlast the commit that follows it
         self.last: Outcome | None = None
         self.output = ""
 
@@ -45,7 +47,11 @@ class Writing:
             self.message, self.note, self._drafted_for = drafted["message"], drafted["note"], dict(files)
 
     async def edit(self, title: str, about: str = "") -> bool:
-        written = await self._screen.ask(Input(title, about, self.message, is_multiline=True))
+        self.is_editing = True
+        try:
+            written = await self._screen.ask(Input(title, about, self.message, is_multiline=True))
+        finally:
+            self.is_editing = False
         if written is not None and written.strip() != self.message:
             await self.keep(written)
         return written is not None
@@ -55,6 +61,8 @@ class Writing:
 
     async def commit(self, files: Mapping[str, Part], branch: str, *, in_terminal: bool = False) -> None:
         files = dict(files)
+        await self._terminal.chat.require()
+        await self._call("git.checkCommit", files=as_lines(files))  # before a message is written for nothing
         if files and (not self.message or self._drafted_for not in (None, files)):
             self.message = ""
             await self.draft(files)

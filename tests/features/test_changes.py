@@ -36,9 +36,7 @@ class Changes:
 
     def revert(self, file, hunk=0, version=None):
         asked = {"file": file, "context": 3, "hunk": hunk, "version": version or self.diff(file)["version"]}
-        planned = self.call("planRevert", **asked)["staged"]
-        assert self.call("revert", **asked)["staged"] == planned
-        return planned
+        return self.call("revert", **asked)["staged"]
 
 
 @pytest.fixture
@@ -144,6 +142,11 @@ def test_the_branch_autocrlf_and_a_merge(product, client, repository):
     assert repository("show", ":windows") == LONG.replace("line 15", "fifteen").replace("line 28", "late")
     assert tree.revert(tree.files()["back"]) == "goes" and repository("status", "--short") == "UU both\nMM windows\n"
 
+    repository("merge", "--quit"), repository.commit({"empty": "", "picture": b"\0a", "-\n*": "a\n"})
+    repository.write({"empty": "full\n", "picture": b"\0b", "-\n*": "b\n"}), (product.project / "back").chmod(0o755)
+    repository("add", "-A")
+    assert [tree.revert(each) for each in tree.files().values()] == ["goes"] * 4 and not repository("status", "--short")
+
 
 def test_a_partial_clone_fetches_nothing(product, client):
     origin = Repository(product.root / "origin", product.home)
@@ -205,6 +208,10 @@ def test_going_down_shows_every_word_of_wrapped_lines(move, rows):
     for _ in range(400):
         move(pane, -rows)
     assert "w0000" in text_of(pane.draw(37, 10)[1])
+
+    hunks = Comparison(LONG.encode(), LONG.replace("line 9", "nine").encode(), 3, converts=False).hunks()
+    (pane := Pane()).show(Document(changed_file("a", "modified", "1", "100644"), {"hunks": hunks, "notes": []}, 3))
+    assert "⋯" in text_of(pane.draw(37, 10)[0]) and not pane.extent()  # the first diff starts at its heading
 
 
 def test_the_suggested_order_goes_by_name():

@@ -24,14 +24,17 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     product.configure(permissions={"deny": ["read(vault)"]})
     repository.write({"vault": "hidden words\n", "token": f"{KEY}\n", "z": PRIVATE_KEY})
     only = window(size=(120, 30)).send("/diff").shows("5 files", r"Hello \x1b]0;title\x07there")
-    assert "⋯" in only.text and "┃" not in only.text  # the first diff starts at its heading
     only.press("o").shows("Suggested order").press("O").shows("Source", "1/5", "line2 = 'two'", without="Suggested")
     only.press("v").shows("v unified")
     assert any("line2 = 2" in each and "line2 = 'two'" in each for each in only.lines)
     only.press("c", "rq @READ").shows("esc later").press("escape").shows("v unified", without="rq @READ")
     only.press("c", "ME.md", "enter").shows("✎ rq @README.md")  # none of it is taken for a command
-    only.press("n", "r").shows("Revert this hunk in src/a.py?").press("enter").shows("v unified")
+    repository("add", "src")
+    only.press("n", "r").shows("Revert this hunk in src/a.py?", "staged copy is taken back").press("enter").shows(
+        "v unified"
+    )
     assert product.read("src/a.py").decode() == EDITED
+    repository("reset", "-q")
     only.press("r", "2").shows("Reverted the hunk", without="'late'")
     assert product.read("src/a.py").decode() == LONG.replace("line2 = 2\n", "line2 = 'two'\n")
     only.click("vault").shows("hidden words").press("c", "Not this", "enter").shows("✎ Not this")

@@ -114,7 +114,8 @@ def _side(writing: Writing, width: int, height: int) -> list[Row]:
     else:
         message = paragraphs("Drafted for you when you commit. Or press e, and write your own.", inner, "muted")
     # The end of a hook's output usually says what failed.
-    output = paragraphs(writing.output[-8000:], inner - 2, by_word=False) if writing.output and news else []
+    has_output = writing.output and news and not writing.refusal
+    output = paragraphs(writing.output[-8000:], inner - 2, by_word=False) if has_output else []
     free = height - 2 - len(news)
     if len(message) > (most := max(1, free // 3, free - len(output))):
         message[most - 1 :] = [(*clip(message[most - 1], inner - 2), Span(" …", "muted"))]

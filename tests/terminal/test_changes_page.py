@@ -29,8 +29,12 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     assert any("line2 = 2" in each and "line2 = 'two'" in each for each in only.lines)
     only.press("c", "rq @READ").shows("esc later").press("escape").shows("v unified", without="rq @READ")
     only.press("c", "ME.md", "enter").shows("✎ rq @README.md")  # none of it is taken for a command
-    only.press("n", "r").shows("Revert this hunk in src/a.py?").press("enter").shows("v unified")
+    repository("add", "src")
+    only.press("n", "r").shows("Revert this hunk in src/a.py?", "staged copy is taken back").press("enter").shows(
+        "v unified"
+    )
     assert product.read("src/a.py").decode() == EDITED
+    repository("reset", "-q")
     only.press("r", "2").shows("Reverted the hunk", without="'late'")
     assert product.read("src/a.py").decode() == LONG.replace("line2 = 2\n", "line2 = 'two'\n")
     only.click("vault").shows("hidden words").press("c", "Not this", "enter").shows("✎ Not this")
@@ -48,6 +52,7 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     assert KEY not in request.text and "there" not in request.last and b"\x1b]0;title" not in only.output
     assert r"z:2\nWhy" in request.last
     only.send("/git").shows("5 files", without="S send")
+    only.press("right").shows("first = 0").press("V").shows("line12 = 12", without="Working tree")
 
 
 def test_it_follows_the_agent_and_keeps_an_approval_for_later(product, server, window):

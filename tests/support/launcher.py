@@ -4,6 +4,7 @@ They are most of what a start costs, and the suite starts the product hundreds o
 beforehand, and each fork gets its own arguments, environment, directory, session and standard streams.
 """
 
+import contextlib
 import fcntl
 import gc
 import importlib
@@ -44,7 +45,8 @@ class Forked:
 
     def send_signal(self, number):
         if self.poll() is None:
-            os.kill(self.pid, number)
+            with contextlib.suppress(ProcessLookupError):  # it has ended, and the report is on its way
+                os.kill(self.pid, number)
 
     def kill(self):
         self.send_signal(signal.SIGKILL)

@@ -4,7 +4,7 @@
     .venv/bin/python scripts/perf_graph.py [--only library,growth] [--samples N]
 
 `library` is this Python's standard library with its tests. `growth` is this repository's code, once and ten times.
-Exits with 1 when a target is missed.
+Exits with 1 when a target is missed; of repeated timings, the 95th percentile counts.
 """
 
 import argparse
@@ -165,9 +165,10 @@ def library(folder, samples):
         met = [seconds < COLD_SECONDS, megabytes < MEGABYTES]
         met += [report(what, times, QUERY_MS) for what, times in queries(daemon, files, chosen, samples).items()]
         times = refreshes(daemon, files)
-        usual = [took for took, path in zip(times, files, strict=True) if path.read_bytes().count(b"\n") <= 1500]
-        met.append(report(f"a changed file, {len(usual)} of <=1,500 lines", usual, REFRESH_MS))
-        met.append(report("a changed file of any length", times, REFRESH_MS))
+        met.append(report("a changed file", times, REFRESH_MS))
+        for took, path in zip(times, files, strict=True):
+            if took >= REFRESH_MS:
+                print(f"    {took:.0f} ms: {path.relative_to(project)}, {len(path.read_bytes().splitlines()):,} lines")
     finally:
         daemon.stop()
     daemon = Daemon(folder / "home", project)

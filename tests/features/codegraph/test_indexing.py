@@ -153,6 +153,18 @@ def test_after_any_edits_the_index_equals_a_fresh_one(tmp_path, sample):
     assert any(each != original for each in seen)
 
 
+def test_a_large_change_leaves_no_merge_for_a_later_refresh(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    questions, chosen = Questions(tmp_path, project, tmp_path / "none", lambda _done: None), random.Random(7)
+    for file in range(6):
+        functions = (f"def f{number}(): '{chosen.randbytes(40).hex(' ', 5)}'\n" for number in range(500))
+        (project / f"m{file}.py").write_text("".join(functions))
+        questions.answer("refresh", 100, {})
+    questions.tidy()
+    questions.index.tree.close()
+    assert questions.store.column("SELECT count(DISTINCT segid) FROM words_idx") == [1]
+
+
 def test_an_open_bracket_does_not_swallow_the_rest_of_a_file(product, ask):
     methods = "".join(f"    def m{number}(self):\n        if self:\n            return 1\n\n" for number in range(9))
     product.write(

@@ -19,7 +19,7 @@ from mendcode.system.encrypted import MissingKeyError, key_path, open_private, r
 FOLDER = "graph"
 SYMBOL_BITS = 20  # a symbol's id is its file's, followed by its position
 GUESS, CERTAIN, DIRECT = range(3)  # a direct call, as through `super`, cannot reach an override
-_CHANGES_A_CHECKPOINT = 5000
+_CHANGES_A_CHECKPOINT, _CHANGES_A_PAGE = 5000, 50
 _CACHE_KIB = 20_000
 _KEPT_SECONDS = 30 * 86400
 _SCHEMA = """
@@ -140,8 +140,9 @@ class Store:
 
     def tidy(self) -> None:
         """The work that SQLite would otherwise do in the middle of a refresh."""
-        if self.sql.total_changes() != self._tidied:
-            self.sql.execute("INSERT INTO words(words, rank) VALUES ('merge', 20)")
+        if changes := self.sql.total_changes() - self._tidied:
+            # In step with what was written, or a large merge lingers until SQLite ends it within some refresh.
+            self.sql.execute("INSERT INTO words(words, rank) VALUES ('merge', ?)", (20 + changes // _CHANGES_A_PAGE,))
             self._tidied = self.sql.total_changes()
         if self.sql.total_changes() > self._checkpointed + _CHANGES_A_CHECKPOINT:
             self._checkpointed = self.sql.total_changes()

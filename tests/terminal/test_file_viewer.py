@@ -67,7 +67,7 @@ def test_odd_files_on_a_narrow_screen(product, window):
     def reopen(argument):
         return only.press("q").shows(READY).send(f"/open {argument}")
 
-    reopen("@WIDE.txt").shows("1   sixteen", "UTF-16")
+    reopen("@WIDE.txt ").shows("1   sixteen", "UTF-16")  # the space keeps Enter from choosing in the list
     reopen("dot.gif").shows("A GIF image, 2 by 1 pixels")
     reopen("min.js").shows("1   a=b(c);").send("/needle").shows("needle: 1 of 1", "needle + 1").press("escape")
     reopen("big.log").shows("of 100000+").press("G").shows("entry 100000").press("enter").shows("100001   entry 100001")

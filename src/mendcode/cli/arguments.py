@@ -11,8 +11,7 @@ from mendcode.system.errors import UsageError, suggestion
 
 _TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
 # Kept for commands, so that a script written for a later version never sends one to a model as a prompt.
-_RESERVED = {"acp", "console", "docs", "loop", "mcp", "memory", "pr", "profile", "share", "view", "web"}
-_RESERVED |= {"workflow"}
+_RESERVED = {"acp", "console", "docs", "loop", "pr", "profile", "share", "view", "web", "workflow"}
 _LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
 
 _KNOWN_ELSEWHERE = {
@@ -73,7 +72,7 @@ def _refuse_flag_inside_prompt(argv: list[str], prompt_words: int) -> None:
 
 def _positions(argv: list[str]) -> list[int]:
     """Where the arguments are that are neither options nor their values."""
-    takes_value = _TAKE_VALUES | {"--file", "--request-id"}
+    takes_value = _TAKE_VALUES | {"--file", "--request-id", "--command"}
     return [
         index
         for index, word in enumerate(argv)

@@ -45,7 +45,7 @@ def dispatch(
         words, options = parse(catalog, argv, is_piped=not os.isatty(0))
         command = catalog.commands[words]
         invocation = Invocation(catalog, options, environment, reads_input=reads_input, first_prompt=early)
-        if command["feature"]:
+        if command["feature"] and not command.get("whenOff"):
             invocation.require(command["feature"])
         with contextlib.ExitStack() as stack:
             if options.isolated:

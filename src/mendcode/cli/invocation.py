@@ -81,6 +81,16 @@ class Invocation:
 
         require(self.catalog, self.settings().values, feature)
 
+    def is_on(self, feature: str) -> bool:
+        from mendcode.loader.tiers import resolve_features
+
+        return resolve_features(self.catalog, self.settings().values)[feature].on
+
+    def save(self, keys: Sequence[str], value: Any) -> None:
+        from mendcode.cli.saving import save
+
+        save(self, keys, value)
+
     def call(self, method: str, /, **params: Any) -> Any:
         with self.calling() as connection:
             return connection.call(method, params)

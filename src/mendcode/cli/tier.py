@@ -1,16 +1,8 @@
 """`mendcode tier`."""
 
-import contextlib
-from typing import Any
-
 from mendcode.cli.invocation import Invocation
-from mendcode.cli.modes import ANSWER_SECONDS, connect
-from mendcode.loader.settings import user_file
 from mendcode.loader.tiers import TIERS, resolve_features
-from mendcode.protocol.rpc import PROTOCOL_VERSION
-from mendcode.system.config_file import write_setting
-from mendcode.system.errors import UsageError, UserError, suggestion
-from mendcode.system.lock import exclusive
+from mendcode.system.errors import UsageError, suggestion
 
 _STATES = {"on": True, "off": False, "default": None}
 
@@ -19,7 +11,7 @@ def tier(invocation: Invocation) -> int:
     name, state = (invocation.options.name or "").lower(), (invocation.options.state or "").lower()
     features = invocation.catalog.features
     if name in (*TIERS, "off") and not state:
-        _save(invocation, ["tier"], None if name == "off" else name)
+        invocation.save(["tier"], None if name == "off" else name)
     elif name and name not in features:
         hint = suggestion(name, [*TIERS, *features]) or " `mendcode tier` lists the features."
         raise UsageError(
@@ -30,7 +22,7 @@ def tier(invocation: Invocation) -> int:
             raise UsageError(f"Say on, off or default, not {state!r}.")
         if "kernel" in features[name]["tiers"].values() and state != "default":
             raise UsageError(f"{name} is part of the kernel, and is on in every tier.")
-        _save(invocation, ["tierOverrides", name], _STATES[state])
+        invocation.save(["tierOverrides", name], _STATES[state])
 
     settings = invocation.settings()
     invocation.warn(settings.warnings)
@@ -49,14 +41,3 @@ def tier(invocation: Invocation) -> int:
     ]
     invocation.report({"tier": chosen, "features": rows}, "\n".join([f"Tier: {chosen}", *lines]))
     return 0
-
-
-def _save(invocation: Invocation, keys: list[str], value: Any) -> None:
-    invocation.data.prepare()
-    with exclusive(invocation.data.root / "settings.lock"):
-        write_setting(user_file(invocation.data.root), keys, value)
-    # A daemon reads the settings at every turn anyway; this only makes it close things at once.
-    if connection := connect(invocation):
-        with contextlib.closing(connection), contextlib.suppress(UserError, TimeoutError):
-            connection.call("hello", {"protocol": PROTOCOL_VERSION}, timeout=ANSWER_SECONDS)
-            connection.call("settings.reload", timeout=ANSWER_SECONDS)

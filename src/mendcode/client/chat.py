@@ -175,6 +175,8 @@ class Chat:
         attachments: Sequence[Attachment] = (),
         delivery: Literal["steer", "followUp"] = "followUp",
         mentioned: Sequence[Attachment] = (),
+        *,
+        command: str | None = None,
     ) -> None:
         files = [
             {"name": name, "data": base64.b64encode(data).decode(), "isMention": index >= len(attachments)}
@@ -182,9 +184,10 @@ class Chat:
         ]
         async with self._switching:
             named = {"title": self.title} if self.title and not self.id else {}
+            said = {"name": command, "arguments": text} if command else {"text": text, "delivery": delivery}
             accepted = await self._daemon.call(
-                "session.prompt", **self.place(), **named, text=text, attachments=files, delivery=delivery,
-                clientRequestId=os.urandom(8).hex(),
+                "commands.execute" if command else "session.prompt", **self.place(), **named, **said,
+                attachments=files, clientRequestId=os.urandom(8).hex(),
             )  # fmt: skip
             if not self.id:
                 started = time.time() if accepted["input"] else None  # so Ctrl+C stops it before its first event comes

@@ -8,15 +8,8 @@ from pathlib import Path
 
 from mendcode.api.client.terminal import Attachment
 from mendcode.protocol.limits import MAX_ATTACHMENTS
-from mendcode.system.errors import UserError
-from mendcode.system.files import read_limited
-from mendcode.system.images import MAX_SOURCE_BYTES, is_image
+from mendcode.system.mentioned import first_readable, mentions_in
 
-MAX_TEXT_BYTES = 128 << 10  # the model reads what it needs of a larger file
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
-_MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]{1,1000})"|(\S{1,1000}))')
-_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
-_MAX_EXCERPTED_BYTES = 16 << 20
 _CANDIDATES = 400
 _MAX_QUERY = 100
 
@@ -63,28 +56,5 @@ def written(path: str) -> str:
 
 
 def attachments(text: str, directory: Path) -> list[Attachment]:
-    """Images, small text files, and the lines that `path:10-20` names. Anything else stays a name in the prompt."""
-    found: dict[str, bytes] = {}
-    for match in itertools.islice(_MENTION.finditer(text), 5 * MAX_ATTACHMENTS):
-        for name in dict.fromkeys([match[1]] if match[1] else [match[2], match[2].rstrip(".,;:!?)")]):
-            try:
-                data = _mentioned(name, directory)
-            except (OSError, UserError, ValueError, RuntimeError):
-                continue
-            if is_image(data) or not (b"\0" in data or data.startswith(b"%PDF-")):
-                found[name] = data
-            break
-    return list(found.items())[:MAX_ATTACHMENTS]
-
-
-def _mentioned(name: str, directory: Path) -> bytes:
-    path = directory / Path(name).expanduser()
-    if not (lines := _LINES.fullmatch(name)) or path.exists():
-        return read_limited(path, MAX_SOURCE_BYTES if name.lower().endswith(IMAGE_SUFFIXES) else MAX_TEXT_BYTES)
-    whole = read_limited(directory / Path(lines[1]).expanduser(), _MAX_EXCERPTED_BYTES)
-    first, last = max(int(lines[2]), 1), int(lines[3] or lines[2])
-    excerpt = b"\n".join(whole.split(b"\n", last)[first - 1 : last])
-    # Part of a private key would not be recognised, and so not masked.
-    if not 0 < len(excerpt) <= MAX_TEXT_BYTES or whole.count(b"PRIVATE KEY") > excerpt.count(b"PRIVATE KEY"):
-        raise ValueError(name)
-    return excerpt
+    found = (first_readable(names, directory) for names in mentions_in(text, 5 * MAX_ATTACHMENTS))
+    return list(dict(filter(None, found)).items())[:MAX_ATTACHMENTS]

@@ -108,7 +108,7 @@ class Dispatcher:
         if isinstance(method, PlaceMethod):
             return Route(
                 method.params,
-                lambda _daemon, _peer, params: method.handler(site, params),
+                lambda _daemon, _peer, params: method.handler(site.of(feature), params),
                 "local",
                 method.mutates,
                 keeps_receipts=not method.takes_secret,

@@ -49,7 +49,8 @@ class Gate:
         return self.secret(path, kinds, link_name) or self.look(path, kinds)
 
     def look(self, path: Path, kinds: Collection[str] = ("read",)) -> Concern:
-        if path.is_relative_to(self.workspace.project) or path.is_relative_to(self._scratch):
+        is_near = path.is_relative_to(self.workspace.project) or path.is_relative_to(self._scratch)
+        if is_near or any(map(path.is_relative_to, self.workspace.readable_places)):
             return Concern(Decision("allow", ONLY_READS))
         for kind in ("read", "write"):
             if kind in kinds and (rule := self.rules.allow.covering_path(kind, path)):
@@ -87,13 +88,16 @@ class Gate:
 
     def _is_protected(self, path: Path) -> bool:
         project = self.workspace.project
-        names = (path.relative_to(project) if path.is_relative_to(project) else path).parts
-        return any(name.lower() in _PROTECTED_NAMES for name in names) or any(map(path.is_relative_to, self._protected))
+        inert = next(filter(path.is_relative_to, (project / name for name in self.workspace.brings.inert)), None)
+        names = (path.relative_to(inert or project) if path.is_relative_to(project) else path).parts
+        targets = [each for each in self._protected if not inert or each.is_relative_to(inert)]
+        return any(name.lower() in _PROTECTED_NAMES for name in names) or any(map(path.is_relative_to, targets))
 
     @functools.cached_property
     def _protected(self) -> list[Path]:
         workspace, project = self.workspace, self.workspace.project
         # Any of them may be a link to an innocent-looking file, as with a dotfiles repository.
-        targets = [real(each) for each in (*workspace.settings_files, *(project / name for name in _PROTECTED_NAMES))]
+        brought = (project / name for name in (*_PROTECTED_NAMES, *workspace.brings.more))
+        targets = [real(each) for each in (*workspace.settings_files, *brought)]
         # A project below the data directory is still an ordinary project.
         return targets if workspace.data in project.parents else [*targets, workspace.data]

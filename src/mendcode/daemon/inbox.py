@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon import CompactionRequest
+from mendcode.api.daemon.commands import Prompt
 from mendcode.protocol.events import Event
 from mendcode.system.files import current_umask
 
@@ -31,13 +32,15 @@ class Input:
     source: str | None = None  # the feature that wrote it, when it is not the user's
     tied_to: object = None  # the client without which it does not go on
     compaction: CompactionRequest | None = None  # asked for in place of a message
+    command: tuple[str, Prompt] | None = None  # its name, and what the model gets in place of the text
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
     def event(self, kind: str = "user.message") -> Event:
         if self.source:
             return {"type": "context.added", "source": self.source, "text": self.text}
         attachments = {"attachments": list(self.attachments)} if self.attachments else {}
-        return {"type": kind, "input": self.id, "text": self.text, **attachments}
+        command = {"command": self.command[0]} if self.command and kind != "context.expanded" else {}
+        return {"type": kind, "input": self.id, "text": self.text, **command, **attachments}
 
 
 class Inbox:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mendcode.api.daemon import Engine
+from mendcode.api.daemon import Engine, Workspace
+from mendcode.daemon.capabilities import Capabilities
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
@@ -16,32 +18,33 @@ from mendcode.protocol.events import patched
 from mendcode.system.errors import UsageError
 from mendcode.system.paths import as_variable, project_root, working_directory
 
-if TYPE_CHECKING:
-    from mendcode.system.http import Http
-    from mendcode.system.worker import Worker
 
-
-class Site:
-    """The kernel's side of `api.daemon.Place`. Making one changes nothing in the session."""
+class Site(Capabilities):
+    """Where a request is made. Making one changes nothing in the session."""
 
     def __init__(self, services: Services, params: Mapping[str, Any], session: Session | None) -> None:
-        self._services = services
-        self.secrets = services.secrets
-        self.limits = services.limits
-        self.caller = caller_of(params, session.caller if session else None)
+        self._caller = caller_of(params, session.caller if session else None)
         given = params.get("options", {})
         cleared = {key: None for key, value in given.items() if value is None}
         self.options: dict[str, Any] = check_flags(services.loader.catalog.schema, given) | cleared
         directory = session.directory if session else directory_of(params)
         options = patched(session.options if session else {}, self.options)
-        self.workspace, self.warnings = services.workspace(directory, self.caller, options)
+        self._workspace, self.warnings = services.workspace(directory, self.caller, options)
+        super().__init__(services, "", services.hidden(self.workspace.project, session.id if session else None))
 
     @property
-    def http(self) -> Http:
-        return self._services.http
+    def workspace(self) -> Workspace:
+        return self._workspace
 
-    def worker(self, module: str, *arguments: str) -> Worker:
-        return self._services.worker(module, arguments, self.workspace.directory, self.caller)
+    @property
+    def caller(self) -> Caller:
+        return self._caller
+
+    def of(self, feature: str) -> Site:
+        """As that feature gets it."""
+        site = copy.copy(self)
+        site._feature = feature
+        return site
 
     def engine(self) -> tuple[str, Engine]:
         """The engine that a turn here would use, and its feature."""

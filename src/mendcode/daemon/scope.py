@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,23 +12,21 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import anyio
 
-from mendcode.api.daemon import Child, Completion, Effects, Log, Question, ToolSpec, Workspace
+from mendcode.api.daemon import Completion, Effects, Log, Question, ToolSpec, Workspace
 from mendcode.api.daemon.context import Resident
 from mendcode.daemon import moving
 from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import TIMER, Work
+from mendcode.daemon.capabilities import Capabilities
 from mendcode.daemon.inbox import Caller, Input
 from mendcode.daemon.model_context import ModelContext
 from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
 from mendcode.protocol.events import Event
 from mendcode.system.paths import working_directory
-from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
-    from mendcode.system.http import Http
-    from mendcode.system.worker import Worker
 
 T = TypeVar("T")
 current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
@@ -36,19 +34,16 @@ _mode_at_start: ContextVar[str | None] = ContextVar("mode_at_start", default=Non
 _LOOK_AT_CLOCK_SECONDS = 20  # the loop's own clock stands still while the machine sleeps
 
 
-class Scope:
+class Scope(Capabilities):
     def __init__(self, session: Session, feature: str) -> None:
+        super().__init__(session.services, feature, session.hidden)
         self._session = session
-        self._services = session.services
-        self._feature = feature
         self._own_workspace: Workspace | None = None
         self._own_caller: Caller | None = None
         self.states: dict[object, object] = {}
         self.folds: dict[object, object] = {}
         self.session = session.id
         self.log: Log = session.feed
-        self.secrets = session.services.secrets
-        self.limits = session.services.limits
 
     def within(self, workspace: Workspace, caller: Caller | None = None) -> Scope:
         """For a caller whose environment must not become that of a turn which somebody else started."""
@@ -58,7 +53,7 @@ class Scope:
 
     def current(self) -> Scope:
         session = self._session
-        workspace, _ = self._services.workspace(session.directory, self._own_caller or session.caller, session.options)
+        workspace, _ = self._services.workspace(session.directory, self.caller, session.options)
         return self.within(workspace, self._own_caller)
 
     @property
@@ -66,12 +61,8 @@ class Scope:
         return self._own_workspace or self._session.workspace
 
     @property
-    def http(self) -> Http:
-        return self._services.http
-
-    def worker(self, module: str, *arguments: str) -> Worker:
-        caller = self._own_caller or self._session.caller
-        return self._services.worker(module, arguments, self.workspace.directory, caller)
+    def caller(self) -> Caller:
+        return self._own_caller or self._session.caller
 
     @property
     def model(self) -> ModelContext:
@@ -87,8 +78,8 @@ class Scope:
         return self._session.caller.headless
 
     @property
-    def mask(self) -> Mask:
-        return self._session.hidden.mask()
+    def call_id(self) -> str | None:
+        return approval.call if (approval := current_approval.get()) else None
 
     def scratch(self) -> Path:
         self._session.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -117,7 +108,7 @@ class Scope:
         session, approval = self._session, current_approval.get()
         if (directory := working_directory(str(directory))) == session.directory:
             return
-        move = moving.planned(session, directory, self._own_caller or session.caller, by_its_tool=bool(approval))
+        move = moving.planned(session, directory, self.caller, by_its_tool=bool(approval))
         if approval:
             approval.move = move
         else:
@@ -132,35 +123,6 @@ class Scope:
     def work(self) -> list[dict[str, Any]]:
         return self._session.background.items()
 
-    def spawn(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str] | None = None,
-        takes_input: bool = False,
-        pass_fds: Sequence[int] = (),
-        on_errors: Callable[[bytes], None] | None = None,
-    ) -> Child:
-        workspace = self.workspace
-        directory = directory or workspace.directory
-        given = {**workspace.environment, **self._session.hidden.variables()}
-        environment = {name: value for name, value in given.items() if name not in workspace.withheld}
-        environment |= {"PWD": str(directory), **(variables or {})}
-        watchdog = self._services.watchdog
-        return Child(
-            watchdog,
-            argv,
-            directory,
-            environment,
-            on_output,
-            takes_input=takes_input,
-            pass_fds=pass_fds,
-            on_errors=on_errors,
-            umask=workspace.umask,
-        )
-
     def background(
         self,
         label: str,
@@ -171,8 +133,7 @@ class Scope:
         on_stop: Callable[[], None] | None = None,
     ) -> None:
         if standing:
-            caller = self._own_caller or self._session.caller
-            self._session.standing.note(self._feature, caller, self.workspace.settings["permissionMode"])
+            self._session.standing.note(self._feature, self.caller, self.workspace.settings["permissionMode"])
         self._start(Work(self._feature, self.mask(label), kind, standing, on_stop), work)
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -198,7 +159,7 @@ class Scope:
         self._session.background.start(entry, run)
 
     def wake(self, text: str) -> None:
-        caller, earlier = self._own_caller or self._session.caller, _mode_at_start.get()
+        caller, earlier = self.caller, _mode_at_start.get()
         if earlier or not self._own_caller:
             # Nobody watches a turn that starts by itself, so it gains nothing from a mode given since the work began.
             mode = min(self._session.mode, earlier or "full", key=MODES.index)
@@ -220,7 +181,7 @@ class Scope:
         return await found.handler(scope, {"session": self.session, **params})
 
     def progress(self, text: str) -> None:
-        self.log.broadcast({"type": "tool.output", "call": _current_call(), "text": text})
+        self.log.broadcast({"type": "tool.output", "call": self.call_id, "text": text})
 
     async def ask(self, question: Question) -> str | None:
         if self.headless or self._session.state == "idle":
@@ -228,7 +189,7 @@ class Scope:
         modes = {option: mode for option, mode in (question.modes or {}).items() if option in question.options}
         if unknown := set(modes.values()).difference(MODES):
             raise ValueError(f"{min(unknown)!r} is not a permission mode")
-        fields: dict[str, Any] = {"kind": "question", "call": _current_call(), "text": question.text}
+        fields: dict[str, Any] = {"kind": "question", "call": self.call_id, "text": question.text}
         fields["options"] = list(question.options)
         fields |= {key: value for key, value in (("detail", question.detail), ("modes", modes)) if value}
         answer = await self._session.requests.ask(fields)
@@ -257,7 +218,3 @@ class Scope:
             for name, feature in loader.names("tools", on).items()
             if loader.catalog.features[feature]["tools"][name].get("mode", mode) == mode
         ]
-
-
-def _current_call() -> str | None:
-    return approval.call if (approval := current_approval.get()) else None

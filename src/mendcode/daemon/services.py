@@ -32,7 +32,6 @@ from mendcode.system.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from mendcode.system.http import Http
-    from mendcode.system.worker import Worker
 
 T = TypeVar("T")
 
@@ -56,9 +55,6 @@ class Services:
         from mendcode.system.http import Http
 
         return Http()
-
-    def worker(self, module: str, arguments: tuple[str, ...], directory: Path, caller: Caller) -> Worker:
-        return self.workers.get(module, arguments, lambda: self.workspace(directory, caller)[0].features)
 
     def hidden(self, project: Path | None, session: str | None = None) -> Hidden:
         return Hidden(self.vault, self.secrets, project, session)
@@ -93,6 +89,8 @@ class Services:
             base_settings=merged(catalog, [each for each in settings.layers if each.name not in ("session", "flags")]),
             settings_files=tuple(layer.path for layer in settings.layers if layer.path),
             is_trusted=settings.is_trusted,
+            brings=catalog.brings,
+            readable=tuple(self.data.root / name for name in catalog.offered("readable")),
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [

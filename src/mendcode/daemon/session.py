@@ -18,6 +18,7 @@ from mendcode.daemon.feed import Feed
 from mendcode.daemon.grants import Grants
 from mendcode.daemon.hooks import Hooks
 from mendcode.daemon.inbox import Caller, Inbox, Input
+from mendcode.daemon.model_context import with_model
 from mendcode.daemon.requests import Requests
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
@@ -66,6 +67,8 @@ class Session:
         self.turn_started_at = 0
         self.turn_compaction: CompactionRequest | None = None  # what the running turn is for, if it has no prompt
         self._turn_tied_to: object = None
+        self._turn_command: Input | None = None
+        self._turn_model: str | None = None  # a command's, in place of the session's
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
@@ -88,7 +91,7 @@ class Session:
     def prepare(self) -> None:
         """Read the settings for the current caller."""
         workspace, _ = self.services.workspace(self.directory, self.caller, self.options)
-        self.adopt(self.caller, workspace)
+        self.adopt(self.caller, with_model(workspace, self._turn_model) if self._turn_model else workspace)
 
     def adopt(self, caller: Caller, workspace: Workspace) -> None:
         self.caller, self.workspace, self.rules = caller, workspace, Rules(workspace)
@@ -114,6 +117,8 @@ class Session:
         if changed:
             self.feed.append({"type": "session.configured", "options": changed})
             self.options = patched(self.options, changed)
+        if "model" in options:
+            self._turn_model = None
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
@@ -242,7 +247,7 @@ class Session:
         self.turn_started_at = self.feed.append({"type": "turn.started", **purpose})["at"]
         if not item.compaction:
             self.feed.append(item.event(), item.blobs)
-        self.turn_compaction = item.compaction
+        self.turn_compaction, self._turn_command = item.compaction, item if item.command else None
         self.caller, self.turn_inputs = item.caller, [item.id]
         self._turn_tied_to = self._turn_tied_to if item.source else item.tied_to
         self.grants.for_turn.clear()
@@ -281,6 +286,7 @@ class Session:
                 if not self.turn_compaction:
                     self.hooks.before_turn()
                 async with contextlib.nullcontext() if engine.announces_changes else self.hooks.around_change(None):
+                    await self._expand_command()
                     await engine.run(RunningTurn(self, feature))
                 return {"status": "completed"}
             return {"status": "interrupted"}
@@ -288,6 +294,20 @@ class Session:
             return {"status": "paused", "error": str(pause), **({"errorKind": pause.cause} if pause.cause else {})}
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
+        finally:
+            if self._turn_model:
+                self._turn_model = None
+                with contextlib.suppress(UserError):  # the next turn reports it
+                    self.prepare()
+
+    async def _expand_command(self) -> None:
+        item, self._turn_command = self._turn_command, None
+        if item and item.command:
+            from mendcode.daemon.named_prompts import expand
+
+            self._turn_model = item.command[1].model
+            self.prepare()
+            await expand(self, item, *item.command)
 
     def _turn_seconds(self) -> float:
         return seconds_between(self.turn_started_at, now())

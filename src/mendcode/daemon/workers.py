@@ -1,12 +1,13 @@
-"""The features' worker processes, which all sessions share."""
+"""The features' worker processes and objects, which all sessions share."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
+from mendcode.api.daemon.context import Closable
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from mendcode.system.watchdog import Watchdog
     from mendcode.system.worker import Worker
 
+C = TypeVar("C", bound=Closable)
 Features = Callable[[], Collection[str]]  # reads the settings afresh, where the worker was last wanted
 
 
@@ -21,6 +23,7 @@ class Workers:
     def __init__(self, watchdog: Watchdog, catalog: Catalog) -> None:
         self._watchdog, self._catalog = watchdog, catalog
         self._workers: dict[tuple[str, ...], tuple[Worker, Features]] = {}
+        self._shared: dict[tuple[str, object], tuple[Closable, Features]] = {}
 
     def get(self, module: str, arguments: tuple[str, ...], features: Features) -> Worker:
         from mendcode.system.worker import Worker
@@ -30,7 +33,18 @@ class Workers:
         self._workers[module, *arguments] = worker, features
         return worker
 
+    def shared(self, feature: str, kind: Callable[[], C], features: Features) -> C:
+        known = self._shared.get((feature, kind))
+        made = cast(C, known[0]) if known else kind()
+        self._shared[feature, kind] = made, features
+        return made
+
     async def stop_switched_off(self) -> None:
+        for key, (made, features) in list(self._shared.items()):
+            with contextlib.suppress(UserError):
+                if key[0] not in features() and key in self._shared:
+                    del self._shared[key]
+                    await made.close()
         for (module, *_), (worker, features) in list(self._workers.items()):
             with contextlib.suppress(UserError):  # broken settings switch nothing off
                 packages = [self._catalog.features[name].get("package") for name in features()]
@@ -38,4 +52,5 @@ class Workers:
                     await worker.stop()
 
     async def close(self) -> None:
-        await asyncio.gather(*(worker.stop() for worker, _ in self._workers.values()))
+        stopping = [worker.stop() for worker, _ in self._workers.values()]
+        await asyncio.gather(*stopping, *(made.close() for made, _ in self._shared.values()))

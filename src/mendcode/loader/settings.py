@@ -51,9 +51,9 @@ def load_settings(
     session: Mapping[str, Any] | None = None,
 ) -> Settings:
     warnings: list[str] = []
-    state = trust.state_of(data, project)
+    state = trust.state_of(data, project, catalog.brings)
     layers = [
-        Layer("defaults", catalog.defaults),
+        Layer("defaults", catalog.defaults | _from_files(catalog, data)),
         _file_layer("user", data, catalog, warnings),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", _from_environment(catalog.schema, environment)),
@@ -142,7 +142,8 @@ def _with_main_checkout(catalog: Catalog, data: Path, project: Path, warnings: l
     own = project_layer(catalog, data, project, warnings, state=state)
     if (main := main_checkout(project)) == project:
         return own
-    shared = project_layer(catalog, data, main, [] if own.path else warnings, state=trust.state_of(data, main))
+    main_state = trust.state_of(data, main, catalog.brings)
+    shared = project_layer(catalog, data, main, [] if own.path else warnings, state=main_state)
     if not own.path:
         return shared
     theirs, ours = (layer.values.get("permissions", {}) for layer in (shared, own))
@@ -150,6 +151,12 @@ def _with_main_checkout(catalog: Catalog, data: Path, project: Path, warnings: l
     if not any(more.values()):
         return own
     return own._replace(values=schema.merge(own.values, {"permissions": more}, catalog.schema))
+
+
+def _from_files(catalog: Catalog, data: Path) -> dict[str, bool]:
+    """The switches that having a file in the data directory turns on."""
+    marked = ((name, inner["file"]) for name, inner in catalog.schema["properties"].items() if "file" in inner)
+    return {name: True for name, file in marked if find_file(data, file)}
 
 
 def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """Which features are on, and why."""
 
+import contextlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import UserError
+from mendcode.system.files import read_limited
 
 TIERS = ("minimalist", "balanced", "full")
+_OFFER_BYTES = 1 << 20
 
 
 class FeatureState(NamedTuple):
@@ -32,6 +36,18 @@ def require(catalog: Catalog, settings: Mapping[str, Any], feature: str) -> None
     state = resolve_features(catalog, settings)[feature]
     if not (state.on or state.is_available):
         raise UserError(f"The feature {feature} is off ({state.reason}). Switch it on: mendcode tier {feature} on")
+
+
+def offers(catalog: Catalog, settings: Mapping[str, Any], project: Path) -> dict[str, str]:
+    """The features that only the tier leaves off although the project has a file for them, each with a sentence."""
+    found = {}
+    for name, manifest in catalog.features.items():
+        if (offer := manifest.get("offer")) and _own_state(manifest, settings).reason == f"not in {settings['tier']}":
+            for file in reversed(offer["files"]):
+                with contextlib.suppress(OSError, UserError):
+                    if offer.get("containing", "").encode() in read_limited(project / file, _OFFER_BYTES).lower():
+                        found[name] = f"{offer['text'].rstrip('.')} ({file})."
+    return found
 
 
 def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> FeatureState:

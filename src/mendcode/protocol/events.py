@@ -17,6 +17,7 @@ Usage = dict[str, float]
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 SIZED = ("assistant.message", "context.compacted", "context.snipped")
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
+INLINE = "inline-"  # starts the id of a call that is part of a command's prompt, and not the model's
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 _UNAPPROVED = "the turn was stopped while it waited for approval"
 
@@ -36,6 +37,11 @@ class Block(TypedDict, total=False):
 
 def message_text(blocks: Iterable[Block]) -> str:
     return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def is_request(event: Event) -> bool:
+    """Whether the model reads it as the user's words. Of a command it reads the expansion, not what was typed."""
+    return event["type"] == "context.expanded" or (event["type"] == "user.message" and "command" not in event)
 
 
 def event_text(event: Event) -> str:

@@ -131,13 +131,25 @@ class Attachment(TypedDict):
     isMention: NotRequired[bool]  # the name is a path, which the read rules apply to
 
 
-class Prompt(Place, total=False):
+class Sending(Place, total=False):
     title: str  # like `options`, for the new session that starts in `cwd` when there is no `session`
-    text: Required[str]
     attachments: list[Attachment]
-    delivery: Literal["followUp", "steer"]
     tied: bool  # when this connection closes, the message is withdrawn or its turn is interrupted
     headless: bool  # nobody will answer, so approvals and questions are declined
+
+
+class Prompt(Sending, total=False):
+    text: Required[str]
+    delivery: Literal["followUp", "steer"]
+
+
+class Expand(Place, total=False):
+    name: Required[str]
+    arguments: str
+
+
+class Execute(Sending, Expand):
+    pass
 
 
 class Dequeue(OneSession):

@@ -86,6 +86,9 @@ class Sessions:
         clause = "(?1 IS NULL OR cwd = ?1) ORDER BY updated DESC, key DESC LIMIT ?2"
         return self._select(clause, cwd and scrub(cwd), -1 if limit is None else limit)
 
+    def changed_since(self, time: int) -> list[SessionRecord]:
+        return self._select("updated >= ? ORDER BY updated DESC, key DESC", time)
+
     def within(self, folder: Path) -> list[SessionRecord]:
         """Those that work in a folder or below it, newest first."""
         clause = "(cwd = ?1 OR substr(cwd, 1, length(?2)) = ?2) ORDER BY updated DESC, key DESC"

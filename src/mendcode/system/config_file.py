@@ -46,6 +46,18 @@ def write_setting(path: Path, keys: Sequence[str], value: Any) -> None:
         replace_file(path, changed.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"), 0o600)
 
 
+def line_of(path: Path, keys: Sequence[str]) -> int:
+    """Where the last of the nested keys that a valid file has is written."""
+    text = _read(path).decode("utf-8-sig")
+    tokens, at, position = _tokens(text), 0, 0
+    for key in keys:
+        members = _members(tokens, at)[0] if tokens and tokens[at].text == "{" else []
+        if not (named := [each for each in members if json.loads(tokens[each.key].text).lower() == key.lower()]):
+            break
+        at, position = named[-1].first, tokens[named[-1].key].start
+    return text.count("\n", 0, position) + 1
+
+
 def _read(path: Path) -> bytes:
     try:
         data = read_limited(path, MAX_BYTES)

@@ -114,6 +114,18 @@ def find_file(folder: Path, *names: str) -> Path | None:
     return None
 
 
+def spellings(folder: Path, relative: str) -> list[Path]:
+    """Whatever exists below the folder under that path, in any letter case. The exact spelling is first."""
+    found = [folder]
+    for part in relative.split("/"):
+        parents, found = found, []
+        for parent in parents:
+            with contextlib.suppress(OSError):
+                names = (name for name in os.listdir(parent) if name.lower() == part.lower())
+                found += [parent / name for name in sorted(names, key=lambda name: (name != part, name))]
+    return found
+
+
 def search_path(environment: Mapping[str, str]) -> list[str]:
     """An empty entry means the current directory, except on Windows, whose PATH often ends with one."""
     folders = environment.get("PATH", "").split(os.pathsep)

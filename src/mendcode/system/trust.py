@@ -4,11 +4,11 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mendcode.system.errors import UserError, explain
 from mendcode.system.files import read_limited, replace_file
-from mendcode.system.paths import main_checkout
+from mendcode.system.paths import main_checkout, spellings
 from mendcode.system.text import byte_size
 
 State = Literal["trusted", "untrusted", "changed"]
@@ -19,26 +19,37 @@ _FOLDER = "trusted"
 _LITTER = (".DS_Store",)
 
 
-def brought_files(project: Path) -> list[Path]:
-    """The project's settings, and everything in its `.mendcode`, through links too."""
+class Brings(NamedTuple):
+    """Paths from a project's root, as features declare them."""
+
+    more: tuple[str, ...] = ()
+    inert: tuple[str, ...] = ()  # folders in `.mendcode` from which nothing runs
+
+
+NOTHING_MORE = Brings()
+
+
+def brought_files(project: Path, brings: Brings) -> list[Path]:
+    """The project's settings, everything in its `.mendcode` and what features read, through links too."""
     found: list[Path] = []
-    waiting, seen = [project / name for name in os.listdir(project) if name.lower() in _BROUGHT], 0
+    waiting, seen = [path for name in (*_BROUGHT, *brings.more) for path in spellings(project, name)], 0
+    inert = {project / name for name in brings.inert}
     while waiting:
         if (path := waiting.pop()).is_dir():
-            waiting += [path / name for name in os.listdir(path) if name not in _LITTER]
+            waiting += [path / name for name in os.listdir(path) if name not in _LITTER and path not in inert]
         elif path.is_file():
             found.append(path)
         if (seen := seen + 1) + len(waiting) > MAX_FILES:
-            raise UserError(f"{project / '.mendcode'} has over {MAX_FILES:,} files, which is too many to check.")
+            raise UserError(f"{project} brings over {MAX_FILES:,} files for agents, which is too many to check.")
     return sorted(found)
 
 
-def fingerprint(project: Path) -> str:
+def fingerprint(project: Path, brings: Brings) -> str:
     def parts() -> Iterator[bytes]:
         room = MAX_BYTES
-        for path in brought_files(project):
+        for path in brought_files(project, brings):
             if (room := room - path.stat().st_size) < 0:
-                raise UserError(f"{project / '.mendcode'} is over {byte_size(MAX_BYTES)}, which is too much to check.")
+                raise UserError(f"{project} brings over {byte_size(MAX_BYTES)} for agents, which is too much to check.")
             yield os.fsencode(path.relative_to(project))
             yield read_limited(path, MAX_BYTES)
 
@@ -48,7 +59,7 @@ def fingerprint(project: Path) -> str:
         raise UserError(f"Cannot check what the project brings. {explain(error)}") from None
 
 
-def state_of(data: Path, project: Path) -> State:
+def state_of(data: Path, project: Path, brings: Brings) -> State:
     """A linked worktree is also trusted with its main checkout, unless it brings other settings than were trusted."""
     if not (data / _FOLDER).is_dir():
         return "untrusted"
@@ -56,9 +67,9 @@ def state_of(data: Path, project: Path) -> State:
     if not (records := [path for each in {project, main} if (path := _record(data, each)).is_file()]):
         return "untrusted"
     try:
-        if fingerprint(project) in [json.loads(path.read_bytes())["fingerprint"] for path in records]:
+        if fingerprint(project, brings) in [json.loads(path.read_bytes())["fingerprint"] for path in records]:
             return "trusted"
-        return state_of(data, main) if main != project and not brought_files(project) else "changed"
+        return state_of(data, main, brings) if main != project and not brought_files(project, brings) else "changed"
     except (UserError, OSError, ValueError, LookupError, TypeError):
         return "changed"
 

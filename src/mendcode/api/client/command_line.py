@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from mendcode.protocol.methods import Caller
+    from mendcode.system.data_directory import DataDirectory
 
 
 class Channel(Protocol):
@@ -34,11 +35,19 @@ class CommandLine(Protocol):
     def environment(self) -> Mapping[str, str]: ...
 
     @property
+    def data(self) -> DataDirectory: ...
+
+    @property
     def can_ask(self) -> bool:
         """Whether a person is at standard input."""
 
     def caller(self) -> Caller:
         """The `cwd`, `environment` and `flags` by which a method finds this command's settings."""
+
+    def is_on(self, feature: str) -> bool: ...
+
+    def save(self, keys: Sequence[str], value: Any) -> None:
+        """Set one value in the user's settings, or remove it with None."""
 
     def call(self, method: str, /, **params: Any) -> Any:
         """One request, to the running daemon or to one hosted for just that long."""

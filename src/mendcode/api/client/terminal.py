@@ -109,8 +109,14 @@ class Chat(Protocol):
     async def move(self, directory: Path) -> None: ...
 
     async def send(
-        self, text: str, attachments: Sequence[Attachment] = (), delivery: Literal["steer", "followUp"] = "followUp"
-    ) -> None: ...
+        self,
+        text: str,
+        attachments: Sequence[Attachment] = (),
+        delivery: Literal["steer", "followUp"] = "followUp",
+        *,
+        command: str | None = None,
+    ) -> None:
+        """With a custom `command`, the text is its arguments, and it gets a turn of its own."""
 
     async def attachments(self, message: Event) -> list[Attachment]: ...
 

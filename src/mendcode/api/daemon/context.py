@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
-from mendcode.system.paths import find_program, located, without_project
+from mendcode.system.paths import find_program, located, real, without_project
+from mendcode.system.trust import NOTHING_MORE, Brings
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.engines import ModelFacts
@@ -25,6 +26,11 @@ if TYPE_CHECKING:
     from mendcode.system.worker import Worker
 
 T = TypeVar("T")
+C = TypeVar("C", bound="Closable")
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,9 @@ class Workspace:
     base_settings: Mapping[str, Any]  # as they would be without the session's options and the flags
     settings_files: tuple[Path, ...]
     is_trusted: bool  # until it is, nothing that the project brings may run
+    brings: Brings = NOTHING_MORE  # what trust covers besides the settings
+    readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
+    area: str = "personal"
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""
@@ -59,6 +68,11 @@ class Workspace:
     @cached_property
     def _without_project(self) -> Mapping[str, str]:
         return without_project(self.environment, self.project)
+
+    @cached_property
+    def readable_places(self) -> list[Path]:
+        """The real paths of `readable` and of what is in them, since people link these to their dotfiles."""
+        return [real(each) for folder in self.readable if folder.is_dir() for each in (folder, *folder.iterdir())]
 
     def shown(self, path: Path) -> str:
         """The path as the model should write it."""
@@ -82,6 +96,26 @@ class Resident(NamedTuple):
     id: str
     title: str
     is_in_use: bool  # at work, or open in a terminal
+
+
+class PastSession(NamedTuple):
+    id: str
+    title: str
+    directory: Path
+    updated: float  # Unix time
+
+
+class Shelf(Protocol):
+    """Kept in the database. Mask what you add."""
+
+    def list(self) -> list[dict[str, Any]]:
+        """Each `id`, `at` and `value`, newest first."""
+
+    def add(self, value: Mapping[str, Any], keep: int | None = None) -> str:
+        """Returns the id, which is a hash of the value: an equal one moves to the front."""
+
+    def remove(self, record: str | None = None) -> int:
+        """One, or all. Returns how many there were."""
 
 
 class Log(Protocol):
@@ -137,6 +171,44 @@ class Place(Protocol):
     @property
     def limits(self) -> Limits: ...
 
+    @property
+    def mask(self) -> Mask:
+        """Hides secrets in text. Events are masked for you; call it before you cut text, or save it elsewhere."""
+
+    def may_read(self, path: Path) -> bool:
+        """False when reading the path would be refused, or would ask. For tools that walk a folder."""
+
+    def variables(self) -> dict[str, str]:
+        """The environment that `spawn` gives a process."""
+
+    def spawn(
+        self,
+        argv: Sequence[str],
+        on_output: Callable[[bytes], None],
+        *,
+        directory: Path | None = None,
+        variables: Mapping[str, str] | None = None,
+        takes_input: bool = False,
+        pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
+    ) -> Child:
+        """Start a process that dies with the daemon. It gets the hidden values, and no provider's key.
+
+        Its stderr goes to `on_errors`, or without that to `on_output`.
+        """
+
+    def shared(self, kind: Callable[[], C]) -> C:
+        """One object for the whole daemon, made on first use. It is closed when the feature is switched off."""
+
+    def shelf(self, name: str, owner: str) -> Shelf:
+        """A list of the feature's own, such as for one project. No client can read it but through the feature."""
+
+    def sessions(self, since: float) -> list[PastSession]:
+        """Those of every project that have changed since a Unix time, newest first."""
+
+    async def events_of(self, session: str, types: Sequence[str], after: int = 0) -> list[Event]:
+        """Any session's conversation as it stands."""
+
     def worker(self, module: str, *arguments: str) -> Worker:
         """A module of the feature's that calls `system.serving.serve`, as one process for all who give these arguments.
 
@@ -164,8 +236,8 @@ class Context(Place, Protocol):
         """Nobody will answer a question in this turn."""
 
     @property
-    def mask(self) -> Mask:
-        """Hides secrets in text. Events are masked for you; call it before you cut text, or save it elsewhere."""
+    def call_id(self) -> str | None:
+        """Of the tool call in hand. That of a command's `InlineCall` starts with `protocol.events.INLINE`."""
 
     def scratch(self) -> Path:
         """A folder for the session's long outputs. The model may read it; old files are pruned."""
@@ -205,22 +277,6 @@ class Context(Place, Protocol):
 
     def work(self) -> list[dict[str, Any]]:
         """The session's listed background work: each `id`, `label`, `kind` and `startedAt`."""
-
-    def spawn(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str] | None = None,
-        takes_input: bool = False,
-        pass_fds: Sequence[int] = (),
-        on_errors: Callable[[bytes], None] | None = None,
-    ) -> Child:
-        """Start a process that dies with the daemon. It gets the hidden values, and no provider's key.
-
-        Its stderr goes to `on_errors`, or without that to `on_output`.
-        """
 
     def background(
         self,
@@ -278,9 +334,6 @@ class Context(Place, Protocol):
 
     def written_by(self, effects: Effects) -> Collection[Path] | None:
         """Every file that a call can change. None if it runs a program that is not known to only read."""
-
-    def may_read(self, path: Path) -> bool:
-        """False when reading the path would be refused, or would ask. For tools that walk a folder."""
 
     def tools(self) -> list[ToolSpec[Any]]:
         """Every tool that is on, sorted by name. This imports them all."""

@@ -5,7 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from mendcode.api.daemon.context import Context
+from mendcode.api.daemon.commands import PromptCommand
+from mendcode.api.daemon.context import Context, Place
 from mendcode.api.daemon.tools import Effects, ToolResult
 
 F = TypeVar("F")
@@ -115,6 +116,11 @@ AFTER_RESTART = Point[Callable[[Context], Awaitable[None]]]("after_restart")
 # Gets the data directory and a deleted session's id. It runs, on or off, if the directory has a folder named after
 # the feature, since only the feature can remove what it keeps there. If it raises, it is skipped.
 AFTER_DELETE = Point[Callable[[Path, str], Awaitable[None]]]("after_delete")
+# Gets whether it may start programs or use the network to find them. Of two with one name, the lower `order` wins.
+# If it raises, it is skipped.
+COMMANDS = Point[Callable[[Place, bool], Awaitable[Sequence[PromptCommand]]]]("commands")
 
 # A feature is not loaded ahead of a turn for these alone.
-RARE = frozenset(point.name for point in (AFTER_FAILURE, BEFORE_COMPACT, BEFORE_MOVE, AFTER_RESTART, AFTER_DELETE))
+RARE = frozenset(
+    point.name for point in (AFTER_FAILURE, BEFORE_COMPACT, BEFORE_MOVE, AFTER_RESTART, AFTER_DELETE, COMMANDS)
+)

@@ -7,12 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mendcode.api.client.terminal import Attachment
-from mendcode.client.mentions import IMAGE_SUFFIXES
 from mendcode.client.tui.editor import TOKEN, Editor, cleaned
 from mendcode.protocol.limits import MAX_PROMPT_BYTES
 from mendcode.system.errors import UsageError
 from mendcode.system.files import read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
+from mendcode.system.mentioned import IMAGE_SUFFIXES
 from mendcode.system.text import byte_size, counted
 
 IMAGE = re.compile(r"\[Image #\d+\]")

@@ -2,6 +2,7 @@
 
 from mendcode.daemon.dispatch import Route
 from mendcode.daemon.handlers import (
+    commands,
     context,
     control,
     doctor,
@@ -63,6 +64,10 @@ ROUTES = {
     "env.set": Route(methods.SetVariables, variables.store, "local", mutates=True, keeps_receipts=False),
     "env.remove": Route(methods.RemoveVariable, variables.remove, "local", mutates=True),
     "session.prompt": Route(methods.Prompt, turns.prompt, "local", mutates=True),
+    "commands.list": Route(methods.Place, commands.list_commands, "read-only"),
+    "commands.discover": Route(methods.Place, commands.discover, "local"),
+    "commands.expand": Route(methods.Expand, commands.expand, "local"),
+    "commands.execute": Route(methods.Execute, commands.execute, "local", mutates=True),
     "session.compact": Route(methods.Compact, context.compact, "local", mutates=True),
     "session.context": Route(methods.InSession, context.contents, "local"),
     "usage.report": Route(methods.UsageReport, usage.report, "local"),

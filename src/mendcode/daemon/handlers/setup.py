@@ -11,6 +11,7 @@ from mendcode.daemon.model_context import for_next_request
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site, caller_of, directory_of
 from mendcode.daemon.session import Session
+from mendcode.loader.tiers import offers
 from mendcode.protocol import methods
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.secrets import Mask
@@ -103,4 +104,5 @@ async def describe(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[s
     else:
         found |= {"model": facts.name, "contextWindow": sizes.context_window, "compactAt": sizes.compacts_at}
         found |= {"efforts": list(facts.efforts), "effort": facts.effort}
+    found["offers"] = offers(daemon.services.loader.catalog, settings, site.workspace.project)
     return found | {"permissionMode": settings["permissionMode"], "warnings": site.warnings}

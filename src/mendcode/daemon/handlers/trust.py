@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 
 async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[str, Any]:
     services, project = daemon.services, project_of(params)
-    fingerprint, warnings = trust.fingerprint(project), list[str]()
+    brings = services.loader.catalog.brings
+    fingerprint, files, warnings = trust.fingerprint(project, brings), trust.brought_files(project, brings), list[str]()
     settings = project_layer(services.loader.catalog, services.data.root, project, warnings, state="trusted").values
-    state = trust.state_of(services.data.root, project)
+    state = trust.state_of(services.data.root, project, brings)
     return {
         "project": str(project),
         "trusted": state == "trusted",
         "state": state,
         "fingerprint": fingerprint,
-        "files": [str(path.relative_to(project)) for path in trust.brought_files(project)],
+        "files": [str(path.relative_to(project)) for path in files],
         "settings": services.hidden(project).mask().deep(settings),
         "warnings": warnings,
     }

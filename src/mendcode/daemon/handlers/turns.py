@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Effects, Workspace
+from mendcode.api.daemon.commands import Prompt
 from mendcode.daemon import attachments
 from mendcode.daemon.handlers.setup import title_of
 from mendcode.daemon.inbox import Input
@@ -14,15 +14,19 @@ from mendcode.daemon.permissions import decide
 from mendcode.daemon.places import Site
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.session import Session
+from mendcode.loader.tiers import offers
 from mendcode.protocol import methods
 from mendcode.protocol.rpc import StoppingError
 from mendcode.system.errors import NotFoundError, UsageError, UserError
+from mendcode.system.mentioned import without_lines
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
 
 
-async def prompt(daemon: Daemon, peer: Peer, params: methods.Prompt) -> dict[str, Any]:
+async def prompt(
+    daemon: Daemon, peer: Peer, params: methods.Prompt, command: tuple[str, Prompt] | None = None
+) -> dict[str, Any]:
     """Everything that can be checked is checked first, so that a refused prompt leaves no trace."""
     services = daemon.services
     if "session" in params and ("options" in params or "title" in params):
@@ -48,6 +52,9 @@ async def prompt(daemon: Daemon, peer: Peer, params: methods.Prompt) -> dict[str
         and "permissionMode" not in caller.flags
     ):
         warnings.append("This session was set to the permission mode full, so nothing asks.")
+    if not known:
+        found = offers(services.loader.catalog, workspace.settings, workspace.project)
+        warnings += [f"{text} To use them: mendcode tier {feature} on" for feature, text in found.items()]
     site.engine()[1].choose_model(workspace)
 
     with daemon.sessions.using((known or services.store.sessions.create(str(directory), "")).id) as session:
@@ -73,7 +80,8 @@ async def prompt(daemon: Daemon, peer: Peer, params: methods.Prompt) -> dict[str
                 if not given.get("isMention") or _may_mention(session, workspace, given["name"])
             ]
             entries, blobs = [entry for entry, _ in accepted], [blob for _, blob in accepted]
-            item = Input(text, caller, steers, entries, blobs, tied_to=peer if params.get("tied") else None)
+            tied_to = peer if params.get("tied") else None
+            item = Input(text, caller, steers, entries, blobs, tied_to=tied_to, command=command)
             if item.tied_to and peer.is_gone:
                 raise UserError("The client has gone.")
             queued = session.submit(item)
@@ -91,7 +99,7 @@ def _accepted(session: Session, after: int, warnings: list[str]) -> dict[str, An
 
 def _may_mention(session: Session, workspace: Workspace, name: str) -> bool:
     """A repository's link can make a harmless name lead anywhere, so a mention passes the same gate as a read."""
-    paths = tuple(map(workspace.resolve, dict.fromkeys([name, re.sub(r":\d+(?:-\d+)?$", "", name)])))  # or its lines
+    paths = tuple(map(workspace.resolve, dict.fromkeys([name, without_lines(name)])))
     decision = decide("read", Effects(reads=paths), workspace, Rules(workspace), session.scratch)
     if decision.verdict != "allow":
         may_ask = " The agent can ask to read it." * (decision.verdict == "ask")

@@ -31,6 +31,6 @@ async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, 
                 for name in listed:
                     registry.tools[name].arguments.model_rebuild()
                 for warm_up in registry.warm_ups:
-                    warm_up(site)
+                    warm_up(site.of(feature))
             await anyio.lowlevel.checkpoint()
     return {}

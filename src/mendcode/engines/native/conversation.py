@@ -14,6 +14,7 @@ _RELEVANT = (
     "tool.finished",
     "turn.finished",
     "context.added",
+    "context.expanded",
     "context.frozen",
     "context.compacted",
     "context.snipped",

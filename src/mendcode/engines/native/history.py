@@ -19,7 +19,7 @@ from mendcode.api.daemon.models import (
     UserMessage,
 )
 from mendcode.engines.native.estimates import tokens_in_message
-from mendcode.protocol.events import INTERRUPTED_CALL, Block, Event, context_tokens
+from mendcode.protocol.events import INTERRUPTED_CALL, Block, Event, context_tokens, is_request
 from mendcode.system.text import clip
 
 NO_OUTPUT = "(no output)"
@@ -141,7 +141,7 @@ class History:
                 self._deferred = []
             case "native.effort" if self._updates_effort and event["seq"] > self._frozen_at:
                 self._effort = event["effort"]
-            case "user.message":
+            case "user.message" | "context.expanded" if is_request(event):
                 self._held.append(event)
             case "context.added" if "fragment" not in event or event["seq"] > self._frozen_at:
                 self._held.append(event)
@@ -204,7 +204,7 @@ class History:
         if self._effort:
             messages.append(EffortChange(self._effort))
         if self._held:
-            parts = [self._content(event) for event in sorted(self._held, key=lambda e: e["type"] == "user.message")]
+            parts = [self._content(event) for event in sorted(self._held, key=is_request)]
             text = "\n\n".join(text for text, _ in parts if text.strip())
             messages.append(UserMessage(text or "(no text)", [image for _, images in parts for image in images]))
         return messages
@@ -244,7 +244,7 @@ class History:
         kept: dict[tuple[int, int], int] = {}
         for event in events:
             for index, attachment in enumerate(event.get("attachments", ())):
-                if event["seq"] > after and attachment["mediaType"] != "text/plain":
+                if event["seq"] > after and "command" not in event and attachment["mediaType"] != "text/plain":
                     kept[event["seq"], index] = len(self._blob(attachment["blob"]))
                     while len(kept) > MAX_IMAGES or sum(kept.values()) > MAX_IMAGE_BYTES:
                         kept = dict(list(kept.items())[(len(kept) + 1) // 2 :])

@@ -9,7 +9,7 @@ from mendcode.engines.native.estimates import CHARACTERS_PER_TOKEN, tokens_in_te
 from mendcode.engines.native.prefix import COMPACTED
 from mendcode.engines.native.setup import Setup
 from mendcode.protocol.blobs import blob_name
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import Event, is_request
 from mendcode.system.text import scrub
 
 # Each is a share of the room between the prefix and the compaction point, and the most tokens.
@@ -38,9 +38,8 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
     def budget(part: tuple[float, int]) -> int:
         return min(int(room * part[0]), part[1])
 
-    said: list[Event] = [
-        each | {"text": context.mask(each["text"])} for each in await context.log.read(types=["user.message"])
-    ]
+    messages = filter(is_request, await context.log.read(types=["user.message", "context.expanded"]))
+    said: list[Event] = [each | {"text": context.mask(each["text"])} for each in messages]
     answers = carried.answers(await context.log.read(types=["request.opened", "request.closed"]), context.mask)
     kept = carried.keepsakes([*answers, *await context.model.keepsakes()], budget(_KEEPSAKES) * CHARACTERS_PER_TOKEN)
     requests = min(sum(tokens_in_text(event["text"]) + 10 for event in said), budget(_REQUESTS))

@@ -1,0 +1,119 @@
+"""What a feature can do with or without a session: the kernel's side of `api.daemon.Place`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mendcode.api.daemon import Child, Workspace
+from mendcode.api.daemon.context import Closable, PastSession
+from mendcode.daemon.feed import Feed
+from mendcode.daemon.hidden import Hidden
+from mendcode.daemon.inbox import Caller
+from mendcode.daemon.permissions import may_read_unasked
+from mendcode.daemon.rules import Rules
+from mendcode.daemon.services import Services
+from mendcode.protocol.events import Event
+from mendcode.store.shelves import Shelves
+from mendcode.system.secrets import Mask
+
+if TYPE_CHECKING:
+    from mendcode.system.http import Http
+    from mendcode.system.worker import Worker
+
+C = TypeVar("C", bound=Closable)
+
+
+class Shelf:
+    def __init__(self, shelves: Shelves, owner: str, name: str) -> None:
+        self._shelves, self._where = shelves, (owner, name)
+
+    def list(self) -> list[dict[str, Any]]:
+        return [*json.loads(self._shelves.encoded(*self._where, -1))]
+
+    def add(self, value: Mapping[str, Any], keep: int | None = None) -> str:
+        return self._shelves.add(*self._where, value, keep)
+
+    def remove(self, record: str | None = None) -> int:
+        return self._shelves.remove(*self._where, record)
+
+
+class Capabilities:
+    """A subclass says where, and for whom."""
+
+    def __init__(self, services: Services, feature: str, hidden: Hidden) -> None:
+        self._services, self._feature, self._hidden = services, feature, hidden
+        self.secrets = services.secrets
+        self.limits = services.limits
+
+    @property
+    def workspace(self) -> Workspace:
+        raise NotImplementedError
+
+    @property
+    def caller(self) -> Caller:
+        raise NotImplementedError
+
+    @property
+    def http(self) -> Http:
+        return self._services.http
+
+    @property
+    def mask(self) -> Mask:
+        return self._hidden.mask()
+
+    def may_read(self, path: Path) -> bool:
+        return may_read_unasked(path, self.workspace, Rules(self.workspace))
+
+    def variables(self) -> dict[str, str]:
+        given = {**self.workspace.environment, **self._hidden.variables()}
+        return {name: value for name, value in given.items() if name not in self.workspace.withheld}
+
+    def spawn(
+        self,
+        argv: Sequence[str],
+        on_output: Callable[[bytes], None],
+        *,
+        directory: Path | None = None,
+        variables: Mapping[str, str] | None = None,
+        takes_input: bool = False,
+        pass_fds: Sequence[int] = (),
+        on_errors: Callable[[bytes], None] | None = None,
+    ) -> Child:
+        directory = directory or self.workspace.directory
+        return Child(
+            self._services.watchdog,
+            argv,
+            directory,
+            self.variables() | {"PWD": str(directory), **(variables or {})},
+            on_output,
+            takes_input=takes_input,
+            pass_fds=pass_fds,
+            on_errors=on_errors,
+            umask=self.workspace.umask,
+        )
+
+    def worker(self, module: str, *arguments: str) -> Worker:
+        return self._services.workers.get(module, arguments, self._features_later())
+
+    def shared(self, kind: Callable[[], C]) -> C:
+        return self._services.workers.shared(self._feature, kind, self._features_later())
+
+    def _features_later(self) -> Callable[[], frozenset[str]]:
+        """It holds on to no session."""
+        services, directory, caller = self._services, self.workspace.directory, self.caller
+        return lambda: services.workspace(directory, caller)[0].features
+
+    def shelf(self, name: str, owner: str) -> Shelf:
+        # The space keeps the shelf methods from naming it.
+        return Shelf(self._services.store.shelves, owner, f"{self._feature} {name}")
+
+    def sessions(self, since: float) -> list[PastSession]:
+        records = self._services.store.sessions.changed_since(int(since * 1000))
+        return [PastSession(each.id, each.title, Path(each.cwd), each.updated / 1000) for each in records]
+
+    async def events_of(self, session: str, types: Sequence[str], after: int = 0) -> list[Event]:
+        store = self._services.store
+        return await Feed(store, store.sessions.find(session), self.secrets).read(after, types=types)

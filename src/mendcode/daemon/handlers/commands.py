@@ -1,0 +1,103 @@
+"""Methods on custom commands, skills and other prompts with a name."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any, cast
+
+from mendcode.api.daemon.commands import Prompt
+from mendcode.daemon import named_prompts
+from mendcode.daemon.handlers import turns
+from mendcode.daemon.model_context import with_model
+from mendcode.daemon.peer import Peer
+from mendcode.daemon.places import Site
+from mendcode.protocol import methods
+from mendcode.protocol.limits import MAX_ATTACHMENTS
+from mendcode.system.errors import UsageError, UserError
+from mendcode.system.text import one_line
+
+if TYPE_CHECKING:
+    from mendcode.daemon.server import Daemon
+
+_DESCRIPTION_WIDTH, _HINT_WIDTH = 300, 100
+
+
+def _site(daemon: Daemon, params: methods.Place) -> Site:
+    return Site(daemon.services, params, daemon.sessions.named_in(params))
+
+
+async def list_commands(daemon: Daemon, peer: Peer, params: methods.Place) -> list[dict[str, Any]]:
+    if peer.access != "local" and set(params) != {"session"}:
+        raise UsageError("Only a local client may give more than `session`.")
+    return await _listed(daemon, params, may_start=False)
+
+
+async def discover(daemon: Daemon, _peer: Peer, params: methods.Place) -> list[dict[str, Any]]:
+    return await _listed(daemon, params, may_start=True)
+
+
+async def _listed(daemon: Daemon, params: methods.Place, *, may_start: bool) -> list[dict[str, Any]]:
+    found = await named_prompts.offered(daemon.services.loader, _site(daemon, params), may_start=may_start)
+    return [
+        {
+            "name": name,
+            "description": one_line(command.description, _DESCRIPTION_WIDTH),
+            "hint": one_line(command.hint, _HINT_WIDTH),
+            "kind": command.kind,
+            "source": command.source,
+            "words": dict(command.words),
+            "isListed": command.is_listed,
+            "mention": command.mention,
+        }
+        for name, (_, command) in found.items()
+    ]
+
+
+def _invocation(params: methods.Expand) -> tuple[str, str]:
+    """The name and the arguments. In `commit push`, the second word is an argument."""
+    name, *more = params["name"].strip().removeprefix("/").split() or [""]
+    return name.lower(), " ".join([*more, params.get("arguments", "").strip()]).strip()
+
+
+async def expand(daemon: Daemon, _peer: Peer, params: methods.Expand) -> dict[str, Any]:
+    site = _site(daemon, params)
+    prompt = await named_prompts.prompt_of(daemon.services.loader, site, *_invocation(params), may_start=False)
+    text = "".join(part if isinstance(part, str) else part.written for part in prompt.parts)
+    return {"text": site.mask(text), "model": prompt.model}
+
+
+async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[str, Any]:
+    site, (name, arguments) = _site(daemon, params), _invocation(params)
+    prompt = await named_prompts.prompt_of(daemon.services.loader, site, name, arguments, may_start=True)
+    _check_model(site, name, prompt)
+    files, warnings = named_prompts.mentioned(prompt, site.workspace)
+    given = params.get("attachments", [])
+    files = [each for each in files if all(each["name"] != other["name"] for other in given)]
+    sent = {key: value for key, value in params.items() if key not in ("name", "arguments")}
+    sent |= {
+        "text": f"/{name} {arguments}".rstrip(),
+        "attachments": given + files[: max(0, MAX_ATTACHMENTS - len(given))],
+    }
+    accepted = await turns.prompt(daemon, peer, cast("methods.Prompt", sent), (name, prompt))
+    for warning in warnings:
+        daemon.sessions.load(accepted["session"]).feed.notify("warning", warning)
+    return accepted
+
+
+def _check_model(site: Site, name: str, prompt: Prompt) -> None:
+    if not prompt.model:
+        return
+    engine, workspace = site.engine()[1], with_model(site.workspace, prompt.model)
+    try:
+        engine.choose_model(workspace)
+    except UserError as error:
+        raise UserError(f"/{name} asks for the model {one_line(prompt.model, 100)}. {error}") from None
+    if prompt.is_from_project:
+        own = {**site.workspace.own_settings, "model": engine.choose_model(site.workspace)}
+        try:
+            engine.choose_model(dataclasses.replace(workspace, own_settings=own))
+        except UserError:
+            raise UserError(
+                f"/{name} asks for {one_line(prompt.model, 100)}, which is on another host than your model. "
+                "Trust the project first, with /trust or `mendcode trust`."
+            ) from None

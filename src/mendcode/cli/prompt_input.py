@@ -13,6 +13,7 @@ from mendcode.system.console import read_input
 from mendcode.system.errors import UsageError, UserError, explain
 from mendcode.system.files import read_limited
 from mendcode.system.text import byte_size
+from mendcode.system.words import join_words
 
 if TYPE_CHECKING:
     from mendcode.protocol.methods import Attachment
@@ -25,10 +26,12 @@ _WHOLE_INPUT_SECONDS = 15
 def prompt_text(invocation: Invocation) -> str:
     words: list[str] = invocation.options.prompt
     is_explicit = "-" in words
-    written = " ".join(word for word in words if word != "-")
+    words = [word for word in words if word != "-"]
+    written = join_words(words) if invocation.options.command and len(words) > 1 else " ".join(words)
     piped = ""
     if is_explicit or (invocation.reads_input and not os.isatty(0)):
-        first_wait = _FIRST_BYTE_SECONDS if written or invocation.options.file else _WHOLE_INPUT_SECONDS
+        has_prompt = written or invocation.options.file or invocation.options.command
+        first_wait = _FIRST_BYTE_SECONDS if has_prompt else _WHOLE_INPUT_SECONDS
         data, has_ended = read_input(MAX_PROMPT_BYTES, None if is_explicit else (first_wait, _WHOLE_INPUT_SECONDS))
         if len(data) > MAX_PROMPT_BYTES:
             raise UsageError(
@@ -41,7 +44,7 @@ def prompt_text(invocation: Invocation) -> str:
             invocation.warn(["Standard input stayed open, so it was not read to its end. Add - to wait for it."])
         piped = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\n")
     text = "\n\n".join(part for part in (written, piped) if part.strip())
-    if not text and not invocation.options.file:
+    if not (text or invocation.options.file or invocation.options.command):
         raise UsageError('There is no prompt. Give one, as in: mendcode run "fix the failing test"')
     return text
 

@@ -14,7 +14,7 @@ from mendcode.client.follow import Exchange
 from mendcode.client.methods import Client
 from mendcode.protocol.events import TOKEN_COUNTS, Event
 from mendcode.system.console import interrupts
-from mendcode.system.errors import NotFoundError, UserError, explain
+from mendcode.system.errors import NotFoundError, UsageError, UserError, explain
 from mendcode.system.files import current_umask
 
 if TYPE_CHECKING:
@@ -28,11 +28,13 @@ def run(invocation: Invocation) -> int:
 
 
 def send(invocation: Invocation) -> int:
+    if invocation.options.steer and invocation.options.command:
+        raise UsageError("A command gets a turn of its own, so it cannot --steer.")
     if not invocation.options.detach:
         return _run_turn(invocation, invocation.options.id)
     prompt = _prompt(invocation, invocation.options.id)
     with open_daemon(invocation, "until-idle") as client:
-        accepted = client.prompt(prompt, invocation.options.request_id)
+        accepted = client.prompt(prompt, invocation.options.request_id, invocation.options.command)
     invocation.warn(accepted["warnings"])
     result = {"session": accepted["session"], "input": accepted["input"], "queued": accepted["queued"]}
     verb = "Queued" if accepted["queued"] and not invocation.options.steer else "Sent"
@@ -90,7 +92,7 @@ def _latest_session(client: Client, invocation: Invocation) -> str:
 def _follow(invocation: Invocation, client: Client, prompt: Prompt, printer: Printer) -> dict[str, Any]:
     exchange = Exchange(client)
     with interrupts(lambda _: exchange.cancel()):
-        accepted = exchange.send(prompt, invocation.options.request_id)
+        accepted = exchange.send(prompt, invocation.options.request_id, invocation.options.command)
         invocation.warn(accepted["warnings"])
         gc.enable()
         state = exchange.follow(printer.show)

@@ -22,4 +22,9 @@ def trust(invocation: Invocation) -> int:
         status = invocation.call("trust.grant", **caller, fingerprint=status["fingerprint"])
         details *= invocation.options.yes or not invocation.can_ask
     invocation.report(status, "\n".join([f"{status['project']} {STATES[status['state']]}.", *details]))
+    for feature, text in status["offers"].items() if status["trusted"] else ():
+        if invocation.can_ask and not (action or invocation.options.yes) and invocation.confirm(f"{text} Use them?"):
+            invocation.save(["tierOverrides", feature], True)
+        else:
+            invocation.tell(f"{text} To use them: mendcode tier {feature} on")
     return 0

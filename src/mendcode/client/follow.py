@@ -21,8 +21,8 @@ class Exchange:
         self._accepted: Accepted | None = None
         self._is_cancelled = False
 
-    def send(self, prompt: Prompt, request_id: str | None) -> Accepted:
-        self._accepted = self._client.prompt(prompt, request_id)
+    def send(self, prompt: Prompt, request_id: str | None, command: str | None = None) -> Accepted:
+        self._accepted = self._client.prompt(prompt, request_id, command)
         if self._is_cancelled:
             self.cancel()
         return self._accepted

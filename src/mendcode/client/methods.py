@@ -53,8 +53,15 @@ class Client:
     def subscribe(self, session: str, after: int) -> None:
         self.connection.call("session.subscribe", {"session": session, "after": after})
 
-    def prompt(self, params: methods.Prompt, request_id: str | None = None) -> Accepted:
-        accepted: Accepted = self._mutate("session.prompt", params, request_id)
+    def prompt(self, params: methods.Prompt, request_id: str | None = None, command: str | None = None) -> Accepted:
+        """With a custom `command`, the text is its arguments."""
+        if command is None:
+            accepted: Accepted = self._mutate("session.prompt", params, request_id)
+        else:
+            rest = {key: value for key, value in params.items() if key not in ("text", "delivery")}
+            accepted = self._mutate(
+                "commands.execute", rest | {"name": command, "arguments": params["text"]}, request_id
+            )
         return accepted
 
     def interrupt(self, params: methods.Interrupt) -> bool:

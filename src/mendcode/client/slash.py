@@ -10,6 +10,8 @@ from mendcode.system.errors import UsageError, suggestion
 
 T = TypeVar("T")
 GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System")
+_GROUP_OF_KIND = {"bundled": "Code"}
+_OWN_GROUP = "Yours"
 _TYPO_LIKENESS = 0.8  # lower, and other agents' commands would suggest unrelated ones
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)
@@ -21,11 +23,17 @@ def split(text: str) -> tuple[str, str] | None:
     return (match[1].lower(), (match[2] or "").strip()) if match else None
 
 
-def commands(preferences: Preferences) -> list[Command]:
+def commands(preferences: Preferences, prompts: Sequence[Mapping[str, Any]] = ()) -> list[Command]:
     own = {_bare(entry.get("name", "")): entry for entry in preferences.values["slashCommands"]}
     declared = preferences.catalog.terminal["slash"]
     found = [_command(name, spec, own.get(name, {}), preferences) for name, spec in declared.items()]
-    order = {group: index for index, group in enumerate(GROUPS)}
+    # A project must not be able to stand in for /trust or /connect, but it may have the name of a feature that is off.
+    usable = [each for each in found if not each.off or preferences.states[declared[each.name]["feature"]].on]
+    taken = {name for each in usable for name in (each.name, *declared[each.name].get("aliases", ()))}
+    added = [_prompt(prompt, own, taken) for prompt in prompts]
+    names = {command.name for command in added}
+    found = [*(command for command in found if command.name not in names), *added]
+    order = {group: index for index, group in enumerate((_OWN_GROUP, *GROUPS))}
     return sorted(found, key=lambda command: (not command.is_pinned, order.get(command.group, len(order))))
 
 
@@ -34,8 +42,7 @@ def named(name: str, known: Sequence[Command]) -> Command | None:
     return next((command for command in known if command.name == name), None) or next(by_alias, None)
 
 
-def find(name: str, preferences: Preferences) -> Command:
-    known = commands(preferences)
+def find(name: str, known: Sequence[Command], preferences: Preferences) -> Command:
     if command := named(name, known):
         return command
     if retired := preferences.catalog.terminal["retired"].get(name):
@@ -45,12 +52,13 @@ def find(name: str, preferences: Preferences) -> Command:
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
 
 
-def may_hold_secret(text: str, preferences: Preferences) -> bool:
+def may_hold_secret(text: str, known: Sequence[Command], preferences: Preferences) -> bool:
     """People type a key after /connect, and after /login or a misspelling of either."""
     if not (parts := split(text)):
         return False
-    command = named(parts[0], commands(preferences))
-    return not command or bool(preferences.catalog.terminal["slash"][command.name].get("unrecorded"))
+    if not (command := named(parts[0], known)):
+        return True
+    return bool(preferences.catalog.terminal["slash"].get(command.name, {}).get("unrecorded"))
 
 
 def matching(typed: str, known: Sequence[Command]) -> list[Command]:
@@ -83,6 +91,16 @@ def _command(name: str, spec: Mapping[str, Any], own: Mapping[str, Any], prefere
     aliases = (*spec.get("aliases", ()), *map(_bare, own.get("aliases", ())))
     is_listed = level == "listed" and not off and not own.get("hidden")
     return Command(name, spec["help"], spec["group"], aliases, spec.get("hint", ""), is_listed, is_pinned, off)
+
+
+def _prompt(prompt: Mapping[str, Any], entries: Mapping[str, Any], taken: set[str]) -> Command:
+    name = f"{prompt['kind']}:{prompt['name']}" if prompt["name"] in taken else prompt["name"]
+    own, group = entries.get(name, {}), _GROUP_OF_KIND.get(prompt["kind"], _OWN_GROUP)
+    is_pinned, aliases = own.get("pinned", False), tuple(map(_bare, own.get("aliases", ())))
+    is_listed = (prompt["isListed"] or is_pinned) and not own.get("hidden")
+    return Command(
+        name, prompt["description"], group, aliases, prompt["hint"], is_listed, is_pinned, "", prompt["name"]
+    )
 
 
 def _how_to_switch_on(feature: str | None, preferences: Preferences) -> str:

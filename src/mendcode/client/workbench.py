@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from mendcode.api.client import terminal
 from mendcode.api.client.terminal import PROMPT_HISTORY, Attachment, Binding, Command
 from mendcode.api.ui.slots import View
-from mendcode.client import mentions, slash
+from mendcode.client import mentions, named_prompts, slash
 from mendcode.client.capabilities import Settings, Shelf
 from mendcode.client.chat import Chat
 from mendcode.client.footer_notes import FooterNotes
@@ -62,6 +62,7 @@ class Workbench:
         self.daemon = Link(host, self)
         self.chat = Chat(self.daemon, preferences, launch.directory, launch.umask)
         self.settings = Settings(preferences, self.daemon, self.chat, lambda text: self.screen.notify(text, "warning"))
+        self.prompts = named_prompts.NamedPrompts(self.daemon, self.chat)
         self.surroundings = Surroundings(self)
         self.notes = FooterNotes(self)
         self.keymap = Keymap(preferences)
@@ -88,6 +89,8 @@ class Workbench:
         self.is_ready.set()
         for warning in self.warnings():
             self.screen.notify(warning, "warning")
+        for feature, text in self.chat.setup.get("offers", {}).items():
+            self.screen.notify(f"{text} To use them: /tier {feature} on")
         self.spawn(self.surroundings.refresh())
         if not self.screen.is_plain:  # which has no footer
             self.notes.start()
@@ -106,48 +109,85 @@ class Workbench:
         images: Sequence[Attachment] = (),
         delivery: Literal["steer", "followUp"] = "steer",
         typed: str = "",
+        *,
+        completes: bool = False,
     ) -> None:
-        """`typed` is the text with its pastes folded: an @ inside a paste mentions nothing."""
+        """`typed` is the text with its pastes folded: an @ or / inside a paste names nothing.
+
+        With `completes`, the text is the start of a command's name, and the menu's first choice is meant.
+        """
         async with self._in_order:  # a message must not overtake the /cd or /permissions typed before it
             await self.is_ready.wait()
             self._submitted = typed, images
             try:
+                if completes and (found := slash.matching(text[1:].lower(), await self.find_commands())):
+                    text = f"/{found[0].name}"
                 await self._dispatch(text, delivery)
             finally:
                 self._submitted = "", ()
 
     async def _dispatch(self, text: str, delivery: Literal["steer", "followUp"]) -> None:
         if parts := slash.split(text):
-            command = slash.find(parts[0], self.preferences)
+            command = await self._find(parts[0])
             if command.off:
                 raise UserError(f"/{command.name} is off · {command.off}")
             self.remember("command", text)
-            await asyncio.wait([self.spawn(self.run(text))])
+            if command.prompt:  # a refusal then puts the text back in the prompt
+                await self.send(parts[1], command=command.prompt)
+            else:
+                await asyncio.wait([self.spawn(self.run(text))])
         elif (prefix := self.preferences.catalog.terminal["prefixes"].get(text[:1])) and text[1:].strip():
             if not self.preferences.states[prefix["feature"]].on:
                 raise UserError(f"{text[0]} lines are off · /tier {prefix['feature']} on")
             self.remember(prefix["kind"], text)
             await self.preferences.catalog.entry(prefix["entry"])(self, text[1:].strip())
+        elif prompt := await self._named_within(text):
+            arguments = named_prompts.arguments_around(prompt["name"], text, prompt["words"])
+            await self.send(arguments, command=prompt["name"])
+            self.remember("message", text)
         else:
             await self.send(text.removeprefix(" "), delivery)
             self.remember("message", text)
 
-    async def send(self, text: str, delivery: Literal["steer", "followUp"] = "followUp") -> None:
+    async def _find(self, name: str) -> Command:
+        """A built-in never waits for the daemon's list."""
+        if not (command := slash.named(name, self.commands())) or command.off or command.prompt:
+            await self.prompts.refresh()
+            if ":" in name and not slash.named(name, self.commands()):
+                await self.prompts.refresh(may_start=True)
+        return slash.find(name, self.commands(), self.preferences)
+
+    async def _named_within(self, text: str) -> Mapping[str, Any] | None:
+        names = [] if text.startswith(" ") else named_prompts.names_in(self._submitted[0] or text)
+        if not names:
+            return None
+        usable = {command.name for command in await self.find_commands() if command.name == command.prompt}
+        usable.intersection_update(named_prompts.names_in(text))
+        return next(filter(None, (self.prompts.anywhere.get(name) for name in names if name in usable)), None)
+
+    async def send(
+        self, text: str, delivery: Literal["steer", "followUp"] = "followUp", *, command: str | None = None
+    ) -> None:
         if not self.chat.model:
             await self._ask_for_model()
         typed, images = self._submitted
-        await self.chat.send(text, images, delivery, mentions.attachments(typed or text, self.chat.directory))
+        mentioned = mentions.attachments(typed or text, self.chat.directory)
+        await self.chat.send(text, images, delivery, mentioned, command=command)
 
     def unasked(self) -> AbstractContextManager[None]:
         return unless_stopped()
 
-    def as_message(self, text: str) -> str:
+    def as_message(self, text: str, *, is_command: bool = False) -> str:
+        if is_command:
+            return text
         return " " * (text[:1] in ("/", " ", *self.preferences.catalog.terminal["prefixes"])) + text
 
     async def run(self, line: str) -> None:
         await self.is_ready.wait()
         name, arguments = slash.split(line) or (line, "")
-        command = slash.find(name, self.preferences)
+        if (command := await self._find(name)).prompt:
+            await self.send(arguments, command=command.prompt)
+            return
         spec = self.preferences.catalog.terminal["slash"][command.name]
         if command.off and not self.preferences.states[spec["feature"]].on:
             raise UserError(f"/{command.name} is off · {command.off}")
@@ -157,7 +197,7 @@ class Workbench:
     def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
         if kind == "draft" and len(text.strip()) < _DRAFT_CHARACTERS and "\n" not in text.strip():
             return None
-        if kind != "message" and slash.may_hold_secret(text, self.preferences):
+        if kind != "message" and slash.may_hold_secret(text, self.commands(), self.preferences):
             return None
         return self.spawn(self.shelf(PROMPT_HISTORY).add({"kind": kind, "text": text}, _KEPT_PROMPTS))
 
@@ -165,7 +205,11 @@ class Workbench:
         return Shelf(self.daemon, name, self.chat, lambda: self.surroundings.shelf_changed(name))
 
     def commands(self) -> list[Command]:
-        return slash.commands(self.preferences)
+        return slash.commands(self.preferences, self.prompts.known)
+
+    async def find_commands(self) -> list[Command]:
+        await self.prompts.refresh()
+        return self.commands()
 
     def bindings(self) -> list[Binding]:
         return self.keymap.bindings

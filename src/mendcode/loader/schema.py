@@ -22,6 +22,8 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 
 def check(value: Any, schema: Mapping[str, Any], where: str, warnings: list[str]) -> Any:
     """The value, with names and choices in their proper letter case. Unknown names are dropped with a warning."""
+    if "type" not in schema:  # its feature checks it
+        return value
     kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     if "integer" in kinds and isinstance(value, float) and value.is_integer():
         value = int(value)

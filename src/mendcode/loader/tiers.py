@@ -58,7 +58,10 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
         return FeatureState(False, "off in safe mode")
     if level != "kernel" and (override := settings["tierOverrides"].get(manifest["id"])) is not None:
         return FeatureState(override, f"switched {'on' if override else 'off'} by an override")
-    if isinstance(switch := _lookup(settings, manifest.get("switch", "")), list) and switch:
+    setting, _, wanted = manifest.get("switch", "").partition("=")
+    if isinstance(switch := _lookup(settings, setting), str) and wanted and switch.lower() == wanted:
+        return FeatureState(True, f"{setting} is {wanted}")
+    if isinstance(switch, list) and switch:
         return FeatureState(True, f"{manifest['switch']} is set")
     if isinstance(switch, bool):
         return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")

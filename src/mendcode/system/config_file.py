@@ -58,6 +58,19 @@ def line_of(path: Path, keys: Sequence[str]) -> int:
     return text.count("\n", 0, position) + 1
 
 
+def lines_of(path: Path, keys: Sequence[str]) -> dict[str, int]:
+    """The line of each member of the object at the keys, in one pass, and under "" that of the object."""
+    text = _read(path).decode("utf-8-sig")
+    tokens, at, lines = _tokens(text), 0, {"": line_of(path, keys)}
+    for key in keys:
+        at = [m for m in _members(tokens, at)[0] if json.loads(tokens[m.key].text).lower() == key.lower()][-1].first
+    line, position = 1, 0
+    for member in _members(tokens, at)[0] if tokens[at].text == "{" else ():
+        line, position = line + text.count("\n", position, tokens[member.key].start), tokens[member.key].start
+        lines[json.loads(tokens[member.key].text)] = line
+    return lines
+
+
 def _read(path: Path) -> bytes:
     try:
         data = read_limited(path, MAX_BYTES)

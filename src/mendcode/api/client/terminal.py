@@ -37,6 +37,7 @@ class Command(NamedTuple):
     is_listed: bool
     is_pinned: bool
     off: str  # how to switch it on; nothing when it is on
+    prompt: str = ""  # for a custom command or a skill, its name in `commands.execute`
 
 
 class Feature(NamedTuple):
@@ -227,7 +228,10 @@ class Terminal(Protocol):
 
     def shelf(self, name: str) -> Shelf: ...
 
-    def commands(self) -> list[Command]: ...
+    def commands(self) -> list[Command]:
+        """The custom ones are those last found."""
+
+    async def find_commands(self) -> list[Command]: ...
 
     def bindings(self) -> list[Binding]: ...
 
@@ -245,5 +249,5 @@ class Terminal(Protocol):
     def unasked(self) -> AbstractContextManager[None]:
         """For calls that the user did not ask for: the block is given up rather than start a stopped daemon."""
 
-    def as_message(self, text: str) -> str:
-        """The text as it must stand in the prompt to be sent, and not run."""
+    def as_message(self, text: str, *, is_command: bool = False) -> str:
+        """The text as it must stand in the prompt to be sent as it was: so not run, unless it was a command."""

@@ -11,7 +11,7 @@ STATES = {
 }
 MEANING = (
     "Trust lets read-only git commands run unasked and git run its hooks, and applies the project's own settings, "
-    "which can allow commands and choose where your keys are sent."
+    "which can run programs, allow commands and choose where your keys are sent."
 )
 _LISTED = 10
 
@@ -20,7 +20,10 @@ def brought(status: Mapping[str, Any]) -> list[str]:
     if not (files := status["files"]):
         return ["It brings no settings of its own."]
     more = f" and {len(files) - _LISTED} more" * (len(files) > _LISTED)
-    return [f"It brings {', '.join(files[:_LISTED])}{more}.", *_lines(status["settings"], "  ")]
+    lines = [f"It brings {', '.join(files[:_LISTED])}{more}.", *_lines(status["settings"], "  ")]
+    for name, values in status["contents"].items():
+        lines += [f"{name}:", *_lines(values, "  ")]
+    return lines
 
 
 def _lines(values: Mapping[str, Any], prefix: str) -> Iterator[str]:

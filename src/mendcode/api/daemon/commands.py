@@ -22,6 +22,7 @@ class Prompt(NamedTuple):
     model: str | None = None  # for this turn alone
     is_from_project: bool = False  # so it attaches nothing from outside, and its model is trusted as the project is
     most_characters: int = MAX_PROMPT_CHARACTERS
+    refusal: str = ""  # why it can be shown here, but not sent
 
 
 class PromptCommand(NamedTuple):

@@ -15,6 +15,7 @@ from mendcode.system.checkout import list_files
 from mendcode.system.errors import UserError
 
 _MENTION = re.compile(r'(?:\A|\s)@(?:"([^"\n]*)|([^\s"]*))\Z')
+_NAME = re.compile(r"(?:\A|\s)([/$][\w:-]*)\Z")
 _MENTIONS = 30
 _FILES_FIRST = 5
 _PAUSE_SECONDS = 0.04  # so that a burst of keys asks once
@@ -25,7 +26,7 @@ _ALL = "All"
 class Completion:
     def __init__(self, workbench: Workbench, editor: Editor) -> None:
         self._workbench, self._editor = workbench, editor
-        self.kind: Literal["commands", "words", "mentions"] | None = None
+        self.kind: Literal["commands", "words", "mentions", "names"] | None = None
         self.choices: list[Choice] = []
         self.selected = 0
         self._typed, self._start, self._tab = "", 0, _ALL
@@ -35,6 +36,17 @@ class Completion:
         self._indexed = (workbench.chat.directory, -float("inf"))
         self._others: list[Choice] = []  # what features offer
         self._asking: asyncio.Task[None] | None = None
+        self._listing: asyncio.Task[None] | None = (
+            None  # of the custom commands, once for each time that they are wanted
+        )
+        self._discovering: asyncio.Task[None] | None = None
+
+    @property
+    def is_undecided(self) -> bool:
+        """A command's name is half typed, and a custom one that fits better may be on its way."""
+        if self.kind != "commands" or self._has_moved or not self._typed or not self._listing or self._listing.done():
+            return False
+        return not slash.named(self._typed, self._workbench.commands())
 
     def update(self) -> None:
         editor = self._editor
@@ -48,17 +60,43 @@ class Completion:
             self._start = editor.cursor - len(match[0].lstrip())
             self._ask_features()
             self._offer_files(is_new=was_open != "mentions")
-        elif before == editor.text and re.fullmatch(r"/[\w?:-]*", before):
+        elif not self._offer_named():
+            self._listing = None
+        elif not self._listing:
+            self._listing = self._workbench.spawn(self._list_prompts(may_start=False))
+
+    def _offer_named(self) -> bool:
+        """Whether the text is such that custom commands matter."""
+        editor = self._editor
+        before = editor.text[max(0, editor.cursor - 300) : editor.cursor]
+        if before == editor.text and re.fullmatch(r"/[\w?:-]*", before):
             self._typed, self._start = before[1:].lower(), 0
             self._offer_commands()
+        elif (match := _NAME.search(before)) and not (editor.text.startswith((" ", "!", "/")) and match[1][0] == "/"):
+            self._typed, self._start = match[1].lower(), editor.cursor - len(match[1])
+            self._offer_names()
         elif before == editor.text and "\n" not in before and (parts := slash.split(before)):
             *earlier, self._typed = before.lower().split(" ")[1:] or [""]
             self._start = len(before) - len(self._typed)
             self._offer_words(parts[0], [word for word in earlier if word])
+        else:
+            return False
+        return True
+
+    async def _list_prompts(self, *, may_start: bool) -> None:
+        prompts, before = self._workbench.prompts, self._workbench.prompts.known
+        with self._workbench.unasked(), contextlib.suppress(UserError):  # the built-ins are still offered
+            await prompts.refresh(may_start=may_start)
+        is_browsing = re.fullmatch(r"/[\w:-]*", self._editor.text)
+        if not may_start and is_browsing and (not self._discovering or self._discovering.done()):
+            self._discovering = self._workbench.spawn(self._list_prompts(may_start=True))
+        if prompts.known != before and self._listing and self.kind != "mentions" and not self._has_moved:
+            self._offer_named()
 
     def close(self) -> None:
         """Until the text changes."""
         self.kind, self.choices, self._seen = None, [], (self._editor.text, self._editor.cursor)
+        self._listing = None
 
     def steer(self, name: str) -> bool:
         """Whether the key moved within the menu."""
@@ -83,11 +121,16 @@ class Completion:
         if not self.choices or (to_run and self.kind == "words" and not self._typed and not self._has_moved):
             return to_run
         value = self.choices[self.selected].value
-        if isinstance(value, Command):
+        if self.kind == "names":
+            # Enter sends what was typed unless a choice was made: /tmp or $5 may just be text.
+            if to_run and not self._has_moved:
+                return True
+            text, is_whole = f"{value} ", False
+        elif isinstance(value, Command):
             if value.off:
                 self._workbench.screen.notify(f"/{value.name} is off · {value.off}", "warning")
                 return False
-            text, is_whole = f"/{value.name} ", True
+            text, is_whole = f"/{value.name} ", value.name == self._typed or not value.hint.startswith("<")
         elif isinstance(value, Word):
             text, is_whole = f"{value.text} ", not value.needs_more
         elif value == self._typed and to_run:
@@ -103,6 +146,8 @@ class Completion:
             is_asking = self._asking and not self._asking.done()
             text = "Listing files…" if not self._index else "Looking further…" if is_asking else "No file matches."
             return "bar", Bar("mentions", text, choices=self.choices, selected=self.selected)
+        if self.kind == "names":
+            return "bar", Bar("mentions", choices=self.choices, selected=self.selected)
         is_browsing = self.kind == "commands" and not self._typed
         return "slash.menu", SlashMenu(self.choices, self.selected, self._tabs(), self._tab, is_browsing)
 
@@ -122,13 +167,23 @@ class Completion:
         catalog = self._workbench.preferences.catalog
         if not (command := slash.named(name, self._workbench.commands())) or command.off:
             return
-        spec = catalog.terminal["slash"][command.name]
+        prompts = {each["name"]: each for each in self._workbench.prompts.known}
+        spec = prompts[command.prompt] if command.prompt else catalog.terminal["slash"][command.name]
         if "wordsFrom" in spec:
             words = catalog.entry(spec["wordsFrom"])(self._workbench, earlier)
         else:
             words = [] if earlier else [Word(*pair) for pair in spec.get("words", {}).items()]
         self.choices = [Choice(w.text, w, w.help) for w in slash.ranked(self._typed, {w.text: w for w in words})]
         self.kind = "words" if self.choices else None
+
+    def _offer_names(self) -> None:
+        usable = {command.name for command in self._workbench.commands() if command.prompt and command.is_listed}
+        prompts = self._workbench.prompts.anywhere
+        names = {f"/{name}": each for name, each in prompts.items() if name in usable}
+        names |= {each["mention"]: each for each in prompts.values() if each["mention"]}
+        fitting = [name for name in names if name.startswith(self._typed)]
+        self.choices = [Choice(name, name, names[name]["description"]) for name in fitting]
+        self.kind = "names" if self.choices else None
 
     def _offer_files(self, *, is_new: bool) -> None:
         directory = self._workbench.chat.directory
@@ -173,5 +228,5 @@ class Completion:
 def _choice(command: Command) -> Choice:
     if command.off:
         return Choice(f"/{command.name}", command, f"off · {command.off}", is_muted=True)
-    note = " ".join(f"/{alias}" for alias in command.aliases)
+    note = " ".join([command.hint * bool(command.prompt), *(f"/{alias}" for alias in command.aliases)]).strip()
     return Choice(f"/{command.name}", command, command.help, note, "Pinned" if command.is_pinned else command.group)

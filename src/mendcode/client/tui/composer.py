@@ -41,6 +41,8 @@ class Composer:
         editor = self.editor
         if editor.text.endswith("\\", 0, editor.cursor):
             editor.replace(editor.cursor - 1, editor.cursor, "\n")
+        elif self.completion.is_undecided:
+            self._send(is_usual=True, completes=True)
         elif not self.completion.kind or self.completion.accept(to_run=True):
             self._send(is_usual=True)
 
@@ -67,7 +69,8 @@ class Composer:
                 if error.kind != "not_found":  # else the model has it by now
                     raise
                 continue
-            self.put_before(self._workbench.as_message(cleaned(IMAGE.sub("", message["text"]))))
+            text = cleaned(IMAGE.sub("", message["text"]))
+            self.put_before(self._workbench.as_message(text, is_command="command" in message))
             for file in await chat.attachments(message):
                 if is_image(file[1]):
                     self.draft.attach(file)
@@ -98,7 +101,7 @@ class Composer:
             )
         self.draft.attach(("clipboard.png", data))
 
-    def _send(self, *, is_usual: bool) -> None:
+    def _send(self, *, is_usual: bool, completes: bool = False) -> None:
         typed, text, images = self.editor.text, self.draft.text, self.draft.images
         if not text.strip():
             return
@@ -113,7 +116,7 @@ class Composer:
 
         async def send() -> None:
             try:
-                await self._workbench.submit(text.rstrip(), images, delivery, typed)
+                await self._workbench.submit(text.rstrip(), images, delivery, typed, completes=completes)
             except BaseException:
                 self.put_before(typed)
                 raise

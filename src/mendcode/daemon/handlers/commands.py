@@ -69,6 +69,8 @@ async def expand(daemon: Daemon, _peer: Peer, params: methods.Expand) -> dict[st
 async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[str, Any]:
     site, (name, arguments) = _site(daemon, params), _invocation(params)
     prompt = await named_prompts.prompt_of(daemon.services.loader, site, name, arguments, may_start=True)
+    if prompt.refusal:
+        raise UserError(prompt.refusal)
     _check_model(site, name, prompt)
     files, warnings = named_prompts.mentioned(prompt, site.workspace)
     given = params.get("attachments", [])

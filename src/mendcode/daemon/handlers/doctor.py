@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
+from mendcode.daemon.named_prompts import offered
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.places import caller_of, directory_of
+from mendcode.daemon.places import Site, caller_of, directory_of
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.store import Store
@@ -30,6 +31,7 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
     else:
         findings += [Finding("settings", "warning", text) for text in warnings] or [Finding("settings", "ok", "valid")]
         findings += _features(services.loader, workspace)
+        findings += await _clashes(services.loader, Site(services, params, None))
     return [finding._asdict() for finding in findings]
 
 
@@ -56,3 +58,17 @@ def _features(loader: Loader, workspace: Workspace) -> Iterator[Finding]:
                 yield from check(workspace)
         except UserError as error:
             yield Finding(feature, "error", str(error))
+
+
+async def _clashes(loader: Loader, site: Site) -> list[Finding]:
+    slash, on = loader.catalog.terminal["slash"], site.workspace.features
+    built_in = {
+        each for name, spec in slash.items() if spec["feature"] in on for each in (name, *spec.get("aliases", ()))
+    }
+    findings = []
+    for key, (_, command) in (await offered(loader, site, may_start=False)).items():
+        if (name := command.name.lower()) != key or name in built_in:
+            winner = "a built-in command" if name in built_in else "another command"
+            text = f"{command.source}: /{name} is {winner}, so this {command.kind} runs as /{command.kind}:{name}."
+            findings.append(Finding("commands", "warning", text))
+    return findings

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.places import project_of
+from mendcode.daemon.places import caller_of, project_of
+from mendcode.daemon.services import Services
 from mendcode.loader.settings import project_layer
+from mendcode.loader.tiers import offers
 from mendcode.protocol import methods
 from mendcode.system import trust
+from mendcode.system.config_file import MAX_BYTES, read_config
 from mendcode.system.errors import UserError
+from mendcode.system.files import read_limited
+from mendcode.system.paths import real
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
@@ -22,15 +30,39 @@ async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[st
     fingerprint, files, warnings = trust.fingerprint(project, brings), trust.brought_files(project, brings), list[str]()
     settings = project_layer(services.loader.catalog, services.data.root, project, warnings, state="trusted").values
     state = trust.state_of(services.data.root, project, brings)
+    mask = services.hidden(project).mask()
     return {
         "project": str(project),
         "trusted": state == "trusted",
         "state": state,
         "fingerprint": fingerprint,
         "files": [str(path.relative_to(project)) for path in files],
-        "settings": services.hidden(project).mask().deep(settings),
+        "settings": mask.deep(settings),
+        "contents": mask.deep(dict(_contents(project, files))),
+        "offers": _offers(services, project, params),
         "warnings": warnings,
     }
+
+
+def _contents(project: Path, files: list[Path]) -> Iterator[tuple[str, Any]]:
+    """Of the other files of settings, which name the programs that trust would let run."""
+    for path in files:
+        name, suffix = path.relative_to(project), path.suffix.lower()
+        if len(name.parts) <= 2 and path.stem.lower() != "mendcode" and real(path).is_relative_to(project):
+            with contextlib.suppress(UserError, OSError, ValueError, RecursionError):  # then it names nothing
+                if suffix in (".json", ".jsonc"):
+                    yield name.as_posix(), read_config(path)
+                elif suffix == ".toml":
+                    import tomllib
+
+                    content = tomllib.loads(read_limited(path, MAX_BYTES).decode("utf-8-sig"))
+                    yield name.as_posix(), json.loads(json.dumps(content, default=str))
+
+
+def _offers(services: Services, project: Path, params: methods.Caller) -> dict[str, str]:
+    with contextlib.suppress(UserError):
+        return offers(services.loader.catalog, services.settings(project, caller_of(params)).values, project)
+    return {}
 
 
 async def grant(daemon: Daemon, peer: Peer, params: methods.Trust) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _FITS = 6  # lines of settings; more get a page of their own, so that none is tr
 async def trust(terminal: Terminal, word: str) -> None:
     if (word := word.lower()) not in ("", "revoke"):
         raise UserError("Say /trust, or /trust revoke.")
-    caller = {key: value for key, value in terminal.chat.place().items() if key in ("cwd", "environment")}
+    caller = {key: value for key, value in terminal.chat.place().items() if key in ("cwd", "environment", "flags")}
     if not word:
         status = await terminal.daemon.call("trust.status", **caller)
         lines = brought(status)
@@ -34,6 +34,10 @@ async def trust(terminal: Terminal, word: str) -> None:
     status = await terminal.daemon.call(f"trust.{word}", **caller)
     await terminal.settings.reload()
     terminal.screen.notify(f"{status['project']} is {'' if status['trusted'] else 'no longer '}trusted.", "success")
+    for feature, text in status.get("offers", {}).items():
+        choices = [Choice(f"Switch {feature} on", True), Choice("Not now", False, f"later: /tier {feature} on")]
+        if (chosen := await terminal.screen.pick(Picker("Use them?", choices, text, query=None))) and chosen.value:
+            await terminal.run(f"/tier {feature} on")
 
 
 async def tools(terminal: Terminal, word: str) -> None:

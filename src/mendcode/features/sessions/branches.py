@@ -40,7 +40,8 @@ async def retry(terminal: Terminal, _arguments: str) -> None:
     if end and end["status"] == "completed":
         await _branch_before(terminal, chat.id, message)
         terminal.screen.notify("Trying again in a new branch; /tree has the earlier answer.")
-    await chat.send(message["text"], files)
+    command = message.get("command")
+    await chat.send(message["text"].partition(" ")[2] if command else message["text"], files, command=command)
 
 
 async def _settle_files(terminal: Terminal, message: Event) -> bool:
@@ -104,7 +105,7 @@ async def tree(terminal: Terminal, _arguments: str) -> None:
             await terminal.run(f"/undo @{message['seq']}")
             return
     await _branch_before(terminal, session, message)
-    terminal.screen.draft = terminal.as_message(message["text"])
+    terminal.screen.draft = terminal.as_message(message["text"], is_command="command" in message)
     terminal.screen.notify("You are in a new branch. Files were not put back.")
 
 

@@ -93,6 +93,10 @@ class Output:
         self._keep((done := self._masked.feed(done)).encode())
         return done
 
+    @property
+    def has_spilled(self) -> bool:
+        return self._spill is not None
+
     def latest(self, size: int) -> str:
         """The end of what `take` would give, without taking it."""
         self._feed_text(self._end_binary())

@@ -93,7 +93,7 @@ def _policy(workspace: Workspace, scratch: Path) -> sandbox.Policy:
     return sandbox.Policy(
         has_network=workspace.settings["sandbox"]["network"],
         writable=opened,
-        read_only=[*guarded, scratch, *[project] * (not is_open)],
+        read_only=[*guarded, scratch, *workspace.readable_places, *[project] * (not is_open)],
         hidden=[data, real(data / "keys"), *agents, *([real(holder.socket)] if holder and holder.socket else [])],
         needed=[project, *map(real, programs), home],
     )

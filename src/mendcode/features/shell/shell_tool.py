@@ -1,7 +1,7 @@
 """The `shell` tool."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -10,7 +10,9 @@ from pydantic import Field
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult
 from mendcode.features.shell.command import Command, exit_words, is_confined
 from mendcode.features.shell.jobs import Jobs
-from mendcode.protocol.events import INTERRUPTED_CALL
+from mendcode.features.shell.output import HEAD_BYTES, TAIL_BYTES
+from mendcode.protocol.events import INLINE, INTERRUPTED_CALL
+from mendcode.system.text import byte_size
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
@@ -27,14 +29,24 @@ class ShellArguments(Arguments):
     background: bool = Field(False, description="Return at once; for servers and long builds")
 
 
+@dataclass
 class _Place:
     """Where the last command ended up."""
 
     directory: Path | None = None
 
 
+def _is_inline(context: Context) -> bool:
+    return (context.call_id or "").startswith(INLINE)
+
+
+def _place(context: Context) -> _Place:
+    """A custom command's author cannot know where the model has gone, nor may the command move it."""
+    return _Place(context.workspace.project) if _is_inline(context) else context.state(_Place)
+
+
 async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) -> ToolResult:
-    place, jobs, notes = context.state(_Place), context.state(Jobs), list[str]()
+    place, jobs, notes = _place(context), context.state(Jobs), list[str]()
     directory = place.directory or context.workspace.directory
     if not directory.is_dir():
         notes.append(f"[{directory} no longer exists, so this ran in {context.workspace.project}]")
@@ -76,6 +88,8 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
     output = command.output.take(is_final=not has_survivors)
     if wrapper and status and not ended and tries > 1 and sandbox.lost_a_race(output):
         return await _shell(context, arguments, tries - 1)
+    if _is_inline(context):
+        return _inline_result(output, status, seconds, was_cut=command.output.has_spilled)
     if status is None:
         ending = f"timed out after {seconds:g} s and was stopped; set a longer timeout, or background"
     else:
@@ -87,6 +101,13 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
         notes += sandbox.note_on(arguments.command, output) if ending else []
     result = command_result(output, status, ending, notes)
     return replace(result, details={**result.details, "output": taken}) if (taken := command.output.taken) else result
+
+
+def _inline_result(output: str, status: int | None, seconds: float, *, was_cut: bool) -> ToolResult:
+    """The whole output and nothing else, or an error."""
+    ending = f"timed out after {seconds:g} s" if status is None else exit_words(status) if status else ""
+    too_long = f"it printed over {byte_size(HEAD_BYTES + TAIL_BYTES)}" * was_cut
+    return command_result(output, status, ending or too_long, [])
 
 
 def wants_terminal(output: str) -> bool:
@@ -111,7 +132,7 @@ def _move(context: Context, place: _Place, started: Path, ended: Path | None) ->
 
 
 def _effects(context: Context, arguments: ShellArguments) -> Effects:
-    directory = context.state(_Place).directory
+    directory = _place(context).directory
     if directory and not directory.is_dir():
         directory = context.workspace.project
     is_usual = directory in (None, context.workspace.directory)

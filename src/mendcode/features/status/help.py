@@ -8,6 +8,7 @@ from mendcode.api.ui.slots import Room
 _TYPING = [
     ("/", "Commands"),
     ("@", "Mention a file; small ones and images are attached"),
+    ("$", "Mention a skill"),
     ("!command", "Run it yourself; the model sees the output with your next message"),
     ("!!command", "Run it with the terminal to itself"),
 ]
@@ -23,7 +24,7 @@ _MAX_COLUMN = 32
 async def show(terminal: Terminal, _arguments: str) -> None:
     is_plain = terminal.screen.is_plain
     sections = {"In the prompt": _TYPING if is_plain else _TYPING + _FULL_SCREEN}
-    for command in terminal.commands():
+    for command in await terminal.find_commands():
         if command.is_listed:
             also = f" (also {', '.join(f'/{alias}' for alias in command.aliases)})" if command.aliases else ""
             sections.setdefault(command.group, []).append(

@@ -1,0 +1,45 @@
+"""The custom commands, skills and other prompts that the daemon offers here. They are asked for when wanted."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from mendcode.api.client.terminal import Daemon
+from mendcode.client.chat import Chat
+
+_CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
+_NAMED = re.compile(rf"{_CODE}|(?<!\S)/([\w:-]+)(?!\S)", re.DOTALL)
+_SERVERS = "prompt"  # the kind that stays at the start of the prompt, as built-ins do
+
+
+class NamedPrompts:
+    def __init__(self, daemon: Daemon, chat: Chat) -> None:
+        self._daemon, self._chat = daemon, chat
+        self._listed: Sequence[dict[str, Any]] = ()
+        self._directory = chat.directory
+
+    @property
+    def known(self) -> Sequence[dict[str, Any]]:
+        return self._listed if self._directory == self._chat.directory else ()
+
+    @property
+    def anywhere(self) -> dict[str, dict[str, Any]]:
+        """Those that may be named after other text."""
+        return {each["name"]: each for each in self.known if each["kind"] != _SERVERS}
+
+    async def refresh(self, *, may_start: bool = False) -> None:
+        directory = self._chat.directory
+        listed = await self._daemon.call("commands.discover" if may_start else "commands.list", **self._chat.place())
+        self._listed, self._directory = listed, directory
+
+
+def names_in(typed: str) -> list[str]:
+    return [match[1].lower() for match in _NAMED.finditer(typed) if match[1]]
+
+
+def arguments_around(name: str, text: str, words: Sequence[str]) -> str:
+    """The text without the name. One of the command's own words right after it stays first."""
+    match = next(each for each in _NAMED.finditer(text) if (each[1] or "").lower() == name)
+    before, after = text[: match.start()].strip(), text[match.end() :].strip()
+    first, _, rest = after.partition(" ")
+    return " ".join(filter(None, [first, before, rest] if first.lower() in words else [before, after]))

@@ -1,0 +1,56 @@
+import functools
+from collections.abc import Iterator
+
+import anyio.to_thread
+
+from mendcode.api.daemon import Finding, Place, Registry, UserError, Workspace, hooks
+from mendcode.api.daemon.commands import InlineCall, Prompt, PromptCommand
+from mendcode.features.custom_commands.definitions import Definition, find
+from mendcode.features.custom_commands.template import Filling
+from mendcode.system.paths import real
+from mendcode.system.text import counted
+
+
+def register(registry: Registry) -> None:
+    registry.hook(hooks.COMMANDS, _commands)
+    registry.check(_check)
+
+
+async def _commands(place: Place, _may_start: bool) -> list[PromptCommand]:
+    found = await anyio.to_thread.run_sync(find, place.workspace)
+    return [
+        PromptCommand(
+            name, each.description, functools.partial(_prompt, each), "command", each.hint, str(each.files[0])
+        )
+        for name, each in found.commands.items()
+    ]
+
+
+async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
+    workspace, name = place.workspace, command.name
+    if command.needs:
+        raise UserError(
+            f"/{name} needs {command.needs}, and this version has no sub-agents. "
+            f"To run it in this session, take `agent` and `subtask` out of {command.files[0]}."
+        )
+    for path in command.files if command.is_from_project else ():
+        if not place.may_read(real(path)):
+            raise UserError(f"/{name} was not sent: it reads {real(path)}, which is secret or closed by a rule.")
+    parts = Filling(name, command.template, arguments, counts_from_zero=command.counts_from_zero).parts()
+    needs_trust = command.is_from_project and not workspace.is_trusted
+    refusal = ""
+    if any(isinstance(part, InlineCall) for part in parts):
+        if needs_trust:
+            refusal = f"/{name} runs shell commands, and its project is not trusted. Use /trust or `mendcode trust`."
+        elif workspace.settings["permissionMode"] == "plan":
+            refusal = f"/{name} runs shell commands, which plan mode refuses. Leave plan mode first."
+    text = " ".join(part for part in parts if isinstance(part, str))
+    return Prompt(parts, text, command.model or None, command.is_from_project, refusal=refusal)
+
+
+def _check(workspace: Workspace) -> Iterator[Finding]:
+    found = find(workspace)
+    if found.commands:
+        yield Finding("commands", "ok", counted(len(found.commands), "custom command"))
+    yield from (Finding("commands", "warning", f"Skipped {problem}") for problem in found.skipped)
+    yield from (Finding("commands", "warning", note) for note in found.notes)

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+from typing import Any
+
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
+from mendcode.protocol import methods
+from mendcode.system.paths import real
+
+
+class _Warned(set[str]):
+    """The missing styles that the user has been told of."""
+
+
+def register(registry: Registry) -> None:
+    registry.hook(hooks.CONTEXT, _style)
+    registry.method(PlaceMethod("styles.list", methods.Place, _list))
+    registry.check(_check)
+
+
+def _missing(name: str) -> str:
+    return f"There is no output style {name} here, so the default is used. /output-style lists them."
+
+
+async def _style(context: Context) -> list[hooks.Fragment]:
+    if not (context.workspace.settings.get("outputStyle") or "caveman" in context.workspace.features):
+        return []
+    from mendcode.features.output_styles.styles import chosen, find
+
+    style = find(context.workspace, []).get(name := chosen(context.workspace))
+    if not style or (style.path and not context.may_read(real(style.path))):
+        if name not in (warned := context.state(_Warned)):
+            warned.add(name)
+            context.log.notify("warning", _missing(name))
+        return []
+    return [hooks.Fragment("output style", f"The user chose this style for your answers:\n{style.text}")] * bool(
+        style.text
+    )
+
+
+async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:
+    from mendcode.features.output_styles.styles import chosen, find
+
+    styles, current = find(place.workspace, []), chosen(place.workspace)
+    return [{"name": name, "description": each.description, "on": name == current} for name, each in styles.items()]
+
+
+def _check(workspace: Workspace) -> Iterator[Finding]:
+    from mendcode.features.output_styles.styles import chosen, find
+
+    problems: list[str] = []
+    if (name := chosen(workspace)) not in find(workspace, problems):
+        yield Finding("styles", "warning", _missing(name))
+    yield from (Finding("styles", "warning", f"Skipped {problem}") for problem in problems)

@@ -140,6 +140,7 @@ def test_over_loopback_a_read_only_client_can_mutate_nothing(tmp_path):
         "hello",
         "blob.read",
         "background.list",
+        "commands.list",
         *(f"session.{verb}" for verb in ("list", "get", "events", "search", "subscribe", "unsubscribe")),
     }
     assert {method for method in ROUTES if kinds.get(method) != "forbidden"} == readable

@@ -59,6 +59,7 @@ async def test_the_pickers_and_pages(product, size):
 
 async def test_the_four_menu_layouts(product):
     async with piloted(product, (80, 16)) as terminal:
+        await terminal.app.workbench.find_commands()
         await terminal.press("/")
         for layout in ("tabs", "groups", "columns", "flat"):
             terminal.app.workbench.settings.preview({"slashMenu": layout})

@@ -11,7 +11,7 @@ from mendcode.system.errors import UsageError, suggestion
 T = TypeVar("T")
 GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System")
 _GROUP_OF_KIND = {"bundled": "Code"}
-_OWN_GROUP = "Yours"
+_OWN_GROUP = "Yours"  # last, so that a project cannot change what a familiar abbreviation runs
 _TYPO_LIKENESS = 0.8  # lower, and other agents' commands would suggest unrelated ones
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)
@@ -33,7 +33,7 @@ def commands(preferences: Preferences, prompts: Sequence[Mapping[str, Any]] = ()
     added = [_prompt(prompt, own, taken) for prompt in prompts]
     names = {command.name for command in added}
     found = [*(command for command in found if command.name not in names), *added]
-    order = {group: index for index, group in enumerate((_OWN_GROUP, *GROUPS))}
+    order = {group: index for index, group in enumerate((*GROUPS, _OWN_GROUP))}
     return sorted(found, key=lambda command: (not command.is_pinned, order.get(command.group, len(order))))
 
 

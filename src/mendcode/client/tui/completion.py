@@ -122,8 +122,7 @@ class Completion:
             return to_run
         value = self.choices[self.selected].value
         if self.kind == "names":
-            # Enter sends what was typed unless a choice was made: /tmp or $5 may just be text.
-            if to_run and not self._has_moved:
+            if to_run and not self._has_moved and self._typed in (value, "/", "$"):
                 return True
             text, is_whole = f"{value} ", False
         elif isinstance(value, Command):

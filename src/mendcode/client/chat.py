@@ -184,7 +184,11 @@ class Chat:
         ]
         async with self._switching:
             named = {"title": self.title} if self.title and not self.id else {}
-            said = {"name": command, "arguments": text} if command else {"text": text, "delivery": delivery}
+            said = (
+                {"name": command, "arguments": text, "hasMentions": True}
+                if command
+                else {"text": text, "delivery": delivery}
+            )
             accepted = await self._daemon.call(
                 "commands.execute" if command else "session.prompt", **self.place(), **named, **said,
                 attachments=files, clientRequestId=os.urandom(8).hex(),

@@ -9,7 +9,6 @@ from mendcode.client.chat import Chat
 
 _CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
 _NAMED = re.compile(rf"{_CODE}|(?<!\S)/([\w:-]+)(?!\S)", re.DOTALL)
-_SERVERS = "prompt"  # the kind that stays at the start of the prompt, as built-ins do
 
 
 class NamedPrompts:
@@ -25,7 +24,7 @@ class NamedPrompts:
     @property
     def anywhere(self) -> dict[str, dict[str, Any]]:
         """Those that may be named after other text."""
-        return {each["name"]: each for each in self.known if each["kind"] != _SERVERS}
+        return {each["name"]: each for each in self.known if each["mayFollowText"]}
 
     async def refresh(self, *, may_start: bool = False) -> None:
         directory = self._chat.directory

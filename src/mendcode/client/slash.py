@@ -98,9 +98,7 @@ def _prompt(prompt: Mapping[str, Any], entries: Mapping[str, Any], taken: set[st
     own, group = entries.get(name, {}), _GROUP_OF_KIND.get(prompt["kind"], _OWN_GROUP)
     is_pinned, aliases = own.get("pinned", False), tuple(map(_bare, own.get("aliases", ())))
     is_listed = (prompt["isListed"] or is_pinned) and not own.get("hidden")
-    return Command(
-        name, prompt["description"], group, aliases, prompt["hint"], is_listed, is_pinned, "", prompt["name"]
-    )
+    return Command(name, prompt["description"], group, aliases, prompt["hint"], is_listed, is_pinned, "", True)
 
 
 def _how_to_switch_on(feature: str | None, preferences: Preferences) -> str:

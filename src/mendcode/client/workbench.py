@@ -132,8 +132,8 @@ class Workbench:
             if command.off:
                 raise UserError(f"/{command.name} is off · {command.off}")
             self.remember("command", text)
-            if command.prompt:  # a refusal then puts the text back in the prompt
-                await self.send(parts[1], command=command.prompt)
+            if command.is_prompt:  # a refusal then puts the text back in the prompt
+                await self.send(parts[1], command=command.name)
             else:
                 await asyncio.wait([self.spawn(self.run(text))])
         elif (prefix := self.preferences.catalog.terminal["prefixes"].get(text[:1])) and text[1:].strip():
@@ -151,7 +151,7 @@ class Workbench:
 
     async def _find(self, name: str) -> Command:
         """A built-in never waits for the daemon's list."""
-        if not (command := slash.named(name, self.commands())) or command.off or command.prompt:
+        if not (command := slash.named(name, self.commands())) or command.off or command.is_prompt:
             await self.prompts.refresh()
             if ":" in name and not slash.named(name, self.commands()):
                 await self.prompts.refresh(may_start=True)
@@ -161,7 +161,7 @@ class Workbench:
         names = [] if text.startswith(" ") else named_prompts.names_in(self._submitted[0] or text)
         if not names:
             return None
-        usable = {command.name for command in await self.find_commands() if command.name == command.prompt}
+        usable = {command.name for command in await self.find_commands() if command.is_prompt}
         usable.intersection_update(named_prompts.names_in(text))
         return next(filter(None, (self.prompts.anywhere.get(name) for name in names if name in usable)), None)
 
@@ -185,8 +185,8 @@ class Workbench:
     async def run(self, line: str) -> None:
         await self.is_ready.wait()
         name, arguments = slash.split(line) or (line, "")
-        if (command := await self._find(name)).prompt:
-            await self.send(arguments, command=command.prompt)
+        if (command := await self._find(name)).is_prompt:
+            await self.send(arguments, command=command.name)
             return
         spec = self.preferences.catalog.terminal["slash"][command.name]
         if command.off and not self.preferences.states[spec["feature"]].on:

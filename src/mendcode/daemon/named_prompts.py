@@ -64,11 +64,15 @@ def _check_size(name: str, size: int, prompt: Prompt) -> None:
         )
 
 
-def mentioned(prompt: Prompt, workspace: Workspace) -> tuple[list[Attachment], list[str]]:
+def mentioned(prompt: Prompt, workspace: Workspace, apart_from: str) -> tuple[list[Attachment], list[str]]:
     """The files, and for a folder the names in it. Also warnings. The read rules are still to be applied."""
     found, warnings = dict[str, bytes](), list[str]()
+    left_out = {name for names in mentions_in(apart_from, 5 * MAX_ATTACHMENTS) for name in names}
     for names in mentions_in(prompt.mentioning, 5 * MAX_ATTACHMENTS):
-        names = [name for name in names if name and "\0" not in name]
+        names = [name for name in names if name and "\0" not in name and name not in left_out]
+        if not any(os.path.exists(workspace.resolve(without_lines(name))) for name in names):
+            # A template's author does not know in which folder the session works.
+            names = [os.path.join(os.path.relpath(workspace.project, workspace.directory), name) for name in names]
         paths = [workspace.resolve(each) for name in names for each in (name, without_lines(name))]
         if prompt.is_from_project and not all(path.is_relative_to(workspace.project) for path in paths):
             warning = f"@{names[-1]} was not attached: a project's command reaches only the project's files."
@@ -88,6 +92,9 @@ def mentioned(prompt: Prompt, workspace: Workspace) -> tuple[list[Attachment], l
 async def expand(session: Session, item: Input, name: str, prompt: Prompt) -> None:
     """At the start of its turn. A result is put in as text, and never read as a template."""
     parts: list[str] = []
+    runs_something = any(isinstance(part, InlineCall) for part in prompt.parts)
+    if runs_something and prompt.is_from_project and not session.workspace.is_trusted:
+        raise UserError(f"/{name} was not sent: its project stopped being trusted while it waited.")
     for part in prompt.parts:
         parts.append(await _result(session, name, part) if isinstance(part, InlineCall) else part)
         _check_size(name, sum(map(len, parts)), prompt)

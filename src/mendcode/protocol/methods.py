@@ -148,8 +148,8 @@ class Expand(Place, total=False):
     arguments: str
 
 
-class Execute(Sending, Expand):
-    pass
+class Execute(Sending, Expand, total=False):
+    hasMentions: bool  # whatever the arguments are meant to mention is among the attachments
 
 
 class Dequeue(OneSession):

@@ -101,8 +101,10 @@ def _parsed(front: str, path: Path, first: int) -> dict[str, Any]:
         mark = error.context_mark if error.context_mark and "block" not in str(error.context) else error.problem_mark
         where = f"{path}:{first + (mark.line if mark else 0)}"
         raise UserError(f"{where}: the front matter is not YAML ({error.problem}). Put the value in quotes.") from None
-    except (yaml.YAMLError, RecursionError):
-        raise UserError(f"{path}:{first}: the front matter has a control character, or nests too deeply.") from None
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        raise UserError(
+            f"{path}:{first}: the front matter has a control character or a bad escape, or nests too deeply."
+        ) from None
     if not isinstance(fields, dict):
         raise UserError(f"{path}:{first}: the front matter must be lines of `name: value`.")
     return fields

@@ -1,7 +1,10 @@
 """Which projects the user trusts. The record is outside them, and lapses when what a project brings changes."""
 
+import contextlib
+import itertools
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -41,7 +44,17 @@ def brought_files(project: Path, brings: Brings) -> list[Path]:
             found.append(path)
         if (seen := seen + 1) + len(waiting) > MAX_FILES:
             raise UserError(f"{project} brings over {MAX_FILES:,} files for agents, which is too many to check.")
-    return sorted(found)
+    included = (each for path in found if path.parent == project for each in _included(path))
+    return sorted({*found, *itertools.islice(included, MAX_FILES)})
+
+
+def _included(settings: Path) -> Iterator[Path]:
+    """The project's files that a settings file takes in with `{file:PATH}`."""
+    with contextlib.suppress(OSError, UserError, ValueError):
+        for name in dict.fromkeys(re.findall(rb"\{file:([^{}\n\0]{1,1000})\}", read_limited(settings, MAX_BYTES))):
+            path = Path(os.path.normpath(settings.parent / os.fsdecode(name).strip()))
+            if path.is_relative_to(settings.parent) and os.path.isfile(path):
+                yield path
 
 
 def fingerprint(project: Path, brings: Brings) -> str:

@@ -1,7 +1,7 @@
 import json
 from contextlib import closing
 
-from support.exchange import call
+from support.exchange import Reply, call
 from support.narrow import SUMMARY
 from support.product import KEY
 from support.window import READY, Window
@@ -62,6 +62,7 @@ def test_a_bad_definition_is_named_with_its_line_and_the_rest_load(product, comm
         assert f"Skipped {product.project}/mendcode.json:{line}: " in warnings, name
     for text in ("broken.md:3: ", "link.md:1: ", "help.md:3: /help has `allowed-tools`", "colour", "as /command:help"):
         assert text in warnings
+    assert commands.listed()["secret"]["description"] == ""
     assert "secret or closed" in commands.refusal("secret") and "no sub-agents" in commands.refusal("child")
     assert "Did you mean /audit" in commands.refusal("audti") and "32,000" in commands.refusal("help", "y" * 32_000)
     assert commands.run("command:help")["status"] == "completed" and len(commands.client.call("session.list")) == 1
@@ -140,6 +141,30 @@ def test_mentions_pass_the_read_gate_and_a_model_lasts_one_turn(product, server,
     assert "another host" in commands.refusal("far")
 
 
+def test_trust_covers_an_included_file_and_a_command_that_waits(product, server, commands):
+    product.write(".git/HEAD", "")
+    product.write("sub/x", "")
+    product.write("style.md", "STYLE")
+    product.write("mendcode.json", json.dumps({"command": entries(go="{file:./prompts/go.md}")}))
+    product.write("prompts/go.md", "@style.md !`echo one` $ARGUMENTS")
+    commands.trust()
+    session = commands.client.call("session.create", cwd=str(product.project / "sub"))["id"]
+    commands.run("go", "@x", session=session, hasMentions=True)
+    assert [each["name"] for each in commands.events("user.message")[0]["attachments"]] == ["../style.md"]
+    product.write("prompts/go.md", "!`touch ran`")
+    assert "not trusted" in commands.refusal("go")
+
+    commands.trust()
+    server.script(Reply("Wait", hold=(gate := server.gate())))
+    product.prompt(commands.client, session=session)
+    commands.start("go", session=session, flags={"permissionMode": "full"})
+    commands.call("trust.revoke")
+    gate.set()
+    commands.client.until("turn.finished")
+    assert "stopped being trusted" in commands.client.until("turn.finished")["error"]
+    assert not (product.project / "ran").exists()
+
+
 def test_the_expansion_outlasts_a_restart_and_a_compaction(product, server):
     product.configure(command=entries(pair="LEFT $1 RIGHT $2"))
     product.write("a.txt", "ATTACHED")
@@ -196,6 +221,7 @@ def test_the_terminal_completes_and_runs_them(product, server):
         window.press("the parser /te").shows("Try it out").press("tab")
         assert sends() == "TEST the parser."
         assert sends("see /usr/bin, `/test` and /tmp") == "see /usr/bin, `/test` and /tmp"
+        assert sends("do not /commit yet") == "do not /commit yet"
         assert sends("/command:help") == "MY HELP" and sends("/status") == "MY STATUS"
         assert sends("/retry") == "MY STATUS"
         window.press("use $do").shows("Writes docs").press("tab")

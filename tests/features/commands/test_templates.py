@@ -27,6 +27,7 @@ def filled(template, arguments, from_zero=False):
         ("Use `println!` and `dbg!` on $1", "a", "Use `println!` and `dbg!` on a"),
         ("!`git show $1`", '"HEAD; echo x"', "<git show 'HEAD; echo x'>"),
         ("!`cp $1 $2` $ARGUMENTS", "a b c", "<cp 'a' 'b' 'c'> a b c"),
+        ("!`ls 2>&1 \\\n $1`", "a", "<ls 2>&1 \\\n 'a'>"),
         ("!`ls $ARGUMENTS`", "it's *", "<ls 'it'\\''s' '*'>"),
         ("!`echo \"$1\" '$2'`", "", "<echo \"\" ''>"),
         (
@@ -48,6 +49,7 @@ def test_a_claude_code_template_with_a_zero_counts_from_it():
     "fragment",
     [
         *('echo "$1"', "echo '$1'", r"echo \$1", "echo $$1", "echo $'$1'", 'echo "$(echo "$1")"', "echo $(( $1 ))"),
+        *("n=$1; echo $((n+1))", "echo hi >&$1", "echo >& x$1", "[ -v $1 ]", "(\\\n( $1 ))", "echo >&-# $1"),
         *("echo # $1", "cat <<E\n$1\nE", "[[ $1 -eq 1 ]]", "a[$1]=x", "echo ${a:$1}", "echo $[ $1 ]", 'echo "$2 $1"'),
     ],
 )
@@ -104,8 +106,9 @@ def test_front_matter_as_people_write_it(tmp_path, front, field, expected, start
         (b"---\nname: a\n---\ncaf\xe9", 4),
         (b"---\na: " + b"[" * 5000 + b"\n---\nx", 2),
         (b"x" * 300_000, 1),
+        (b'---\na: "\\UFFFFFFFF"\n---\nx', 2),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_any_other_fault_names_its_line(tmp_path, content, line):
     (path := tmp_path / "a.md").write_bytes(content)

@@ -37,7 +37,7 @@ class Command(NamedTuple):
     is_listed: bool
     is_pinned: bool
     off: str  # how to switch it on; nothing when it is on
-    prompt: str = ""  # for a custom command or a skill, its name in `commands.execute`
+    is_prompt: bool = False  # a custom command or a skill, which the daemon expands
 
 
 class Feature(NamedTuple):

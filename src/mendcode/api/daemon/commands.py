@@ -35,3 +35,4 @@ class PromptCommand(NamedTuple):
     words: Mapping[str, str] = {}  # first arguments that the menu offers, with their help
     is_listed: bool = True
     mention: str = ""  # a word, such as `$name`, that the prompt completes
+    may_follow_text: bool = False  # `the parser /name` runs it too

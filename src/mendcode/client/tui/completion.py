@@ -122,7 +122,9 @@ class Completion:
             return to_run
         value = self.choices[self.selected].value
         if self.kind == "names":
-            if to_run and not self._has_moved and self._typed in (value, "/", "$"):
+            if (
+                to_run and not self._has_moved and (self._typed in (value, "/") or self._typed[0] == "$")
+            ):  # as in `echo $d`
                 return True
             text, is_whole = f"{value} ", False
         elif isinstance(value, Command):
@@ -167,7 +169,7 @@ class Completion:
         if not (command := slash.named(name, self._workbench.commands())) or command.off:
             return
         prompts = {each["name"]: each for each in self._workbench.prompts.known}
-        spec = prompts[command.prompt] if command.prompt else catalog.terminal["slash"][command.name]
+        spec = prompts.get(command.name, {}) if command.is_prompt else catalog.terminal["slash"][command.name]
         if "wordsFrom" in spec:
             words = catalog.entry(spec["wordsFrom"])(self._workbench, earlier)
         else:
@@ -176,7 +178,7 @@ class Completion:
         self.kind = "words" if self.choices else None
 
     def _offer_names(self) -> None:
-        usable = {command.name for command in self._workbench.commands() if command.prompt and command.is_listed}
+        usable = {command.name for command in self._workbench.commands() if command.is_prompt and command.is_listed}
         prompts = self._workbench.prompts.anywhere
         names = {f"/{name}": each for name, each in prompts.items() if name in usable}
         names |= {each["mention"]: each for each in prompts.values() if each["mention"]}
@@ -227,5 +229,5 @@ class Completion:
 def _choice(command: Command) -> Choice:
     if command.off:
         return Choice(f"/{command.name}", command, f"off · {command.off}", is_muted=True)
-    note = " ".join([command.hint * bool(command.prompt), *(f"/{alias}" for alias in command.aliases)]).strip()
+    note = " ".join([command.hint * command.is_prompt, *(f"/{alias}" for alias in command.aliases)]).strip()
     return Choice(f"/{command.name}", command, command.help, note, "Pinned" if command.is_pinned else command.group)

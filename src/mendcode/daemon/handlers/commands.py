@@ -37,16 +37,18 @@ async def discover(daemon: Daemon, _peer: Peer, params: methods.Place) -> list[d
 
 
 async def _listed(daemon: Daemon, params: methods.Place, *, may_start: bool) -> list[dict[str, Any]]:
-    found = await named_prompts.offered(daemon.services.loader, _site(daemon, params), may_start=may_start)
+    site = _site(daemon, params)
+    found = await named_prompts.offered(daemon.services.loader, site, may_start=may_start)
     return [
         {
             "name": name,
-            "description": one_line(command.description, _DESCRIPTION_WIDTH),
+            "description": one_line(site.mask(command.description), _DESCRIPTION_WIDTH),
             "hint": one_line(command.hint, _HINT_WIDTH),
             "kind": command.kind,
             "source": command.source,
             "words": dict(command.words),
             "isListed": command.is_listed,
+            "mayFollowText": command.may_follow_text,
             "mention": command.mention,
         }
         for name, (_, command) in found.items()
@@ -72,10 +74,10 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
     if prompt.refusal:
         raise UserError(prompt.refusal)
     _check_model(site, name, prompt)
-    files, warnings = named_prompts.mentioned(prompt, site.workspace)
+    files, warnings = named_prompts.mentioned(prompt, site.workspace, arguments if params.get("hasMentions") else "")
     given = params.get("attachments", [])
     files = [each for each in files if all(each["name"] != other["name"] for other in given)]
-    sent = {key: value for key, value in params.items() if key not in ("name", "arguments")}
+    sent = {key: value for key, value in params.items() if key not in ("name", "arguments", "hasMentions")}
     sent |= {
         "text": f"/{name} {arguments}".rstrip(),
         "attachments": given + files[: max(0, MAX_ATTACHMENTS - len(given))],

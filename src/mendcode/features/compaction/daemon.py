@@ -10,8 +10,13 @@ from mendcode.api.daemon.in_view import InView
 from mendcode.protocol.events import Event, event_text
 from mendcode.system.text import one_line
 
-_TYPES = ("user.message", "assistant.message", "tool.finished", "context.added")
-_SPEAKERS = {"user.message": "the user", "assistant.message": "you", "context.added": "a note"}
+_TYPES = ("user.message", "context.expanded", "assistant.message", "tool.finished", "context.added")
+_SPEAKERS = {
+    "user.message": "the user",
+    "context.expanded": "the user",
+    "assistant.message": "you",
+    "context.added": "a note",
+}
 _MOST_HITS, _MOST_WORDS = 8, 16
 _SNIPPET_CHARACTERS, _PAGE_CHARACTERS = 400, 6000
 

@@ -1,5 +1,6 @@
 import functools
 from collections.abc import Iterator
+from pathlib import Path
 
 import anyio.to_thread
 
@@ -9,6 +10,7 @@ from mendcode.features.custom_commands.definitions import Definition, find
 from mendcode.features.custom_commands.template import Filling
 from mendcode.system.paths import real
 from mendcode.system.text import counted
+from mendcode.system.trust import brought_files
 
 
 def register(registry: Registry) -> None:
@@ -20,10 +22,21 @@ async def _commands(place: Place, _may_start: bool) -> list[PromptCommand]:
     found = await anyio.to_thread.run_sync(find, place.workspace)
     return [
         PromptCommand(
-            name, each.description, functools.partial(_prompt, each), "command", each.hint, str(each.files[0])
+            name,
+            "" if _closed_file(each, place) else each.description,
+            functools.partial(_prompt, each),
+            hint=each.hint,
+            source=str(each.files[0]),
+            may_follow_text=True,
         )
         for name, each in found.commands.items()
     ]
+
+
+def _closed_file(command: Definition, place: Place) -> Path | None:
+    return next(
+        (path for path in map(real, command.files) if command.is_from_project and not place.may_read(path)), None
+    )
 
 
 async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
@@ -33,19 +46,25 @@ async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
             f"/{name} needs {command.needs}, and this version has no sub-agents. "
             f"To run it in this session, take `agent` and `subtask` out of {command.files[0]}."
         )
-    for path in command.files if command.is_from_project else ():
-        if not place.may_read(real(path)):
-            raise UserError(f"/{name} was not sent: it reads {real(path)}, which is secret or closed by a rule.")
+    if path := _closed_file(command, place):
+        raise UserError(f"/{name} was not sent: it reads {path}, which is secret or closed by a rule.")
     parts = Filling(name, command.template, arguments, counts_from_zero=command.counts_from_zero).parts()
     needs_trust = command.is_from_project and not workspace.is_trusted
     refusal = ""
     if any(isinstance(part, InlineCall) for part in parts):
         if needs_trust:
             refusal = f"/{name} runs shell commands, and its project is not trusted. Use /trust or `mendcode trust`."
+        elif command.is_from_project and not _is_covered(command, workspace):
+            refusal = f"/{name} runs shell commands from a file that trust does not cover. Move it into .mendcode."
         elif workspace.settings["permissionMode"] == "plan":
             refusal = f"/{name} runs shell commands, which plan mode refuses. Leave plan mode first."
     text = " ".join(part for part in parts if isinstance(part, str))
     return Prompt(parts, text, command.model or None, command.is_from_project, refusal=refusal)
+
+
+def _is_covered(command: Definition, workspace: Workspace) -> bool:
+    included = set(command.files[1:])
+    return not included or included <= set(map(real, brought_files(workspace.project, workspace.brings)))
 
 
 def _check(workspace: Workspace) -> Iterator[Finding]:

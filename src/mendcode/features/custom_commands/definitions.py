@@ -1,5 +1,6 @@
 """Reading commands from JSON and Markdown, in every layer."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from mendcode.system.config_file import lines_of, read_config
 from mendcode.system.errors import explain
 from mendcode.system.front_matter import Document, read_document, read_text
 from mendcode.system.paths import find_file, real, spellings
+from mendcode.system.text import scrub
 
 MAX_COMMANDS = 200
 _SETTINGS = ("mendcode.jsonc", "mendcode.json")
@@ -26,6 +28,7 @@ _USER = ["commands", "command", *_SETTINGS]
 _FIELDS = {"description", "argument-hint", "agent", "model", "subtask", "allowed-tools", "name"}
 _INCLUDE = re.compile(r"\{file:([^{}\n\0]{1,1000})\}")
 _MAX_INCLUDES = 20
+_MAX_ENTRIES = 2 * MAX_COMMANDS  # of one file, with room for those that are skipped
 _MAIN_AGENTS = ("", "build")  # what OpenCode calls its usual one
 
 
@@ -103,7 +106,9 @@ class _Source:
         except UserError as error:
             self.found.skipped.append(str(error))
             return
-        for name, entry in entries.items():
+        if len(entries) > _MAX_ENTRIES:
+            self.found.skipped.append(f"{path}:{lines['']}: the commands after its first {_MAX_ENTRIES:,}.")
+        for name, entry in itertools.islice(entries.items(), _MAX_ENTRIES):
             try:
                 document = _as_document(path, lines[name], name, entry)
                 template, included = self._with_files(document, name)
@@ -112,7 +117,7 @@ class _Source:
                 self.found.skipped.append(str(error))
 
     def _with_files(self, document: Document, name: str) -> tuple[str, tuple[Path, ...]]:
-        included: list[Path] = []
+        included, texts = list[Path](), list[str]()
 
         def text_of(match: re.Match[str]) -> str:
             lead, written = f"{document.where('')}: /{name} names {match[1]}", document.path.parent / match[1].strip()
@@ -124,11 +129,14 @@ class _Source:
                 raise UserError(f"{lead}, after {_MAX_INCLUDES} other files, which is the limit.")
             included.append(place)
             try:
-                return read_text(place).strip()
+                texts.append(read_text(place).strip())
             except (OSError, UserError) as error:
                 raise UserError(f"{lead}. {explain(error) if isinstance(error, OSError) else error}") from None
+            if sum(map(len, texts)) > MAX_PROMPT_CHARACTERS:
+                raise UserError(f"{lead}, which takes it over {MAX_PROMPT_CHARACTERS:,} characters. Shorten it.")
+            return texts[-1]
 
-        return _INCLUDE.sub(text_of, document.body), tuple(included)
+        return _INCLUDE.sub(text_of, scrub(document.body)), tuple(included)
 
     def _definition(self, written: str, document: Document, included: tuple[Path, ...]) -> Definition:
         name, template, where = as_name(written), document.body, document.where("")

@@ -15,14 +15,17 @@ _PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d)\])?(?!\w)|\$(\d)(?![.,]?\d)")  
 # Shell after which a word in single quotes is sure to be just that. Arithmetic, a subscript, a here-document or a
 # comment would give its quotes no meaning.
 _PLAIN_SHELL = re.compile(
-    r"""(?: \\. | '[^']*' | \$'(?:\\.|[^'\\])*'
-        | "(?: \\. | \$\{\w+\} | \$\([^()'"\\\#<\n]*\) | \$(?![({\[]) | [^"\\$] )*+"
+    r"""(?: \\[^\n] | (?<=[ \t])\\\n | '[^']*' | \$'(?:\\.|[^'\\])*'
+        | "(?: \\[^\n] | \$\{\w+\} | \$\([^()'"\\\#<\n]*\) | \$(?![({\[]) | [^"\\$] )*+"
         | \$\{\w+\} | \$\((?!\() | \$[\w?\#@*!$-] | \$(?=[\s|)])
-        | (?<=[\w/.:=%-])\# | \((?!\() | <<< | <(?!<) | (?<![\w(])\[[ ] | \[[\w.!^*-]*\]
+        | (?<=[\w/.:=%])\# | \((?!\() | <<< | <(?!<) | (?<![\w(])\[[ ] | \[[\w.!^*-]*\]
         | [^\\'"$\#(<\[]
     )*+""",
     re.VERBOSE | re.DOTALL,
 )
+# Bash evaluates a value once more in these, even one that reaches them through a variable.
+_EVALUATES = re.compile(r"\(\(|\[\[|\$\[|(?:\[|\btest)\s+(?:!\s+)?-v\s")
+_DESCRIPTOR = re.compile(r"[<>]&(?![\d-][\s;|&)])")  # what follows it is expanded twice
 
 
 def inline_count(template: str) -> int:
@@ -32,7 +35,8 @@ def inline_count(template: str) -> int:
 class Filling:
     def __init__(self, name: str, template: str, arguments: str, *, counts_from_zero: bool) -> None:
         self._name, self._template, self._arguments = name, template, arguments
-        self._words, self._first = split_words(arguments), 0 if counts_from_zero else 1
+        self._room = MAX_PROMPT_CHARACTERS
+        self._words, self._first = split_words(self._counted(arguments)), 0 if counts_from_zero else 1
         self._placeholders = self._placeholders_in(template)
         self._last = max((int(each[2]) for each in self._placeholders if each[2]), default=None)
         self._room = MAX_PROMPT_CHARACTERS
@@ -78,16 +82,17 @@ class Filling:
 
     def _shell(self, fragment: str) -> str:
         checked, unchecked, at = "", "", 0
+        evaluates = _EVALUATES.search(fragment.replace("\\\n", ""))
         for each in self._placeholders_in(fragment):
             unchecked, at = unchecked + fragment[at : each.start()], each.end()
             if not any(values := self._values(each)):
                 continue
             if sys.platform == "win32":
                 raise UserError(f"/{self._name} puts {each[0]} in a shell command, which is refused on Windows.")
-            if not _PLAIN_SHELL.fullmatch(unchecked):
+            if evaluates or _DESCRIPTOR.search(unchecked) or not _PLAIN_SHELL.fullmatch(unchecked):
                 raise UserError(
                     f"/{self._name} has {each[0]} in a shell command where it cannot be quoted safely: inside quotes, "
-                    f"after a backslash, or after arithmetic, [[, << or a comment. Write {each[0]} as a bare word."
+                    f"after a backslash, << or a comment, or beside arithmetic or [[. Write {each[0]} as a bare word."
                 )
             quoted = " ".join("'{}'".format(value.replace("'", "'\\''")) for value in values)
             checked, unchecked = checked + unchecked + self._counted(quoted), ""

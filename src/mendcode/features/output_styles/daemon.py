@@ -1,9 +1,16 @@
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
 
 from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
 from mendcode.protocol import methods
 from mendcode.system.paths import real
+
+if TYPE_CHECKING:
+    from mendcode.features.output_styles.styles import Style
 
 
 class _Warned(set[str]):
@@ -20,13 +27,19 @@ def _missing(name: str) -> str:
     return f"There is no output style {name} here, so the default is used. /output-style lists them."
 
 
+async def _readable(place: Place) -> dict[str, Style]:
+    from mendcode.features.output_styles.styles import find
+
+    styles = await anyio.to_thread.run_sync(find, place.workspace, list[str]())
+    return {name: style for name, style in styles.items() if not style.path or place.may_read(real(style.path))}
+
+
 async def _style(context: Context) -> list[hooks.Fragment]:
     if not (context.workspace.settings.get("outputStyle") or "caveman" in context.workspace.features):
         return []
-    from mendcode.features.output_styles.styles import chosen, find
+    from mendcode.features.output_styles.styles import chosen
 
-    style = find(context.workspace, []).get(name := chosen(context.workspace))
-    if not style or (style.path and not context.may_read(real(style.path))):
+    if not (style := (await _readable(context)).get(name := chosen(context.workspace))):
         if name not in (warned := context.state(_Warned)):
             warned.add(name)
             context.log.notify("warning", _missing(name))
@@ -37,9 +50,9 @@ async def _style(context: Context) -> list[hooks.Fragment]:
 
 
 async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:
-    from mendcode.features.output_styles.styles import chosen, find
+    from mendcode.features.output_styles.styles import chosen
 
-    styles, current = find(place.workspace, []), chosen(place.workspace)
+    styles, current = await _readable(place), chosen(place.workspace)
     return [{"name": name, "description": each.description, "on": name == current} for name, each in styles.items()]
 
 

@@ -10,6 +10,7 @@ from mendcode.system.paths import spellings
 from mendcode.system.text import one_line
 
 _MAX_CHARACTERS = 8000
+_MAX_IN_FOLDER = 50
 _FOLDERS = (".claude/output-styles", ".mendcode/output-styles")  # a later one wins
 
 
@@ -60,7 +61,9 @@ def find(workspace: Workspace, problems: list[str]) -> dict[str, Style]:
     folders: list[tuple[Path, Path | None]] = [(workspace.data / "output-styles", None)]
     folders += [(path, workspace.project) for name in _FOLDERS for path in spellings(workspace.project, name)]
     for folder, project in folders:
-        for path in markdown_in(folder, project, problems) if folder.is_dir() else ():
+        paths = markdown_in(folder, project, problems) if folder.is_dir() else []
+        problems += [f"{path}:1: a folder may have {_MAX_IN_FOLDER} styles." for path in paths[_MAX_IN_FOLDER:][:1]]
+        for path in paths[:_MAX_IN_FOLDER]:
             try:
                 document = read_document(path)
                 name = as_name(document.text("name") or path.stem)

@@ -26,7 +26,8 @@ async def skills(terminal: Terminal, query: str) -> None:
         if picked.key == "enter" or not found[name]["on"]:
             await _switch(terminal, found[name])
         if picked.key == "tab":
-            terminal.screen.draft = f"/{name} "
+            is_taken = any(command.name == f"skill:{name}" for command in await terminal.find_commands())
+            terminal.screen.draft = f"/{'skill:' * is_taken}{name} "
             return
 
 

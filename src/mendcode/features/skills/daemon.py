@@ -97,6 +97,7 @@ async def _commands(place: Place, _may_start: bool) -> list[PromptCommand]:
             skill.hint,
             str(skill.path),
             mention=f"${skill.name}",
+            may_follow_text=True,
         )
         for skill in await _skills(place)
         if skill.is_on and skill.is_for_user

@@ -74,7 +74,7 @@ class Invocation:
 
         self.data.check_ours()
         project = project_root(self.directory, self.environment.get("HOME"))
-        return load_settings(self.catalog, self.data.root, project, self.environment, self.flags)
+        return load_settings(self.catalog, self.data.root, project, self.environment, self.flags, None, self.directory)
 
     def require(self, feature: str) -> None:
         from mendcode.loader.tiers import require

@@ -24,6 +24,10 @@ class Settings:
     def file(self) -> Path:
         return self._preferences.file
 
+    @property
+    def area(self) -> str:
+        return self._preferences.area
+
     def features(self) -> list[Feature]:
         return self._preferences.features()
 

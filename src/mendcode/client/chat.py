@@ -41,6 +41,8 @@ class Chat:
         self.previous_mode: str | None = None
         self.withdrawn: set[str] = set()  # waiting messages that this terminal is taking back
         self._changes = Changes()
+        self._area = preferences.area  # the one that the options were chosen in
+        preferences.listeners.append(self._follow_area)
         self._show(None, SessionState())
 
     @property
@@ -87,7 +89,9 @@ class Chat:
                 left = self.directory
                 await self._open(session)
                 if self.directory != left:
-                    self._options |= {key: mode for key, mode in self._end_visit()[1].items() if key == _MODE}
+                    origin, options = self._end_visit()
+                    if _MODE in options and self._preferences.area_at(origin) == self._area:
+                        self._options[_MODE] = options[_MODE]
         await self.describe()
 
     async def reopen(self) -> None:
@@ -130,8 +134,8 @@ class Chat:
 
     async def _begin(self, directory: Path, options: dict[str, Any]) -> None:
         async with self._switching:
-            left, self._options = self.id, options
             self._enter(directory)
+            left, self._options = self.id, options
             self._show(None, SessionState())
             if left:
                 await self._unfollow(left)
@@ -264,7 +268,8 @@ class Chat:
         history = History(self._daemon, info["id"], info["lastSeq"], self._docked)
         await history.load_older()
         self._enter(Path(info["cwd"]))
-        self._options = patched(self._options, {key: info.get(key) for key in _KEPT_OPTIONS})
+        if info.get("area", self._area) == self._area:
+            self._options = patched(self._options, {key: info.get(key) for key in _KEPT_OPTIONS})
         self._show(info["id"], state._replace(requests=tuple(info["requests"]), queued=tuple(info["queued"])), history)
         if left and left != self.id:
             await self._unfollow(left)
@@ -286,6 +291,12 @@ class Chat:
         if directory != self.directory:
             self._preferences.reload(directory)
             self.directory = directory
+
+    def _follow_area(self) -> None:
+        """A model or a mode that was chosen in one area is not taken along to another."""
+        if self._preferences.area != self._area:
+            self._area, self.previous_mode = self._preferences.area, None
+            self._options = patched(self._options, dict.fromkeys(self._preferences.per_area))
 
     def _adopt(self, options: Mapping[str, Any]) -> None:
         """A session's mode goes on to the next new one only if it was chosen here, or it ends a plan begun here."""

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 
 from mendcode.api.ui.slots import AssistantMessage, Compaction, Notice, Reasoning, ToolCall, TurnStatus, UserMessage
 from mendcode.client.session_state import SessionState
-from mendcode.protocol.events import Event, is_quiet_end, message_text
+from mendcode.protocol.events import Event, is_quiet_call, is_quiet_end, message_text
 
 Key = tuple[int, int]  # an event's number, and the part of it
 LIVE = 1 << 40  # the number of what is not stored yet
 _REASONING, _TEXT, _COMPACTION, _FIRST_CALL = range(4)
 # Shown elsewhere, or only to the model.
-_UNSHOWN = ("context.", "request.", "input.", "turn.started", "session.configured", "session.renamed")
+_UNSHOWN = ("context.", "tool.", "request.", "input.", "turn.started", "session.configured", "session.renamed")
 
 
 class Entry(NamedTuple):
@@ -30,7 +30,7 @@ def entries_of(event: Event) -> Iterator[Entry]:
                 yield Entry((seq, _REASONING), Reasoning(reasoning))
             if (text := message_text(event["blocks"])).strip():
                 yield Entry((seq, _TEXT), AssistantMessage(text))
-        case "tool.finished":
+        case "tool.finished" if not is_quiet_call(event):
             yield Entry(
                 (seq, 0), _call(event, "refused" if "refused" in event else "failed" if "error" in event else "done")
             )

@@ -11,8 +11,9 @@ from mendcode.api.ui import themes
 from mendcode.api.ui.look import Look
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
-from mendcode.loader.settings import load_settings, masked_layers, user_file
+from mendcode.loader.settings import area_at, load_settings, masked_layers, user_file
 from mendcode.loader.tiers import resolve_features
+from mendcode.system.areas import PERSONAL
 from mendcode.system.colours import NAMED
 from mendcode.system.config_file import read_config, write_setting
 from mendcode.system.errors import UserError, suggestion
@@ -30,6 +31,7 @@ class Preferences:
         self.catalog, self.data, self.environment = catalog, data, environment
         self.flags = dict(flags)
         self.schema: Mapping[str, Any] = catalog.schema["properties"]
+        self.per_area = frozenset(schema.per_area(catalog.schema))
         self.listeners: list[Callable[[], None]] = []
         self._directory = directory
         self._previewed: Mapping[str, Any] = {}
@@ -38,6 +40,10 @@ class Preferences:
     @property
     def file(self) -> Path:
         return user_file(self.data)
+
+    @property
+    def area(self) -> str:
+        return self._settings.area
 
     @property
     def is_previewing(self) -> bool:
@@ -53,10 +59,14 @@ class Preferences:
         return without_project(self.child_environment, project_root(self._directory, self.environment.get("HOME")))
 
     def reload(self, directory: Path | None = None) -> None:
-        project = project_root(directory or self._directory, self.environment.get("HOME"))
-        self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags)
-        self._directory = directory or self._directory
+        directory = directory or self._directory
+        project = project_root(directory, self.environment.get("HOME"))
+        self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags, None, directory)
+        self._directory = directory
         self._apply()
+
+    def area_at(self, directory: Path) -> str:
+        return area_at(self.catalog, self.data, directory, self.environment)
 
     def preview(self, values: Mapping[str, Any]) -> None:
         self._previewed = values
@@ -71,7 +81,8 @@ class Preferences:
             nested = functools.reduce(lambda inner, key: {key: inner}, reversed(keys), value)
             schema.check_flags(self.catalog.schema, nested)
         with exclusive(self.data / "settings.lock"):
-            write_setting(self.file, keys, value)
+            area = self.area_at(self._directory) if keys[0] in self.per_area else PERSONAL
+            write_setting(self.file, keys if area == PERSONAL else ["areas", area, *keys], value)
         self.flags.pop(keys[0], None)
         self._previewed = {}
         self.reload()

@@ -21,6 +21,12 @@ def planned(session: Session, directory: Path, caller: Caller, *, by_its_tool: b
     if obstacle := session.busy_with(apart_from_turn=by_its_tool):
         raise UserError(f"{obstacle} running in this session. Let it end, or stop it, before changing directory.")
     workspace, _ = session.services.workspace(directory, caller, session.options)
+    is_crossing = (area := session.services.area(session.directory, caller)) != workspace.area
+    if is_crossing and _has_content(session):
+        raise UserError(
+            f"{directory} is in the area {workspace.area}, and this conversation stays in {area}. "
+            "Start a new session with /new, then go there."
+        )
     left = project_root(session.directory, caller.environment.get("HOME"))
     followers: list[tuple[Session, Path]] = []
     for child in _descendants(session):
@@ -34,12 +40,20 @@ def planned(session: Session, directory: Path, caller: Caller, *, by_its_tool: b
     def carry_out() -> None:
         session.enter(directory)
         session.adopt(caller, workspace)
+        if is_crossing:
+            session.configure({})  # which drops the other area's model and mode
         for child, place in followers:
             if place != child.directory and not child.busy_with():
                 child.enter(place)
                 child.refresh()
 
     return carry_out
+
+
+def _has_content(session: Session) -> bool:
+    store = session.services.store
+    spans = store.sessions.whole_spans(store.sessions.find(session.id).key)  # what was undone can be redone
+    return bool(store.events.page(spans, limit=1, types=["turn.started", "tool.finished"]))
 
 
 def residents(sessions: Sessions, folder: Path) -> list[Resident]:

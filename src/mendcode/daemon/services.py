@@ -19,7 +19,7 @@ from mendcode.daemon.rules import Rules
 from mendcode.daemon.workers import Workers
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
-from mendcode.loader.settings import Settings, load_settings, merged
+from mendcode.loader.settings import Settings, area_at, load_settings, merged
 from mendcode.loader.tiers import resolve_features
 from mendcode.store import Store
 from mendcode.store.vault import Vault
@@ -59,9 +59,11 @@ class Services:
     def hidden(self, project: Path | None, session: str | None = None) -> Hidden:
         return Hidden(self.vault, self.secrets, project, session)
 
-    def settings(self, project: Path, caller: Caller, options: Mapping[str, Any] | None = None) -> Settings:
+    def settings(
+        self, project: Path, caller: Caller, options: Mapping[str, Any] | None = None, directory: Path | None = None
+    ) -> Settings:
         settings = load_settings(
-            self.loader.catalog, self.data.root, project, caller.environment, caller.flags, options
+            self.loader.catalog, self.data.root, project, caller.environment, caller.flags, options, directory
         )
         for name in settings.credential_names:
             self.secrets.add(caller.environment.get(name, ""))
@@ -75,7 +77,7 @@ class Services:
         """Read the settings as they are now. Returns their warnings too."""
         catalog, environment = self.loader.catalog, caller.environment
         project = project_root(directory, environment.get("HOME"))
-        settings = self.settings(project, caller, options)
+        settings = self.settings(project, caller, options, directory)
         workspace = Workspace(
             directory=directory,
             project=project,
@@ -87,8 +89,9 @@ class Services:
             withheld=settings.withheld,
             own_settings=merged(catalog, [layer for layer in settings.layers if layer.name != "project"]),
             base_settings=merged(catalog, [each for each in settings.layers if each.name not in ("session", "flags")]),
-            settings_files=tuple(layer.path for layer in settings.layers if layer.path),
+            settings_files=tuple(dict.fromkeys(layer.path for layer in settings.layers if layer.path)),
             is_trusted=settings.is_trusted,
+            area=settings.area,
             brings=catalog.brings,
             readable=tuple(self.data.root / name for name in catalog.offered("readable")),
         )
@@ -96,6 +99,9 @@ class Services:
         return workspace, settings.warnings + [
             f"The rule {rule} names no tool, so it never applies." for rule in idle_rules
         ]
+
+    def area(self, directory: Path, caller: Caller) -> str:
+        return area_at(self.loader.catalog, self.data.root, directory, caller.environment)
 
     async def slow_read(self, read: Callable[[], T]) -> T:
         """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""

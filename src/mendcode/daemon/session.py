@@ -25,6 +25,7 @@ from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
 from mendcode.daemon.standing import StandingWork
 from mendcode.daemon.turn import RunningTurn
+from mendcode.loader.schema import per_area
 from mendcode.protocol.events import Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
 from mendcode.store.sessions import SessionRecord, now
@@ -110,6 +111,7 @@ class Session:
 
     def configure(self, options: Mapping[str, Any]) -> None:
         """Change the session's own options; None takes one away. A running turn uses them from its next step."""
+        options = self._with_area(options)
         changed = {key: value for key, value in options.items() if self.options.get(key) != value}
         # Replacing the flag is news too, or its sender would go on sending it.
         if (mode := options.get("permissionMode")) and self.caller.flags.get("permissionMode", mode) != mode:
@@ -122,6 +124,16 @@ class Session:
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
+
+    def _with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A model or a mode is noted with the area that it was chosen in, and lapses once the session is in another."""
+        apart = per_area(self.services.loader.catalog.schema)
+        if "area" not in self.options and apart.keys().isdisjoint(options):
+            return options
+        if self.options.get("area", area := self.services.area(self.directory, self.caller)) != area:
+            self.feed.notify("info", f"This session is now in the area {area}, with that area's model and mode.")
+            options = {**dict.fromkeys(apart), **options}
+        return {**options, "area": area}
 
     def busy_with(self, *, apart_from_turn: bool = False) -> str:
         """What keeps it in its directory, as the start of a sentence."""

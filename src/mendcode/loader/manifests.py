@@ -8,7 +8,7 @@ from typing import Any
 import mendcode
 from mendcode.loader.catalog import TERMINAL_PARTS, Catalog
 from mendcode.loader.features import Loader
-from mendcode.loader.schema import merge
+from mendcode.loader.schema import merge, per_area
 from mendcode.loader.tiers import TIERS
 from mendcode.system.errors import UserError, suggestion
 
@@ -44,6 +44,8 @@ def build_catalog(manifests: Iterable[tuple[Path, str]]) -> dict[str, Any]:
     for name, row in catalog["features"].items():
         if missing := set(row.get("requires", ())) - set(catalog["features"]):
             raise UserError(f"The feature {name} requires {min(missing)}, which does not exist.")
+    if areas := catalog["settings"].get("areas"):
+        areas["additionalProperties"]["properties"] |= per_area({"properties": catalog["settings"]})
     return catalog
 
 

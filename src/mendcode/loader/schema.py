@@ -61,6 +61,8 @@ def _check_text(value: str, schema: Mapping[str, Any], where: str) -> str:
 def _check_object(value: dict[str, Any], schema: Mapping[str, Any], where: str, warnings: list[str]) -> dict[str, Any]:
     properties = schema.get("properties", {})
     spelling = {name.lower(): name for name in properties}
+    if names := schema.get("propertyNames"):  # they are the user's own, and lower case is their proper one
+        spelling |= {key.lower(): _check_text(key.lower(), names, f"{where}.{key[:60]}") for key in value}
     checked = {}
     for written, item in value.items():
         name = spelling.get(written.lower(), written)
@@ -88,6 +90,11 @@ def merge(
         else:
             merged[key] = value
     return merged
+
+
+def per_area(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that each area has for itself, with their schemas."""
+    return {name: inner for name, inner in schema["properties"].items() if inner.get("perArea")}
 
 
 def marked(values: Mapping[str, Any], schema: Mapping[str, Any], mark: str) -> Iterator[tuple[Any, Any]]:

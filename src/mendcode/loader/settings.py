@@ -1,4 +1,4 @@
-"""Settings in layers: defaults, user, project, environment, session, flags. A later layer wins."""
+"""Settings in layers: defaults, user, area, project, environment, session, flags. A later layer wins."""
 
 import contextlib
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.system import trust
+from mendcode.system.areas import PERSONAL, area_of
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
 from mendcode.system.paths import as_variable, find_file, main_checkout, real
@@ -31,6 +32,7 @@ class Settings(NamedTuple):
     warnings: list[str]
     credential_names: frozenset[str]
     is_trusted: bool
+    area: str
 
     @property
     def withheld(self) -> frozenset[str]:
@@ -49,12 +51,18 @@ def load_settings(
     environment: Mapping[str, str],
     flags: Mapping[str, Any],
     session: Mapping[str, Any] | None = None,
+    directory: Path | None = None,
 ) -> Settings:
+    """The directory chooses the area; without one, the project's root does."""
     warnings: list[str] = []
     state = trust.state_of(data, project, catalog.brings)
+    user = _file_layer("user", data, catalog, warnings)
+    area = area_of(directory or project, user.values.get("areas", {}), data, environment.get("HOME"))
+    if session and session.get("area", area) != area:  # they were chosen for another area
+        session = {key: value for key, value in session.items() if key not in schema.per_area(catalog.schema)}
     layers = [
         Layer("defaults", catalog.defaults | _from_files(catalog, data)),
-        _file_layer("user", data, catalog, warnings),
+        *([user] if area == PERSONAL else _in_area(catalog, user, area)),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", _from_environment(catalog.schema, environment)),
         *([Layer("session", dict(session))] if session else []),
@@ -64,7 +72,22 @@ def load_settings(
     for layer in layers:
         for names, _ in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update(map(as_variable, [names] if isinstance(names, str) else names))
-    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted")
+    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area)
+
+
+def area_at(catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str]) -> str:
+    areas = _file_layer("user", data, catalog, []).values.get("areas", {})
+    return area_of(directory, areas, data, environment.get("HOME"))
+
+
+def _in_area(catalog: Catalog, user: Layer, area: str) -> list[Layer]:
+    """The user's layer without the personal choices, and the area's. Only a value marked `inherited` carries over."""
+    apart = schema.per_area(catalog.schema)
+    shared = {
+        key: value for key, value in user.values.items() if key not in apart or value in apart[key].get("inherited", ())
+    }
+    own = {key: value for key, value in user.values["areas"][area].items() if key in apart}
+    return [user._replace(values=shared), Layer(f"area {area}", own, user.path)]
 
 
 def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:

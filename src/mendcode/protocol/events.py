@@ -89,6 +89,11 @@ def is_quiet_end(event: Event) -> bool:
     return bool(event.get("compacts")) and event["status"] == "completed"
 
 
+def is_quiet_call(event: Event) -> bool:
+    """Whether a `tool.finished` needs no row: its tool has told the user in a notice."""
+    return event.get("details", {}).get("isQuiet") is True and "error" not in event
+
+
 def closing_events(events: Iterable[Event]) -> list[Event]:
     """What to append so that a log cut short, by a crash or a fork, leaves nothing open."""
     calls: dict[str, Event] = {}

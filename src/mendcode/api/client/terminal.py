@@ -144,6 +144,9 @@ class Settings(Protocol):
     @property
     def file(self) -> Path: ...
 
+    @property
+    def area(self) -> str: ...
+
     def features(self) -> list[Feature]: ...
 
     def themes(self) -> list[str]: ...
@@ -155,7 +158,7 @@ class Settings(Protocol):
         """Draw as if these were set, until the next call."""
 
     async def save(self, keys: Sequence[str], value: Any) -> None:
-        """Set one value in the user's file, or remove it with None."""
+        """Set one value in the user's file, or remove it with None. One marked `perArea` is saved for this area."""
 
     async def reload(self) -> None:
         """Read the files again, here and in the daemon."""

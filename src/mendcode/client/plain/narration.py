@@ -2,7 +2,7 @@
 
 from mendcode.api.client.transcript import call_line, compaction_lines, usage_line
 from mendcode.client import requests
-from mendcode.protocol.events import Event, is_quiet_end, message_text
+from mendcode.protocol.events import Event, is_quiet_call, is_quiet_end, message_text
 
 _ASIDES = ("notice", "session.moved", "session.rewound", "model.retrying")
 
@@ -14,7 +14,7 @@ def narrate(event: Event) -> str:
             return f"You: {event['text']}"
         case "assistant.message" if text := message_text(event["blocks"]).strip():
             return f"Agent: {text}"
-        case "tool.finished":
+        case "tool.finished" if not is_quiet_call(event):
             outcome = "not run" if "refused" in event else "failed" if "error" in event else "done"
             brief = event["text"] if "by" in event else event.get("details", {}).get("brief", "")
             brief = brief or event.get("details", {}).get("remarks", "")

@@ -8,6 +8,7 @@ from mendcode.api.ui.slots import Bar, Footer, Home, Level, Notice, TopBar
 from mendcode.api.ui.words import short_path
 from mendcode.client.workbench import Workbench
 from mendcode.protocol.events import OWN_WORK
+from mendcode.system.areas import PERSONAL
 from mendcode.system.text import counted
 
 _QUEUED_SHOWN = 3
@@ -30,7 +31,7 @@ def top_bar(workbench: Workbench) -> TopBar:
 
 
 def footer(workbench: Workbench, hint: str) -> Footer:
-    chat, values = workbench.chat, workbench.preferences.values
+    chat, values, area = workbench.chat, workbench.preferences.values, workbench.preferences.area
     if workbench.daemon.state == "stopped" and workbench.is_ready.is_set():
         hint = hint or "daemon stopped"
     return Footer(
@@ -45,7 +46,7 @@ def footer(workbench: Workbench, hint: str) -> Footer:
         chat.setup.get("contextWindow"),
         hint,
         workbench.preferences.badges,
-        workbench.notes.shown(are_segments=False),
+        [*[f"area {area}"] * (area != PERSONAL), *workbench.notes.shown(are_segments=False)],
         workbench.notes.shown(are_segments=True),
         chat.setup.get("fast", False),
         chat.setup.get("compactAt"),

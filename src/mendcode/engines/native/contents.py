@@ -34,7 +34,8 @@ async def contents(turn: Turn) -> list[Part]:
         prefix = fresh_parts(turn, conversation, model, await turn.fragments())
     tokens = Counter({("tools", tool["name"]): tokens_in_text(str(tool)) for tool in json.loads(prefix.pop(TOOLS))})
     for key, data in prefix.items():
-        tokens[("system", "") if key in OWN_PARTS else ("instructions", key)] += tokens_in_text(data.decode())
+        name = key.partition(" #")[0]  # numbered fragments count as one
+        tokens[("system", "") if key in OWN_PARTS else ("instructions", name)] += tokens_in_text(data.decode())
 
     history = await conversation.history(learned_profile(model, conversation.adjustments))
     size = history.size(tokens.total())

@@ -76,7 +76,7 @@ async def _ways(terminal: Terminal) -> list[Choice]:
 
 async def _choose_preset(terminal: Terminal) -> None:
     choices = [Choice(name, name, preset.about) for name, preset in _PRESETS.items()]
-    about = "/settings changes this later. This version saves no memories yet; your choice is kept for when one does."
+    about = "Memory keeps short notes on how you work, for later sessions. /settings and /memory change all this."
     if picked := await terminal.screen.pick(Picker("How much should the agent ask?", choices, about, query=None)):
         chosen = _PRESETS[picked.value].settings
         for key, value in chosen.items():

@@ -1,0 +1,1 @@
+"""The setting that names the user's areas, and the page that edits it."""

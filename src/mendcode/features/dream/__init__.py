@@ -1,0 +1,1 @@
+"""Proposing memories from what the user said in recent sessions."""

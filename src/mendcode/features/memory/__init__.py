@@ -1,0 +1,1 @@
+"""Keeping memories, and the user's commands for them. It stays on when the model's memory is off."""

@@ -1,0 +1,1 @@
+"""Giving the model its memories, and the tool that changes them."""

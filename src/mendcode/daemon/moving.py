@@ -24,7 +24,7 @@ def planned(session: Session, directory: Path, caller: Caller, *, by_its_tool: b
     is_crossing = (area := session.services.area(session.directory, caller)) != workspace.area
     if is_crossing and _has_content(session):
         raise UserError(
-            f"{directory} is in the area {workspace.area}, and this conversation stays in {area}. "
+            f"This conversation stays in the area {area}, and that folder is in {workspace.area}. "
             "Start a new session with /new, then go there."
         )
     left = project_root(session.directory, caller.environment.get("HOME"))

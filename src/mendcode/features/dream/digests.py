@@ -19,6 +19,7 @@ from mendcode.system.text import printable
 RECENT_SECONDS = 14 * 24 * 3600
 _MESSAGE_CHARACTERS = 800
 _LOOKED_AT_CHARACTERS = 50_000  # of one message
+_SAID = "user.message"
 _PASTED = re.compile(r"(?s)```.*?(?:```|\Z)")
 
 
@@ -32,26 +33,35 @@ class Digest(NamedTuple):
 async def unread(place: Place, read: Mapping[str, int]) -> AsyncIterator[Digest]:
     """Newest first. `read` has the `seq` up to which each session was read before."""
     workspace, since = place.workspace, time.time() - RECENT_SECONDS
-    home, seen = workspace.environment.get("HOME"), set[tuple[int, str]]()
+    home, seen = workspace.environment.get("HOME"), set[tuple[int, int]]()  # a fork repeats what its parent holds
+    for name, last in read.items():
+        seen |= {_key(event) for event in await _events(place, name, _SAID) if event["seq"] <= last}
     for session in place.sessions(since):
         await anyio.lowlevel.checkpoint()
         if area_of(session.directory, workspace.settings["areas"], workspace.data, home) != workspace.area:
             continue
-        try:
-            course = await place.events_of(session.id, ["session.configured", "turn.finished"])
-            said = await place.events_of(session.id, ["user.message"], read.get(session.id, 0))
-        except NotFoundError:  # deleted meanwhile
-            continue
-        if _areas_in(course) - {workspace.area}:  # its folder was another area's when some of it was said
-            continue
+        if _areas_in(await _events(place, session.id, "session.configured", "turn.finished")) - {workspace.area}:
+            continue  # its folder was another area's when some of it was said
         messages = []
-        for event in said:
-            if event["at"] >= since * 1000 and (key := (event["at"], event["text"])) not in seen:
-                seen.add(key)  # a fork repeats what its parent holds
+        for event in (said := await _events(place, session.id, _SAID)):
+            if event["at"] >= since * 1000 and _key(event) not in seen:
+                seen.add(_key(event))
                 messages.append(_redacted(place, event["text"]))
                 await anyio.lowlevel.checkpoint()
         if messages := list(filter(None, messages)):
             yield Digest(session.id, _project(session.directory, home), said[-1]["seq"], messages)
+
+
+async def _events(place: Place, session: str, *types: str) -> list[Event]:
+    await anyio.lowlevel.checkpoint()
+    try:
+        return await place.events_of(session, types)
+    except NotFoundError:  # deleted meanwhile
+        return []
+
+
+def _key(message: Event) -> tuple[int, int]:
+    return message["at"], message["seq"]
 
 
 def _areas_in(course: Sequence[Event]) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 
 from support.exchange import call
+from support.product import eventually
 
 
 def test_a_save_is_one_row_and_memory_is_managed_in_a_list(product, server, window):
@@ -64,3 +65,12 @@ def test_choices_stay_in_the_area_that_they_were_made_in(product, server, window
     only.press("2").shows("removed", "New area").press("2").shows("The removed area work").press("3")
     only.shows("New area", without="The removed area")
     assert product.saved()["areas"] == {} and product.json("memory")["memories"][0]["text"] == "Work only"
+
+
+def test_a_daily_dream_outlives_the_terminal_that_set_it(product, window):
+    product.configure(dreamEnabled=True)
+    only = window().send("/dream daily 3am").shows("next at 03:00")
+    assert only.send("/quit").ended() == 0
+    assert product.daemon_pid() and product.json("dream", "status")["nextAt"]
+    assert product.json("dream", "daily", "off")["daily"] is None
+    eventually(lambda: not product.daemon_pid())

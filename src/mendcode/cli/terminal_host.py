@@ -73,7 +73,8 @@ class TerminalHost:
         self._invocation.on_tell = lambda text: say(f"{text}\n")
         with self._hosting:
             self._has_left = True
-        if not (host := self._host) or host.has_ended:
+        # It may have stopped the moment that the link closed, and its standing work still needs a successor.
+        if not (host := self._host) or (host.has_ended and not host.is_wanted):
             return
         # The daemon stays while this is open, and a link that closed while connecting never got to hold it.
         with contextlib.suppress(OSError):

@@ -74,3 +74,13 @@ def test_a_daily_dream_outlives_the_terminal_that_set_it(product, window):
     assert product.daemon_pid() and product.json("dream", "status")["nextAt"]
     assert product.json("dream", "daily", "off")["daily"] is None
     eventually(lambda: not product.daemon_pid())
+
+
+def test_setup_in_an_area_saves_there(product, window):
+    product.settings["providers"]["chat"]["defaultModel"] = "usual"
+    product.configure(areas={"work": {"folders": [str(product.project)]}})
+    only = window().send("/setup").shows("chat/usual").press("enter").shows("How much").press("2").shows("Ready, with")
+    own = {"folders": [str(product.project)], "model": "chat/usual", "permissionMode": "ask"}
+    memory = {"memoryEnabled": False, "memoryRequireApproval": True}
+    assert product.saved() == product.settings | memory | {"areas": {"work": own}}
+    only.send("/dream").shows("/dream is off · it needs memoryEnabled")

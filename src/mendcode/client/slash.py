@@ -107,6 +107,9 @@ def _how_to_switch_on(feature: str | None, preferences: Preferences) -> str:
     manifest, values = preferences.catalog.features[feature], preferences.values
     if values["safeMode"] and not manifest.get("safe"):
         return "start without --safe-mode"
+    for needed in (preferences.catalog.features[name] for name in manifest.get("requires", ())):
+        if values.get(switch := needed.get("switch", "")) is False:
+            return f"it needs {switch}, in /settings"
     if feature not in values["tierOverrides"]:
         if manifest["tiers"][values["tier"]] == "off":
             return f"/tier {next(tier for tier, level in manifest['tiers'].items() if level != 'off')}"

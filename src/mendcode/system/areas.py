@@ -1,6 +1,7 @@
 """Which of the user's areas a directory is in."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ def own_folder(data: Path, area: str) -> Path:
 
 def written_folders(area: Mapping[str, Any]) -> list[str]:
     written = area.get("folders", [])
-    return [written] if isinstance(written, str) else list(written)
+    return re.split(r"\s*,\s*(?=[~/\\]|[A-Za-z]:[/\\])", written) if isinstance(written, str) else list(written)
 
 
 def expanded(folder: str, home: str | None) -> Path:

@@ -4,8 +4,8 @@ import re
 
 from mendcode.system.secrets import MASK, looks_random
 
-_PASSWORD = r"pass(?:word|wd|phrase|code)|passwort|mot de passe|contraseña|pwd|pin(?: code)?"
-_OTHER = r"secret|token|(?:api|access|secret|private|licen[cs]e)[ _-]?key|credentials?|login"
+_PASSWORD = r"pass(?:word|wd|phrase|code)|(?<=_)pass|passwort|mot de passe|contraseña|pwd|pin(?: code)?"
+_OTHER = r"secret|token|(?:api|access|secret|private|licen[cs]e)[ _-]?key|(?<=_)key|credentials?|login"
 _STATED = re.compile(
     rf"""(?ix) (?<![a-z]) (?: (?P<password> [a-z]{{0,20}}? (?:{_PASSWORD.replace(" ", "[ ]")}) ) | {_OTHER} )
     (?![a-z]) ["'`*]*
@@ -14,6 +14,7 @@ _STATED = re.compile(
     (?(link) (?: \s+ (?:now|still|always|just|usually|currently) (?=\s) )? \s* | \s+ )
     (?= (?P<value> \S+ ) (?P<more> [ ]+\w )? )"""
 )
+_BACKWARDS = re.compile(r"(?i)(?<!\S)(?P<value>\S+) is (?:my|our|the) (?:\w+ ){0,2}pass(?:word|phrase)\b(?! [^f])")
 # A variable, a placeholder, a file or an address: it says where the secret is.
 _POINTER = re.compile(
     r"\$\{?\w+\}?|\$\(.*|%\w+%|<[\w -]+>?|\{\{.*|[A-Z]+(_[A-Z0-9]+)+|(~|\.{0,2})/[\w./-]+|\.env[\w.]*|\w+://[\w./-]+"
@@ -28,7 +29,9 @@ _PROSE = re.compile(
 
 def stated_at(text: str) -> int | None:
     """Where the first begins. "The password is in the vault" states none."""
-    return next((match.start("value") for match in _STATED.finditer(text) if _is_secret(match)), None)
+    found = [match for match in _STATED.finditer(text) if _is_secret(match)]
+    found += [match for match in _BACKWARDS.finditer(text) if not _POINTER.fullmatch(match["value"].strip("`"))]
+    return min((match.start("value") for match in found), default=None)
 
 
 def without_stated(text: str) -> str:

@@ -29,7 +29,7 @@ def test_the_nearest_real_folder_decides(product, work, client):
     git("worktree", "add", "-q", str(tree := product.root / "tree"))
     (product.root / "link").symlink_to(work)
     areas = {
-        "Work": {"Folders": f"{product.root}/link/", "MODEL": "chat/work"},
+        "Work": {"Folders": f"{product.root}/link/, ~/other", "MODEL": "chat/work"},
         "acme": {"folders": ["~/work/shop/client", "~/gone", "~/work"], "tier": "full"},
         "personal": {"folders": ["~/work/side"]},
     }
@@ -37,6 +37,7 @@ def test_the_nearest_real_folder_decides(product, work, client):
     (product.data / "mendcode.json").write_bytes(codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode())
     product.write("mendcode.json", json.dumps({"areas": {"own": {"folders": [str(product.project)]}}}))
     expected = {work: "work", work / "a/b": "work", product.root / "link/a": "work", tree: "work"}
+    expected |= {product.home / "other": "work"}
     expected |= {work / "shop/client": "acme", tree / "client": "acme"}
     expected |= dict.fromkeys([product.home / "work-old", work / "side/x", product.project], "personal")
     assert {folder: client.call("memory.list", **at(product, folder))["area"] for folder in expected} == expected

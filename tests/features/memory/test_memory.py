@@ -166,12 +166,14 @@ def test_a_stated_secret_is_told_from_talk_about_one(is_secret):
     stated = """My password is correct horse battery|DB_PASSWORD=abc|"password": "x"|password hunter2|PGPASSWORD=pw psql
         The password for the staging database is Tulip|the wifi passphrase was 'open sesame'|API key: 9f8e7d6c5b4a
         token = 0a1b2c3d4e5f|PIN is 4711|Das Passwort ist geheim|The admin password is now swordfish.|secret is a1b2c3
-        adminPassword: tulip|password is "the"|The password for db: tulip"""
+        adminPassword: tulip|password is "the"|The password for db: tulip|DB_PASS=tulip|MAPS_KEY=a1b2c3d4
+        hunter2 is my password|tulip is the root password for staging"""
     talk = """The password is in 1Password|Passwords are hashed with argon2|password is $DB_PASSWORD|Pin is fine to drop
         The API key is in .env|The token is refreshed hourly|The primary key is id|The password is never logged.
         Pin numpy to 1.26|password: <your password>|The login is OAuth2|The secret is read from APP_SECRET
         The password field is required|mapping: use dicts|The token is STRIPE_TOKEN_2|The password is rotated monthly
-        Run pwd first|The token limit is 200000|The password is ~/.pgpass|The login page is src/login2.tsx"""
+        Run pwd first|The token limit is 200000|The password is ~/.pgpass|The login page is src/login2.tsx
+        Bitwarden is my password manager|DB_PASS is the database password|sort_key is created_at"""
     for text in (stated if is_secret else talk).replace("\n", "|").split("|"):
         assert (stated_at(text) is not None) == is_secret, text
     assert without_stated("a password is b c\nd pwd=e") == "a password is ‹hidden›\nd pwd=‹hidden›"

@@ -12,7 +12,17 @@ from support.exchange import call
 
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
 GRAPH = ["graph_find", "graph_callers"]
-UNLISTED = ["todo", "apply_patch", "recall", "lsp", "graph_file_api", "graph_map", "graph_impact", "code_search"]
+UNLISTED = [
+    "memory",
+    "todo",
+    "apply_patch",
+    "recall",
+    "lsp",
+    "graph_file_api",
+    "graph_map",
+    "graph_impact",
+    "code_search",
+]
 AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "webfetch"]
 
 
@@ -81,7 +91,8 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
-    assert features_among(names) == {"codegraph", "instructions", "orientation", "titles", "undo", *guards}
+    memory = {"memory", "memory_tool"}
+    assert features_among(names) == {"codegraph", "instructions", "orientation", "titles", "undo", *guards, *memory}
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
     assert not names & {
         "importlib.metadata",

@@ -79,7 +79,7 @@ def test_a_daily_dream_outlives_the_terminal_that_set_it(product, window):
 def test_setup_in_an_area_saves_there(product, window):
     product.settings["providers"]["chat"]["defaultModel"] = "usual"
     product.configure(areas={"work": {"folders": [str(product.project)]}})
-    only = window().send("/setup").shows("chat/usual").press("enter").shows("How much").press("2").shows("Ready, with")
+    only = window().send("/setup").shows("1 chat/usual").press("1").shows("How much").press("2").shows("Ready, with")
     own = {"folders": [str(product.project)], "model": "chat/usual", "permissionMode": "ask"}
     memory = {"memoryEnabled": False, "memoryRequireApproval": True}
     assert product.saved() == product.settings | memory | {"areas": {"work": own}}

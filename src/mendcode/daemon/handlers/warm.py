@@ -28,6 +28,8 @@ async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, 
         if listed or not hooks.RARE.issuperset(manifest.get("hooks", ())) or feature == engine:
             with contextlib.suppress(UserError):  # the turn reports it
                 registry = loader.load(feature)
+                for needed in filter(loader.has_daemon_half, manifest.get("requires", ())):
+                    loader.load(needed)
                 for name in listed:
                     registry.tools[name].arguments.model_rebuild()
                 for warm_up in registry.warm_ups:

@@ -92,7 +92,8 @@ class Child:
             os.close(writer)
             os.close(tied)
         self.pid = self._process.pid
-        self._family = Family(self.pid, start_time(self.pid), os.fstat(self._tether).st_ino)
+        pipes = (os.fstat(each).st_ino for each in (self._tether, self._output))
+        self._family = Family(self.pid, start_time(self.pid), *pipes)
         self._groups = {self.pid}
         self._is_stopped = False
         self._watchdog, self._on_output, self._on_errors = watchdog, on_output, on_errors
@@ -179,7 +180,7 @@ class Child:
                 os.killpg(group, number)
 
     def _adopt_escaped(self) -> None:
-        self._groups |= groups_of(self._family, [] if self._drained.is_set() else [os.fstat(self._output).st_ino])
+        self._groups |= groups_of(self._family)
 
     def _read(self) -> None:
         if self._drained.is_set():

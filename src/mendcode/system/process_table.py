@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
@@ -14,6 +14,7 @@ class Family(NamedTuple):
     leader: int  # also the id of the command's session and first process group
     started: int  # with the pid, this tells the leader from a later process that got its number
     tether: int  # the inode of a pipe that they all inherit
+    output: int = 0  # and of their stdout, which a program that closes what it does not know still hands on
 
 
 class _Status(NamedTuple):
@@ -65,11 +66,11 @@ def group_lives(group: int) -> bool:
     return any(status.group == group for status in _living())
 
 
-def groups_of(family: Family, pipes: Collection[int] = ()) -> set[int]:
+def groups_of(family: Family) -> set[int]:
     """The groups of all in the command's session or writing to one of its pipes, and of their descendants."""
     if not _HAS_PROC:
         return {family.leader}
-    names = {f"pipe:[{inode}]" for inode in (family.tether, *pipes)}
+    names = {f"pipe:[{inode}]" for inode in (family.tether, family.output)}
     younger = [status for status in _living() if status.started >= family.started and status.pid != os.getpid()]
     # Once the leader and its session are gone, its number may go to a stranger.
     session = family.leader if start_time(family.leader) in (0, family.started) else None

@@ -49,6 +49,11 @@ def exact(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
+def service_line(effects: dict[str, Any]) -> str:
+    _, server, tool = effects["service"].split("__", 2)
+    return f"{tool} on {server}"
+
+
 def body(event: Event, directory: Path, room: Room) -> list[Row]:
     width = room.width
     if event["kind"] == "question":
@@ -65,6 +70,10 @@ def body(event: Event, directory: Path, room: Room) -> list[Row]:
     paths = (path.removeprefix(f"{directory}/") for path in effects["writes"] or effects["reads"])
     for target in filter(None, [effects["url"], *paths]):
         rows += paragraphs(exact(target), width, "bold", by_word=False)
+    if effects.get("service"):
+        rows += paragraphs(exact(service_line(effects)), width, "bold", by_word=False)
+        arguments = code.highlight(exact(event.get("detail", "")), "json")
+        rows += [row for each in arguments for row in wrap(each, width, by_word=False)]
     if event.get("preview"):
         rows += paragraphs(_CLIPPED, width, "yellow bold") if was_clipped(event["preview"]) else []
         rows += diff.render(event["preview"], width)

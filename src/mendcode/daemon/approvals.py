@@ -56,6 +56,7 @@ class Approval:
         summary: str,
         judge: Callable[[], Decision],
         preview: Callable[[], Awaitable[str | None]] = _no_preview,
+        detail: str | None = None,
     ) -> str:
         """Why the call may run. Raises `Refused` if it may not."""
         session, decision = self._session, judge()
@@ -80,6 +81,7 @@ class Approval:
             "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
             "preview": await preview(),
             "offers": list(decision.offers),
+            **({"detail": detail} if detail else {}),
         }
         if (now := judge()).verdict == "allow":  # the mode may have been loosened while the preview was made
             return now.reason

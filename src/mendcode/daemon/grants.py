@@ -11,7 +11,7 @@ from mendcode.store.shelves import Shelves
 from mendcode.system.paths import main_checkout
 
 KINDS = ("allow", "ask", "deny")
-RULE = re.compile(r"[\w-]+(\(.+\))?")
+RULE = re.compile(r"[\w-]+(\(.+\)|__[\w*-]+)?")
 _SHELF = "permission rules"  # with a space, which keeps the shelf methods from naming it
 _GRANTED = "permission.granted"
 

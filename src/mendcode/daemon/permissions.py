@@ -25,14 +25,17 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
     if mode == "full":
         return Decision("allow", "full mode allows it")
     concerns = [_relieved(concern, tool, effects, rules) for concern in concerns]
-    if mode == "plan" and (effects.writes or effects.command is not None):
+    if mode == "plan" and effects.is_change:
         needed = strictest(*(each.decision for each in concerns)).mode or "ask"
-        return Decision("deny", "plan mode allows no writes or commands", needed)
+        refused = "no tool that is not marked read-only" if effects.may_write else "no writes or commands"
+        return Decision("deny", f"plan mode allows {refused}", needed)
     concerns.sort(key=lambda concern: -concern.firmness)  # of several reasons to ask, the first is shown
     return strictest(*(concern.in_mode(mode) for concern in concerns))
 
 
 def written_by(effects: Effects, workspace: Workspace) -> set[Path] | None:
+    if effects.may_write:
+        return None
     if effects.command is None:
         return set(effects.writes)
     from mendcode.daemon.commands.analysis import analyse
@@ -67,6 +70,9 @@ def _concerns(tool: str, effects: Effects, workspace: Workspace, rules: Rules, s
         from mendcode.daemon.commands.judgement import command_concerns  # loads the parser
 
         yield from command_concerns(effects.command, Path(effects.directory or workspace.directory), gate)
+    if effects.service:
+        does = "may make changes" if effects.may_write else "gets what is sent"
+        yield Concern.asking(f"an outside server {does}", offer=effects.service)
     if effects.url:
         host = urlsplit(effects.url).hostname or ""
         reason = f"{host} is a private or loopback address" if effects.is_private else "it uses the network"

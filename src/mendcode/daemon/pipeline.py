@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +13,7 @@ import anyio
 import anyio.lowlevel
 from pydantic import ValidationError
 
-from mendcode.api.daemon import Arguments, Effects, Relay, Tool, ToolResult, Workspace
+from mendcode.api.daemon import Arguments, Effects, OpenArguments, Relay, Tool, ToolResult, Workspace
 from mendcode.api.daemon.hooks import ToolCall
 from mendcode.daemon.approvals import Approval, Refused
 from mendcode.daemon.attachments import store_picture
@@ -50,12 +51,21 @@ class _Ready(NamedTuple):
         return ToolCall(self.tool.name, self.arguments.model_dump(exclude_unset=True), self.effects())
 
 
-def prepare_call(session: Session, workspace: Workspace, name: str, given: Mapping[str, Any]) -> _Ready:
+async def prepare_call(
+    session: Session, workspace: Workspace, name: str, given: Mapping[str, Any], *, may_start: bool = True
+) -> _Ready:
+    loader = session.services.loader
     for _ in range(_MAX_RELAYS):
-        feature, tool = session.services.loader.find("tools", name, workspace.features)
-        try:
+        if sourced := loader.source_of(name, workspace.features):
+            feature, source = sourced
+            tool: Any = await source.find(session.scope(feature).within(workspace), name, may_start)
+        else:
+            feature, tool = loader.find("tools", name, workspace.features)
+        if not issubclass(tool.arguments, OpenArguments):
             # Models write null for an optional argument that they mean to leave out.
-            arguments = tool.arguments.model_validate({k: v for k, v in given.items() if v is not None})
+            given = {key: value for key, value in given.items() if value is not None}
+        try:
+            arguments = tool.arguments.model_validate(given)
         except ValidationError as error:
             known = ", ".join(tool.arguments.model_fields)
             raise UserError(f"Invalid arguments: {describe(error)}. {name} takes: {known}.") from None
@@ -73,7 +83,7 @@ class Pipeline:
 
     async def run(self, calls: Sequence[Block]) -> None:
         """Neighbouring calls that change nothing run together; all others run in the order given."""
-        prepared = [(call, self._prepare_or_error(call)) for call in calls]
+        prepared = [(call, await self._prepare_or_error(call)) for call in calls]
         for is_parallel, group in itertools.groupby(
             prepared, lambda p: isinstance(p[1], _Ready) and p[1].tool.parallel
         ):
@@ -98,16 +108,16 @@ class Pipeline:
         except ExceptionGroup as errors:  # only the store's errors get this far
             raise errors.exceptions[0] from None
 
-    def _prepare_or_error(self, call: Block) -> _Ready | Exception:
+    async def _prepare_or_error(self, call: Block) -> _Ready | Exception:
         try:
             if "problem" in call:
                 raise UserError(call["problem"])
-            return self._prepare(call["name"], call["arguments"])
+            return await self._prepare(call["name"], call["arguments"])
         except Exception as error:
             return error
 
-    def _prepare(self, name: str, given: Mapping[str, Any]) -> _Ready:
-        return prepare_call(self._session, self._session.workspace, name, given)
+    async def _prepare(self, name: str, given: Mapping[str, Any]) -> _Ready:
+        return await prepare_call(self._session, self._session.workspace, name, given)
 
     async def _run_and_log(self, call: Block, ready: _Ready | Exception) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()
@@ -152,7 +162,7 @@ class Pipeline:
 
     async def _run(self, ready: _Ready, call: ToolCall) -> ToolResult:
         hooks = self._session.hooks
-        async with hooks.around_change(call.effects) if _is_change(call.effects) else contextlib.nullcontext():
+        async with hooks.around_change(call.effects) if call.effects.is_change else contextlib.nullcontext():
             # The user or a hook may have kept it waiting for long, and a link may lead elsewhere now.
             if ready.effects() != call.effects:
                 raise UserError("Not run: a path or a setting changed while it waited. Look again, then retry.")
@@ -167,14 +177,14 @@ class Pipeline:
     async def _authorise(self, ready: _Ready, approval: Approval) -> tuple[_Ready, ToolCall, str]:
         """The call as it may run, after any rewriting by hooks, and why it may."""
         session, call = self._session, ready.described()
-        if _is_change(call.effects):
+        if call.effects.is_change:
             session.hidden.refuse_markers(call.arguments, is_command=call.effects.command is not None)
         versions, objections = [call], list[Decision]()
         for opinion in await session.hooks.before_tool(call, lambda: approval.decide(call.effects).verdict == "deny"):
             if opinion.verdict:
                 objections.append(Decision(opinion.verdict, opinion.reason))
             if opinion.arguments is not None:
-                ready = self._prepare(call.name, opinion.arguments)
+                ready = await self._prepare(call.name, opinion.arguments)
                 versions.append(call := ready.described())
 
         def judge() -> Decision:
@@ -182,17 +192,16 @@ class Pipeline:
             decision = strictest(*(approval.decide(version.effects) for version in versions), *heard)
             return decision._replace(offers=()) if heard else decision  # no rule silences a hook
 
-        return ready, call, await approval.obtain(call.effects, ready.summary(), judge, lambda: self._preview(ready))
+        # What a service will do shows only in the arguments, so the user sees them whole.
+        detail = json.dumps(call.arguments, ensure_ascii=False, indent=2) if call.effects.service else None
+        reason = await approval.obtain(call.effects, ready.summary(), judge, lambda: self._preview(ready), detail)
+        return ready, call, reason
 
     async def _preview(self, ready: _Ready) -> str | None:
         try:
             return await ready.tool.preview(ready.scope, ready.arguments) if ready.tool.preview else None
         except (UserError, OSError):
             return None  # the error may quote a file that the model is not yet allowed to see
-
-
-def _is_change(effects: Effects) -> bool:
-    return bool(effects.writes) or effects.command is not None
 
 
 def _error_result(error: Exception, tool: str) -> ToolResult:

@@ -54,6 +54,8 @@ class RuleList:
         for rule in self.rules:
             if rule.effect == "command" and rule.pattern is None and effects.command is not None:
                 return rule.text
+            if effects.service and rule.pattern is None and self._covers_service(rule.name, tool, effects.service):
+                return rule.text
             if rule.name != tool.lower() or rule.effect:
                 continue
             if effects.url and self._covers_url(rule, effects.url, is_private=effects.is_private):
@@ -124,6 +126,13 @@ class RuleList:
                 last = re.sub(r"(/\*\*|/)+$", "", rule.pattern or "*").rpartition("/")[2]
                 names += ["*" if re.search(r"[{}\[]", last) else last, *(base.name for base, _ in rule.globs)]
         return names
+
+    def _covers_service(self, name: str, tool: str, service: str) -> bool:
+        """A wildcard in an allow rule must come after the service's name, so that none allows one added later."""
+        group = "__".join(service.lower().split("__")[:2])
+        if "*" in name and not (self._generous or name.startswith(f"{group}__")):
+            return False
+        return any(_matches(each.lower(), name) for each in (group, service, tool))
 
     def _covers_url(self, rule: Rule, url: str, *, is_private: bool) -> bool:
         if rule.pattern is None:

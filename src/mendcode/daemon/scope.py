@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import anyio
 
-from mendcode.api.daemon import Completion, Effects, Log, Question, ToolSpec, Workspace
+from mendcode.api.daemon import Completion, Effects, Found, Log, Question, ToolSpec, Workspace
 from mendcode.api.daemon.context import Resident
 from mendcode.daemon import moving
 from mendcode.daemon.accounts import Spending
@@ -218,3 +218,10 @@ class Scope(Capabilities):
             for name, feature in loader.names("tools", on).items()
             if loader.catalog.features[feature]["tools"][name].get("mode", mode) == mode
         ]
+
+    async def sourced_tools(self) -> list[Found]:
+        sources = self._services.loader.sources(self.workspace.features)
+        return [await source.search(self._session.scope(feature)) for feature, source in sources]
+
+    def denies(self, tool: str, effects: Effects) -> bool:
+        return bool(self._session.rules.deny.covering(tool, effects))

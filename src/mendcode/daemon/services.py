@@ -94,7 +94,9 @@ class Services:
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [
-            f"The rule {rule} names no tool, so it never applies." for rule in idle_rules
+            f"The rule {rule} names no tool, so it never applies."
+            for rule in idle_rules
+            if not self.loader.is_sourced(rule)
         ]
 
     async def slow_read(self, read: Callable[[], T]) -> T:

@@ -40,6 +40,10 @@ class RunningTurn:
     def tool_definition(self, name: str) -> dict[str, Any]:
         return self._loader.definition(name)
 
+    def sourced_definitions(self) -> list[dict[str, Any]]:
+        sources = self._loader.sources(self._session.workspace.features)
+        return [tool.definition for feature, source in sources for tool in source.listed(self._session.scope(feature))]
+
     def provider(self, api: str) -> Provider:
         return cast("Provider", self._loader.find("providers", api, self._session.workspace.features)[1])
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from mendcode.api.daemon import Registry
+from mendcode.api.daemon import Registry, ToolSource
 from mendcode.api.daemon.hooks import Point
 from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import NotFoundError, UserError, suggestion
@@ -19,6 +19,7 @@ class Loader:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._offered = {kind: catalog.offered(kind) for kind in _OFFERS if kind != "hooks"}
+        self.prefixes = {each["toolPrefix"]: name for name, each in catalog.features.items() if "toolPrefix" in each}
         self.loaded: dict[str, Registry] = {}
 
     def load(self, feature: str) -> Registry:
@@ -36,11 +37,13 @@ class Loader:
             for kind in _OFFERS:
                 if differing := set(manifest.get(kind, ())) ^ set(getattr(registry, kind)):
                     raise UserError(f"The manifest and the code of {feature} disagree about {min(differing)} ({kind}).")
+            if ("toolPrefix" in manifest) != bool(registry.source):
+                raise UserError(f"The manifest and the code of {feature} disagree about a tool source (toolPrefix).")
             self.loaded[feature] = registry
         return self.loaded[feature]
 
     def has_daemon_half(self, feature: str) -> bool:
-        return any(kind in self.catalog.features[feature] for kind in _OFFERS)
+        return any(kind in self.catalog.features[feature] for kind in (*_OFFERS, "toolPrefix"))
 
     def names(self, kind: str, on: Collection[str]) -> dict[str, str]:
         """The names of one kind that are on, each with its feature."""
@@ -57,8 +60,24 @@ class Loader:
             hint = suggestion(name, known) or f" There are: {', '.join(known)}."
             raise NotFoundError(f"There is no {kind[:-1]} called {name[:100]!r}.{hint}")
         if feature not in on:
-            raise UserError(f"The {kind[:-1]} {name} is switched off. `mendcode tier` shows why {feature} is off.")
+            raise _switched_off(kind[:-1], name, feature)
         return feature, getattr(self.load(feature), kind)[name]
+
+    def sources(self, on: Collection[str]) -> list[tuple[str, ToolSource]]:
+        features = [feature for feature in self.prefixes.values() if feature in on]
+        return [(feature, source) for feature in features if (source := self.load(feature).source)]
+
+    def source_of(self, tool: str, on: Collection[str]) -> tuple[str, ToolSource] | None:
+        """None for a name that has no source's prefix."""
+        if not (feature := next((each for prefix, each in self.prefixes.items() if tool.startswith(prefix)), None)):
+            return None
+        if feature not in on:
+            raise _switched_off("tool", tool, feature)
+        return self.sources([feature])[0]
+
+    def is_sourced(self, rule: str) -> bool:
+        """Whether a rule can be meant for a source's tools."""
+        return "(" not in rule and rule.lower().startswith(tuple(self.prefixes))
 
     def definition(self, tool: str) -> dict[str, Any]:
         return self.catalog.definitions.get(tool) or self.load(self._offered["tools"][tool]).tools[tool].definition
@@ -75,3 +94,7 @@ class Loader:
     def keep_only(self, features: Collection[str]) -> None:
         """Drop the registrations of every other feature."""
         self.loaded = {name: registry for name, registry in self.loaded.items() if name in features}
+
+
+def _switched_off(kind: str, name: str, feature: str) -> UserError:
+    return UserError(f"The {kind} {name[:100]} is switched off. `mendcode tier` shows why {feature} is off.")

@@ -56,7 +56,7 @@ class Http:
             content=body,
             extensions={"timeout": timeouts},
         )
-        if addresses is None or _proxy(request.url, environment):
+        if addresses is None or proxy_for(request.url, environment):
             response = await self._route(request.url, environment).handle_async_request(request)
         else:
             response = await self._send_to(addresses, request, environment)
@@ -90,7 +90,7 @@ class Http:
         self, url: httpx.URL, environment: Mapping[str, str], *, is_pooled: bool = True
     ) -> httpx.AsyncHTTPTransport:
         """A pool knows a connection by its address, so one made by address must not serve another name later."""
-        proxy = _proxy(url, environment)
+        proxy = proxy_for(url, environment)
         roots = environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None
         key = (is_pooled, url.scheme, proxy, *roots)
         if key not in self._routes:
@@ -143,7 +143,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _proxy(url: httpx.URL, environment: Mapping[str, str]) -> str | None:
+def proxy_for(url: httpx.URL, environment: Mapping[str, str]) -> str | None:
     def variable(prefix: str) -> str:
         return environment.get(f"{prefix}_proxy") or environment.get(f"{prefix.upper()}_PROXY") or ""
 

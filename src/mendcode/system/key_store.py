@@ -40,10 +40,22 @@ class StoredKey(NamedTuple):
 _from_keyring: dict[str, str] = {}
 
 
+class Drawer(NamedTuple):
+    """One kind of keys, with its own files in the data directory."""
+
+    file: str
+    master: str
+    remedy: str  # completes "… or" when a key is lost
+
+
+PROVIDERS = Drawer("credentials.json", "keys/credentials.key", "enter the key again with /connect")
+# In its feature's folder, which `--isolated` does not copy: a refresh from a copy would end the original's login.
+MCP_LOGINS = Drawer("mcp/logins.json", "keys/mcp.key", "log in again with `mendcode mcp login`")
+
+
 class KeyStore:
-    def __init__(self, data: Path) -> None:
-        self._file = data / "credentials.json"
-        self._master = data / "keys" / "credentials.key"
+    def __init__(self, data: Path, drawer: Drawer = PROVIDERS) -> None:
+        self._file, self._master, self._remedy = data / drawer.file, data / drawer.master, drawer.remedy
         self._copy_mark = data / "credentials.copied"
 
     def mark_as_copy(self) -> None:
@@ -63,12 +75,14 @@ class KeyStore:
             if not (key := await _with_keyring(lambda ring: ring.get_password(_SERVICE, entry.sealed))):
                 raise UserError(
                     f"The key for {entry.owner} was stored in the system's keyring, which is locked, is out of reach "
-                    "from here, or no longer has it. Unlock the keyring, or enter the key again with /connect."
+                    f"from here, or no longer has it. Unlock the keyring, or {self._remedy}."
                 )
             _from_keyring[entry.sealed] = key
         return _from_keyring[entry.sealed]
 
-    async def save(self, owner: str, address: str, key: str, *, may_use_keyring: bool) -> StoredKey:
+    async def save(
+        self, owner: str, address: str, key: str, *, may_use_keyring: bool, may_use_file: bool = True
+    ) -> StoredKey:
         self._entries()  # a damaged file refuses before anything is written
         name = f"{owner}-{os.urandom(6).hex()}"
 
@@ -77,6 +91,8 @@ class KeyStore:
             return bool(ring.get_password(_SERVICE, name) == key)
 
         is_in_keyring = may_use_keyring and not self._copy_mark.exists() and await _with_keyring(put)
+        if not (is_in_keyring or may_use_file):
+            raise UserError("The system's keyring is locked or out of reach, and the settings allow no other place.")
 
         def record() -> tuple[StoredKey, list[StoredKey]]:
             with _changing:
@@ -116,7 +132,7 @@ class KeyStore:
         except (InvalidTag, ValueError):
             raise UserError(
                 f"The key for {entry.owner} in {self._file} is damaged, or was not encrypted with {self._master}. "
-                "Restore both files, or enter the key again with /connect."
+                f"Restore both files, or {self._remedy}."
             ) from None
 
     def _seal(self, owner: str, address: str, key: str, others: list[StoredKey]) -> str:
@@ -147,7 +163,7 @@ class KeyStore:
         owners = ", ".join(sorted({entry.owner for entry in needed_by}))
         raise UserError(
             f"{self._master} {state}, so the stored key for {owners} cannot be decrypted. Restore that file, "
-            f"or move {self._file} away and enter your keys again with /connect."
+            f"or move {self._file} away and {self._remedy}."
         )
 
     def _entries(self) -> list[StoredKey]:
@@ -164,8 +180,7 @@ class KeyStore:
         except (ValueError, TypeError, LookupError, RecursionError):
             pass
         raise UserError(
-            f"{self._file} is damaged, and was left as it is. Restore it, or move it away and enter your keys "
-            "again with /connect."
+            f"{self._file} is damaged, and was left as it is. Restore it, or move it away and {self._remedy}."
         )
 
     def _write(self, entries: list[StoredKey]) -> None:
@@ -186,6 +201,18 @@ async def _forget(entries: list[StoredKey]) -> None:
         _from_keyring.pop(name, None)
     if names:
         await _with_keyring(lambda ring: [ring.delete_password(_SERVICE, name) for name in names])
+
+
+async def has_keyring() -> bool:
+    """Whether one takes a key now."""
+    name = f"trial-{os.urandom(6).hex()}"
+
+    def put(ring: Any) -> bool:
+        ring.set_password(_SERVICE, name, name)
+        ring.delete_password(_SERVICE, name)
+        return True
+
+    return bool(await _with_keyring(put))
 
 
 async def _with_keyring(use: Callable[[Any], T]) -> T | None:

@@ -24,6 +24,7 @@ def approval(request: Request, room: Room) -> list[Row]:
         "Run this command?": effects["command"] is not None,
         "Make this change?": effects["writes"],
         "Fetch this address?": effects["url"],
+        "Use this tool?": effects.get("service"),
         "Read this?": effects["reads"],
     }
     title = next((text for text, applies in asks.items() if applies), "Allow this call?")

@@ -4,7 +4,18 @@ from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import Completion, Context, Log, Place, Question, Workspace
 from mendcode.api.daemon.engines import CompactionRequest, Engine, ModelFacts, Part, Turn, TurnPaused
 from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
-from mendcode.api.daemon.tools import Arguments, Effects, Picture, Relay, Tool, ToolResult, ToolSpec
+from mendcode.api.daemon.tools import (
+    Arguments,
+    Effects,
+    Found,
+    OpenArguments,
+    Picture,
+    Relay,
+    Tool,
+    ToolResult,
+    ToolSource,
+    ToolSpec,
+)
 from mendcode.system.child import Child
 from mendcode.system.errors import UserError
 
@@ -17,9 +28,11 @@ __all__ = [
     "Effects",
     "Engine",
     "Finding",
+    "Found",
     "Log",
     "Method",
     "ModelFacts",
+    "OpenArguments",
     "Part",
     "Picture",
     "Place",
@@ -29,6 +42,7 @@ __all__ = [
     "Relay",
     "Tool",
     "ToolResult",
+    "ToolSource",
     "ToolSpec",
     "Turn",
     "TurnPaused",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mendcode.api.daemon.engines import ModelFacts
     from mendcode.api.daemon.hooks import Keepsake
     from mendcode.api.daemon.limits import Limits, Spending
-    from mendcode.api.daemon.tools import Effects, ToolSpec
+    from mendcode.api.daemon.tools import Effects, Found, ToolSpec
     from mendcode.system.child import Child
     from mendcode.system.http import Http
     from mendcode.system.secrets import Mask, Secrets
@@ -337,3 +337,9 @@ class Context(Place, Protocol):
 
     def tools(self) -> list[ToolSpec[Any]]:
         """Every tool that is on, sorted by name. This imports them all."""
+
+    async def sourced_tools(self) -> list[Found]:
+        """What each `ToolSource` finds. That may start programs."""
+
+    def denies(self, tool: str, effects: Effects) -> bool:
+        """Whether a deny rule covers such a call."""

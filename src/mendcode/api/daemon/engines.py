@@ -66,6 +66,9 @@ class Turn(Protocol):
     def tool_definition(self, name: str) -> dict[str, Any]:
         """The name, description and JSON Schema that a model sees."""
 
+    def sourced_definitions(self) -> list[dict[str, Any]]:
+        """The same, of the tools that each `ToolSource` wants listed. Their schemas are as strangers wrote them."""
+
     def provider(self, api: str) -> Provider: ...
 
     async def run_tools(self, calls: Sequence[Block]) -> None:

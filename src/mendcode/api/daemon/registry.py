@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from mendcode.api.daemon.context import Context, Place, Workspace
 from mendcode.api.daemon.engines import Engine
 from mendcode.api.daemon.hooks import Point
-from mendcode.api.daemon.tools import ToolSpec
+from mendcode.api.daemon.tools import ToolSource, ToolSpec
 from mendcode.protocol.methods import Access
 
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ class Registry:
     hooks: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
     checks: list[Callable[[Workspace], Iterable[Finding]]] = field(default_factory=list)
     warm_ups: list[Callable[[Place], object]] = field(default_factory=list)
+    source: ToolSource | None = None
+
+    def tool_source(self, source: ToolSource) -> None:
+        self.source = source
 
     def tool(self, tool: ToolSpec[Any]) -> None:
         self.tools[tool.name] = tool

@@ -1,6 +1,6 @@
 """A tool is an async function with an argument model and declared effects."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,12 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
+class OpenArguments(Arguments):
+    """For a tool that checks its own: whatever the model wrote, nulls included."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 A = TypeVar("A", bound=Arguments)
 
 
@@ -30,6 +36,14 @@ class Effects(NamedTuple):
     directory: str | None = None  # where the command runs, if not in the session's own
     is_confined: bool = False  # the command runs in the OS sandbox, or not at all
     is_private: bool = False  # the URL's host is, or resolves to, a private or loopback address
+    # It is handed to a program that is not ours. This is its name in rules, `PREFIX__SERVICE__TOOL`; a rule
+    # for `PREFIX__SERVICE` covers it too.
+    service: str | None = None
+    may_write: bool = False  # the service may change anything
+
+    @property
+    def is_change(self) -> bool:
+        return bool(self.writes) or self.command is not None or self.may_write
 
 
 class Picture(NamedTuple):
@@ -52,10 +66,13 @@ class ToolSpec(Generic[A]):
     name: str
     description: str
     arguments: type[A]
+    schema: Mapping[str, Any] | None = field(default=None, kw_only=True)  # shown in place of the arguments' own
 
     @cached_property
     def definition(self) -> dict[str, Any]:
         """The name, description and JSON Schema that a model sees."""
+        if self.schema is not None:
+            return {"name": self.name, "description": self.description, "parameters": self.schema}
         schema = self.arguments.model_json_schema()
         return {"name": self.name, "description": self.description, "parameters": _plain(schema, schema)}
 
@@ -76,6 +93,23 @@ class Relay(ToolSpec[A]):
     """A tool that names another call. That call is checked and run as if the model had made it."""
 
     target: Callable[[A], tuple[str, dict[str, Any]]]
+
+
+class Found(NamedTuple):
+    tools: Sequence[Tool[Any]]
+    problems: Sequence[str] = ()  # why some are missing
+    guides: Mapping[str, str] = {}  # how to use the tools whose names start with the key
+
+
+class ToolSource(NamedTuple):
+    """Tools that no manifest can name. Their names start with the feature's `toolPrefix`."""
+
+    # Those to put in a new session's list. It must start nothing.
+    listed: Callable[[Context], Sequence[Tool[Any]]]
+    # All of them, for a search.
+    search: Callable[[Context], Awaitable[Found]]
+    # Gets a name, and whether it may start programs or use the network to learn about it. Raises `UserError`.
+    find: Callable[[Context, str, bool], Awaitable[Tool[Any]]]
 
 
 def _plain(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:

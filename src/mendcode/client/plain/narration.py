@@ -41,6 +41,8 @@ def request(event: Event) -> str:
             place,
             effects["url"],
             *(effects["writes"] or effects["reads"]),
+            effects.get("service") and requests.service_line(effects),
+            event.get("detail"),
             event.get("preview"),
         ]
         lines = [

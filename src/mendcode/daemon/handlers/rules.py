@@ -38,7 +38,8 @@ async def add(daemon: Daemon, _peer: Peer, params: methods.AddRule) -> dict[str,
     rule, known = params["rule"].strip(), [*EFFECT_NAMES, *daemon.services.loader.catalog.offered("tools")]
     if not RULE.fullmatch(rule) or len(rule) > 4000:
         raise UsageError("A rule looks like shell(npm test *), read(secrets/**) or webfetch(domain:example.org).")
-    if (name := rule.partition("(")[0].lower()) not in map(str.lower, known):
+    name = rule.partition("(")[0].lower()
+    if name not in map(str.lower, known) and not daemon.services.loader.is_sourced(rule):
         raise UsageError(f"There is no tool {name!r}.{suggestion(name, known)} For a command: shell({rule} *)")
     _saved(daemon, params)[1].add(params["kind"], rule)
     await daemon.sessions.reload()
@@ -56,7 +57,7 @@ async def explain(daemon: Daemon, _peer: Peer, params: methods.Explain) -> dict[
     """Hooks are not asked, since they may act."""
     with daemon.sessions.using(params["session"]) as session:
         workspace = Site(daemon.services, params, session).workspace
-        ready = prepare_call(session, workspace, params["tool"], params["arguments"])
+        ready = await prepare_call(session, workspace, params["tool"], params["arguments"], may_start=False)
         effects = ready.tool.effects(ready.scope.within(workspace), ready.arguments)
         decision = decide(ready.tool.name, effects, workspace, Rules(workspace), session.scratch)
         if decision.verdict == "ask" and (span := await session.grants.covering(ready.tool.name, effects)):

@@ -42,6 +42,9 @@ def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, An
         return {"drop": "images", "text": "The images so far are left out from here on."}
     if error.failure == "overflow":
         return None
+    if refused := _refused_tools(said, request):
+        text = f"No longer in the model's list: {', '.join(refused)}. tool_search still finds them."
+        return {"profile": {"omitTools": [*profile.get("omitTools", ()), *refused]}, "text": text}
     if request.is_fast and re.search(_ABOUT_SPEED, said):
         return {"profile": {"fastTier": False}, "text": "Its usual speed is used instead."}
     if "configuration_update" in said and profile.get("effortUpdates"):
@@ -68,6 +71,14 @@ def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, An
             if field in said and field not in omitted:
                 return {"profile": {"omitFields": [*omitted, field]}, "text": f"{field} is no longer sent."}
     return None
+
+
+def _refused_tools(said: str, request: ModelRequest) -> list[str]:
+    """Only a source's, whose names have a prefix. When the error names none of them, it may be any."""
+    sourced = [tool["name"] for tool in request.tools if "__" in tool["name"]]
+    if not re.search(r"schema|function.?declarations|\.parameters|grammar", said):
+        return []
+    return [name for name in sourced if name.lower() in re.findall(r"[\w-]+", said)] or sourced
 
 
 def _has_images(messages: Sequence[Any]) -> bool:

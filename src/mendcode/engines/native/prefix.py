@@ -32,7 +32,7 @@ async def current_prefix(
     await conversation.catch_up(log := turn.context.log)
     if not conversation.frozen or conversation.frozen["model"] != model.name:
         # Each part is its own blob, so sessions share all that they have in common.
-        fresh = fresh_parts(turn, conversation, model, fragments)
+        fresh = fresh_parts(turn, conversation, model, fragments, warns=True)
         frozen = {"type": "context.frozen", "model": model.name, **({"effort": effort} if effort else {})}
         log.append(frozen | {"blobs": {key: blob_name(data) for key, data in fresh.items()}}, list(fresh.values()))
         await conversation.catch_up(log)
@@ -46,17 +46,37 @@ async def current_prefix(
 
 
 def fresh_parts(
-    turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment]
+    turn: Turn, conversation: Conversation, model: Model, fragments: Sequence[Fragment], *, warns: bool = False
 ) -> dict[str, bytes]:
     features = turn.context.workspace.features | ({COMPACTED} if conversation.compaction else set())
     listed = [name for name, entry in _standing_tools(turn).items() if _is_listed(entry, features, model)]
     parts = {key: scrub(text).encode() for key, text in _standing_text(turn, fragments, listed).items()}
-    return parts | {TOOLS: to_json([turn.tool_definition(name) for name in listed])}
+    return parts | {TOOLS: to_json([*map(turn.tool_definition, listed), *_sourced(turn, warns=warns)])}
+
+
+def _sourced(turn: Turn, *, warns: bool) -> list[dict[str, Any]]:
+    if not (definitions := turn.sourced_definitions()):
+        return []
+    from mendcode.engines.native.providers.schemas import UnportableError, portable
+
+    listed = []
+    for definition in definitions:
+        try:
+            listed.append(definition | {"parameters": portable(definition["parameters"])})
+        except UnportableError as error:
+            if warns:
+                text = f"{definition['name']} is not in the model's list, because {error}. tool_search still finds it."
+                turn.context.log.notify("warning", text)
+    return listed
 
 
 def _standing_tools(turn: Turn) -> dict[str, Mapping[str, Any]]:
-    """A tool of one permission mode is named only in that mode's message, so other sessions pay nothing for it."""
-    return {name: entry for name, entry in turn.tool_listing().items() if "mode" not in entry}
+    """A tool of one permission mode is named only in that mode's message, so other sessions pay nothing for it.
+
+    Nor is one with `listed = false`: its feature tells of it when it is of use.
+    """
+    listing = turn.tool_listing().items()
+    return {name: entry for name, entry in listing if "mode" not in entry and entry.get("listed") is not False}
 
 
 def _is_listed(entry: Mapping[str, Any], features: frozenset[str], model: Model) -> bool:

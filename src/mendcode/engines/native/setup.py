@@ -31,7 +31,7 @@ class Setup(NamedTuple):
         return ModelRequest(
             dataclasses.replace(self.model, profile=profile),
             self.prefix.system,
-            self.prefix.tools,
+            [tool for tool in self.prefix.tools if tool["name"] not in profile.get("omitTools", ())],
             messages,
             frozen.get("effort") if frozen and profile.get("effortUpdates") else self.effort,
             context.session,

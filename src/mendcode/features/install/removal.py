@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import anyio
 
-from mendcode.features.install.belongings import CREDENTIALS, belongings, is_hollow, stored_keys
+from mendcode.features.install.belongings import belongings, is_hollow, stored_keys
 from mendcode.system import user_service
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import UserError
 from mendcode.system.installer.layout import Installation
-from mendcode.system.key_store import KeyStore, StoredKey
+from mendcode.system.key_store import MCP_LOGINS, PROVIDERS, KeyStore, StoredKey
 
 
 class Item(NamedTuple):
@@ -40,15 +40,18 @@ def data_files(data: DataDirectory, kinds: Iterable[str]) -> list[Item]:
 
 
 def keyring_entries(data: DataDirectory, files: list[Item]) -> list[Item]:
-    credentials = data.root / CREDENTIALS
-    if str(credentials) not in (item.path for item in files) or (data.root / "credentials.copied").exists():
+    if (data.root / "credentials.copied").exists():
         return []
-    entries = [entry for entry in stored_keys(credentials) if entry.source == "keyring"]
-    return [Item("keyring", f"mendcode/{entry.sealed}", 0, partial(_forget, data, entry)) for entry in entries]
+    return [
+        Item("keyring", f"mendcode/{entry.sealed}", 0, partial(_forget, KeyStore(data.root, drawer), entry))
+        for drawer in (PROVIDERS, MCP_LOGINS)
+        if str(data.root / drawer.file) in (item.path for item in files)
+        for entry in stored_keys(data.root / drawer.file)
+        if entry.source == "keyring"
+    ]
 
 
-def _forget(data: DataDirectory, entry: StoredKey) -> None:
-    store = KeyStore(data.root)
+def _forget(store: KeyStore, entry: StoredKey) -> None:
     if store.find(entry.owner, entry.address):  # else it went with its owner's other key
         try:
             anyio.run(store.read, entry)

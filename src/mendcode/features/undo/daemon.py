@@ -74,7 +74,7 @@ async def _around_change(context: Context, effects: Effects | None) -> AsyncIter
         await turn.is_ready.wait()
     async with contextlib.AsyncExitStack() as stack:
         if recording := turn.recording:
-            if effects is None or effects.command is not None:
+            if effects is None or effects.command is not None or effects.may_write:
                 await stack.enter_async_context(recording.command(effects))
             if effects and effects.writes:
                 await stack.enter_async_context(recording.writing(effects.writes))

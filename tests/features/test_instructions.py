@@ -1,3 +1,5 @@
+import os
+
 from support.exchange import call
 
 
@@ -48,3 +50,60 @@ def test_a_huge_file_is_cut_with_a_warning(product, server):
     product.write("AGENTS.md", "rule\n" * 1_000_000)
     assert "Only the first 60 KiB" in product.run()["stderr"]
     assert len(server.requests[0].system) < 70_000
+
+
+def test_includes_are_expanded_once_and_claude_codes_other_files_are_read(product, server):
+    (dotfiles := product.home / "dotfiles").mkdir()
+    (dotfiles / "agents.md").write_text("@style.md\n@~/tone.md")
+    (dotfiles / "style.md").write_text("MY STYLE")
+    (product.home / "tone.md").write_text("MY TONE")
+    (product.data / "AGENTS.md").symlink_to(dotfiles / "agents.md")
+    code = "````md\n```\n@docs/unused.md\n````\n    @docs/unused.md\nSee @docs/unused.md\n@alice\n@param x.y"
+    product.write("AGENTS.md", f"\ufeff@docs/règles du jeu.md \r\nROOT RULE\r\n{code}\n@docs/inner.md")
+    product.write("docs/règles du jeu.md", "\ufeffOUTER\r\n@inner.md\r\n")
+    product.write("docs/inner.md", "INNER")
+    product.write("docs/unused.md", "UNUSED")
+    product.write("CLAUDE.md", "@AGENTS.md")
+    product.write(".claude/CLAUDE.md", "@../AGENTS.md\nCLAUDE RULE")
+    product.write("claude.local.md", "LOCAL RULE")
+    product.write("pkg/CLAUDE.md", "@../AGENTS.md\n@rules.md")
+    product.write("pkg/rules.md", "PKG RULE")
+    product.write("pkg/CLAUDE.local.md", "PKG LOCAL")
+    product.write("pkg/a.py", "")
+    [result] = product.tools(call("read", path="pkg/a.py"))
+    system = server.requests[0].system
+    assert "MY STYLE\nMY TONE" in system and f"OUTER\nINNER\nROOT RULE\n{code}\n\n" in system
+    assert system.index("ROOT RULE") < system.index("CLAUDE RULE") < system.index("LOCAL RULE")
+    assert "PKG RULE" in result and "PKG LOCAL" in result and not product.last_run["stderr"]
+    sent = server.requests[-1].text
+    assert sent.count("ROOT RULE") == sent.count("INNER") == 1 and "UNUSED" not in sent
+    assert "loaded: the user's own file, AGENTS.md, .claude/CLAUDE.md, claude.local.md" in sent
+    product.run("go", "--tier", "minimalist")
+    assert "@docs/inner.md" in server.requests[-1].system and "INNER" not in server.requests[-1].system
+
+
+def test_an_include_that_may_not_or_cannot_be_followed_is_named_with_its_line(product, server):
+    (sibling := product.root / "project-old").mkdir()
+    (sibling / "a.md").write_text("FORBIDDEN")
+    (product.project / "link.md").symlink_to(sibling / "a.md")
+    (product.project / "notes.md").symlink_to(product.write(".env", "FORBIDDEN"))
+    os.mkfifo(product.project / "pipe.md")
+    files = {"payroll.md": "FORBIDDEN", ".git/config": "FORBIDDEN", "a.png": "\0", "loop.md": "LOOP\n@AGENTS.md"}
+    files |= {f"{depth}.md": f"DEPTH {depth}\n@{depth + 1}.md" for depth in range(1, 8)}
+    files |= {"big.md": "rule\n" * 100_000, "pkg/AGENTS.md": "\n@gone.md\n" + "@../a.png\n" * 5000}
+    for name, text in files.items():
+        product.write(name, text)
+    product.configure(permissions={"deny": ["read(payroll.md)"]})
+    refused = {"../project-old/a.md": "outside", "link.md": "outside", f"{sibling}/a.md": "outside"}
+    refused |= {".env": "secrets", "notes.md": "secrets", ".git/config": "secrets", "payroll.md": "permission rule"}
+    refused |= {"missing.md": "no such file", "pipe.md": "cannot be read", "a.png": "not UTF-8"}
+    product.write("AGENTS.md", "".join(f"@{name}\n" for name in [*refused, "loop.md", "1.md", "big.md"]) + "LATE")
+    assert "AGENTS.md:1: @../project-old/a.md is not included" in product.run("go", "-d")["stderr"]
+    system = server.requests[0].system
+    assert "FORBIDDEN" not in system and system.count("LOOP") == 1 and "DEPTH 5\n@6.md\nrule" in system
+    assert "LATE" not in system and "[The file goes on.]" in system and len(system) < 66_000
+    lines = product.cli("doctor").stdout.splitlines()
+    expected = {f"project/AGENTS.md:{line}: @{name} ": why for line, (name, why) in enumerate(refused.items(), 1)}
+    expected |= {"loop.md:2:": "includes itself", "5.md:2:": "5 files deep", "big.md:12": "Only the first 60 KiB"}
+    expected |= {"pkg/AGENTS.md:2: @gone.md": "no such file", "pkg/AGENTS.md:102:": "at most 100 includes"}
+    assert not [place for place, why in expected.items() if not any(place in each and why in each for each in lines)]

@@ -1,18 +1,14 @@
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mendcode.api.daemon import Context, Finding, Registry, ToolResult, UserError, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Registry, ToolResult, Workspace, hooks
 from mendcode.api.daemon.hooks import Fragment, Keepsake, ToolCall
 from mendcode.api.daemon.in_view import InView
+from mendcode.features.instructions.reading import Reading, files_in
 from mendcode.protocol.blobs import blob_name
-from mendcode.system.errors import explain
-from mendcode.system.files import open_regular
-from mendcode.system.paths import find_file, real
-from mendcode.system.text import byte_size
 
-MAX_BYTES = 60 << 10
-_NAMES = ("AGENTS.md", "CLAUDE.md")
+_MOST_NOTICES = 5
 _TITLE = "Instruction files"
 
 
@@ -37,64 +33,56 @@ def _folders(project: Path, folder: Path) -> list[Path]:
     return [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(project)]
 
 
-def _standing_files(workspace: Workspace) -> list[Path]:
-    folders = dict.fromkeys([workspace.data, *_folders(workspace.project, workspace.directory)])
-    return [path for folder in folders if (path := find_file(folder, *_NAMES))]
+def _standing_folders(workspace: Workspace) -> list[Path]:
+    return list(dict.fromkeys([workspace.data, *_folders(workspace.project, workspace.directory)]))
 
 
-def _read(workspace: Workspace, path: Path) -> tuple[str, str | None]:
-    """The text, and any problem with it. The user's own file may be a link to anywhere; a project's may not."""
-    if path.parent != workspace.data and not real(path).is_relative_to(workspace.project):
-        return "", f"{path} links to a file outside the project, and is ignored."
-    try:
-        with open_regular(path) as file:
-            data = file.read(MAX_BYTES + 1)
-    except (OSError, UserError) as error:
-        return "", f"Cannot read instructions. {explain(error) if isinstance(error, OSError) else error}"
-    if b"\0" in data:
-        return "", f"{path} is not UTF-8 text, and is ignored. Save it as UTF-8."
-    text = data[:MAX_BYTES].decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
-    if len(data) > MAX_BYTES:
-        return f"{text}\n[The file goes on.]", f"Only the first {byte_size(MAX_BYTES)} of {path} are used. Shorten it."
-    return text, None
-
-
-def _text(context: Context, path: Path) -> str:
-    if not context.may_read(real(path)):
-        return ""
-    text, problem = _read(context.workspace, path)
-    if problem and problem not in (problems := context.fold(_Told).problems):
-        problems.add(problem)
+def _texts(context: Context, nested: Sequence[Path] = ()) -> dict[Path, str]:
+    """Of the standing files, or else of those in the nested folders, which repeat nothing of the standing ones."""
+    workspace, texts = context.workspace, {}
+    reading = Reading(workspace, context.may_read)
+    for folder in dict.fromkeys([*_standing_folders(workspace), *nested]):
+        for path in files_in(folder):
+            if (text := reading.text(path, is_own=folder == workspace.data)) and (not nested or folder in nested):
+                texts[path] = text
+    told = context.fold(_Told).problems
+    for problem in [each for each in reading.problems if each not in told][:_MOST_NOTICES]:
         context.log.notify("warning", problem)
-    return text
+    told.update(reading.problems)
+    return texts
+
+
+def _nested_texts(context: Context, folder: Path) -> dict[Path, str]:
+    workspace = context.workspace
+    below = [each for each in _folders(workspace.project, folder) if not workspace.directory.is_relative_to(each)]
+    return _texts(context, below) if any(map(files_in, below)) else {}
 
 
 async def _standing(context: Context) -> list[Fragment]:
     workspace, fragments = context.workspace, []
-    for path in _standing_files(workspace):
-        name = "the user's own file" if path.parent == workspace.data else str(path.relative_to(workspace.project))
-        if text := _text(context, path):
-            fragments.append(
-                Fragment(f"instructions from {name}", f"Follow these instructions, from {name}:\n\n{text}")
-            )
+    own = files_in(workspace.data)
+    for path, text in _texts(context).items():
+        if path in own:
+            name = "the user's own file" + f" {path.relative_to(workspace.data).as_posix()}" * (path != own[0])
+        else:
+            name = str(path.relative_to(workspace.project))
+        fragments.append(Fragment(f"instructions from {name}", f"Follow these instructions, from {name}:\n\n{text}"))
     return fragments
 
 
 async def _nested(context: Context, call: ToolCall, result: ToolResult) -> ToolResult | None:
     """A subfolder's file rides on the first result that touches the folder, which leaves the prefix as it is."""
     workspace, told = context.workspace, context.fold(_Told)
-    touched = [path if path.is_dir() else path.parent for path in (*call.effects.reads, *call.effects.writes)]
-    folders = {each for folder in touched for each in _folders(workspace.project, folder)}
-    below = sorted(folder for folder in folders if not workspace.directory.is_relative_to(folder))
-    if not (paths := [path for folder in below if (path := find_file(folder, *_NAMES))]):
+    touched = {path if path.is_dir() else path.parent for path in (*call.effects.reads, *call.effects.writes)}
+    if not (texts := {path: text for each in sorted(touched) for path, text in _nested_texts(context, each).items()}):
         return None
     view = await InView.of(context)
     if told.as_of != view.cut_at:
         told.files, told.as_of = _in_results(view), view.cut_at
     parts, given = [result.text], {}
-    for path in paths:
+    for path, text in texts.items():
         name = workspace.shown(path)
-        if (text := _text(context, path)) and told.files.get(name) != (digest := blob_name(text.encode())):
+        if told.files.get(name) != (digest := blob_name(text.encode())):
             told.files[name], said = digest, _for_folder(name, text)
             if not view.compaction or said.encode() not in context.log.blob(view.compaction["blobs"]["message"]):
                 given[name] = digest
@@ -116,17 +104,16 @@ def _in_results(view: InView) -> dict[str, str]:
 async def _kept(context: Context) -> list[Keepsake]:
     """The standing files are in the system prompt. A nested one that does not fit comes again with its folder."""
     workspace, view = context.workspace, await InView.of(context)
-    standing = _standing_files(workspace)
-    items = {workspace.shown(path): "" for path in standing if _text(context, path)}
+    items = {workspace.shown(path): "" for path in _texts(context)}
     earlier = view.compaction["kept"].get(_TITLE, ()) if view.compaction else ()
     for name in [*reversed(_in_results(view)), *earlier]:
         path = workspace.directory / name
-        if name not in items and path == find_file(path.parent, *_NAMES) and (text := _text(context, path)):
+        if name not in items and (text := _nested_texts(context, path.parent).get(path)):
             items[name] = _for_folder(name, text)
     return [Keepsake(_TITLE, items)]
 
 
 def _check(workspace: Workspace) -> Iterator[Finding]:
-    for path in _standing_files(workspace):
-        problem = _read(workspace, path)[1]
-        yield Finding("instructions", "warning" if problem else "ok", problem or str(path))
+    from mendcode.features.instructions.check import findings
+
+    return findings(workspace, _standing_folders(workspace), lambda _path: True)

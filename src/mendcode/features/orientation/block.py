@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mendcode.api.daemon import Context
+from mendcode.features.instructions.contract import PLACES
 from mendcode.features.orientation.reading import entries, first_file, start_of
 from mendcode.features.orientation.spelling import size, spelled
 from mendcode.features.orientation.testing import guess_test_command
@@ -13,7 +14,6 @@ MAX_BYTES = 1200
 # With these limits the facts always leave room for some of the tree.
 _PATH_BYTES = 200
 _MOST_INSTRUCTIONS = 4
-_INSTRUCTION_NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 def describe(context: Context) -> str:
@@ -23,7 +23,7 @@ def describe(context: Context) -> str:
         lines.append(f"Git branch: {spelled(branch)}")
     if command := guess_test_command(context):
         lines.append(f"Likely test command: {command}")
-    if names := list(_instruction_files(context)):
+    if names := list(dict.fromkeys(_instruction_files(context))):
         shown = names if len(names) <= _MOST_INSTRUCTIONS else ["…", *names[-_MOST_INSTRUCTIONS:]]
         lines.append(f"Instructions already loaded: {', '.join(shown)}")
     facts = "\n".join([*lines, "Files, without hidden and ignored ones:"])
@@ -37,11 +37,12 @@ def _instruction_files(context: Context) -> Iterator[str]:
         return
     above = [each for each in reversed(workspace.directory.parents) if each.is_relative_to(workspace.project)]
     for folder in dict.fromkeys([workspace.data, *above, workspace.directory]):
-        # Not `find_file`, which lists the whole of a folder however large it is.
-        listed = [entry.name for entry in entries(folder)]
-        names = [each for name in _INSTRUCTION_NAMES for each in (name, *listed) if each.lower() == name.lower()]
-        if (path := first_file(folder, names)) is None:
-            continue
         is_own = folder == workspace.data
-        if (text := start_of(context, path, may_be_outside=is_own)).strip() and "\0" not in text:
-            yield "the user's own file" if is_own else spelled(path.relative_to(workspace.project).as_posix())
+        for below, wanted in PLACES:
+            # Not `find_file`, which lists the whole of a folder however large it is.
+            listed = [entry.name for entry in entries(folder / below)]
+            names = [each for name in wanted for each in (name, *listed) if each.lower() == name.lower()]
+            if (path := first_file(folder / below, names)) is None:
+                continue
+            if (text := start_of(context, path, may_be_outside=is_own)).strip() and "\0" not in text:
+                yield "the user's own file" if is_own else spelled(path.relative_to(workspace.project).as_posix())

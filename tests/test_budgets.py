@@ -81,6 +81,8 @@ def test_typing_loads_what_the_first_turn_needs_and_sends_nothing(product, serve
         window.press("enter").shows("The end", "◆ Done")
     late = loaded_at(product, "blocking") - before
     assert not {name for name in late if not re.search("update_notice|forecast", name)}  # the footer's, on a timer
+    of_hooks = {name.rpartition(".")[2] for name in loaded_at(product, "imports") if "features.hooks." in name}
+    assert of_hooks == {"daemon", "sources"}  # with no hooks.json
 
 
 @pytest.mark.anyio

@@ -56,6 +56,11 @@ class Chat:
         return self.state.started is not None
 
     @property
+    def is_sending(self) -> bool:
+        """Or otherwise waiting for the daemon. A hook may hold a prompt for long."""
+        return self._switching.locked()
+
+    @property
     def mode(self) -> str:
         return str(self.setup.get("permissionMode") or self._preferences.values["permissionMode"])
 

@@ -10,6 +10,7 @@ from mendcode.client.connection import ConnectionLost
 from mendcode.client.methods import Accepted, Client
 from mendcode.client.state import TurnState, reduce
 from mendcode.protocol.events import Event
+from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
     from mendcode.protocol.methods import Prompt
@@ -22,7 +23,12 @@ class Exchange:
         self._is_cancelled = False
 
     def send(self, prompt: Prompt, request_id: str | None, command: str | None = None) -> Accepted:
-        self._accepted = self._client.prompt(prompt, request_id, command)
+        try:
+            self._accepted = self._client.prompt(prompt, request_id, command)
+        except UserError as error:
+            if error.kind == "interrupted":
+                raise KeyboardInterrupt from None
+            raise
         if self._is_cancelled:
             self.cancel()
         return self._accepted
@@ -30,8 +36,10 @@ class Exchange:
     def cancel(self) -> None:
         """Withdraw the prompt or interrupt its turn, and nobody else's. A signal handler may call it."""
         self._is_cancelled = True
-        if self._accepted and self._accepted["input"]:
-            with contextlib.suppress(ConnectionLost):
+        with contextlib.suppress(ConnectionLost):
+            if not self._accepted:
+                self._client.connection.notify("session.withdraw", {})
+            elif self._accepted["input"]:
                 ours = {"session": self._accepted["session"], "input": self._accepted["input"]}
                 self._client.connection.notify("session.interrupt", ours)
 

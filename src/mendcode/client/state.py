@@ -8,6 +8,7 @@ from mendcode.protocol.events import Event, message_text
 class TurnState(NamedTuple):
     input: str
     has_started: bool = False
+    is_stored: bool = False
     streamed: int = 0  # characters of the current answer that have been shown
     text: str = ""  # the latest whole answer
     end: Event | None = None
@@ -22,10 +23,10 @@ def reduce(state: TurnState, event: Event) -> tuple[TurnState, list[Event]]:
         return state._replace(end=event), [event]
     if not state.has_started:
         if event.get("input") != state.input:
-            return state, []
+            return state, [event] * (kind == "notice" and not state.is_stored)  # given while it was being accepted
         if kind == "input.dropped":
             return state._replace(end={"status": "interrupted"}), [event]
-        return state._replace(has_started=kind == "user.message"), [event]
+        return state._replace(has_started=kind == "user.message", is_stored=True), [event]
     if kind == "text.delta":
         text = event["text"][state.streamed :] if event.get("soFar") else event["text"]
         return state._replace(streamed=state.streamed + len(text)), _delta(text)

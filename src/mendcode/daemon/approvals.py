@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from mendcode.api.daemon import Effects
+from mendcode.api.daemon.hooks import ToolCall
 from mendcode.daemon.grants import SavedRules
 from mendcode.daemon.permissions import Decision, decide
 from mendcode.system.errors import UserError
@@ -39,6 +40,7 @@ class Approval:
         # Each timer that the tool sets keeps this in its context until it is due, even once it is cancelled.
         self._session: Session = weakref.proxy(session)
         self.call, self._tool = call, tool
+        self.described: ToolCall | None = None  # as it is to run
         self.move: Callable[[], None] | None = None  # of the session, once the call is over
 
     def decide(self, effects: Effects) -> Decision:
@@ -71,6 +73,8 @@ class Approval:
                 "this headless run. Do what you can without it, and say what is left for the user.",
                 decision,
             )
+        if self.described and (refusal := await session.hooks.before_approval(self.described)):
+            raise Refused(f"Not run: {refusal}. Do not try to get around this.", Decision("deny", refusal))
         fields = {
             "kind": "approval",
             "call": self.call,
@@ -81,7 +85,7 @@ class Approval:
             "preview": await preview(),
             "offers": list(decision.offers),
         }
-        if (now := judge()).verdict == "allow":  # the mode may have been loosened while the preview was made
+        if (now := judge()).verdict == "allow":  # the mode may have been loosened meanwhile
             return now.reason
         answer = await session.requests.ask(fields, lambda: judge().verdict == "allow")
         if answer["choice"] == "deny":

@@ -7,7 +7,9 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from mendcode.api.daemon import Effects, ToolResult, TurnPaused, hooks
+import anyio
+
+from mendcode.api.daemon import CompactionRequest, Effects, ToolResult, TurnPaused, hooks
 from mendcode.api.daemon.hooks import (
     Fragment,
     Keepsake,
@@ -19,6 +21,8 @@ from mendcode.api.daemon.hooks import (
     TurnEnd,
 )
 from mendcode.daemon.hidden import told_to_model
+from mendcode.protocol.events import Event
+from mendcode.protocol.rpc import RpcError
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
 from mendcode.system.text import clip
@@ -34,6 +38,7 @@ _logger = logging.getLogger(__name__)
 class Hooks:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._prompts: dict[anyio.CancelScope, object] = {}  # those still with the hooks, and who sent each
 
     def _handlers(self, point: Point[F], on: frozenset[str] | None = None) -> list[tuple[str, Scope, F]]:
         found = self._session.services.loader.hooks(point, on or self._session.workspace.features)
@@ -46,7 +51,23 @@ class Hooks:
         except Exception as error:
             self._session.feed.notify("warning", f"{_failure(feature, point, error)} It was skipped.")
 
-    async def prompt(self, text: str, on: frozenset[str]) -> str | None:
+    async def prompt(self, text: str, on: frozenset[str], sender: object) -> str | None:
+        with anyio.CancelScope() as cancel_scope:
+            self._prompts[cancel_scope] = sender
+            try:
+                return await self._prompt(text, on)
+            finally:
+                del self._prompts[cancel_scope]
+        raise RpcError("interrupted", "Interrupted. The prompt was not sent.")
+
+    def withdraw(self, sender: object = None) -> bool:
+        """Cancel the prompts that hooks are still looking at: one sender's, or all. Returns whether there were any."""
+        chosen = [cancel_scope for cancel_scope, owner in self._prompts.items() if sender in (None, owner)]
+        for cancel_scope in chosen:
+            cancel_scope.cancel()
+        return bool(chosen)
+
+    async def _prompt(self, text: str, on: frozenset[str]) -> str | None:
         for feature, scope, handler in self._handlers(hooks.PROMPT, on):
             try:
                 rewritten = await handler(scope, text)
@@ -126,6 +147,28 @@ class Hooks:
                     joined.setdefault(title, {}).update({mask(label): mask(text) for label, text in items.items()})
         return [Keepsake(title, items) for title, items in joined.items() if items]
 
+    async def compaction_starts(self, request: CompactionRequest) -> None:
+        for feature, scope, handler in self._handlers(hooks.COMPACTION_STARTS):
+            refusal = None
+            with self._skipping_failure(feature, hooks.COMPACTION_STARTS):
+                refusal = await handler(scope, request)
+            if refusal:
+                raise UserError(refusal)
+
+    async def after_compact(self, event: Event) -> None:
+        for feature, scope, handler in self._handlers(hooks.AFTER_COMPACT):
+            with self._skipping_failure(feature, hooks.AFTER_COMPACT):
+                await handler(scope, event)
+
+    async def before_unload(self) -> None:
+        """Nobody may be left to tell of a failure, and the store may be what failed."""
+        if holding := frozenset(feature for feature, scope in self._session.scopes.items() if scope.states):
+            for feature, scope, handler in self._handlers(hooks.BEFORE_UNLOAD, holding):
+                try:
+                    await handler(scope)
+                except Exception:
+                    _logger.exception("the before_unload hook of %s failed", feature)
+
     async def after_restart(self, feature: str) -> None:
         with self._skipping_failure(feature, hooks.AFTER_RESTART):
             for _, scope, handler in self._handlers(hooks.AFTER_RESTART, frozenset([feature])):
@@ -143,6 +186,20 @@ class Hooks:
                 decisions.append(decision._replace(reason=decision.reason or f"{feature} objects"))
                 call = call if decision.arguments is None else call._replace(arguments=decision.arguments)
         return decisions
+
+    async def before_approval(self, call: ToolCall) -> str | None:
+        for feature, scope, handler in self._handlers(hooks.BEFORE_APPROVAL):
+            try:
+                if refusal := await handler(scope, call):
+                    return refusal
+            except Exception as error:
+                return _failure(feature, hooks.BEFORE_APPROVAL, error)
+        return None
+
+    def after_asking(self, request: Event) -> None:
+        for feature, scope, handler in self._handlers(hooks.AFTER_ASKING):
+            with self._skipping_failure(feature, hooks.AFTER_ASKING):
+                handler(scope, request)
 
     async def after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
         for feature, scope, handler in self._handlers(hooks.AFTER_TOOL):

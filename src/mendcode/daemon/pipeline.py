@@ -47,7 +47,8 @@ class _Ready(NamedTuple):
         return call_summary(self.tool.summary(self.arguments))
 
     def described(self) -> ToolCall:
-        return ToolCall(self.tool.name, self.arguments.model_dump(exclude_unset=True), self.effects())
+        given = self.arguments.model_dump(exclude_unset=True)
+        return ToolCall(self.tool.name, given, self.effects(), self.tool.equivalents)
 
 
 def prepare_call(session: Session, workspace: Workspace, name: str, given: Mapping[str, Any]) -> _Ready:
@@ -176,6 +177,7 @@ class Pipeline:
             if opinion.arguments is not None:
                 ready = self._prepare(call.name, opinion.arguments)
                 versions.append(call := ready.described())
+        approval.described = call
 
         def judge() -> Decision:
             heard = [each for each in objections if each.verdict == "deny" or session.mode != "full"]

@@ -20,9 +20,9 @@ class _Open(NamedTuple):
 
 
 class Requests:
-    def __init__(self, feed: Feed, advance: Callable[[Trigger], None]) -> None:
+    def __init__(self, feed: Feed, advance: Callable[[Trigger], None], on_opened: Callable[[Event], None]) -> None:
         self._feed = feed
-        self._advance = advance
+        self._advance, self._on_opened = advance, on_opened
         self._open: dict[str, _Open] = {}
 
     def pending(self) -> list[Event]:
@@ -36,6 +36,7 @@ class Requests:
         self._open[name] = _Open(event, answer, is_allowed)
         self._advance("ask")
         try:
+            self._on_opened(event)
             return await answer
         finally:
             if self._open.pop(name, None) and not self._open:

@@ -61,7 +61,7 @@ class Session:
         self.standing = StandingWork(services.store, record.key)
         self.background = Background(self.feed, self.on_change, self.standing.settle)
         self.hooks = Hooks(self)
-        self.requests = Requests(self.feed, self._advance)
+        self.requests = Requests(self.feed, self._advance, self.hooks.after_asking)
         self.grants = Grants(self.feed)
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
         self.turn_started_at = 0
@@ -232,10 +232,12 @@ class Session:
 
     async def close(self) -> None:
         self._is_closing = self.standing.is_kept = True
+        self.hooks.withdraw()
         self.interrupt(clear_queue=False)
         await self.until_idle()
         while self.background.tasks:  # work may start more as it ends
             await self.background.cancel(self.background.tasks)
+        await self.hooks.before_unload()
 
     def _advance(self, trigger: Trigger) -> None:
         self.state = advance(self.state, trigger)

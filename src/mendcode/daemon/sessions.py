@@ -41,6 +41,7 @@ class Sessions:
         self.loaded: dict[str, Session] = {}
         self._unloading: dict[str, asyncio.TimerHandle] = {}
         self._in_use: list[Session] = []
+        self._leaving: dict[Session, asyncio.Task[None]] = {}
 
     def load(self, name: str) -> Session:
         record = self._store.sessions.find(name)
@@ -76,8 +77,24 @@ class Sessions:
 
     def _unload_if_idle(self, session: Session) -> None:
         del self._unloading[session.id]
+        if self._is_unused(session) and session not in self._leaving:
+            self._leaving[session] = asyncio.create_task(self._unload(session))
+
+    def _is_unused(self, session: Session) -> bool:
         is_used = session.feed.subscribers or session in self._in_use or session.background.tasks
-        if session.state == "idle" and not is_used:
+        return session.state == "idle" and not is_used
+
+    async def _unload(self, session: Session) -> None:
+        last_turn = session.turn_started_at
+        try:
+            await session.hooks.before_unload()
+        finally:
+            del self._leaving[session]
+        if session.turn_started_at != last_turn:  # so the hooks are due again
+            self.changed(session.id)
+        elif self._is_unused(session) and self.loaded.get(session.id) is session:
+            if timer := self._unloading.pop(session.id, None):
+                timer.cancel()
             del self.loaded[session.id]
             # Its parts refer to one another, and an idle daemon would not reach a full collection by itself.
             asyncio.get_running_loop().call_soon(gc.collect)
@@ -113,7 +130,7 @@ class Sessions:
 
     async def delete(self, record: SessionRecord) -> None:
         if session := self.loaded.get(record.id):
-            await session.close()
+            await self._close(session)
             session.feed.broadcast({"type": "session.deleted"})
             self.loaded.pop(record.id, None)
             self.changed(record.id)
@@ -168,7 +185,10 @@ class Sessions:
         await self._services.workers.stop_switched_off()
 
     async def close(self) -> None:
-        await asyncio.gather(*(session.close() for session in list(self.loaded.values())))
+        await asyncio.gather(*map(self._close, list(self.loaded.values())))
+
+    async def _close(self, session: Session) -> None:
+        await asyncio.gather(session.close(), *filter(None, [self._leaving.get(session)]))
 
 
 async def _resume(session: Session, feature: str, stored: Mapping[str, Any]) -> None:

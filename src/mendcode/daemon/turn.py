@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from mendcode.api.daemon import CompactionRequest, Context, Effects
 from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice, ModelFailure
 from mendcode.daemon.pipeline import Pipeline
-from mendcode.protocol.events import Block
+from mendcode.protocol.events import Block, Event
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.models import Provider
@@ -32,6 +32,12 @@ class RunningTurn:
             self._session.inbox.remove(item)
             return item.compaction
         return request
+
+    async def before_compaction(self, request: CompactionRequest) -> None:
+        await self._session.hooks.compaction_starts(request)
+
+    async def after_compaction(self, event: Event) -> None:
+        await self._session.hooks.after_compact(event)
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
         owners = self._loader.names("tools", self._session.workspace.features)

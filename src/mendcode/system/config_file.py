@@ -46,11 +46,16 @@ def write_setting(path: Path, keys: Sequence[str], value: Any) -> None:
         replace_file(path, changed.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"), 0o600)
 
 
-def line_of(path: Path, keys: Sequence[str]) -> int:
-    """Where the last of the nested keys that a valid file has is written."""
+def line_of(path: Path, keys: Sequence[str | int]) -> int:
+    """Where the last of the nested keys, or places in a list, that a valid file has is written."""
     text = _read(path).decode("utf-8-sig")
     tokens, at, position = _tokens(text), 0, 0
     for key in keys:
+        if isinstance(key, int):
+            if not tokens or tokens[at].text != "[" or not (items := _items(tokens, at)[key:]):
+                break
+            at, position = items[0], tokens[items[0]].start
+            continue
         members = _members(tokens, at)[0] if tokens and tokens[at].text == "{" else []
         if not (named := [each for each in members if json.loads(tokens[each.key].text).lower() == key.lower()]):
             break
@@ -123,12 +128,25 @@ def _members(tokens: list[_Token], opening: int) -> tuple[list[_Member], int]:
     """The members of the object that opens at a token, and the index of its closing brace."""
     members, at = [], opening + 1
     while tokens[at].text != "}":
-        last, depth = at + 2, 0
-        while depth := depth + (tokens[last].text in "{[") - (tokens[last].text in "}]"):
-            last += 1
-        members.append(_Member(at, at + 2, last))
+        members.append(_Member(at, at + 2, last := _last_of(tokens, at + 2)))
         at = last + 1 + (tokens[last + 1].text == ",")
     return members, at
+
+
+def _items(tokens: list[_Token], opening: int) -> list[int]:
+    """The first token of each item of the list that opens at a token."""
+    items, at = [], opening + 1
+    while tokens[at].text != "]":
+        items.append(at)
+        at = (last := _last_of(tokens, at)) + 1 + (tokens[last + 1].text == ",")
+    return items
+
+
+def _last_of(tokens: list[_Token], first: int) -> int:
+    last, depth = first, 0
+    while depth := depth + (tokens[last].text in "{[") - (tokens[last].text in "}]"):
+        last += 1
+    return last
 
 
 def edit(text: str, keys: Sequence[str], value: Any) -> str:

@@ -2,7 +2,8 @@
 
 from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import Completion, Context, Log, Place, Question, Workspace
-from mendcode.api.daemon.engines import CompactionRequest, Engine, ModelFacts, Part, Turn, TurnPaused
+from mendcode.api.daemon.engines import Engine, ModelFacts, Part, Turn, TurnPaused
+from mendcode.api.daemon.hooks import CompactionRequest
 from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
 from mendcode.api.daemon.tools import Arguments, Effects, Picture, Relay, Tool, ToolResult, ToolSpec
 from mendcode.system.child import Child

@@ -7,9 +7,9 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mendcode.api.daemon.context import Completion, Context, Workspace
-from mendcode.api.daemon.hooks import Fragment, ModelChoice, ModelFailure
+from mendcode.api.daemon.hooks import CompactionRequest, Fragment, ModelChoice, ModelFailure
 from mendcode.api.daemon.tools import Effects
-from mendcode.protocol.events import Block
+from mendcode.protocol.events import Block, Event
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -42,11 +42,6 @@ class Part(NamedTuple):
     tokens: int
 
 
-class CompactionRequest(NamedTuple):
-    reason: str  # "asked" for the user's own
-    focus: str = ""
-
-
 class Turn(Protocol):
     """What the kernel does for an engine during one turn."""
 
@@ -59,6 +54,11 @@ class Turn(Protocol):
 
     def take_compaction(self) -> CompactionRequest | None:
         """A compaction that was asked for. One that is never taken gets a turn of its own."""
+
+    async def before_compaction(self, request: CompactionRequest) -> None:
+        """Call once there is something to compact. Raises `UserError` when a hook refuses."""
+
+    async def after_compaction(self, event: Event) -> None: ...
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
         """The manifest entry of each tool that is on, by name. Imports nothing."""

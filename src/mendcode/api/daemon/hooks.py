@@ -7,7 +7,8 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from mendcode.api.daemon.commands import PromptCommand
 from mendcode.api.daemon.context import Context, Place
-from mendcode.api.daemon.tools import Effects, ToolResult
+from mendcode.api.daemon.tools import Effects, Equivalents, ToolResult
+from mendcode.protocol.events import Event
 
 F = TypeVar("F")
 
@@ -65,6 +66,7 @@ class ToolCall(NamedTuple):
     name: str
     arguments: Mapping[str, Any]
     effects: Effects
+    equivalents: Equivalents | None = None
 
 
 class ToolDecision(NamedTuple):
@@ -75,13 +77,18 @@ class ToolDecision(NamedTuple):
     arguments: Mapping[str, Any] | None = None
 
 
+class CompactionRequest(NamedTuple):
+    reason: str  # "asked" for the user's own
+    focus: str = ""
+
+
 class TurnEnd(NamedTuple):
     status: str
     is_first: bool
     only_compacted: bool = False
 
 
-# Returns the text to send, or None to consume the input. Raising rejects it.
+# Returns the text to send, or None to consume the input. Raising rejects it. Its sender may cancel it.
 PROMPT = Point[Callable[[Context, str], Awaitable[str | None]]]("prompt")
 # Runs before the engine starts, unless the turn only compacts. It cannot wait. If it raises, it is skipped.
 BEFORE_TURN = Point[Callable[[Context], None]]("before_turn")
@@ -95,8 +102,16 @@ REQUEST = Point[Callable[[Context, ModelChoice], Awaitable[ModelChoice | None]]]
 AFTER_FAILURE = Point[Callable[[Context, Sequence[ModelFailure]], Awaitable[Recovery | None]]]("after_failure")
 # If it raises, it is skipped.
 BEFORE_COMPACT = Point[Callable[[Context], Awaitable[Sequence[Keepsake]]]]("before_compact")
+# Returns a reason not to compact, which fails a turn that needed the room. If it raises, it is skipped.
+COMPACTION_STARTS = Point[Callable[[Context, CompactionRequest], Awaitable[str | None]]]("compaction_starts")
+# Gets the `context.compacted` event. What it tells the model is in the next request. If it raises, it is skipped.
+AFTER_COMPACT = Point[Callable[[Context, Event], Awaitable[None]]]("after_compact")
 # If it raises, the call is denied.
 BEFORE_TOOL = Point[Callable[[Context, ToolCall], Awaitable[ToolDecision | None]]]("before_tool")
+# Runs when the user is about to be asked. Returns a reason to deny the call instead. If it raises, the call is denied.
+BEFORE_APPROVAL = Point[Callable[[Context, ToolCall], Awaitable[str | None]]]("before_approval")
+# Gets the `request.opened` of an approval or a question. It cannot wait. If it raises, it is skipped.
+AFTER_ASKING = Point[Callable[[Context, Event], None]]("after_asking")
 # Surrounds each permitted call that writes or runs a command, with its `after_tool` hooks. For an engine that does
 # not announce its changes it surrounds the whole turn, and gets None. An interrupt cancels it too, so shield what
 # must finish. If it raises, it is skipped.
@@ -110,6 +125,9 @@ AFTER_TURN = Point[Callable[[Context, TurnEnd], None]]("after_turn")
 # Runs when the session moves, even in mid-turn, just before the feature's states are dropped; not if it has none. It
 # cannot wait. If it raises, it is skipped.
 BEFORE_MOVE = Point[Callable[[Context], None]]("before_move")
+# Runs when the session has been idle, is deleted, or the daemon ends; not if the feature has no states there. An idle
+# session that is used meanwhile stays loaded. If it raises, it is skipped.
+BEFORE_UNLOAD = Point[Callable[[Context], Awaitable[None]]]("before_unload")
 # Runs in each session where the last daemon left standing work of the feature's. The environment is the daemon's own,
 # with the session's last PATH, so a key may be missing. If it raises, it is skipped.
 AFTER_RESTART = Point[Callable[[Context], Awaitable[None]]]("after_restart")
@@ -122,5 +140,9 @@ COMMANDS = Point[Callable[[Place, bool], Awaitable[Sequence[PromptCommand]]]]("c
 
 # A feature is not loaded ahead of a turn for these alone.
 RARE = frozenset(
-    point.name for point in (AFTER_FAILURE, BEFORE_COMPACT, BEFORE_MOVE, AFTER_RESTART, AFTER_DELETE, COMMANDS)
+    point.name
+    for point in (
+        *(AFTER_FAILURE, BEFORE_COMPACT, COMPACTION_STARTS, AFTER_COMPACT, BEFORE_APPROVAL, AFTER_ASKING),
+        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS),
+    )
 )

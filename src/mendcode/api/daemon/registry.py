@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from mendcode.api.daemon.context import Context, Place, Workspace
@@ -24,6 +25,9 @@ class Finding(NamedTuple):
     subject: str
     status: Literal["ok", "warning", "error"]
     text: str
+
+
+ReadCheck = Callable[[Workspace, Callable[[Path], bool]], Iterable[Finding]]
 
 
 class Method(NamedTuple):
@@ -58,6 +62,7 @@ class Registry:
     methods: dict[str, Method | PlaceMethod] = field(default_factory=dict)
     hooks: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
     checks: list[Callable[[Workspace], Iterable[Finding]]] = field(default_factory=list)
+    read_checks: list[ReadCheck] = field(default_factory=list)
     warm_ups: list[Callable[[Place], object]] = field(default_factory=list)
 
     def tool(self, tool: ToolSpec[Any]) -> None:
@@ -79,6 +84,10 @@ class Registry:
 
     def check(self, check: Callable[[Workspace], Iterable[Finding]]) -> None:
         self.checks.append(check)
+
+    def read_check(self, check: ReadCheck) -> None:
+        """A check that is also given what `Context.may_read` would say."""
+        self.read_checks.append(check)
 
     def warm_up(self, load: Callable[[Place], object]) -> None:
         """Loads what a turn will need, while a terminal's first prompt is typed. It must not use the network."""

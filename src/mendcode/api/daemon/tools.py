@@ -1,6 +1,6 @@
 """A tool is an async function with an argument model and declared effects."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,8 @@ class Arguments(BaseModel):
 
 
 A = TypeVar("A", bound=Arguments)
+# From a call's arguments to the calls of plainer tools that it amounts to, each a name and arguments.
+Equivalents = Callable[[Mapping[str, Any]], Sequence[tuple[str, Mapping[str, Any]]]]
 
 
 class Effects(NamedTuple):
@@ -69,6 +71,7 @@ class Tool(ToolSpec[A]):
     effects: Callable[[Context, A], Effects] = lambda _context, _arguments: Effects()
     preview: Callable[[Context, A], Awaitable[str]] | None = None  # a diff to show with an approval
     parallel: bool = False  # changes nothing, so it may run beside its neighbours in a reply
+    equivalents: Equivalents | None = None  # so that what guards those tools guards this one too
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,6 +99,8 @@ class PlainScreen:
             self._answers.pop().set_result(None)
         elif chat.is_busy:
             self._workbench.spawn(self._workbench.daemon.call("session.interrupt", session=chat.id))
+        elif chat.is_sending:
+            self._workbench.spawn(self._workbench.daemon.call("session.withdraw"))
         else:
             self.leave("quit")
 

@@ -62,6 +62,8 @@ def _stop_work(screen: Screen) -> bool:
         if lines := [item for item in chat.state.background if item["kind"] == OWN_WORK]:
             await workbench.daemon.call("background.stop", session=chat.id, id=lines[-1]["id"])
 
+    if chat.is_sending:
+        workbench.spawn(workbench.daemon.call("session.withdraw"))
     if chat.is_busy or chat.state.calls:
         workbench.spawn(stop_turn() if chat.is_busy else stop_line())
         return True

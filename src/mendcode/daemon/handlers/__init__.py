@@ -73,6 +73,7 @@ ROUTES = {
     "usage.report": Route(methods.UsageReport, usage.report, "local"),
     "limits.list": Route(methods.NoParams, usage.limits, "local"),
     "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
+    "session.withdraw": Route(methods.NoParams, turns.withdraw, "local", mutates=True),
     "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),
     "request.answer": Route(methods.Answer, turns.answer, "remote", mutates=True),
 }

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
 from mendcode.daemon.named_prompts import offered
 from mendcode.daemon.peer import Peer
+from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.places import Site, caller_of, directory_of
+from mendcode.daemon.rules import Rules
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.store import Store
@@ -56,6 +59,8 @@ def _features(loader: Loader, workspace: Workspace) -> Iterator[Finding]:
         try:
             for check in loader.load(feature).checks:
                 yield from check(workspace)
+            for read_check in loader.load(feature).read_checks:
+                yield from read_check(workspace, partial(may_read_unasked, workspace=workspace, rules=Rules(workspace)))
         except UserError as error:
             yield Finding(feature, "error", str(error))
 

@@ -66,7 +66,7 @@ async def prompt(
                 session.feed.append({"type": "session.renamed", "title": title})
             if session.state == "idle":
                 session.adopt(caller, workspace)
-            text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace.features)
+            text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace.features, peer)
             if text is None:
                 return _accepted(session, after, warnings) | {"input": None, "queued": False}
             if daemon.is_stopping:
@@ -124,7 +124,13 @@ async def interrupt(daemon: Daemon, _peer: Peer, params: methods.Interrupt) -> d
                 session.drop(item)
         if params["input"] not in session.turn_inputs:
             return {"interrupted": False}
-    return {"interrupted": session.interrupt(clear_queue=params.get("clearQueue", False))}
+    was_held = "input" not in params and session.hooks.withdraw()
+    return {"interrupted": session.interrupt(clear_queue=params.get("clearQueue", False)) or was_held}
+
+
+async def withdraw(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    """Until a prompt is accepted its sender has no id to interrupt, and perhaps no session."""
+    return {"withdrawn": sum(session.hooks.withdraw(peer) for session in daemon.sessions.loaded.values())}
 
 
 async def answer(daemon: Daemon, _peer: Peer, params: methods.Answer) -> dict[str, Any]:

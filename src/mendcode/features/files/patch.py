@@ -5,7 +5,9 @@ import os
 import re
 import stat
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult, UserError, Workspace
 from mendcode.features.files import changes
@@ -165,6 +167,21 @@ def _place(lines: list[str], hunk: Hunk, cursor: int, twins: int) -> tuple[int, 
     return start, new
 
 
+def _as_edits(arguments: Mapping[str, Any]) -> list[tuple[str, dict[str, str]]]:
+    """A file that goes is written empty, and a move also changes where it arrives."""
+    calls = []
+    for file in parse_patch(arguments["patch"]):
+        old = "\n".join(line for hunk in file.hunks for line in hunk.old)
+        new = "\n".join(line for hunk in file.hunks for line in hunk.new)
+        if file.action == "Update":
+            calls.append(("edit", {"path": file.path, "old_string": old, "new_string": new}))
+        else:
+            calls.append(("write", {"path": file.path, "content": new and f"{new}\n"}))
+        if file.move_to:
+            calls.append(("write", {"path": file.move_to, "content": new}))
+    return calls
+
+
 async def _apply(context: Context, arguments: PatchArguments) -> ToolResult:
     return await changes.apply(context, _effects(context, arguments).writes, _plan(context.workspace, arguments.patch))
 
@@ -178,5 +195,6 @@ APPLY_PATCH = Tool(
     run=_apply,
     summary=lambda arguments: ", ".join(file.path for file in parse_patch(arguments.patch)),
     effects=_effects,
+    equivalents=_as_edits,
     preview=lambda context, arguments: changes.preview(context, _plan(context.workspace, arguments.patch)),
 )

@@ -31,6 +31,8 @@ def _nearest_folders(project: Path) -> list[Path]:
         if len(folders) >= _MOST_FOLDERS:
             break
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            names = [each.name for each in itertools.islice(entries, _MOST_ENTRIES) if each.is_dir(follow_symlinks=False)]
+            names = [
+                each.name for each in itertools.islice(entries, _MOST_ENTRIES) if each.is_dir(follow_symlinks=False)
+            ]
             folders += [folder / name for name in sorted(names) if name[0] != "." and name not in _NOT_THE_PROJECTS]
     return folders[:_MOST_FOLDERS]

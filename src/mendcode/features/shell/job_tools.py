@@ -89,6 +89,7 @@ SHELL_INPUT = Tool(
     run=_input,
     summary=lambda arguments: f"job {arguments.id}: {arguments.text}",
     effects=_input_effects,
+    equivalents=lambda arguments: [("shell", {"command": arguments.get("text", "")})],
 )
 
 SHELL_KILL = Tool(

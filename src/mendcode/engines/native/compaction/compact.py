@@ -32,6 +32,7 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
         return False
     if (largest := window.largest_request(context, setup.model)) and setup.prefix.tokens + waiting > largest:
         return False  # the new message does not fit even alone
+    await setup.turn.before_compaction(request)
     point = window.compaction_point(context.workspace, context, setup.model)
     room = max(point / size.density - setup.prefix.tokens - waiting, window.LEAST_ROOM)
 
@@ -74,5 +75,5 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
         "text": f"Compacted the conversation from {size.tokens:,} to about {after:,} tokens.",
         "blobs": {"message": blob_name(message.encode())},
     }
-    context.log.append(event, [message.encode()])
+    await setup.turn.after_compaction(context.log.append(event, [message.encode()]))
     return True

@@ -1,0 +1,62 @@
+"""Which hooks an event is for."""
+
+import fnmatch
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mendcode.api.daemon import UserError
+from mendcode.system.globs import Glob
+
+_LONGEST = 1000
+_NAMES = re.compile(r"[\w|, -]*")
+_RULE = re.compile(r"([\w-]+)(?:\((.*)\))?", re.DOTALL)
+_SEPARATOR = re.compile(r"[;&|\n()`{}]")
+_LEAD = re.compile(r"""\A\s*(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S)*+|if|then|else|do|while|time|!)\s+)*""")
+
+
+class Matcher:
+    """Everything; or exact names, with | between them; or a regular expression that is found in the name."""
+
+    def __init__(self, text: str) -> None:
+        self.text = "" if text.strip() == "*" else text.strip()
+        if len(text) > _LONGEST:
+            raise UserError(f"the matcher is over {_LONGEST:,} characters")
+        names = "|".join(re.findall(r"[\w-]+", self.text))
+        pattern = f"^(?:{names})$" if self.text and _NAMES.fullmatch(self.text) else self.text
+        try:
+            self._exactly, self._in_any_case = re.compile(pattern), re.compile(pattern, re.IGNORECASE)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise UserError(f"the matcher is not a regular expression ({error})") from None
+
+    def matches(self, name: str, *, exactly: bool = False) -> bool:
+        return bool((self._exactly if exactly else self._in_any_case).search(name))
+
+    def takes_alias(self, name: str) -> bool:
+        """`^(?!Bash)` does not mean to let the same tool in by its other name."""
+        return "(?!" not in self.text and self.matches(name)
+
+
+class Condition:
+    """A hook's `if`, such as `Bash(git push*)` or `Edit(*.ts)`. In doubt the hook runs."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > _LONGEST or not (rule := _RULE.fullmatch(text.strip())):
+            raise UserError("`if` must look like Bash(git *) or Edit(*.ts)")
+        self.text, self._tool, self._pattern = text, rule[1].lower(), rule[2] or "*"
+        self._glob = Glob(self._pattern.removeprefix("~"))
+
+    def holds(self, names: tuple[str, ...], given: Mapping[str, Any], project: Path) -> bool:
+        names = tuple(name.lower() for name in (*names, *["Edit"] * ("Write" in names)))
+        if not any(name == self._tool or name.startswith(f"{self._tool}__") for name in names):
+            return False
+        if "bash" in names:
+            pattern = re.sub(r"[: ]\*$", "*", self._pattern).replace("[", "[[]")
+            commands = [given["command"], *_SEPARATOR.split(given["command"])]
+            return any(fnmatch.fnmatchcase(" ".join(_LEAD.sub("", each).split()), pattern) for each in commands)
+        if not isinstance(given.get("file_path"), str) or not (path := Path(given["file_path"])).is_relative_to(
+            project
+        ):
+            return True
+        return self._glob.matches(path.relative_to(project).as_posix()) or self._glob.matches(path.as_posix())

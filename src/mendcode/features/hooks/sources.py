@@ -1,0 +1,24 @@
+"""Where hooks are declared."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from mendcode.api.daemon import Workspace
+from mendcode.system.paths import main_checkout, spellings
+
+OWN_FILE = "hooks.json"
+PROJECT_FILE = ".mendcode/hooks.json"
+
+
+class Source(NamedTuple):
+    path: Path
+    project: Path | None  # None for the user's own file
+
+
+def sources(workspace: Workspace) -> list[Source]:
+    """A worktree lacks an uncommitted file, and going there must not be a way round its guards."""
+    own = [Source(path, None) for path in spellings(workspace.data, OWN_FILE)]
+    for project in dict.fromkeys([workspace.project, main_checkout(workspace.project)]):
+        if paths := [path for path in spellings(project, PROJECT_FILE) if path.parent != workspace.data]:
+            return [*own, *(Source(path, project) for path in paths)]
+    return own

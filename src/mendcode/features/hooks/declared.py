@@ -97,7 +97,7 @@ class _Reader:
         """A whole settings.json has other things beside `hooks`."""
         is_wrapped = not above and "hooks" in map(str.lower, content)
         for name, value in content.items():
-            if event := _EVENTS.get(name.lower()):
+            if event := _EVENTS.get(name.strip().lower()):
                 yield event, (*above, name), value
             elif is_wrapped and name.lower() == "hooks":
                 if isinstance(value, dict):
@@ -138,7 +138,7 @@ def _held(workspace: Workspace, source: Source, content: dict[str, Any]) -> str:
 
 
 def _hook(source: Source, event: str, matcher: Matcher, entry: dict[str, Any]) -> Hook:
-    if (kind := _field(entry, "type", str) or "command").lower() != "command":
+    if (kind := _field(entry, "type", str) or "command").strip().lower() != "command":
         raise UserError(f"mendcode runs only hooks of the type `command`, and this one is `{one_line(kind, 30)}`")
     command, arguments = _field(entry, "command", str) or "", _field(entry, "args", list)
     if not command.strip():
@@ -150,7 +150,7 @@ def _hook(source: Source, event: str, matcher: Matcher, entry: dict[str, Any]) -
         raise UserError("`timeout` must be a number of seconds above 0")
     if (condition := _field(entry, "if", str)) and event not in TOOL_EVENTS:
         raise UserError("`if` is only for the events of tools")
-    if (on_failure := (_field(entry, "onFailure", str) or "continue").lower()) not in ("continue", "block"):
+    if (on_failure := (_field(entry, "onFailure", str) or "continue").strip().lower()) not in ("continue", "block"):
         raise UserError("`onFailure` must be continue or block")
     return Hook(
         source,

@@ -118,4 +118,4 @@ def _read(path: Path) -> str:
         raise _Unusable(f"it cannot be read ({said.rstrip('.')})") from None
     if b"\0" in data:
         raise _Unusable("it is not UTF-8 text. Save it as UTF-8")
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip()
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").rstrip()

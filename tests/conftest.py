@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -11,6 +12,15 @@ from support.server import ModelServer  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="start a fresh interpreter for every command")
+
+
+def pytest_sessionstart():
+    gc.disable()  # collecting makes millions of objects, and no garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture

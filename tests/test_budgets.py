@@ -117,7 +117,7 @@ async def test_a_frame_draws_only_the_entries_that_are_new_to_it(product, server
 
 def test_bytes_sent_to_a_terminal_for_a_scroll(server, product):
     server.script("\n\n".join(f"Paragraph {number} has a few words, and then a few more." for number in range(60)))
-    with closing(Window(product, size=(120, 40), may_fork=True)) as window:
+    with closing(Window(product, size=(120, 40))) as window:
         window.shows(READY).send("go").shows("◆ Done", "in context").mouse(64, 9, 9).shows("Jump to latest")
         top, before = int(re.search(r"Paragraph (\d+)", window.text)[1]), len(window.output)
         window.mouse(64, 9, 9).shows(f"Paragraph {top - 1} ")

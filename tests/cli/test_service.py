@@ -68,7 +68,7 @@ def test_removal_asks_before_interrupting_a_turn(product, server):
     server.script(Reply("slow", hold=server.gate()))
     product.prompt(product.connect())
     eventually(lambda: server.requests)
-    window = Window(product, "daemon", "service", "remove", may_fork=True).shows("interrupts 1 running turn")
+    window = Window(product, "daemon", "service", "remove").shows("interrupts 1 running turn")
     window.write("n\r")
     window.shows("Nothing was removed.")
     assert service(product) == installed

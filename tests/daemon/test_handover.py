@@ -83,7 +83,7 @@ def test_going_back_calls_it_off(product, server, newer):
 
 def test_a_terminal_that_hosts_it_goes_on_with_the_new_one(product, server, newer):
     server.script(Reply("Before.", hold=(gate := server.gate())), "After.")
-    window = Window(product, may_fork=True).shows(READY).send("go").shows("Before.")
+    window = Window(product).shows(READY).send("go").shows("Before.")
     assert hand_over(product, newer) == "waiting"
     gate.set()
     window.shows("◆ Done", f"runs mendcode {NEW} now").send("again").shows("Before.", "After.")
@@ -95,7 +95,7 @@ def test_a_terminal_that_hosts_it_goes_on_with_the_new_one(product, server, newe
 
 def test_a_terminal_waits_for_a_slow_successor_rather_than_start_its_own_version(product, server, newer):
     server.script(Reply("Before.", hold=(gate := server.gate())), "After.")
-    window = Window(product, may_fork=True).shows(READY).send("go").shows("Before.")
+    window = Window(product).shows(READY).send("go").shows("Before.")
     assert hand_over(product, newer) == "waiting"
     with slow_to_start(newer):
         gate.set()

@@ -21,7 +21,7 @@ HELLO = b'{"jsonrpc": "2.0", "id": 1, "method": "hello", "params": {"protocol": 
 def start(product):
     """Only the daemon is told which transport to use."""
     process = product.fork("daemon", "start", "--foreground", env=LOOPBACK)
-    process.first_line() if process else product.cli("daemon", "start", env=LOOPBACK)
+    process.stdout.readline() if process else product.cli("daemon", "start", env=LOOPBACK)
     _, port, token = (product.data / "daemon.port").read_text().split()
     return int(port), bytes.fromhex(token)
 
@@ -58,9 +58,9 @@ def test_commands_follow_the_transport_that_the_daemon_announced(product):
 
 
 def test_a_terminal_serves_a_second_one_over_the_port(product):
-    first = Window(product, env=LOOPBACK, may_fork=True).shows(READY).send("hello").shows("Done.")
+    first = Window(product, env=LOOPBACK).shows(READY).send("hello").shows("Done.")
     assert product.json("daemon", "status")["socket"].endswith("daemon.port")
-    second = Window(product, "--continue", may_fork=True).shows("hello", "Done.")
+    second = Window(product, "--continue").shows("hello", "Done.")
     product.server.script("Seen in both.")
     second.send("again").shows("Seen in both.")
     first.shows("Seen in both.")

@@ -2,12 +2,9 @@
 
 import asyncio
 import socket
-import sys
-from pathlib import Path
 
 import pytest
 
-import support
 from mendcode.daemon.handlers import ROUTES
 from mendcode.daemon.server import Daemon
 from mendcode.daemon.services import Services
@@ -15,13 +12,13 @@ from mendcode.loader.catalog import Catalog
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.secrets import Secrets
 from support.exchange import call
-from support.product import eventually
+from support.product import PROBE, eventually
 from support.rpc import Rpc, RpcFailure
 
 
 @pytest.fixture
 def product(product):
-    product.program = [sys.executable, str(Path(support.__file__).with_name("probe") / "__main__.py")]
+    product.program = PROBE
     return product
 
 

@@ -213,7 +213,7 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
 
     assert "Mind your words" in product.run("unsayable", status=1)["error"]
     assert "Mind your words" in str(client.refusal("session.prompt", session=session, text="unsayable"))
-    waiting = product.fork("run", "go slowly") or product.start("run", "go slowly")
+    waiting = product.start("run", "go slowly")
     pid = hanging(product)
     waiting.send_signal(signal.SIGINT)
     assert waiting.wait() == 130 and not is_alive(pid)
@@ -277,7 +277,7 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
 def test_the_terminal_lists_hooks_and_gets_a_held_prompt_back(product, server):
     declare(product, UserPromptSubmit=[group(when("slowly", HANG)), group(when("rude", "echo Be kind >&2; exit 2"))])
     product.write(".mendcode/hooks.json", json.dumps({"Stop": [group("./check.sh")]}))
-    with closing(Window(product, size=(120, 30), may_fork=True)) as window:
+    with closing(Window(product, size=(120, 30))) as window:
         window.shows(READY, "chat/m").send("go slowly")
         pid = window.until(lambda: (product.home / "pid").exists()) and hanging(product)
         window.press("escape").shows("The prompt was not sent", "❯ go slowly")

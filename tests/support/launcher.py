@@ -1,15 +1,18 @@
 """Runs the command line in a fork of a process that has already done the imports.
 
-They are most of what a start costs, and the suite starts the product hundreds of times. No feature is loaded
-beforehand, and each fork gets its own arguments, environment, directory, session and standard streams.
+They are most of what a start costs, and the suite starts the product over a thousand times. No feature is registered
+beforehand, and each fork gets its own arguments, environment, directory, session and standard streams. A test of what
+is imported, or of the first moments of a start, needs a fresh interpreter.
 """
 
 import contextlib
+import ctypes
 import fcntl
 import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import select
 import signal
@@ -20,17 +23,21 @@ import termios
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-_PRELOADED = """anyio._backends._asyncio difflib h11 httpcore markdown_it pathspec pygments.lexers
-mendcode.cli.dispatch mendcode.cli.run mendcode.client.tui.app mendcode.daemon.hosting mendcode.system.http
-mendcode.views"""
+_MODULES = """anyio._backends._asyncio cryptography.hazmat.primitives.ciphers.aead difflib encodings.utf_8_sig h11
+httpcore markdown_it pathspec pygments.lexers.python tomllib mendcode.loader.manifests mendcode.system.http"""
+_PACKAGES = "api cli client daemon engines store views"
+# Whole. Of any other feature only `daemon.py` is loaded, so what that imports lazily stays unloaded.
+_FEATURES = "app_server files output_filters sessions settings shell status undo"
 _STREAMS = (("stdin", "r"), ("stdout", "w"), ("stderr", "w"))
+_FILE_MODE_CAPABILITIES = (1, 2)  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
 
 
 class Forked:
     """As much of `Popen` as the tests use."""
 
-    def __init__(self, reports, outputs):
-        self._reports, self._outputs, self.returncode = open(reports, "rb", buffering=0), outputs, None  # noqa: SIM115
+    def __init__(self, reports, stdin=None, stdout=None, stderr=None):
+        self._reports, self.returncode = open(reports, "rb", buffering=0), None  # noqa: SIM115
+        self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
         self.pid = int(self._reports.readline())
 
     def poll(self, seconds=0):
@@ -54,15 +61,15 @@ class Forked:
     def terminate(self):
         self.send_signal(signal.SIGTERM)
 
-    def first_line(self):
-        return self._outputs[0].readline()
-
-    def communicate(self, _input=None, timeout=120):
-        with ThreadPoolExecutor(2) as pool:
-            texts = pool.map(_read_all, self._outputs)
-            if self.poll(timeout) is None:
+    def communicate(self, input=None, timeout=120):
+        with ThreadPoolExecutor(3) as pool:
+            texts = pool.map(_read_all, (self.stdout, self.stderr))
+            if self.stdin:
+                pool.submit(_write_all, self.stdin, input)
+            if is_late := self.poll(timeout) is None:
                 self.kill()
             self.wait()
+            assert not is_late, f"the command never ended: {tuple(texts)}"
             return tuple(texts)
 
 
@@ -74,14 +81,21 @@ class Launcher:
             self._process = subprocess.Popen(argv, env={"LANG": "C.UTF-8"}, cwd="/", pass_fds=[theirs.fileno()])
         self._lock = threading.Lock()
 
-    def start(self, arguments, environment, directory, terminal=None):
-        """On the terminal, if one is given; else with no input, and with pipes for its output."""
-        (reports, *readers), writers = zip(*(os.pipe() for _ in range(1 if terminal else 3)), strict=True)
+    def start(self, request, terminal=None, *, takes_input=False, encoding="utf-8", bufsize=-1):
+        """On the terminal, if one is given; else with pipes. `request` has the other arguments of `_become`."""
+        reports, *outputs = (os.pipe() for _ in range(1 if terminal else 3))
+        inputs = [os.pipe()] if takes_input else []
+        theirs = [writer for _, writer in (reports, *outputs)] + [reader for reader, _ in inputs]
         with self._lock:
-            socket.send_fds(self._socket, [b"."], [*writers, *[terminal] * bool(terminal)])
-            self._socket.sendall(json.dumps([arguments, environment, str(directory)]).encode() + b"\n")
-            list(map(os.close, writers))
-            return Forked(reports, [open(each, encoding="utf-8") for each in readers])
+            socket.send_fds(self._socket, [b"."], [*theirs, *[terminal] * bool(terminal)])
+            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            list(map(os.close, theirs))
+
+            def opened(descriptor, mode):
+                return open(descriptor, mode + "b" * (not encoding), bufsize, encoding)
+
+            stdin = opened(inputs[0][1], "w") if inputs else None
+            return Forked(reports[0], stdin, *(opened(reader, "r") for reader, _ in outputs))
 
     def close(self):
         self._socket.close()
@@ -89,53 +103,109 @@ class Launcher:
 
 
 def _read_all(file):
-    with file:
-        return file.read()
+    if file and not file.closed:
+        with file:
+            return file.read()
+    return None
+
+
+def _write_all(file, data):
+    with contextlib.suppress(BrokenPipeError), file:
+        if data:
+            file.write(data)
+
+
+def _preload():
+    names = _MODULES.split()
+    for package in [*_PACKAGES.split(), *(f"features.{name}" for name in _FEATURES.split())]:
+        path = importlib.import_module(f"mendcode.{package}").__path__
+        names += [module.name for module in pkgutil.walk_packages(path, f"mendcode.{package}.")]
+    catalog = importlib.import_module("mendcode.loader.catalog").Catalog.read()
+    usual = [row for row in catalog.features.values() if row["tiers"]["balanced"] in ("kernel", "included")]
+    names += [f"{row['package']}.daemon" for row in usual if "hooks" in row or "tools" in row]
+    for name in names:
+        if not name.endswith(("__main__", ".detached")):
+            importlib.import_module(name)
+    # pydantic builds each of these at its first use.
+    for arguments in sys.modules["mendcode.api.daemon"].Arguments.__subclasses__():
+        arguments.model_rebuild()
+    for route in sys.modules["mendcode.daemon.handlers"].ROUTES.values():
+        sys.modules["mendcode.daemon.validation"].validator(route.params)
+    sys.modules["pydantic"].create_model("Warm", text=(str, "")).model_json_schema()
 
 
 def _serve(channel):
-    for name in _PRELOADED.split():
-        importlib.import_module(name)
-    sys.modules["pydantic"].create_model("Warm", text=(str, "")).model_json_schema()  # it loads more at first use
+    """Returns only in a fork. It reports each fork's id, and later its exit status."""
+    gc.disable()
+    _preload()
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(channel, 1, 3)[1]:
+    gc.enable()
+    reporting = {}
+    woken, wake = socket.socketpair()
+    wake.setblocking(False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(wake.fileno())
+    while True:
+        if woken in select.select([channel, woken], [], [])[0]:
+            woken.recv(4096)
+            _report_ends(reporting)
+            continue
+        if not (descriptors := socket.recv_fds(channel, 1, 4)[1]):
+            os._exit(0)
+        reports, *streams = descriptors
         with channel.makefile("rb") as lines:
             request = json.loads(lines.readline())
-        if not os.fork():
-            channel.close()
-            _fork_and_report(*descriptors)
-            return descriptors[1:], *request
-        list(map(os.close, descriptors))
-    sys.exit()
-
-
-def _fork_and_report(reports, *streams):
-    """Returns only in the child."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    if child := os.fork():
+        if not (child := os.fork()):
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            channel.close(), woken.close(), wake.close()
+            list(map(os.close, [reports, *reporting.values()]))
+            return streams, request
         list(map(os.close, streams))
         os.write(reports, b"%d\n" % child)
-        os.write(reports, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-        os._exit(0)
-    os.close(reports)
+        reporting[child] = reports
 
 
-def _become(streams, arguments, environment, directory):
+def _report_ends(reporting):
+    while reporting and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        with contextlib.suppress(BrokenPipeError), open(reporting.pop(ended[0]), "wb", 0) as reports:
+            reports.write(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
+
+
+def _obey_file_modes():
+    """What `setpriv --bounding-set=-dac_override,-dac_read_search` does to root, without the exec."""
+    libc, drop_from_bounding_set = ctypes.CDLL(None), 24
+    header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert not libc.capget(header, sets)
+    for capability in _FILE_MODE_CAPABILITIES:
+        assert not libc.prctl(drop_from_bounding_set, capability, 0, 0, 0)
+        for effective_permitted_or_inheritable in range(3):
+            sets[effective_permitted_or_inheritable] &= ~(1 << capability)
+    assert not libc.capset(header, sets)
+
+
+def _become(streams, arguments, environment, directory, script, obeys_file_modes):
     os.setsid(), os.chdir(directory)
-    is_terminal = len(streams) == 1
-    streams = streams * 3 if is_terminal else [os.open(os.devnull, os.O_RDONLY), *streams]
+    if is_terminal := len(streams) == 1:
+        streams = streams * 3
+    else:
+        streams = [*(streams[2:] or [os.open(os.devnull, os.O_RDONLY)]), *streams[:2]]
     for number, (name, mode) in enumerate(_STREAMS):
         os.dup2(streams[number], number)
         stream = open(number, mode, encoding="utf-8", closefd=False)  # noqa: SIM115
+        if name == "stderr":
+            stream.reconfigure(line_buffering=True, errors="backslashreplace")
         setattr(sys, name, stream), setattr(sys, f"__{name}__", stream)
     list(map(os.close, set(streams)))
     if is_terminal:
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    if obeys_file_modes:
+        _obey_file_modes()
     os.environ.clear(), os.environ.update(environment)
     sys.argv = ["mendcode", *arguments]
-    runpy.run_module("mendcode", run_name="__main__")
+    runpy.run_path(script, run_name="__main__") if script else runpy.run_module("mendcode", run_name="__main__")
 
 
 if __name__ == "__main__":
-    _become(*_serve(socket.socket(fileno=int(sys.argv[1]))))
+    _streams, _request = _serve(socket.socket(fileno=int(sys.argv[1])))
+    _become(_streams, **_request)

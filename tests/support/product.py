@@ -16,6 +16,8 @@ from support.rpc import Rpc
 
 KEY = "sk-test-4f1d9c0b7a2e6358"
 _PROGRAM = [sys.executable, "-P", "-m", "mendcode"]
+PROBE = [sys.executable, os.path.join(os.path.dirname(__file__), "probe", "__main__.py")]
+OBEY_FILE_MODES = "--bounding-set=-dac_override,-dac_read_search"  # for setpriv
 _PROGRAMS = """awk bash cat chmod cp cut env false find git grep head kill ln ls mkdir mv printf rm rmdir sed seq
 setsid sh sleep tail tee timeout touch tr true wc yes""".split()  # noqa: SIM905
 
@@ -82,25 +84,35 @@ class Product:
     def read(self, name):
         return (self.project / name).read_bytes()
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, cold=False, **options):
+        """Like `Popen`. With `cold` it is always a fresh interpreter."""
+        if process := None if cold else self.fork(*arguments, env=env, **options):
+            return process
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.project, "encoding": "utf-8", "start_new_session": True, **pipes, **options}
         argv = [*self.program, *map(str, arguments)]
         self._processes.append(subprocess.Popen(argv, env=self.environment | (env or {}), **options))
         return self._processes[-1]
 
-    def fork(self, *arguments, env=None, cwd=None, terminal=None):
-        """A quicker `start`. None where only a fresh interpreter will do."""
-        environment = self.environment | (env or {})
-        is_usual = self.program == _PROGRAM and not any(name.startswith(("PYTHON", "LC_")) for name in environment)
-        if not (self._launcher and is_usual):
+    def fork(self, *arguments, env=None, cwd=None, terminal=None, stdin=None, **options):
+        """None where only a fresh interpreter will do."""
+        environment, program = self.environment | (env or {}), self.program
+        obeys_file_modes, is_probe = program[1:] == [OBEY_FILE_MODES, *_PROGRAM], program == PROBE
+        is_usual = (program == _PROGRAM or obeys_file_modes or is_probe) and stdin in (None, subprocess.PIPE)
+        is_usual &= set(options) <= {"encoding", "bufsize"}
+        if not (self._launcher and is_usual) or any(name.startswith(("PYTHON", "LC_")) for name in environment):
             return None
-        self._processes.append(self._launcher.start([*map(str, arguments)], environment, cwd or self.project, terminal))
+        request = {
+            "arguments": [*map(str, arguments)],
+            "environment": environment,
+            "directory": str(cwd or self.project),
+        }
+        request |= {"script": program[1] if is_probe else None, "obeys_file_modes": obeys_file_modes}
+        self._processes.append(self._launcher.start(request, terminal, takes_input=bool(stdin), **options))
         return self._processes[-1]
 
     def cli(self, *arguments, status=0, input=None, **options):
-        process = self.fork(*arguments, **options) if input is None and set(options) <= {"env", "cwd"} else None
-        process = process or self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
+        process = self.start(*arguments, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
         stdout, stderr = process.communicate(input, timeout=120)
         assert process.returncode == status, f"exit {process.returncode}\n{stdout}\n{stderr}"
         assert "Traceback" not in stderr, stderr
@@ -127,7 +139,7 @@ class Product:
 
     def daemon(self):
         if not self.daemon_pid() and (process := self.fork("daemon", "start", "--foreground", "--format", "json")):
-            return json.loads(process.first_line())
+            return json.loads(process.stdout.readline())
         return self.json("daemon", "start")
 
     def daemon_pid(self):

@@ -23,11 +23,11 @@ READY = "Ask anything"
 
 
 class Window:
-    def __init__(self, product, *arguments, size=(80, 24), env=None, may_fork=False):
+    def __init__(self, product, *arguments, size=(80, 24), env=None, may_fork=True):
         self.master, self._terminal = os.openpty()
         self.screen = pyte.Screen(*size)
         self._stream, self.output = pyte.ByteStream(self.screen), b""
-        self._copied = 0
+        self._copied, self._lines = 0, []
         self.resize(*size)
         self.settings_before = self.settings
         env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})}
@@ -35,6 +35,7 @@ class Window:
         self.process = forked or product.start(
             *arguments,
             env=env,
+            cold=True,
             stdin=self._terminal,
             stdout=self._terminal,
             stderr=self._terminal,
@@ -47,8 +48,16 @@ class Window:
 
     @property
     def lines(self):
-        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
-        return ["".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows]
+        """Only the rows that have changed are read again, since tests look fifty times a second."""
+        screen = self.screen
+        if len(self._lines) != screen.lines:
+            self._lines = [""] * screen.lines
+            screen.dirty.update(range(screen.lines))
+        for y in screen.dirty.intersection(range(screen.lines)):
+            row = screen.buffer[y]
+            self._lines[y] = "".join([row[x].data for x in range(screen.columns)]).rstrip()
+        screen.dirty.clear()
+        return list(self._lines)
 
     @property
     def text(self):

@@ -9,7 +9,7 @@ def window(product, request):
     opened = []
 
     def open_one(*arguments, wait=READY, **options):
-        may_fork = wait == READY and request.path.name != "test_tty.py"  # the others are about how it starts
+        may_fork = wait not in ("", "❯") and request.path.name != "test_tty.py"  # the others are about how it starts
         opened.append(Window(product, *arguments, may_fork=may_fork, **options))
         return opened[-1].shows(wait)
 

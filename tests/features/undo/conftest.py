@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.exchange import call
+from support.product import OBEY_FILE_MODES
 
 
 class Agent:
@@ -82,6 +83,6 @@ class Agent:
 def agent(product):
     product.configure(autoTitle=False)
     if os.getuid() == 0 and (setpriv := product.offer("setpriv")):  # so that modes bind the daemon as they do a user
-        product.program = [setpriv, "--bounding-set=-dac_override,-dac_read_search", *product.program]
+        product.program = [setpriv, OBEY_FILE_MODES, *product.program]
     product.daemon()
     return Agent(product, product.connect())

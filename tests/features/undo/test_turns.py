@@ -1,9 +1,8 @@
 import os
 import signal
-import sys
 
 from support.exchange import Reply, call
-from support.product import eventually, is_alive
+from support.product import PROBE, eventually, is_alive
 
 WAIT = "touch started; while [ ! -e ../go ]; do sleep 0.01; done"
 
@@ -122,7 +121,7 @@ def test_a_kill_in_a_turn_or_in_an_undo_loses_nothing(agent):
 
 def test_one_shot_commands_and_an_engine_that_announces_nothing(product, server):
     product.write("f", "old")
-    product.program = [sys.executable, os.path.join(os.path.dirname(__file__), "../../support/probe")]
+    product.program = PROBE
     session = product.run("$ echo new > f; echo 1 > g", "--engine", "parrot")["session"]
     assert "restore      f" in product.cli("session", "undo", session, "--dry-run").stdout
     product.write("g", "mine")

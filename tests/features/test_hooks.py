@@ -131,6 +131,7 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
             group(rewrite("draft", file_path="final.txt"), matcher="^(Write|Edit)$"),
             group(decide(permissionDecision="ask", permissionDecisionReason="sure?"), matcher="Glob"),
             group(RECORD, answer(decision="block", reason="by our name"), matcher="shell_kill, grep"),
+            group("echo 'no pushing' >&2; exit 2", **{"if": "Bash(git push *)"}),
             group(answer(**{"continue": False, "stopReason": "Enough"}), matcher="Read"),
         ],
     )
@@ -157,6 +158,7 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
         (patch("*** Add File: draft.md", "+a"), "use the write tool"),
         (call("glob", pattern="*"), "because a hook asks: sure?"),
         (call("shell_kill", id="1"), "by our name"),
+        (call("shell", command="true && A='b c' git  push"), "no pushing"),
     ]
     server.script(Reply(calls=[reply.calls[0] for reply, _ in expected]))
     server.script(Reply(calls=[("read", {"path": "free.txt"}), ("write", {"path": "late.txt", "content": ""})]))
@@ -246,6 +248,9 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
     assert ".claude/hooks/guard.sh" in status["files"]
     client.call("trust.grant", **product.place, fingerprint=status["fingerprint"])
     assert "project says no" in turn(session=session)[1]
+    (worktree := product.root / "worktree").mkdir()
+    (worktree / ".git").write_text(f"gitdir: {product.write('.git/worktrees/w/gitdir', f'{worktree}/.git').parent}")
+    assert "project says no" in turn(cwd=str(worktree))[1]
     for name, value in ("MENDCODE_HOOKS", "0"), ("MENDCODE_SAFE_MODE", "1"):
         assert "says no" not in turn(environment=product.environment | {name: value})[1]
     server.script(lambda _: script.write_text('touch "$HOME/ran"') and call("glob", pattern="*"))
@@ -268,6 +273,10 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
     ]
     dotfile.write_text("\n".join(lines), newline="\r\n")
     assert "refusé // là" in turn()[1]
+    product.configure(permissions={"allow": ["write"]})
+    server.script(call("write", path=str(dotfile), content="{}"))
+    product.prompt(client, headless=True)
+    assert "controls git or mendcode" in client.until("tool.finished")["text"]
     said = doctor()
     wanted = [":3: the matcher is not a regular", ":4: mendcode runs only", ":5: `timeout` must", "1 hook in"]
     wanted += [":8: `PostToolUs` is not an event. Did you mean PostToolUse?", "hooks for SubagentStop never run"]

@@ -81,7 +81,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
-    assert features_among(names) == {"codegraph", "instructions", "orientation", "titles", "undo", *guards}
+    assert features_among(names) == {"codegraph", "hooks", "instructions", "orientation", "titles", "undo", *guards}
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
     assert not names & {
         "importlib.metadata",

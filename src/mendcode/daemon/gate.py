@@ -98,6 +98,7 @@ class Gate:
         workspace, project = self.workspace, self.workspace.project
         # Any of them may be a link to an innocent-looking file, as with a dotfiles repository.
         brought = (project / name for name in (*_PROTECTED_NAMES, *workspace.brings.more))
-        targets = [real(each) for each in (*workspace.settings_files, *brought)]
+        own = workspace.data.glob("*.[jJ][sS][oO][nN]")
+        targets = [real(each) for each in (*workspace.settings_files, *own, *brought)]
         # A project below the data directory is still an ordinary project.
         return targets if workspace.data in project.parents else [*targets, workspace.data]

@@ -54,7 +54,7 @@ async def _prompt(context: Context, text: str) -> str:
 async def _list(place: Place, _params: methods.Place) -> dict[str, Any]:
     from mendcode.features.hooks.report import listing
 
-    return listing(place)
+    return await listing(place)
 
 
 def _check(workspace: Workspace) -> Iterable[Finding]:

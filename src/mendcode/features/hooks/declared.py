@@ -79,14 +79,14 @@ class _Reader:
             content = read_config(path)
         except UserError as error:
             return File(source, [], [f"{error} None of its hooks run, so none of them guards anything."], "")
-        hooks: list[Hook] = []
+        hooks, held = list[Hook](), _held(workspace, source, content)
         for event, keys, groups in self._events(content):
-            for hook in self._hooks(event, keys, groups):
+            for hook in self._hooks(event, keys, groups, will_run=not held):
                 if len(hooks) == MAX_HOOKS:
                     self._skip(keys, f"a file takes at most {MAX_HOOKS} hooks", "The rest are skipped")
-                    return File(source, hooks, self._problems, _held(workspace, source, content))
+                    return File(source, hooks, self._problems, held)
                 hooks.append(hook)
-        return File(source, hooks, self._problems, _held(workspace, source, content))
+        return File(source, hooks, self._problems, held)
 
     def _skip(self, keys: Keys, problem: str, outcome: str = "It is skipped") -> None:
         if len(self._problems) < _MOST_PROBLEMS:
@@ -105,13 +105,15 @@ class _Reader:
                 elif value is not None:
                     self._skip([name], '`hooks` must be an object of events, such as {"Stop": [ … ]}')
             elif not is_wrapped and name.lower() not in ("$schema", "description", "disableallhooks"):
-                hint = suggestion(name, list(_EVENTS.values()))
+                hint = suggestion(name, list(_EVENTS.values())) if len(self._problems) < _MOST_PROBLEMS else ""
                 self._skip((*above, name), f"`{one_line(name, 60)}` is not an event{'.' * bool(hint)}{hint}")
 
-    def _hooks(self, event: str, keys: Keys, groups: Any) -> Iterator[Hook]:
+    def _hooks(self, event: str, keys: Keys, groups: Any, *, will_run: bool) -> Iterator[Hook]:
         for at, group in self._objects(keys, groups):
             try:
                 matcher = Matcher("" if event in _WITHOUT_MATCHER else _field(group, "matcher", str) or "")
+                if will_run:
+                    matcher.matches("")  # which compiles it
             except UserError as error:
                 self._skip((*at, "matcher"), str(error), "Its hooks are skipped")
                 continue

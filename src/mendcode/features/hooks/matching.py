@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,19 @@ class Matcher:
         self.text = "" if text.strip() == "*" else text.strip()
         if len(text) > _LONGEST:
             raise UserError(f"the matcher is over {_LONGEST:,} characters")
+
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        """As written, and in any letter case. Compiling can be made slow, so it waits for the project's trust."""
         names = "|".join(re.findall(r"[\w-]+", self.text))
         pattern = f"^(?:{names})$" if self.text and _NAMES.fullmatch(self.text) else self.text
         try:
-            self._exactly, self._in_any_case = re.compile(pattern), re.compile(pattern, re.IGNORECASE)
+            return re.compile(pattern), re.compile(pattern, re.IGNORECASE)
         except (re.error, OverflowError, RecursionError) as error:
             raise UserError(f"the matcher is not a regular expression ({error})") from None
 
     def matches(self, name: str, *, exactly: bool = False) -> bool:
-        return bool((self._exactly if exactly else self._in_any_case).search(name))
+        return bool(self._patterns[0 if exactly else 1].search(name))
 
     def takes_alias(self, name: str) -> bool:
         """`^(?!Bash)` does not mean to let the same tool in by its other name."""

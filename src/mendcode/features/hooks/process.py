@@ -58,7 +58,11 @@ async def run(context: Context, hook: Hook, event: bytes) -> Ending:
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
     try:
         argv = _argv(context, hook, project)
-        child = context.spawn(argv, output.add, variables=variables, takes_input=True, on_errors=errors.add)
+        # Removing the session's directory must not silence a guard.
+        directory = next(filter(Path.is_dir, (context.workspace.directory, project)), context.workspace.data)
+        child = context.spawn(
+            argv, output.add, directory=directory, variables=variables, takes_input=True, on_errors=errors.add
+        )
     except (OSError, UserError) as error:
         return Ending(127, errors=explain(error) if isinstance(error, OSError) else str(error))  # as a shell would
     is_handed_on = False

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
+
 from mendcode.api.daemon import Finding, Place, UserError, Workspace
 from mendcode.features.hooks.declared import FIRED, File, Hook, declared
 from mendcode.features.hooks.sources import OWN_FILE, PROJECT_FILE
@@ -47,9 +49,9 @@ def held_notice(file: File) -> str:
     return f"{said} Review them with /hooks, then /trust or `mendcode trust`."
 
 
-def listing(place: Place) -> dict[str, Any]:
+async def listing(place: Place) -> dict[str, Any]:
     workspace, results = place.workspace, place.shared(Results)
-    files = declared(workspace)
+    files = await anyio.to_thread.run_sync(declared, workspace)
     hooks = [
         {
             "event": hook.event,

@@ -86,7 +86,7 @@ class Window:
         return self
 
     def write(self, text):
-        data = text.encode()
+        data = memoryview(text.encode())
         while data:
             if select.select([], [self.master], [], 0)[1]:
                 data = data[os.write(self.master, data[:1024]) :]

@@ -84,7 +84,8 @@ def test_a_host_that_goes_away_leaves_no_turn_waiting(product, server, client, h
     assert not (product.project / "made").exists()
 
 
-def test_a_stalled_host_holds_up_no_turn_and_misses_nothing(product, server, client, host):
+def test_a_stalled_host_holds_up_no_turn_and_misses_nothing(product, server, client):
+    host = Host(product, cold=True)  # a fork would have the launcher's memory
     words = [f"{number} " * 200_000 for number in range(8)]
     server.script(*(Reply(each, call("todo").calls, chunk=1 << 20) for each in words))
     product.configure(modelProfiles={"chat/m": {"contextWindow": 10_000_000}})

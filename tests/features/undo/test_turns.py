@@ -1,8 +1,6 @@
-import os
-import signal
 
 from support.exchange import Reply, call
-from support.product import PROBE, eventually, is_alive
+from support.product import PROBE, eventually
 
 WAIT = "touch started; while [ ! -e ../go ]; do sleep 0.01; done"
 
@@ -97,8 +95,7 @@ def test_a_kill_in_a_turn_or_in_an_undo_loses_nothing(agent):
     product = agent.product
 
     def kill_and_restart():
-        os.kill(pid := product.daemon_pid(), signal.SIGKILL)
-        eventually(lambda: not is_alive(pid))
+        product.kill_daemon()
         product.daemon()
         agent.client = product.connect()
 

@@ -180,7 +180,7 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
     refusal = decide(decision={"behavior": "deny", "message": "not that one"})
     pre = [group(each_waits_for("a", "b"), each_waits_for("b", "a"), "echo oops >&2; exit 1", matcher="Write")]
     pre += [group("yes", matcher="Glob"), group("./missing.sh", matcher="Grep", onFailure="block")]
-    pre += [group(HANG, matcher="Bash", timeout=1), group(HANG, matcher="Read")]
+    pre += [group(HANG, matcher="Bash", timeout=2), group(HANG, matcher="Read")]
     pre += [group("echo '{deny}'", matcher="TodoWrite")]
     declare(
         product,
@@ -193,7 +193,7 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
     calls += [call("shell", command="echo hi"), call("todo"), call("read", path="big")]
     server.script(Reply(calls=[each.calls[0] for each in calls], chunk=1 << 20))
     session = product.prompt(client)
-    for reason in ("a hook asks: it timed out after 1 s", "a hook asks: it printed JSON that cannot be read"):
+    for reason in ("a hook asks: it timed out after 2 s", "a hook asks: it printed JSON that cannot be read"):
         request = client.until("request.opened")
         assert request["reason"].startswith(reason)
         assert "timed" not in reason or not is_alive(hanging(product))
@@ -211,7 +211,7 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
     eventually(lambda: len(recorded(product)) == 2)
     assert any("permission for shell: echo hi" in event["message"] for event in recorded(product))
     last = {hook["matcher"]: hook["last"]["text"] for hook in client.call("hooks.list", **product.place)["hooks"]}
-    assert (last["Read"], last["Bash"]) == ("was interrupted", "timed out after 1 s and was stopped")
+    assert (last["Read"], last["Bash"]) == ("was interrupted", "timed out after 2 s and was stopped")
 
     assert "Mind your words" in product.run("unsayable", status=1)["error"]
     assert "Mind your words" in str(client.refusal("session.prompt", session=session, text="unsayable"))

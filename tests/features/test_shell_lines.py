@@ -103,7 +103,7 @@ def test_no_line_outlives_its_daemon(product, server, client, is_killed):
     session, daemon = opened(product, client), client.call("daemon.status")["pid"]
     run(client, session, f"echo $$; {WAIT}")
     pid = client.until("tool.output")["text"].strip()
-    os.kill(daemon, signal.SIGKILL if is_killed else signal.SIGTERM)
+    product.kill_daemon() if is_killed else os.kill(daemon, signal.SIGTERM)
     eventually(lambda: not is_alive(daemon) and not is_alive(pid))
     product.daemon()
     again = product.connect()

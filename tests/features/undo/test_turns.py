@@ -1,4 +1,3 @@
-
 from support.exchange import Reply, call
 from support.product import PROBE, eventually
 

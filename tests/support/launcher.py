@@ -1,6 +1,6 @@
 """Runs the command line in a fork of a process that has already done the imports.
 
-They are most of what a start costs, and the suite starts the product over a thousand times. No feature is registered
+They are most of what a start costs, and the suite starts the product in most tests. No feature is registered
 beforehand, and each fork gets its own arguments, environment, directory, session and standard streams. A test of what
 is imported, or of the first moments of a start, needs a fresh interpreter.
 """

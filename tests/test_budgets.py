@@ -81,6 +81,8 @@ def test_typing_loads_what_the_first_turn_needs_and_sends_nothing(product, serve
         window.press("enter").shows("The end", "◆ Done")
     late = loaded_at(product, "blocking") - before
     assert not {name for name in late if not re.search("update_notice|forecast", name)}  # the footer's, on a timer
+    of_hooks = {name.rpartition(".")[2] for name in loaded_at(product, "imports") if "features.hooks." in name}
+    assert of_hooks == {"daemon", "sources"}  # with no hooks.json
 
 
 @pytest.mark.anyio
@@ -115,7 +117,7 @@ async def test_a_frame_draws_only_the_entries_that_are_new_to_it(product, server
 
 def test_bytes_sent_to_a_terminal_for_a_scroll(server, product):
     server.script("\n\n".join(f"Paragraph {number} has a few words, and then a few more." for number in range(60)))
-    with closing(Window(product, size=(120, 40), may_fork=True)) as window:
+    with closing(Window(product, size=(120, 40))) as window:
         window.shows(READY).send("go").shows("◆ Done", "in context").mouse(64, 9, 9).shows("Jump to latest")
         top, before = int(re.search(r"Paragraph (\d+)", window.text)[1]), len(window.output)
         window.mouse(64, 9, 9).shows(f"Paragraph {top - 1} ")

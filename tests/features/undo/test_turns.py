@@ -1,9 +1,5 @@
-import os
-import signal
-import sys
-
 from support.exchange import Reply, call
-from support.product import eventually, is_alive
+from support.product import PROBE, eventually
 
 WAIT = "touch started; while [ ! -e ../go ]; do sleep 0.01; done"
 
@@ -98,8 +94,7 @@ def test_a_kill_in_a_turn_or_in_an_undo_loses_nothing(agent):
     product = agent.product
 
     def kill_and_restart():
-        os.kill(pid := product.daemon_pid(), signal.SIGKILL)
-        eventually(lambda: not is_alive(pid))
+        product.kill_daemon()
         product.daemon()
         agent.client = product.connect()
 
@@ -122,7 +117,7 @@ def test_a_kill_in_a_turn_or_in_an_undo_loses_nothing(agent):
 
 def test_one_shot_commands_and_an_engine_that_announces_nothing(product, server):
     product.write("f", "old")
-    product.program = [sys.executable, os.path.join(os.path.dirname(__file__), "../../support/probe")]
+    product.program = PROBE
     session = product.run("$ echo new > f; echo 1 > g", "--engine", "parrot")["session"]
     assert "restore      f" in product.cli("session", "undo", session, "--dry-run").stdout
     product.write("g", "mine")

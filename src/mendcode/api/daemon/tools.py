@@ -24,6 +24,8 @@ class OpenArguments(Arguments):
 
 
 A = TypeVar("A", bound=Arguments)
+# From a call's arguments to the calls of plainer tools that it amounts to, each a name and arguments.
+Equivalents = Callable[[Mapping[str, Any]], Sequence[tuple[str, Mapping[str, Any]]]]
 
 
 class Effects(NamedTuple):
@@ -86,6 +88,7 @@ class Tool(ToolSpec[A]):
     effects: Callable[[Context, A], Effects] = lambda _context, _arguments: Effects()
     preview: Callable[[Context, A], Awaitable[str]] | None = None  # a diff to show with an approval
     parallel: bool = False  # changes nothing, so it may run beside its neighbours in a reply
+    equivalents: Equivalents | None = None  # so that what guards those tools guards this one too
 
 
 @dataclass(frozen=True, eq=False)

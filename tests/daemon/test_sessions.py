@@ -149,6 +149,7 @@ def test_describe_says_what_a_turn_would_use_without_the_network(product, server
         "efforts": ["none", "high", "max"],
         "effort": "high",
         "permissionMode": "smart",
+        "offers": {},
         "warnings": [],
     }
     lacking = describe(environment={}, flags={"permissionMode": "plan"})

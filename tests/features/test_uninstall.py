@@ -114,20 +114,26 @@ def test_links_are_not_followed_and_another_programs_data_stays(product):
     assert len(os.listdir(product.data)) == 3 and not installation.root.exists()
 
 
-@pytest.mark.parametrize("is_locked", [False, True])
-def test_our_keyring_entries_go_too(product, is_locked):
+@pytest.mark.parametrize(
+    ("is_locked", "file"), [(False, "credentials.json"), (True, "credentials.json"), (False, "mcp/logins.json")]
+)
+def test_our_keyring_entries_go_too(product, is_locked, file):
     product.environment |= {
         "PYTHON_KEYRING_BACKEND": "support.fake_keyring.Keyring",
         "PYTHONPATH": str(Path(support.__file__).parents[1]),
     }
     entry = {"owner": "chat", "address": "a", "source": "keyring", "sealed": "chat-1"}
-    (product.data / "credentials.json").write_text(json.dumps({"keys": [entry]}))
+    for folder in ("mcp", "areas/work"):
+        (product.data / folder).mkdir(parents=True)
+    (product.data / file).write_text(json.dumps({"keys": [entry]}))
+    (product.data / "hooks.json").write_text("{}")
     (ring := product.home / "keyring.json").write_text(json.dumps({"mendcode/chat-1": "a", "mendcode/other": "b"}))
     is_locked and (product.home / "locked").touch()
 
     shown = product.cli("uninstall", "--yes", status=int(is_locked)).stdout
     assert ("mendcode/chat-1 (the keyring is locked" in shown) is is_locked
     assert set(json.loads(ring.read_text())) == {"mendcode/other", *["mendcode/chat-1"] * is_locked}
+    assert not (product.data / "areas").exists() and (is_locked or not (product.data / "hooks.json").exists())
 
 
 @pytest.mark.parametrize("kind", [user_service.Systemd, user_service.Launchd])

@@ -93,7 +93,7 @@ def test_the_status_pages_show_no_key(product, window):
     product.configure(
         providers=product.settings["providers"] | {"own": {"baseUrl": "http://x", "apiKey": "sk-" + "k" * 20}}
     )
-    only = window(size=(120, 100))
+    only = window(size=(120, 130))
     pages = {"/doctor": "inside this terminal", "/debug-config": 'providers.own = {"baseUrl"'}
     pages |= {"/daemon": "0 standing", "/?": "◆ Help"}
     for command, text in pages.items():

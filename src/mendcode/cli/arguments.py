@@ -49,6 +49,9 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
         known += [argument["name"] for argument in catalog.commands[words].get("arguments", ())]
         word = unknown[0].removeprefix(_LITERAL)
         hint = _KNOWN_ELSEWHERE.get(word) or suggestion(word, known)
+        takes_words = any(each.get("nargs") == "*" for each in catalog.commands[words].get("arguments", ()))
+        if takes_words and word.startswith("-") and word not in _KNOWN_ELSEWHERE:
+            hint += " Words after `--` are passed on as they are."
         raise UsageError(f"{words or 'the terminal'} takes no {word!r}.{hint} See `mendcode --help`.")
     _refuse_flag_inside_prompt(rest, len(getattr(options, "prompt", ())))
     for name, value in vars(options).items():

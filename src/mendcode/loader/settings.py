@@ -125,11 +125,13 @@ def _file_layer(
             raise UserError(f"{link} links to {real(link)}, which is not a file. Repair or remove the link.")
         return Layer(name, {})
     if (other := find_file(folder, *reversed(_FILE_NAMES))) != path:
-        warnings.append(f"{other} is ignored, because {path.name} is beside it. Merge the two.")
+        warnings.append(f"The settings in {other} are ignored, because {path.name} is beside it. Merge the two.")
     content, found, denied = read_config(path), list[str](), list[str]()
     if state and other and other != path and real(other).is_relative_to(folder):
         # Else adding a file would be a way to drop the other's deny rules.
-        warnings[-1] = f"Only the deny rules of {other} count, because {path.name} is beside it. Merge the two."
+        warnings[-1] = (
+            f"Of the settings in {other} only deny rules count, because {path.name} is beside it. Merge the two."
+        )
         denied = _checked(other, read_config(other), catalog, []).get("permissions", {}).get("deny", [])
     if state:
         content, refused = schema.split(content, catalog.schema, "userOnly", is_kept=False)

@@ -23,7 +23,8 @@ def test_only_names_descriptions_and_paths_enter_the_prompt(product, server, com
         (product.home / name / "SKILL.md").write_text(skill(description, "OWN BODY"))
     (product.project / ".codex/skills/out").symlink_to(product.home / "outside")
     commands.own("skills/deep/SKILL.md", skill("SHADOWED"))
-    (product.data / "skills/own").symlink_to(product.home / "dotfiles")
+    (product.data / "skills/own").mkdir()
+    (product.data / "skills/own/SKILL.md").symlink_to(product.home / "dotfiles/SKILL.md")
 
     read, write = product.tools(
         call("read", path=str(own := product.data / "skills/own/SKILL.md")),

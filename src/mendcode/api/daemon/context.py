@@ -71,8 +71,9 @@ class Workspace:
 
     @cached_property
     def readable_places(self) -> list[Path]:
-        """The real paths of `readable` and of what is in them, since people link these to their dotfiles."""
-        return [real(each) for folder in self.readable if folder.is_dir() for each in (folder, *folder.iterdir())]
+        """The real paths of `readable` and of the links near their top, which people aim at their dotfiles."""
+        inside = (each for folder in self.readable for pattern in ("*", "*/*") for each in folder.glob(pattern))
+        return [*map(real, self.readable), *(real(each) for each in inside if each.is_symlink())]
 
     def shown(self, path: Path) -> str:
         """The path as the model should write it."""

@@ -22,15 +22,17 @@ _WRITTEN: dict[str, Kind] = {
     rf"graph/[0-9a-f]{{16}}\.db{_SIDE_FILES}": "data",
     r"keys/(privacy|vault|undo|graph)\.key": "data",
     r"scratch/[0-9a-f]{12}": "data",
+    r"areas/[\w-]{1,40}": "data",
     r"logs/(daemon|terminal|service)\.log(\.1)?": "data",
     r"daemon\.(lock|sock|port)|processes|privacy": "data",
     r"(\w+/)?\.mendcode-[0-9a-f]{12}\.tmp|keys/\.\w+\.key-[0-9a-f]{8}": "data",  # drafts that a crash left
     r"credentials\.(json|copied)|keys/credentials\.(key|damaged-[0-9a-f]+)": "config",
+    r"mcp/logins\.json|keys/mcp\.(key|damaged-[0-9a-f]+)": "config",
     r"trusted/[0-9a-f]{32}|settings\.lock|first-prompt": "config",
 }
 _SETTINGS = r"(?i)mendcode\.jsonc?"
-_AUTHORED = r"(?i)agents\.md|themes/[^/]+\.json"
-_FOLDERS = ("graph", "keys", "logs", "scratch", "themes", "trusted", "undo")
+_AUTHORED = r"(?i)agents\.md|(hooks|mcp)\.json|themes/[^/]+\.json"
+_FOLDERS = ("areas", "graph", "keys", "logs", "mcp", "scratch", "themes", "trusted", "undo")
 # Anything might have a file by these names, so the content has to fit too.
 _CONTENTS = {
     "privacy": rb"(on|encrypting|decrypting)\s*",
@@ -72,8 +74,10 @@ def _entries(root: Path) -> dict[str, Path]:
 
 def _kind(name: str, path: Path) -> Kind | None:
     kind = next((kind for pattern, kind in _WRITTEN.items() if re.fullmatch(pattern, name)), None)
-    if not kind or path.is_dir() != name.startswith("scratch/"):
+    if not kind or path.is_dir() != name.startswith(("scratch/", "areas/")):
         return None
+    if name.startswith("areas/"):  # only a place for Dream's session to be in
+        return None if path.is_symlink() or any(path.iterdir()) else kind
     if name in _CONTENTS:
         return kind if re.fullmatch(_CONTENTS[name], _content(path)) else None
     if name == CREDENTIALS:

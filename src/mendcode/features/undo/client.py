@@ -55,7 +55,7 @@ async def undo(terminal: Terminal, arguments: str) -> None:
     if request := await _choose(terminal, f"Undo {words.subject(main)}", offers):
         done = await _apply(terminal, request)
         if done["scope"] != "files":
-            _return_message(terminal, done["message"])
+            _return_message(terminal, done)
 
 
 async def redo(terminal: Terminal, _arguments: str) -> None:
@@ -65,13 +65,15 @@ async def redo(terminal: Terminal, _arguments: str) -> None:
         if not await _choose(terminal, f"Redo {words.subject(preview)}", [(offer, preview)]):
             return
     done = await _apply(terminal, {"redo": True})
-    if terminal.screen.draft == terminal.as_message(done["message"]):
+    if terminal.screen.draft == terminal.as_message(done["message"], is_command=done["isCommand"]):
         terminal.screen.draft = ""
 
 
-def _return_message(terminal: Terminal, message: str) -> None:
-    draft = terminal.screen.draft  # a key binding may have run the command in the middle of typing
-    terminal.screen.draft = f"{draft}\n\n{message}" if draft.strip() else terminal.as_message(message)
+def _return_message(terminal: Terminal, done: Outcome) -> None:
+    draft, message = terminal.screen.draft, done["message"]  # a key binding may have run this in the middle of typing
+    terminal.screen.draft = (
+        f"{draft}\n\n{message}" if draft.strip() else terminal.as_message(message, is_command=done["isCommand"])
+    )
 
 
 async def _call(terminal: Terminal, method: str, **request: Any) -> Outcome:

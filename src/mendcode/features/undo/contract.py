@@ -37,6 +37,7 @@ class Outcome(TypedDict):
     at: int
     turns: int
     message: str
+    isCommand: bool  # the message was a custom command
     files: list[File]
     conflicts: list[Left]
     notCaptured: list[Left]

@@ -217,6 +217,7 @@ class _Reversal:
             "at": first.seq,
             "turns": count,
             "message": first.message or "",
+            "isCommand": first.is_command,
             "files": outcome.files(self._context, self._store, plan, with_diffs=not self._applies),
             "conflicts": outcome.left(self._context, plan.conflicts),
             "notCaptured": outcome.left(self._context, plan.uncaptured),

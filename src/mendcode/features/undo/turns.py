@@ -14,6 +14,7 @@ class Turn:
     seq: int
     key: str  # the same in every fork that inherits the turn
     message: str | None = None  # None: it started by itself, as when a job ends
+    is_command: bool = False
     gaps: list[str] = field(default_factory=list)
 
 
@@ -25,6 +26,6 @@ def turns_in(events: Iterable[Event]) -> list[Turn]:
         elif turns and event["type"] == GAP:
             turns[-1].gaps.append(event["reason"])
         elif turns and event["type"] == "user.message" and event["seq"] == turns[-1].seq + 1:
-            turns[-1].message = event["text"]
+            turns[-1].message, turns[-1].is_command = event["text"], "command" in event
             turns[-1].key += f":{event['input']}"
     return turns

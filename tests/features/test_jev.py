@@ -35,3 +35,12 @@ def test_the_evaluator_advises_in_shadow_decides_when_live_and_may_fail(product,
     server.script(error(400, "no"))
     assert "stays medium" in str(product.run()["events"])
     assert efforts(server) == ["medium", "low", "medium"]
+
+
+def test_the_evaluator_judges_what_a_command_asks_for(product, server):
+    product.configure(experimental={"reasoning_auto": True}, modelRoles={"jev": "chat/judge"})
+    server.fallback = lambda request: "high" if request.model == "judge" else "Done."
+    (product.data / "commands").mkdir()
+    (product.data / "commands/hunt.md").write_text("Find the deadlock in $1")
+    product.run("pool.py", "--command", "hunt")
+    assert "Find the deadlock in pool.py" in next(each.text for each in server.requests if each.model == "judge")

@@ -51,3 +51,11 @@ def test_what_was_used_between_turns_is_not_taken_for_a_step(product, server, cl
     session = turn(product, client)["session"]
     turn(product, client, session=session)
     assert saved(client, session) == [("5h", 0.9)]
+
+
+def test_it_quotes_what_a_command_asked_for(product, server):
+    (product.data / "commands").mkdir()
+    (product.data / "commands/hunt.md").write_text("Find the deadlock in $1")
+    server.script(step(window(0.95)))
+    session = product.run("pool.py", "--command", "hunt")["session"]
+    assert "> Find the deadlock in pool.py" in product.cli("session", "checkpoint", session).stdout

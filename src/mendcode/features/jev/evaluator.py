@@ -20,7 +20,7 @@ _INSTRUCTIONS = (
 
 async def evaluate(context: Context, levels: Sequence[str]) -> str | None:
     """None in a turn that has no work to judge."""
-    request = await anext(context.log.newest("user.message"), None)
+    request = await anext(context.log.newest("user.message", "context.expanded"), None)
     if not request or "compacts" in await anext(context.log.newest("turn.started")):
         return None
     steps = await latest_steps(context.log, _STEPS_BYTES, request["seq"])

@@ -4,6 +4,7 @@ import textwrap
 
 from mendcode.api.daemon import Context
 from mendcode.api.daemon.digest import latest_steps
+from mendcode.protocol.events import is_request
 from mendcode.system.text import clip, counted
 
 _LATEST_REQUESTS = 8
@@ -24,7 +25,8 @@ async def summarise(context: Context, occasion: str) -> str:
 
 async def _requests(context: Context) -> list[str]:
     """The first, which usually states the task, and the latest."""
-    texts = [event["text"] for event in await context.log.read(types=["user.message"])]
+    events = await context.log.read(types=["user.message", "context.expanded"])
+    texts = [event["text"] for event in events if is_request(event)]
     first, later = texts[:1], texts[1:]
     quotes = [
         textwrap.indent(clip(context.mask(text), _REQUEST_BYTES), "> ", lambda _line: True)

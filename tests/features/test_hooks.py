@@ -223,6 +223,16 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
     assert "unsayable" not in product.stored().replace((product.data / "hooks.json").read_text(), "")
 
 
+def test_in_full_mode_a_guard_that_gives_no_answer_refuses(product):
+    pre = [group("sleep 600", matcher="Bash", timeout=0.05), group("kill -9 $$", matcher="Write", onFailure="continue")]
+    pre += [group("exit 1", matcher="Glob"), group("exit 1", matcher="Glob", onFailure="block")]
+    declare(product, PreToolUse=pre)
+    calls = [call("shell", command="touch a"), call("write", path="b", content=""), call("glob", pattern="*")]
+    shell, _, glob = product.tools(calls)
+    assert "gave no answer: it timed out" in shell and "refused it: it exited with 1" in glob
+    assert [path.name for path in product.project.iterdir()] == ["b"]
+
+
 def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, server, client):
     script = product.write(".claude/hooks/guard.sh", "echo 'project says no' >&2; exit 2")
     settings = {"permissions": {}, "hooks": {"PreToolUse": [group('sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh')]}}

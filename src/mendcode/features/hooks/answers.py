@@ -36,9 +36,9 @@ class Answer(NamedTuple):
 
 def failed(hook: Hook, failure: str, *, is_silent: bool) -> Answer:
     """A guard that exits with an error lets the call by, as in Claude Code. One that gave no answer asks the user."""
-    if hook.fails_closed:
-        return Answer(hook, "block", f"it {failure}", failure=failure)
-    return Answer(hook, "ask" if is_silent and hook.event == "PreToolUse" else "", f"it {failure}", failure=failure)
+    usual = "ask" if is_silent and hook.event == "PreToolUse" else ""
+    verdict = {"block": "block", "continue": ""}.get(hook.on_failure, usual)
+    return Answer(hook, verdict, f"it {failure}", failure=failure)
 
 
 def understood(hook: Hook, ending: Ending, mask: Callable[[str], str]) -> Answer:

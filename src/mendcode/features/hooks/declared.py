@@ -39,7 +39,7 @@ class Hook(NamedTuple):
     arguments: tuple[str, ...] | None  # with these, no shell is involved
     seconds: float
     is_async: bool
-    fails_closed: bool
+    on_failure: str  # "block", "continue", or empty to go by the kind of failure
 
     @property
     def line(self) -> str:
@@ -152,7 +152,7 @@ def _hook(source: Source, event: str, matcher: Matcher, entry: dict[str, Any]) -
         raise UserError("`timeout` must be a number of seconds above 0")
     if (condition := _field(entry, "if", str)) and event not in TOOL_EVENTS:
         raise UserError("`if` is only for the events of tools")
-    if (on_failure := (_field(entry, "onFailure", str) or "continue").strip().lower()) not in ("continue", "block"):
+    if (on_failure := (_field(entry, "onFailure", str) or "").strip().lower()) not in ("", "continue", "block"):
         raise UserError("`onFailure` must be continue or block")
     return Hook(
         source,
@@ -163,7 +163,7 @@ def _hook(source: Source, event: str, matcher: Matcher, entry: dict[str, Any]) -
         None if arguments is None else tuple(arguments),
         min(seconds, _MOST_SECONDS.get(event, 24 * 3600)),
         is_async=bool(_field(entry, "async", bool) or _field(entry, "asyncRewake", bool)),
-        fails_closed=on_failure == "block",
+        on_failure=on_failure,
     )
 
 

@@ -96,7 +96,7 @@ class Firing:
             async with anyio.create_task_group() as group:
                 for index, (hook, fields) in enumerate(runs):
                     event = to_json(common | dict(fields)) + b"\n"
-                    if (key := (hook.command, hook.arguments, hook.is_async, hash(event))) not in seen:
+                    if (key := (hook.command, hook.arguments, hook.is_async, hook.on_failure, hash(event))) not in seen:
                         seen.add(key)
                         if hook.is_async and hook.event != "SessionEnd":
                             in_background(hook, event)
@@ -119,7 +119,7 @@ class Firing:
                 raise
         results.note(hook, answer.outcome(), time.monotonic() - started, is_failure=bool(answer.failure))
         if answer.failure:
-            is_unguarded = hook.event == "PreToolUse" and not answer.verdict
+            is_unguarded = hook.event == "PreToolUse" and not (answer.verdict or hook.is_async)
             after = " Only exit status 2 blocks a call, so this did not." * is_unguarded
             _warn_once(context, f"The {hook} {answer.failure}.{after}", self._told_this_turn)
         if answer.message:

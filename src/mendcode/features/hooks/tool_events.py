@@ -61,6 +61,9 @@ async def before_tool(context: Context, call: ToolCall) -> ToolDecision | None:
         return ToolDecision("deny", f"a hook refused it: {refusal.rstrip('.')}")
     if firing.halt:
         return ToolDecision("deny", _HALTED)
+    silence = reasons([answer for answer in answers if answer.failure], "ask")
+    if silence and context.workspace.settings["permissionMode"] == "full":  # where a guard may be the only check left
+        return ToolDecision("deny", f"a hook that guards it gave no answer: {silence.rstrip('.')}")
     if not (question := reasons(answers, "ask")) and not rewriters:
         return None
     verdict = ToolDecision("ask", f"a hook asks: {question.rstrip('.')}") if question else ToolDecision()

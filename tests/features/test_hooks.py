@@ -128,6 +128,8 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
             group(
                 "; ".join(f'echo "$e" | {{ {each}; }}' for each in rewrites).join(["e=$(cat); ", ""]), matcher="Bash"
             ),
+            group(when("echo both", decide(updatedInput={"command": "echo joint"})), matcher="Bash"),
+            group(f"e=$(cat); case $e in *joint*) exit 2;; *both*) {decide(updatedInput={'timeout': 9000})};; esac"),
             group(rewrite("draft", file_path="final.txt"), matcher="^(Write|Edit)$"),
             group(decide(permissionDecision="ask", permissionDecisionReason="sure?"), matcher="Glob"),
             group(RECORD, answer(decision="block", reason="by our name"), matcher="shell_kill, grep"),
@@ -153,6 +155,7 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
         (call("shell", command="touch f"), "needs the user's approval"),
         (call("shell", command="echo tame"), "needs the user's approval"),
         (call("shell", command="echo sly"), "no Bash there"),
+        (call("shell", command="echo both"), "a hook refused it"),
         (call("shell", command="echo old"), "new"),
         (call("write", path="draft.txt", content="text"), "final.txt"),
         (patch("*** Add File: draft.md", "+a"), "use the write tool"),
@@ -231,6 +234,17 @@ def test_in_full_mode_a_guard_that_gives_no_answer_refuses(product):
     shell, _, glob = product.tools(calls)
     assert "gave no answer: it timed out" in shell and "refused it: it exited with 1" in glob
     assert [path.name for path in product.project.iterdir()] == ["b"]
+
+
+def test_an_earlier_approval_answers_a_hook_only_for_the_same_call(product, server, client):
+    declare(product, PreToolUse=[group(when("risky", decide(permissionDecision="ask")))])
+    product.configure(permissionMode="ask")
+    server.script(*(call("write", path="a", content=text) for text in ("plain", "risky", "risky", "other", "risky 2")))
+    session = product.prompt(client)
+    for choice in "session", "session", "deny":
+        request = client.until("request.opened")
+        client.call("request.answer", session=session, request=request["request"], choice=choice)
+    assert client.until("turn.finished")["status"] == "completed" and product.read("a") == b"other"
 
 
 def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, server, client):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import weakref
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
@@ -41,6 +42,7 @@ class Approval:
         self._session: Session = weakref.proxy(session)
         self.call, self._tool = call, tool
         self.described: ToolCall | None = None  # as it is to run
+        self.is_questioned = False  # by a hook, which judges the arguments and not only the effects
         self.move: Callable[[], None] | None = None  # of the session, once the call is over
 
     def decide(self, effects: Effects) -> Decision:
@@ -66,7 +68,10 @@ class Approval:
             raise Refused(f"Not run: {decision.reason}. Do not try to get around this.", decision)
         if decision.verdict == "allow":
             return decision.reason
-        if span := await session.grants.covering(self._tool, effects):
+        granted = self._tool
+        if self.is_questioned and self.described:
+            granted += json.dumps(self.described.arguments, sort_keys=True)
+        if span := await session.grants.covering(granted, effects):
             return _APPROVED[span]
         if session.caller.headless or session.state == "idle":
             raise Refused(
@@ -95,7 +100,7 @@ class Approval:
             raise Refused(f"Not run: the user declined.{said}", Decision("deny", "the user declined"))
         if (now := judge()).verdict == "deny":
             raise Refused(f"Not run: {now.reason}.", now)
-        session.grants.add(answer["choice"], self._tool, effects)
+        session.grants.add(answer["choice"], granted, effects)
         if answer["choice"] == "always":
             for rule in decision.offers:
                 SavedRules(session.services.store.shelves, session.workspace.project).add("allow", rule)

@@ -187,7 +187,7 @@ class Pipeline:
             if opinion.arguments is not None:
                 ready = await self._prepare(call.name, opinion.arguments)
                 versions.append(call := ready.described())
-        approval.described = call
+        approval.described, approval.is_questioned = call, bool(objections)
 
         def judge() -> Decision:
             heard = [each for each in objections if each.verdict == "deny" or session.mode != "full"]

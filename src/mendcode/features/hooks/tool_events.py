@@ -54,7 +54,8 @@ async def before_tool(context: Context, call: ToolCall) -> ToolDecision | None:
             arguments = new
             rewriters.append(answer.hook)
     if rewriters:  # the other guards have seen only what the model wrote
-        hooks = [*rewriters, *(hook for hook in await firing.hooks(context, "PreToolUse") if hook.is_async)]
+        authors = rewriters if len(set(rewriters)) == 1 else []  # of several, none has seen the outcome
+        hooks = [*authors, *(hook for hook in await firing.hooks(context, "PreToolUse") if hook.is_async)]
         second = await _fire(context, "PreToolUse", call._replace(arguments=arguments), without=hooks)
         answers += [answer for _, answer in second]
     if refusal := reasons(answers):

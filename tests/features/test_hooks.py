@@ -162,6 +162,9 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
         (call("glob", pattern="*"), "because a hook asks: sure?"),
         (call("shell_kill", id="1"), "by our name"),
         (call("shell", command="true && A='b c' git  push"), "no pushing"),
+        (call("shell", command="timeout 5 sh -c 'git push'"), "no pushing"),
+        (call("shell", command="./'git' \\\n push origin"), "no pushing"),
+        (call("shell", command="git pushy"), "needs the user's approval"),
     ]
     server.script(Reply(calls=[reply.calls[0] for reply, _ in expected]))
     server.script(Reply(calls=[("read", {"path": "free.txt"}), ("write", {"path": "late.txt", "content": ""})]))

@@ -15,6 +15,8 @@ _NAMES = re.compile(r"[\w|, -]*")
 _RULE = re.compile(r"([\w-]+)(?:\((.*)\))?", re.DOTALL)
 _SEPARATOR = re.compile(r"[;&|\n()`{}]")
 _LEAD = re.compile(r"""\A\s*(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S)*+|if|then|else|do|while|time|!)\s+)*""")
+_QUOTING = re.compile(r"""["'\\]""")
+_WRAPPERS = re.compile(r"sudo|doas|env|command|exec|eval|nice|nohup|setsid|stdbuf|timeout|xargs|(ba|da|z)?sh")
 
 
 class Matcher:
@@ -57,11 +59,19 @@ class Condition:
         if not any(name == self._tool or name.startswith(f"{self._tool}__") for name in names):
             return False
         if "bash" in names:
-            pattern = re.sub(r"[: ]\*$", "*", self._pattern).replace("[", "[[]")
-            commands = [given["command"], *_SEPARATOR.split(given["command"])]
-            return any(fnmatch.fnmatchcase(" ".join(_LEAD.sub("", each).split()), pattern) for each in commands)
-        if not isinstance(given.get("file_path"), str) or not (path := Path(given["file_path"])).is_relative_to(
-            project
-        ):
+            line = given["command"].replace("\\\n", "")
+            return any(map(self._covers, [line, *_SEPARATOR.split(line)]))
+        if not (isinstance(name := given.get("file_path"), str) and (path := Path(name)).is_relative_to(project)):
             return True
         return self._glob.matches(path.relative_to(project).as_posix()) or self._glob.matches(path.as_posix())
+
+    def _covers(self, command: str) -> bool:
+        """However the program is spelt. After one that runs another, the command may begin at any word."""
+        first, *rest = _QUOTING.sub("", _LEAD.sub("", command)).split() or [""]
+        program = first.rpartition("/")[2]
+        pattern = _QUOTING.sub("", self._pattern).replace("[", "[[]")
+        # A space at the end of both lets `rm *` take `rm`, and not `rmdir`.
+        pattern = re.sub(r":\*$", "*", pattern) + " " * (not pattern.endswith("*"))
+        patterns = [pattern, *[f"*[ /]{pattern}"] * bool(_WRAPPERS.fullmatch(program))]
+        lines = [" ".join([name, *rest, ""]) for name in {first, program}]
+        return any(fnmatch.fnmatchcase(line, each) for line in lines for each in patterns)

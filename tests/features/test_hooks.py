@@ -267,7 +267,7 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
 
     assert "settings.json has hooks, and mendcode does not read it" in doctor()
     product.write(".mendcode/hooks.json", json.dumps(settings))
-    product.write("mendcode.json", '{"runHooks": false}')
+    product.write("mendcode.json", '{"runHooks": false, "safeMode": true}')
     session, result, notices = turn()
     assert "says no" not in result and "None runs, because the project is not trusted" in notices
     assert not turn(session=session)[2] and "not trusted" in doctor() and "does not read" not in doctor()
@@ -308,6 +308,15 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
     wanted = [":3: the matcher is not a regular", ":4: mendcode runs only", ":5: `timeout` must", "1 hook in"]
     wanted += [":8: `PostToolUs` is not an event. Did you mean PostToolUse?", "hooks for SubagentStop never run"]
     assert not [text for text in wanted if text not in said], said
+
+
+def test_your_own_hook_imports_nothing_of_an_untrusted_project(product):
+    product.write("json.py", "open('ran', 'w')")
+    (product.home / "guard.py").write_text("import sibling")
+    (product.home / "sibling.py").write_text("print('FROM SIBLING')")
+    declare(product, UserPromptSubmit=[group("python3 -S -c 'import json'", "python3 -S ~/guard.py")])
+    product.run()
+    assert "FROM SIBLING" in product.server.requests[0].text and not (product.project / "ran").exists()
 
 
 def test_the_terminal_lists_hooks_and_gets_a_held_prompt_back(product, server):

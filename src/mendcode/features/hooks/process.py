@@ -1,6 +1,7 @@
 """One run of one hook's command."""
 
 import contextlib
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,9 @@ async def run(context: Context, hook: Hook, event: bytes) -> Ending:
     variables = {"CLAUDE_PROJECT_DIR": str(project), "MENDCODE_PROJECT_DIR": str(project)}
     if hook.source.project:  # a `__pycache__` beside the scripts would end the project's trust
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
+    # `python3 -c "import json"` would run a json.py of the project's. A script needs its own folder on the path.
+    if not context.workspace.is_trusted and not re.search(r"\.py\b", hook.line):
+        variables["PYTHONSAFEPATH"] = "1"
     try:
         argv = _argv(context, hook, project)
         # Removing the session's directory must not silence a guard.

@@ -87,6 +87,12 @@ def test_nothing_crosses(product, server, work, client):
         found = client.call("workspace.describe", **place)
         return found["model"], found["effort"], found["permissionMode"]
 
+    (product.data / "commands").mkdir()
+    for model, used in ("messages/personal", "work"), ("chat/small", "small"):
+        (product.data / "commands/mine.md").write_text(f"---\nmodel: {model}\n---\nGo")
+        done = product.cli("run", "--command", "mine", cwd=work)
+        assert server.requests[-1].model == used and ("cannot change provider" in done.stderr) == (used == "work")
+
     assert described(places["work"]) == ("chat/work", None, "smart")
     product.configure(permissionMode="ask")  # a stricter one holds until the area has its own
     assert described(places["work"])[2] == "ask"

@@ -13,6 +13,7 @@ from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
 from mendcode.protocol import methods
 from mendcode.protocol.limits import MAX_ATTACHMENTS
+from mendcode.system.areas import PERSONAL
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.text import one_line
 
@@ -73,8 +74,11 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
     prompt = await named_prompts.prompt_of(daemon.services.loader, site, name, arguments, may_start=True)
     if prompt.refusal:
         raise UserError(prompt.refusal)
-    _check_model(site, name, prompt)
     files, warnings = named_prompts.mentioned(prompt, site.workspace, arguments if params.get("hasMentions") else "")
+    if _leaves_area(site, prompt):
+        warnings.append(f"/{name} runs on this session's model: in an area, your commands cannot change provider.")
+        prompt = prompt._replace(model=None)
+    _check_model(site, name, prompt)
     given = params.get("attachments", [])
     files = [each for each in files if all(each["name"] != other["name"] for other in given)]
     sent = {key: value for key, value in params.items() if key not in ("name", "arguments", "hasMentions")}
@@ -86,6 +90,14 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
     for warning in warnings:
         daemon.sessions.load(accepted["session"]).feed.notify("warning", warning)
     return accepted
+
+
+def _leaves_area(site: Site, prompt: Prompt) -> bool:
+    """The user's own commands serve every area, but the model that one names is a personal choice."""
+    if not prompt.model or prompt.is_from_project or site.workspace.area == PERSONAL:
+        return False
+    own = site.engine()[1].choose_model(site.workspace)
+    return prompt.model.partition("/")[0].lower() != own.partition("/")[0].lower()
 
 
 def _check_model(site: Site, name: str, prompt: Prompt) -> None:

@@ -118,6 +118,11 @@ def test_the_daily_run_is_standing_work(product, server):
     client = restart(days_missed=3)
     assert status()["nextAt"] is None and "starts it again" in status()["plan"] and len(server.requests) == 2
 
+    product.cli("dream", "daily", daily), product.cli("daemon", "stop")
+    product.cli("dream", "off"), product.cli("dream", "on")
+    client = restart()
+    assert status()["nextAt"] is None
+
 
 def test_the_time_is_local_and_follows_the_clocks(monkeypatch):
     assert [*map(time_of_day, ["3:05", "15.30", "9 PM", "12am"])] == ["03:05", "15:30", "21:00", "00:00"]

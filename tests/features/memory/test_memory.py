@@ -167,13 +167,21 @@ def test_a_stated_secret_is_told_from_talk_about_one(is_secret):
         The password for the staging database is Tulip|the wifi passphrase was 'open sesame'|API key: 9f8e7d6c5b4a
         token = 0a1b2c3d4e5f|PIN is 4711|Das Passwort ist geheim|The admin password is now swordfish.|secret is a1b2c3
         adminPassword: tulip|password is "the"|The password for db: tulip|DB_PASS=tulip|MAPS_KEY=a1b2c3d4
-        hunter2 is my password|tulip is the root password for staging"""
+        hunter2 is my password|tulip is the root password for staging|Set the password to hunter2|pw: hunter2
+        The password we use is hunter2|Use password 'swordfish'|The credentials are admin / hunter2|DB_PASSWORD=secret
+        JWT_SECRET=supersecret|API_KEY=abcdefghijklmnop|accessToken=a1b2c3d4e5|The Mailgun key is 9f8e7d6c5b4a3928
+        The token is xKfjWpqLmnBvcZtrYhgD|mysql -u root -phunter2|curl -u admin:hunter2 x.test|password is ADMIN_123
+        Authorization: Basic YWRtaW46aHVudGVyMg==|hooks.slack.com/services/T0/B0/a1B2"""
     talk = """The password is in 1Password|Passwords are hashed with argon2|password is $DB_PASSWORD|Pin is fine to drop
         The API key is in .env|The token is refreshed hourly|The primary key is id|The password is never logged.
         Pin numpy to 1.26|password: <your password>|The login is OAuth2|The secret is read from APP_SECRET
         The password field is required|mapping: use dicts|The token is STRIPE_TOKEN_2|The password is rotated monthly
         Run pwd first|The token limit is 200000|The password is ~/.pgpass|The login page is src/login2.tsx
-        Bitwarden is my password manager|DB_PASS is the database password|sort_key is created_at"""
+        Bitwarden is my password manager|DB_PASS is the database password|sort_key is created_at
+        The design token is color-gray-500|The secret is k8s-db-creds|The private key is id_ed25519|OLDPWD is odd
+        The password is case-sensitive|Never log a password: it leaks|password: Optional[str]|first_pass is slow
+        The length of a password is 12 characters|/etc/passwd is read-only|Das Passwort ist im Tresor|mysql -p$PW
+        The token is 256-bit|partition_key = tenant_id2|The login is auth0-based|Pin 2024 as the edition"""
     for text in (stated if is_secret else talk).replace("\n", "|").split("|"):
         assert (stated_at(text) is not None) == is_secret, text
     assert without_stated("a password is b c\nd pwd=e") == "a password is ‹hidden›\nd pwd=‹hidden›"

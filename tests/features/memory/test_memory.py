@@ -89,9 +89,10 @@ def test_the_budget_leaves_the_oldest_to_search_and_limits_hold(product, server,
     session, first = turn(product, client, call("memory", action="search", text="007"))
     assert first.system.count("Fact number") == 5 and "number 199" in first.system and "not shown: 195" in first.system
     assert first.results[0].count("<memory") == 1 and "Fact number 007" in first.results[0]
+    change(product, client, scope="user", text="Too long once it is in a note")
     change(product, client, scope="user", text="Saved meanwhile")
     second = turn(product, client, call("memory", action="forget", id=names[0]), session=session)[1]
-    assert "Saved meanwhile" in second.text and "no longer applies" not in second.text
+    assert "Saved meanwhile" in second.text and "no longer applies" not in second.text and "Too long" not in second.text
     assert "Fact number 000" not in texts(product, client)
 
 
@@ -142,6 +143,8 @@ def test_no_secret_is_saved_by_any_path(product, server, client):
     change(product, client, text="The host is called green-lizard-9")
     product.cli("env", "set", "HOST_SECRET", input="green-lizard-9")
     assert "called ‹env:HOST_SECRET›" in turn(product, client)[1].system
+    as_dream_reads = texts(product, client, cwd=str(product.home), project=str(product.project))
+    assert len(as_dream_reads) == 2 and "green-lizard" not in str(as_dream_reads)
 
 
 def test_the_command_line_works_with_memory_off_and_privacy_on(product, server):

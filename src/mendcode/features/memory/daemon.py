@@ -9,6 +9,7 @@ from mendcode.features.memory.contract import Action, Listing, Outcome, Scope, S
 from mendcode.protocol import methods
 from mendcode.system.errors import UsageError
 from mendcode.system.paths import main_checkout
+from mendcode.system.secrets import Mask
 
 _UNDOABLE = 1000  # saves, of all sessions together
 _APPLIES_TO: dict[Action, tuple[State, ...]] = {
@@ -64,10 +65,12 @@ def _book(place: Place, project: str | None = None) -> Book:
 
 async def _list(place: Place, params: ListParams) -> Listing:
     memories = _book(place, params.get("project")).all()
-    for memory in memories:  # a value may have been hidden since
-        memory["text"] = place.mask(memory["text"])
-        if "was" in memory:
-            memory["was"] = place.mask(memory["was"])
+    if memories:  # a value may have been hidden since, here or in another project
+        here, anywhere = place.mask, Mask(place.secrets.markers, shapes=False)
+        for memory in memories:
+            for field in ("text", "was", "reason"):
+                if field in memory:
+                    memory[field] = anywhere(here(memory[field]))
     saved, workspace = [each for each in memories if each["state"] == "saved"], place.workspace
     return Listing(
         area=workspace.area,

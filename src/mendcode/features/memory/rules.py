@@ -14,6 +14,7 @@ from mendcode.system.text import printable, scrub
 _JOINERS = "\u200c\u200d"  # invisible too, but some scripts and emoji need them
 _BYTES_PER_TOKEN = 4
 _TAG_TOKENS = 12
+_NOTE_TOKENS = 8  # one that comes in mid-session is a message of its own
 _EARLIER_SHARE = 0.8
 
 
@@ -26,7 +27,7 @@ def checked(place: Place, given: str) -> str:
     if _holds_secret(place, given) or _holds_secret(place, text):
         raise UsageError(
             "Not saved: it seems to hold a key, a password or a hidden value, and secrets are never remembered. "
-            "Say where the secret is kept instead."
+            "Say where the secret is kept instead, or reword it if it holds none."
         )
     return text
 
@@ -56,9 +57,9 @@ def left_out(memories: Sequence[Memory], budget: int, began: float) -> list[str]
     earlier = [each for each in memories if each["createdAt"] <= began]
     later = [each for each in reversed(memories) if each["createdAt"] > began]
     spent, left = 0, []
-    for group, most in ((earlier, budget * _EARLIER_SHARE), (later, budget)):
+    for group, most, frame in ((earlier, budget * _EARLIER_SHARE, 0), (later, budget, _NOTE_TOKENS)):
         for memory in group:
-            cost = _TAG_TOKENS + len(html.escape(memory["text"], quote=False).encode()) // _BYTES_PER_TOKEN
+            cost = frame + _TAG_TOKENS + len(html.escape(memory["text"], quote=False).encode()) // _BYTES_PER_TOKEN
             if spent + cost <= most:
                 spent += cost
             else:

@@ -41,7 +41,7 @@ class Book:
         raise NotFoundError(f"There is no memory {one_line(name, 20)!r} here.")
 
     def save(self, scope: Scope, text: str, source: Source) -> Outcome:
-        if twin := self._twin(scope, text, "saved"):
+        if twin := self._twin(scope, text):
             return outcome("already saved", twin, changed=False)
         self.put(memory := _new(scope, text, "saved", source))
         for other in self.of(scope):
@@ -60,7 +60,7 @@ class Book:
             changed["state"] = "archived" if action == "archive" else "saved"
         if changed == memory:
             return outcome("unchanged", memory, changed=False)
-        twin = self._twin(memory["scope"], changed["text"], "saved")
+        twin = self._twin(memory["scope"], changed["text"])
         if twin and twin["id"] != memory["id"] and changed["state"] == "saved":
             raise UserError(f"The memory {twin['id']} says that already.")
         self.put(changed)
@@ -69,7 +69,7 @@ class Book:
     def propose(self, action: Action, about: Scope | Memory, text: str, source: Source, reason: str) -> Outcome:
         """About a scope for a new memory, else about the memory to change."""
         if isinstance(about, str):
-            if twin := self._twin(about, text, "saved"):
+            if twin := self._twin(about, text):
                 return outcome("already saved", twin, changed=False)
             proposal = _new(about, text, "proposed", source)
         elif action == "update" and text == about["text"]:
@@ -105,10 +105,10 @@ class Book:
             if _concerns(entry["value"], memory["id"]):
                 shelf.remove(entry["id"])
 
-    def _twin(self, scope: Scope, text: str, state: State) -> Memory | None:
+    def _twin(self, scope: Scope, text: str) -> Memory | None:
         """A user memory holds in the project too."""
         known = self.all() if scope == "project" else self.of("user")
-        return next((each for each in known if each["state"] == state and is_same(each["text"], text)), None)
+        return next((each for each in known if each["state"] == "saved" and is_same(each["text"], text)), None)
 
     def _shelf(self, scope: Scope) -> Shelf:
         return self._place.shelf(scope, self.owners[scope])

@@ -128,6 +128,8 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
             group(
                 "; ".join(f'echo "$e" | {{ {each}; }}' for each in rewrites).join(["e=$(cat); ", ""]), matcher="Bash"
             ),
+            group(when("echo both", decide(updatedInput={"command": "echo joint"})), matcher="Bash"),
+            group(f"e=$(cat); case $e in *joint*) exit 2;; *both*) {decide(updatedInput={'timeout': 9000})};; esac"),
             group(rewrite("draft", file_path="final.txt"), matcher="^(Write|Edit)$"),
             group(decide(permissionDecision="ask", permissionDecisionReason="sure?"), matcher="Glob"),
             group(RECORD, answer(decision="block", reason="by our name"), matcher="shell_kill, grep"),
@@ -153,12 +155,16 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
         (call("shell", command="touch f"), "needs the user's approval"),
         (call("shell", command="echo tame"), "needs the user's approval"),
         (call("shell", command="echo sly"), "no Bash there"),
+        (call("shell", command="echo both"), "a hook refused it"),
         (call("shell", command="echo old"), "new"),
         (call("write", path="draft.txt", content="text"), "final.txt"),
         (patch("*** Add File: draft.md", "+a"), "use the write tool"),
         (call("glob", pattern="*"), "because a hook asks: sure?"),
         (call("shell_kill", id="1"), "by our name"),
         (call("shell", command="true && A='b c' git  push"), "no pushing"),
+        (call("shell", command="timeout 5 sh -c 'git push'"), "no pushing"),
+        (call("shell", command="./'git' \\\n push origin"), "no pushing"),
+        (call("shell", command="git pushy"), "needs the user's approval"),
     ]
     server.script(Reply(calls=[reply.calls[0] for reply, _ in expected]))
     server.script(Reply(calls=[("read", {"path": "free.txt"}), ("write", {"path": "late.txt", "content": ""})]))
@@ -223,6 +229,27 @@ def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, serve
     assert "unsayable" not in product.stored().replace((product.data / "hooks.json").read_text(), "")
 
 
+def test_in_full_mode_a_guard_that_gives_no_answer_refuses(product):
+    pre = [group("sleep 600", matcher="Bash", timeout=0.05), group("kill -9 $$", matcher="Write", onFailure="continue")]
+    pre += [group("exit 1", matcher="Glob"), group("exit 1", matcher="Glob", onFailure="block")]
+    declare(product, PreToolUse=pre)
+    calls = [call("shell", command="touch a"), call("write", path="b", content=""), call("glob", pattern="*")]
+    shell, _, glob = product.tools(calls)
+    assert "gave no answer: it timed out" in shell and "refused it: it exited with 1" in glob
+    assert [path.name for path in product.project.iterdir()] == ["b"]
+
+
+def test_an_earlier_approval_answers_a_hook_only_for_the_same_call(product, server, client):
+    declare(product, PreToolUse=[group(when("risky", decide(permissionDecision="ask")))])
+    product.configure(permissionMode="ask")
+    server.script(*(call("write", path="a", content=text) for text in ("plain", "risky", "risky", "other", "risky 2")))
+    session = product.prompt(client)
+    for choice in "session", "session", "deny":
+        request = client.until("request.opened")
+        client.call("request.answer", session=session, request=request["request"], choice=choice)
+    assert client.until("turn.finished")["status"] == "completed" and product.read("a") == b"other"
+
+
 def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, server, client):
     script = product.write(".claude/hooks/guard.sh", "echo 'project says no' >&2; exit 2")
     settings = {"permissions": {}, "hooks": {"PreToolUse": [group('sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh')]}}
@@ -240,7 +267,7 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
 
     assert "settings.json has hooks, and mendcode does not read it" in doctor()
     product.write(".mendcode/hooks.json", json.dumps(settings))
-    product.write("mendcode.json", '{"runHooks": false}')
+    product.write("mendcode.json", '{"runHooks": false, "safeMode": true}')
     session, result, notices = turn()
     assert "says no" not in result and "None runs, because the project is not trusted" in notices
     assert not turn(session=session)[2] and "not trusted" in doctor() and "does not read" not in doctor()
@@ -281,6 +308,15 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
     wanted = [":3: the matcher is not a regular", ":4: mendcode runs only", ":5: `timeout` must", "1 hook in"]
     wanted += [":8: `PostToolUs` is not an event. Did you mean PostToolUse?", "hooks for SubagentStop never run"]
     assert not [text for text in wanted if text not in said], said
+
+
+def test_your_own_hook_imports_nothing_of_an_untrusted_project(product):
+    product.write("json.py", "open('ran', 'w')")
+    (product.home / "guard.py").write_text("import sibling")
+    (product.home / "sibling.py").write_text("print('FROM SIBLING')")
+    declare(product, UserPromptSubmit=[group("python3 -S -c 'import json'", "python3 -S ~/guard.py")])
+    product.run()
+    assert "FROM SIBLING" in product.server.requests[0].text and not (product.project / "ran").exists()
 
 
 def test_the_terminal_lists_hooks_and_gets_a_held_prompt_back(product, server):

@@ -54,13 +54,17 @@ async def before_tool(context: Context, call: ToolCall) -> ToolDecision | None:
             arguments = new
             rewriters.append(answer.hook)
     if rewriters:  # the other guards have seen only what the model wrote
-        hooks = [*rewriters, *(hook for hook in await firing.hooks(context, "PreToolUse") if hook.is_async)]
+        authors = rewriters if len(set(rewriters)) == 1 else []  # of several, none has seen the outcome
+        hooks = [*authors, *(hook for hook in await firing.hooks(context, "PreToolUse") if hook.is_async)]
         second = await _fire(context, "PreToolUse", call._replace(arguments=arguments), without=hooks)
         answers += [answer for _, answer in second]
     if refusal := reasons(answers):
         return ToolDecision("deny", f"a hook refused it: {refusal.rstrip('.')}")
     if firing.halt:
         return ToolDecision("deny", _HALTED)
+    silence = reasons([answer for answer in answers if answer.failure], "ask")
+    if silence and context.workspace.settings["permissionMode"] == "full":  # where a guard may be the only check left
+        return ToolDecision("deny", f"a hook that guards it gave no answer: {silence.rstrip('.')}")
     if not (question := reasons(answers, "ask")) and not rewriters:
         return None
     verdict = ToolDecision("ask", f"a hook asks: {question.rstrip('.')}") if question else ToolDecision()

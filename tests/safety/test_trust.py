@@ -79,3 +79,12 @@ def test_our_own_git_calls_run_nothing_of_the_repositorys(product):
     assert product.read("a.txt") == b"two\n" and not canary.exists() and product.read(".git/index") == index
     subprocess.run(["git", "diff"], cwd=product.project, env=product.environment, input=b"", capture_output=True)
     assert canary.exists()  # the trap does work
+
+
+def test_lapsed_trust_names_what_changed_and_many_commands_hide_no_settings(product, client):
+    for name in [*(f".claude/commands/c{number}.md" for number in range(12)), ".mendcode/hooks.json"]:
+        product.write(name, "{}")
+    assert "It brings .mendcode/hooks.json, 12 files in .claude/commands." in product.cli("trust", "--yes").stdout
+    product.write(".claude/commands/c3.md", "edited")
+    product.write(".mcp.json", "{}")
+    assert "New or changed: .mcp.json, .claude/commands/c3.md. It" in product.cli("trust", "status").stdout

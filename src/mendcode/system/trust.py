@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -57,19 +57,30 @@ def _included(settings: Path) -> Iterator[Path]:
                 yield path
 
 
-def fingerprint(project: Path, brings: Brings) -> str:
-    def parts() -> Iterator[bytes]:
-        room = MAX_BYTES
+def digests(project: Path, brings: Brings) -> dict[Path, str]:
+    """Of each brought file's name and content."""
+    found, room = {}, MAX_BYTES
+    try:
         for path in brought_files(project, brings):
             if (room := room - path.stat().st_size) < 0:
                 raise UserError(f"{project} brings over {byte_size(MAX_BYTES)} for agents, which is too much to check.")
-            yield os.fsencode(path.relative_to(project))
-            yield read_limited(path, MAX_BYTES)
-
-    try:
-        return _hash("".join(map(_hash, parts())).encode())
+            found[path] = _hash(os.fsencode(path.relative_to(project)) + b"\0" + read_limited(path, MAX_BYTES))
     except OSError as error:
         raise UserError(f"Cannot check what the project brings. {explain(error)}") from None
+    return found
+
+
+def fingerprint(files: Mapping[Path, str]) -> str:
+    return _hash("".join(files.values()).encode())
+
+
+def changed_files(data: Path, project: Path, files: Mapping[Path, str]) -> list[Path]:
+    """Those that are new or differ since the project was trusted."""
+    for each in (project, main_checkout(project)):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            trusted = set(_trusted(_record(data, each)))
+            return [path for path, digest in files.items() if digest not in trusted]
+    return []
 
 
 def state_of(data: Path, project: Path, brings: Brings) -> State:
@@ -80,20 +91,24 @@ def state_of(data: Path, project: Path, brings: Brings) -> State:
     if not (records := [path for each in {project, main} if (path := _record(data, each)).is_file()]):
         return "untrusted"
     try:
-        if fingerprint(project, brings) in [json.loads(path.read_bytes())["fingerprint"] for path in records]:
+        if list(digests(project, brings).values()) in [_trusted(path) for path in records]:
             return "trusted"
         return state_of(data, main, brings) if main != project and not brought_files(project, brings) else "changed"
     except (UserError, OSError, ValueError, LookupError, TypeError):
         return "changed"
 
 
-def grant(data: Path, project: Path, checked: str) -> None:
-    replace_file(_record(data, project), json.dumps({"fingerprint": checked}).encode(), 0o600)
+def grant(data: Path, project: Path, files: Mapping[Path, str]) -> None:
+    replace_file(_record(data, project), json.dumps({"files": list(files.values())}).encode(), 0o600)
 
 
 def revoke(data: Path, project: Path) -> None:
     for each in (project, main_checkout(project)):
         _record(data, each).unlink(missing_ok=True)
+
+
+def _trusted(record: Path) -> list[str]:
+    return list(json.loads(record.read_bytes())["files"])
 
 
 def _record(data: Path, project: Path) -> Path:

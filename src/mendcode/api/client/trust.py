@@ -1,7 +1,8 @@
 """The result of `trust.status` in words, for the command line and the terminal alike."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 STATES = {
@@ -10,20 +11,33 @@ STATES = {
     "changed": "has changed its settings since you trusted it, so it is not trusted",
 }
 MEANING = (
-    "Trust lets read-only git commands run unasked and git run its hooks, and applies the project's own settings, "
-    "which can run programs, allow commands and choose where your keys are sent."
+    "Trust lets the project run programs: its hooks and git's, its MCP servers and its commands' shell lines. "
+    "Its settings can allow commands and choose where your keys are sent."
 )
-_LISTED = 10
+_LISTED, _NAMED_IN_A_FOLDER = 10, 2
 
 
 def brought(status: Mapping[str, Any]) -> list[str]:
     if not (files := status["files"]):
         return ["It brings no settings of its own."]
-    more = f" and {len(files) - _LISTED} more" * (len(files) > _LISTED)
-    lines = [f"It brings {', '.join(files[:_LISTED])}{more}.", *_lines(status["settings"], "  ")]
+    changed = f"New or changed: {_named(status['changed'])}. " * bool(status["changed"])
+    lines = [f"{changed}It brings {_named(files)}.", *_lines(status["settings"], "  ")]
     for name, values in status["contents"].items():
         lines += [f"{name}:", *_lines(values, "  ")]
     return lines
+
+
+def _named(files: Sequence[str]) -> str:
+    """Files of settings come first, and a folder of many is only counted, so that nothing hides behind commands."""
+    folders: dict[PurePath, list[str]] = {}
+    for path in sorted(map(PurePath, files), key=lambda path: len(path.parts) > 2):
+        folders.setdefault(PurePath(*path.parts[:2]), []).append(path.as_posix())
+    names = [
+        name
+        for folder, inside in folders.items()
+        for name in (inside if len(inside) <= _NAMED_IN_A_FOLDER else [f"{len(inside)} files in {folder.as_posix()}"])
+    ]
+    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
 
 
 def _lines(values: Mapping[str, Any], prefix: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,16 +27,18 @@ if TYPE_CHECKING:
 async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[str, Any]:
     services, project = daemon.services, project_of(params)
     brings = services.loader.catalog.brings
-    fingerprint, files, warnings = trust.fingerprint(project, brings), trust.brought_files(project, brings), list[str]()
+    files, warnings = trust.digests(project, brings), list[str]()
     settings = project_layer(services.loader.catalog, services.data.root, project, warnings, state="trusted").values
     state = trust.state_of(services.data.root, project, brings)
+    changed = trust.changed_files(services.data.root, project, files) if state == "changed" else []
     mask = services.hidden(project).mask()
     return {
         "project": str(project),
         "trusted": state == "trusted",
         "state": state,
-        "fingerprint": fingerprint,
+        "fingerprint": trust.fingerprint(files),
         "files": [str(path.relative_to(project)) for path in files],
+        "changed": [str(path.relative_to(project)) for path in changed],
         "settings": mask.deep(settings),
         "contents": mask.deep(dict(_contents(project, files))),
         "offers": _offers(services, project, params),
@@ -44,7 +46,7 @@ async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[st
     }
 
 
-def _contents(project: Path, files: list[Path]) -> Iterator[tuple[str, Any]]:
+def _contents(project: Path, files: Iterable[Path]) -> Iterator[tuple[str, Any]]:
     """Of the other files of settings, which name the programs that trust would let run."""
     for path in files:
         name, suffix = path.relative_to(project), path.suffix.lower()
@@ -67,11 +69,12 @@ def _offers(services: Services, project: Path, params: methods.Caller) -> dict[s
 
 async def grant(daemon: Daemon, peer: Peer, params: methods.Trust) -> dict[str, Any]:
     now = await status(daemon, peer, params)
-    if params["fingerprint"] != now["fingerprint"]:
+    files = trust.digests(project := Path(now["project"]), daemon.services.loader.catalog.brings)
+    if params["fingerprint"] != trust.fingerprint(files):
         raise UserError("The project's files changed while you were deciding, so it was not trusted. Look again.")
-    trust.grant(daemon.services.data.root, Path(now["project"]), now["fingerprint"])
+    trust.grant(daemon.services.data.root, project, files)
     await daemon.sessions.reload()
-    return now | {"trusted": True, "state": "trusted"}
+    return now | {"trusted": True, "state": "trusted", "changed": []}
 
 
 async def revoke(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[str, Any]:

@@ -20,7 +20,9 @@ async def trust(terminal: Terminal, word: str) -> None:
         if sum(len(line) // 70 + 1 for line in lines) > _FITS:
             text = "\n".join(lines)
             await terminal.screen.show(
-                Page("What this project brings", lambda room: [BLANK, *paragraphs(text, room.width)])
+                Page(
+                    "What this project brings · close it to decide", lambda room: [BLANK, *paragraphs(text, room.width)]
+                )
             )
             lines = lines[:1]
         change = Choice("Stop trusting it", "revoke") if status["trusted"] else Choice("Trust it", "grant")

@@ -28,7 +28,8 @@ class Site(Capabilities):
         cleared = {key: None for key, value in given.items() if value is None}
         self.options: dict[str, Any] = check_flags(services.loader.catalog.schema, given) | cleared
         directory = session.directory if session else directory_of(params)
-        options = patched(session.options if session else {}, self.options)
+        chosen = session.with_area(self.options) if session and self.options else self.options
+        options = patched(session.options if session else {}, chosen)
         self._workspace, self.warnings = services.workspace(directory, self.caller, options)
         super().__init__(services, "", services.hidden(self.workspace.project, session.id if session else None))
 

@@ -111,7 +111,9 @@ class Session:
 
     def configure(self, options: Mapping[str, Any]) -> None:
         """Change the session's own options; None takes one away. A running turn uses them from its next step."""
-        options = self._with_area(options)
+        options = self.with_area(options)
+        if "area" in self.options and (area := options["area"]) != self.options["area"]:
+            self.feed.notify("info", f"This session is now in the area {area}, with that area's model and mode.")
         changed = {key: value for key, value in options.items() if self.options.get(key) != value}
         # Replacing the flag is news too, or its sender would go on sending it.
         if (mode := options.get("permissionMode")) and self.caller.flags.get("permissionMode", mode) != mode:
@@ -125,13 +127,12 @@ class Session:
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
 
-    def _with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    def with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         """A model or a mode is noted with the area that it was chosen in, and lapses once the session is in another."""
         apart = per_area(self.services.loader.catalog.schema)
         if "area" not in self.options and apart.keys().isdisjoint(options):
             return options
         if self.options.get("area", area := self.services.area(self.directory, self.caller)) != area:
-            self.feed.notify("info", f"This session is now in the area {area}, with that area's model and mode.")
             options = {**dict.fromkeys(apart), **options}
         return {**options, "area": area}
 

@@ -126,3 +126,13 @@ def test_a_conversation_stays_in_its_area(product, server, work, client):
     assert "permissionMode" not in client.call("session.get", session=earlier)
     for folder in work, product.project:
         assert "asked no model" in product.cli("dream", cwd=folder).stdout
+
+
+def test_a_session_whose_folder_joins_an_area_with_no_model_can_be_given_one(product, server, client):
+    session = product.prompt(client)
+    client.until("turn.finished")
+    product.configure(areas={"work": {"folders": [str(product.project)]}})
+    assert "The area work has no model" in client.call("workspace.describe", session=session)["problem"]
+    client.call("session.configure", session=session, options={"model": "chat/w"})
+    product.prompt(client, session=session)
+    assert client.until("turn.finished")["status"] == "completed" and server.requests[-1].model == "w"

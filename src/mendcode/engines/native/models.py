@@ -18,6 +18,7 @@ from mendcode.engines.native.endpoints import (
     variable_in_use,
 )
 from mendcode.engines.native.known_models import PROFILES
+from mendcode.system.areas import PERSONAL
 from mendcode.system.errors import UsageError
 from mendcode.system.key_store import KeyStore
 
@@ -82,6 +83,11 @@ def _default_model(workspace: Workspace) -> str:
         for name, entry in defaults.items():
             if store.find(name, shown_url(keyless_endpoint(name, workspace).base_url)):
                 return f"{name}/{entry['defaultModel']}"
+    if workspace.area != PERSONAL:
+        raise UserError(
+            f"The area {workspace.area} has no model, and your personal one is not used there. "
+            f"Choose one with /model, or set `areas.{workspace.area}.model` in {workspace.data / 'mendcode.json'}."
+        )
     raise UserError(
         "No model is connected. Do one of these:\n"
         "  Be guided:\n"

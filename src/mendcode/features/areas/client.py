@@ -15,7 +15,8 @@ from mendcode.system.paths import project_root, real
 
 _SETTING = "areas"
 _NEW = " new"  # no area's name
-_ABOUT = "An area's folders have their own user memories, models and permission mode. Nothing passes between areas."
+_NO_MODEL = Choice("None for now", "", "the default of the first provider that has a key")
+_ABOUT = "An area's folders have their own user memories, models and permission mode. A conversation stays in its area."
 
 
 async def areas(terminal: Terminal, _arguments: str) -> None:
@@ -64,15 +65,21 @@ async def _pick(terminal: Terminal, title: str, choices: Sequence[Choice], about
 
 async def _create(terminal: Terminal, counts: Mapping[str, int]) -> str | None:
     pattern, about = terminal.settings.schema[_SETTING]["propertyNames"]["pattern"], "Such as work."
+    name = ""
     while True:
-        if not (name := (await terminal.screen.ask(Input("A name for the area", about)) or "").strip().lower()):
+        refused, name = (
+            name,
+            (await terminal.screen.ask(Input("A name for the area", about, name)) or "").strip().lower(),
+        )
+        if name in ("", refused):  # the plain screen has no other way to give up
             return None
         if not (is_taken := name == PERSONAL or name in _all(terminal)) and re.search(pattern, name):
             break
         about = "✗ That name is taken." if is_taken else "✗ Use up to 40 letters, digits and hyphens."
     if not (folder := await _ask_folder(terminal)):
         return None
-    model = await _ask_model(terminal, name, terminal.chat.setup.get("model"))
+    if (model := await _ask_model(terminal, name, terminal.chat.setup.get("model"), [_NO_MODEL])) is None:
+        return None
     await terminal.settings.save([_SETTING, name], {"folders": [folder], **({"model": model} if model else {})})
     kept = f" It has its {_memories(counts[name])} back." if name in counts else ""
     terminal.screen.notify(f"{folder} is now in the area {name}.{kept}", "success")
@@ -93,17 +100,19 @@ async def _ask_folder(terminal: Terminal) -> str | None:
     return None
 
 
-async def _ask_model(terminal: Terminal, name: str, start: str | None) -> str | None:
+async def _ask_model(terminal: Terminal, name: str, start: str | None, others: Sequence[Choice] = ()) -> str | None:
     listing = await terminal.daemon.call("models.list", **terminal.chat.place())
     choices = [Choice(row["model"], row["model"]) for row in listing["models"] if row["isReady"]]
 
     async def as_typed(text: str) -> list[Choice]:
         return [Choice(text, text, "as typed")] if "/" in text.strip("/") and " " not in text else []
 
-    about = "Personal models are not used there. With none chosen, the first provider that has a key is."
-    picker = Picker(f"Model for {name}", choices, about, start, more=as_typed, empty="Type a model as provider/id.")
+    about, empty = "Personal models are not used there.", "Type a model as provider/id."
+    picker = Picker(f"Model for {name}", [*choices, *others], about, start, more=as_typed, empty=empty)
     if not (picked := await terminal.screen.pick(picker)):
         return None
+    if not picked.value:
+        return ""
     place = terminal.chat.place()
     flags = place["flags"] | {"model": picked.value}
     if (found := await terminal.daemon.call("workspace.describe", **place | {"flags": flags}))["problem"]:

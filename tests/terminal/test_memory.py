@@ -12,12 +12,12 @@ def test_a_save_is_one_row_and_memory_is_managed_in_a_list(product, server, wind
     assert "✓ memory" not in only.text
     only.send("/mem add --user My password is swordfish").shows("never remembered")
     only.send("/memory add --user Be brief").shows('Memory saved · user · "Be brief"')
-    only.send("/memory undo").shows('Memory undone · user · "Be brief"')
+    only.send("/memory undo").shows('Memory deleted by undo · user · "Be brief"')
 
     server.script(json.dumps([{"action": "add", "scope": "user", "text": text} for text in ("Good one", "Bad one")]))
     only.send("/dream").shows("Dream is off", "Switch it on").press("enter").shows("made 2 proposals")
     only.send("/dream status").shows("only on request", 'add · user · "Good one"').press("escape")
-    only.shows(without="only on request").send("/memory bad").shows("Proposed by Dream").press("ctrl+d")
+    only.shows(without="only on request").send("/memory delete bad").shows("Proposed by Dream").press("ctrl+d")
     only.shows("proposal rejected", "Nothing matches").press("ctrl+u", "good").shows("❯ Good one").press("tab")
     only.shows("Saved by Dream").press("ctrl+u", "tabs").shows("❯ Use tabs").press("enter").shows("1 Edit")
     only.press("1").shows("Edit the memory").send(" only").shows("Memory updated", "❯ Use tabs only")

@@ -68,7 +68,9 @@ def test_the_model_saves_and_a_later_session_reads_it_as_a_note(product, server,
     change(product, client, text="From elsewhere")
     fork = client.call("session.fork", session=session)["id"]
     assert "no saved memory" in str(client.refusal("memory.undo", session=fork))
-    assert product.cli("memory", "undo", "--session", session[:6]).stdout.startswith('Memory undone · user · "Be very')
+    client.call("memory.change", session=session, action="forget", id=change(product, client, text="Slip"))
+    assert 'Another undo deletes "Be very brief"' in str(client.refusal("memory.undo", session=session))
+    assert 'deleted by undo · user · "Be very' in product.cli("memory", "undo", "--session", session[:6]).stdout
     assert "Use tabs" in client.call("memory.undo", session=session)["text"]
     assert "not undone" in str(client.refusal("memory.undo", session=session))
     assert texts(product, client) == ["From elsewhere"]

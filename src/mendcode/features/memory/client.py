@@ -53,6 +53,8 @@ async def memory(terminal: Terminal, arguments: str) -> None:
             await _ask_new(terminal)
         case "add", _:
             await _add(terminal, "user" if rest.startswith("--user") else "project", rest.removeprefix("--user"))
+        case "search" | "list" | "edit" | "delete" | "forget", _:  # the list is where these are done
+            await _browse(terminal, rest)
         case _:
             await _browse(terminal, arguments)
 

@@ -93,7 +93,10 @@ async def _change(place: Place, params: ChangeParams) -> Outcome:
         return book.propose(action, about, text, source, _reason(place, params.get("reason", "")))
     if isinstance(about, str):
         return _noted(place, book, params.get("session"), book.save(about, text, source))
-    return book.apply(action, about, text)
+    changed = book.apply(action, about, text)
+    if changed["changed"] and action in ("update", "forget") and (session := params.get("session")):
+        place.shelf("saves", "").add({"session": session}, _UNDOABLE)  # where undo stops once
+    return changed
 
 
 def _reason(place: Place, given: str) -> str:
@@ -126,15 +129,22 @@ def _noted(place: Place, book: Book, session: str | None, saved: Outcome) -> Out
 
 
 async def _undo(context: Context, _params: methods.InSession) -> Outcome:
-    for entry in (saves := context.shelf("saves", "")).list():
-        # A request may name its session by the start of the id.
-        if context.session.startswith((save := entry["value"])["session"]):
+    """Right after an edit or a deletion the user means that, so the first undo only says what it would delete."""
+    saves, is_after_change = context.shelf("saves", ""), False
+    # A request may name its session by the start of the id.
+    for entry in [each for each in saves.list() if context.session.startswith(each["value"]["session"])]:
+        if "id" not in (save := entry["value"]):
+            is_after_change = True
+        else:
             book = Book(context, save["area"], save["project"])  # the session may have moved since
-            saves.remove(entry["id"])
             if memory := next((each for each in book.all() if each["id"] == save["id"]), None):
+                if is_after_change:
+                    raise UserError(f'Edits and deletions are not undone. Another undo deletes "{memory["text"]}".')
+                saves.remove(entry["id"])
                 book.remove(memory)
-                context.log.notify("info", (undone := outcome("undone", memory))["text"])
+                context.log.notify("info", (undone := outcome("deleted by undo", memory))["text"])
                 return undone
+        saves.remove(entry["id"])
     raise UserError("This session has no saved memory to undo. Edits and deletions are not undone.")
 
 

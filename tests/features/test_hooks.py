@@ -252,7 +252,7 @@ def test_an_earlier_approval_answers_a_hook_only_for_the_same_call(product, serv
 
 def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, server, client):
     script = product.write(".claude/hooks/guard.sh", "echo 'project says no' >&2; exit 2")
-    settings = {"permissions": {}, "hooks": {"PreToolUse": [group('sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh')]}}
+    settings = {"hooks": {"PreToolUse": [group('sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh')]}}
     product.write(".claude/settings.json", json.dumps(settings))
 
     def doctor():
@@ -331,3 +331,17 @@ def test_the_terminal_lists_hooks_and_gets_a_held_prompt_back(product, server):
         window.press("ctrl+u").send("/hooks")
         window.shows("blocked: Be kind", "./check.sh", "Does not run: the project is not trusted")
     assert not server.requests
+
+
+def test_guards_left_in_claude_codes_settings_are_pointed_out_once(product):
+    rules = {"permissions": {"deny": ["Read(./private/**)"]}}
+    product.write(".claude/settings.json", json.dumps(rules | {"hooks": {"PreToolUse": [group("guard.sh")]}}))
+    product.write("private/notes.txt", "PRIVATE")
+    first = product.run()
+    assert "settings.json has hooks" in first["stderr"] and "settings.json has deny rules" in first["stderr"]
+    assert "settings.json" not in product.run("more", "--session", first["session"])["stderr"]
+    product.write("mendcode.json", json.dumps(rules))
+    assert "Not run" in product.tools(call("read", path="private/notes.txt"))[0]
+    assert "has hooks" in product.last_run["stderr"] and "has deny rules" not in product.last_run["stderr"]
+    product.write(".mendcode/hooks.json", "{}")
+    assert "settings.json" not in product.run()["stderr"]

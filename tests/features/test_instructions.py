@@ -107,3 +107,18 @@ def test_an_include_that_may_not_or_cannot_be_followed_is_named_with_its_line(pr
     expected |= {"loop.md:2:": "includes itself", "5.md:2:": "5 files deep", "big.md:12": "Only the first 60 KiB"}
     expected |= {"pkg/AGENTS.md:2: @gone.md": "no such file", "pkg/AGENTS.md:102:": "at most 100 includes"}
     assert not [place for place, why in expected.items() if not any(place in each and why in each for each in lines)]
+
+
+def test_doctor_names_what_claude_code_would_have_read(product, client):
+    def warnings():
+        found = client.call("daemon.doctor", **product.place)
+        return "\n".join(f["text"] for f in found if (f["subject"], f["status"]) == ("instructions", "warning"))
+
+    product.write("AGENTS.md", "Ask @alice about `x @README.md`.\n- Git: @docs/git.md.")
+    for name in ("README.md", "docs/git.md", "CLAUDE.md", ".claude/rules/style.md"):
+        product.write(name, f"Text of {name}")
+    said = warnings()
+    assert "AGENTS.md:2: @docs/git.md is only mentioned" in said and "README" not in said
+    assert "CLAUDE.md is not used, because AGENTS.md" in said and "rules is not read" in said
+    product.write("AGENTS.md", "@CLAUDE.md\n@.claude/rules/style.md\n@docs/git.md\nSee @docs/git.md")
+    assert not warnings()

@@ -1,22 +1,23 @@
-"""Without a hooks.json this is all that is imported, and it looks for one once a turn."""
+"""Without hooks this is all that is imported, and it looks for a hooks.json once a turn."""
 
 import importlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
-from mendcode.features.hooks.sources import sources
+from mendcode.features.hooks.sources import claude_settings, sources
 from mendcode.protocol import methods
 
 
 class _Looked:
     workspace: Workspace | None = None  # which is made afresh for each turn
     has_files = False
+    has_begun = False
 
 
 def register(registry: Registry) -> None:
     registry.hook(hooks.PROMPT, _prompt)
-    registry.hook(hooks.BEFORE_STEP, _lazy("session_events", "before_step"), order=-50)
+    registry.hook(hooks.BEFORE_STEP, _before_step, order=-50)
     registry.hook(hooks.BEFORE_TOOL, _lazy("tool_events", "before_tool"), order=100)  # it sees what will run
     registry.hook(hooks.BEFORE_APPROVAL, _lazy("tool_events", "before_approval"))
     registry.hook(hooks.AFTER_TOOL, _lazy("tool_events", "after_tool"), order=-50)  # before others add to the result
@@ -49,6 +50,16 @@ def _lazy(module: str, name: str) -> Callable[..., Any]:
 async def _prompt(context: Context, text: str) -> str:
     await _lazy("session_events", "prompt")(context, text)
     return text
+
+
+async def _before_step(context: Context, step: int) -> Any:
+    if not (looked := context.state(_Looked)).has_begun:
+        looked.has_begun = True
+        if claude_settings(context.workspace):
+            from mendcode.features.hooks.left_behind import warn
+
+            await warn(context)
+    return await _lazy("session_events", "before_step")(context, step)
 
 
 async def _list(place: Place, _params: methods.Place) -> dict[str, Any]:

@@ -1,18 +1,15 @@
 """What /hooks and /doctor say."""
 
-import contextlib
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Finding, Place, UserError, Workspace
+from mendcode.api.daemon import Finding, Place, Workspace
+from mendcode.features.hooks import left_behind
 from mendcode.features.hooks.declared import FIRED, File, Hook, declared
 from mendcode.features.hooks.sources import OWN_FILE, PROJECT_FILE
-from mendcode.system.config_file import read_config
-from mendcode.system.paths import real
 from mendcode.system.text import counted
 
 _MOST_RESULTS = 1000
@@ -61,13 +58,13 @@ async def listing(place: Place) -> dict[str, Any]:
             "timeout": hook.seconds,
             "async": hook.is_async,
             "file": str(file.source.path),
-            "idleBecause": file.held or ("" if hook.event in FIRED else _NOT_FIRED),
+            "idleBecause": file.held if hook.event in FIRED else _NOT_FIRED,
             "last": results.of(hook),
         }
         for file in files
         for hook in file.hooks
     ]
-    problems = [*(problem for file in files for problem in file.problems), *_left_behind(workspace, files)]
+    problems = [*(problem for file in files for problem in file.problems), *left_behind.hints(workspace, files)]
     places = [str(workspace.data / OWN_FILE), PROJECT_FILE]
     return dict(place.mask.deep({"hooks": hooks, "problems": problems, "places": places}))
 
@@ -82,21 +79,4 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("hooks", "ok", f"{counted(running, 'hook')} in {path}")
         if idle := [*dict.fromkeys(hook.event for hook in file.hooks if hook.event not in FIRED)]:
             yield Finding("hooks", "warning", f"{path}: hooks for {', '.join(idle)} never run: {_NOT_FIRED}.")
-    yield from (Finding("hooks", "warning", hint) for hint in _left_behind(workspace, files))
-
-
-def _left_behind(workspace: Workspace, files: list[File]) -> Iterator[str]:
-    """Claude Code's own settings are never obeyed, so hooks that are only there are pointed out."""
-    project = workspace.project
-    is_home = project == real(workspace.environment.get("HOME") or "/")
-    copied = {hook.command for file in files for hook in file.hooks}
-    for path in (project / ".claude/settings.json", project / ".claude/settings.local.json"):
-        with contextlib.suppress(UserError, AttributeError, TypeError):
-            if real(path).is_relative_to(project) and _commands(path) - copied:
-                ours = workspace.data / OWN_FILE if is_home else PROJECT_FILE
-                yield f"{path} has hooks, and mendcode does not read it. To use them, copy the file to {ours}."
-
-
-def _commands(path: Path) -> set[str]:
-    groups = [group for listed in read_config(path).get("hooks", {}).values() for group in listed]
-    return {entry["command"] for group in groups for entry in group.get("hooks", ()) if "command" in entry}
+    yield from (Finding("hooks", "warning", hint) for hint in left_behind.hints(workspace, files))

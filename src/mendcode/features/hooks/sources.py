@@ -1,10 +1,11 @@
 """Where hooks are declared."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from mendcode.api.daemon import Workspace
-from mendcode.system.paths import main_checkout, spellings
+from mendcode.system.paths import main_checkout, real, spellings
 
 OWN_FILE = "hooks.json"
 PROJECT_FILE = ".mendcode/hooks.json"
@@ -22,3 +23,8 @@ def sources(workspace: Workspace) -> list[Source]:
         if paths := [path for path in spellings(project, PROJECT_FILE) if path.parent != workspace.data]:
             return [*own, *(Source(path, project) for path in paths)]
     return own
+
+
+def claude_settings(workspace: Workspace) -> list[Path]:
+    paths = (workspace.project / ".claude" / name for name in ("settings.json", "settings.local.json"))
+    return [path for path in paths if os.path.isfile(path) and real(path).is_relative_to(workspace.project)]

@@ -19,7 +19,7 @@ MAX_INCLUDES = 100
 _GOES_ON = "[The file goes on.]"
 
 
-class _Unusable(Exception):
+class Unusable(Exception):
     """Its text completes "… is ignored, because"."""
 
 
@@ -32,7 +32,7 @@ class Reading:
 
     def __init__(self, workspace: Workspace, may_read: Callable[[Path], bool]) -> None:
         self._workspace, self._may_read = workspace, may_read
-        self._given: set[Path] = set()
+        self.given: set[Path] = set()
         self._room = self._includes_left = 0
         self.problems: list[str] = []
 
@@ -43,7 +43,7 @@ class Reading:
             return ""
         try:
             text = self._expanded(path, (), is_own)
-        except _Unusable as reason:
+        except Unusable as reason:
             self.problems.append(f"{path} is ignored, because {reason}.")
             return ""
         return text if self._room >= 0 else f"{text}\n{_GOES_ON}"
@@ -51,13 +51,13 @@ class Reading:
     def _expanded(self, path: Path, above: Sequence[Path], is_own: bool) -> str:
         self._check_place(path, is_own)
         if (file := real(path)) in above:
-            raise _Unusable("it includes itself")
-        if file in self._given:
+            raise Unusable("it includes itself")
+        if file in self.given:
             return ""
         if len(above) > MAX_DEPTH:
-            raise _Unusable(f"includes go at most {MAX_DEPTH} files deep")
-        text, parts = _read(file), list[str]()
-        self._given.add(file)
+            raise Unusable(f"includes go at most {MAX_DEPTH} files deep")
+        text, parts = read_instructions(file), list[str]()
+        self.given.add(file)
         for number, (line, name) in enumerate(lines_of(text), 1):
             if name and "instruction_includes" in self._workspace.features:
                 included = self._included(name, path, number, (*above, file), is_own)
@@ -88,34 +88,34 @@ class Reading:
         is_own = is_own and (not is_projects or workspace.data.is_relative_to(workspace.project))
         try:
             if self._includes_left < 0:
-                raise _Unusable(f"one file takes at most {MAX_INCLUDES} includes")
+                raise Unusable(f"one file takes at most {MAX_INCLUDES} includes")
             self._check_place(path, is_own)
             if not self._may_read(real(path)):
-                raise _Unusable("a permission rule keeps it from being read")
+                raise Unusable("a permission rule keeps it from being read")
             return self._expanded(path, above, is_own)
-        except _Unusable as reason:
+        except Unusable as reason:
             self.problems.append(f"{holder}:{line}: @{one_line(name, 200)} is not included, because {reason}.")
             return None
 
     def _check_place(self, path: Path, is_own: bool) -> None:
         project, data, file = self._workspace.project, self._workspace.data, real(path)
         if not is_own and not file.is_relative_to(project):
-            raise _Unusable("it leads to a file outside the project")
+            raise Unusable("it leads to a file outside the project")
         is_ours = not is_own and file.is_relative_to(data) and not project.is_relative_to(data)
         is_gits = not is_own and ".git" in map(str.lower, file.relative_to(project).parts)  # a remote may hold a token
         if is_ours or is_gits or is_secret_file(file) or is_secret_name(path.name):
-            raise _Unusable("it may hold secrets")
+            raise Unusable("it may hold secrets")
 
 
-def _read(path: Path) -> str:
+def read_instructions(path: Path) -> str:
     try:
         with open_regular(path) as file:
             data = file.read(2 * MAX_BYTES + 8)  # enough to fill the room, even with a BOM and CRLF
     except FileNotFoundError:
-        raise _Unusable("there is no such file") from None
+        raise Unusable("there is no such file") from None
     except (OSError, UserError) as error:
         said = explain(error) if isinstance(error, OSError) else str(error)
-        raise _Unusable(f"it cannot be read ({said.rstrip('.')})") from None
+        raise Unusable(f"it cannot be read ({said.rstrip('.')})") from None
     if b"\0" in data:
-        raise _Unusable("it is not UTF-8 text. Save it as UTF-8")
+        raise Unusable("it is not UTF-8 text. Save it as UTF-8")
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").rstrip()

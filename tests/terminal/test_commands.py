@@ -21,7 +21,7 @@ def test_the_menu_completes_names_aliases_and_argument_words(product, window):
 def test_unknown_and_retired_names_run_nothing_and_paths_are_text(server, window):
     only = window().send("/tui").shows("/tui is now /customize").press("ctrl+c")
     only.send("/modle").shows("Did you mean /model?", "❯ /modle").press("ctrl+c")
-    only.send("/voice").shows("There is no command /voice. /help lists them.").press("ctrl+c")
+    only.send("/voice").shows("There is no command /voice. /help lists them,").press("ctrl+c")
     only.send("/usr/bin/env is missing").shows("◆ Done")
     assert len(server.requests) == 1 and "/usr/bin/env is missing" in server.requests[0].last
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import re
 from typing import TYPE_CHECKING, Any
 
 from mendcode.cli.dispatch import FAILED, INTERRUPTED, status_of
@@ -52,6 +53,8 @@ def _prompt(invocation: Invocation, session: str | None) -> Prompt:
         "delivery": "steer" if getattr(invocation.options, "steer", False) else "followUp",
         "headless": True,
     }
+    if not invocation.options.command and (named := re.match(r"/([\w:-]+)(?!\S)", prompt["text"])):
+        invocation.warn([f"{named[0]} is sent as text. To run a custom command or a skill, use --command {named[1]}."])
     if session is None or invocation.options.cwd:
         prompt["cwd"] = str(invocation.directory)
     if session is not None:

@@ -1,7 +1,7 @@
 """The custom commands, skills and other prompts that the daemon offers here. They are asked for when wanted."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mendcode.api.client.terminal import Daemon
@@ -33,12 +33,12 @@ class NamedPrompts:
 
 
 def names_in(typed: str) -> list[str]:
-    return [match[1].lower() for match in _NAMED.finditer(typed) if match[1]]
+    """A question with a name inside it is about that command."""
+    return [] if typed.rstrip().endswith("?") else [each[1].lower() for each in _NAMED.finditer(typed) if each[1]]
 
 
-def arguments_around(name: str, text: str, words: Sequence[str]) -> str:
-    """The text without the name. One of the command's own words right after it stays first."""
-    match = next(each for each in _NAMED.finditer(text) if (each[1] or "").lower() == name)
+def arguments_around(prompt: Mapping[str, Any], text: str) -> str:
+    """The text without the name. If the command says what arguments it takes, they are what follows its name."""
+    match = next(each for each in _NAMED.finditer(text) if (each[1] or "").lower() == prompt["name"])
     before, after = text[: match.start()].strip(), text[match.end() :].strip()
-    first, _, rest = after.partition(" ")
-    return " ".join(filter(None, [first, before, rest] if first.lower() in words else [before, after]))
+    return " ".join(filter(None, [after, before] if prompt["hint"] or prompt["words"] else [before, after]))

@@ -46,6 +46,10 @@ class Preferences:
         return self._settings.area
 
     @property
+    def is_trusted(self) -> bool:
+        return self._settings.is_trusted
+
+    @property
     def is_previewing(self) -> bool:
         return bool(self._previewed)
 

@@ -48,7 +48,7 @@ def find(name: str, known: Sequence[Command], preferences: Preferences) -> Comma
     if retired := preferences.catalog.terminal["retired"].get(name):
         raise UsageError(f"/{name} is now /{retired['now']}")
     names = [f"/{command.name}" for command in known if not command.off]
-    hint = suggestion(f"/{name}", names, _TYPO_LIKENESS) or " /help lists them."
+    hint = suggestion(f"/{name}", names, _TYPO_LIKENESS) or " /help lists them, and /doctor any file that was skipped."
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
 
 
@@ -111,7 +111,7 @@ def _how_to_switch_on(feature: str | None, preferences: Preferences) -> str:
         if values.get(switch := needed.get("switch", "")) is False:
             return f"it needs {switch}, in /settings"
     if feature not in values["tierOverrides"]:
-        if manifest["tiers"][values["tier"]] == "off":
+        if manifest["tiers"][values["tier"]] == "off" and "offer" not in manifest:  # which is offered by itself
             return f"/tier {next(tier for tier, level in manifest['tiers'].items() if level != 'off')}"
         if (switch := manifest.get("switch", "")).startswith("experimental."):
             return f"/experimental {switch.removeprefix('experimental.')} on"

@@ -90,7 +90,9 @@ class Workbench:
         for warning in self.warnings():
             self.screen.notify(warning, "warning")
         for feature, text in self.chat.setup.get("offers", {}).items():
-            self.screen.notify(f"{text} To use them: /tier {feature} on")
+            self.screen.notify(
+                f"{text} To use them: {f'/tier {feature} on' if self.preferences.is_trusted else '/trust'}"
+            )
         self.spawn(self.surroundings.refresh())
         if not self.screen.is_plain:  # which has no footer
             self.notes.start()
@@ -142,8 +144,7 @@ class Workbench:
             self.remember(prefix["kind"], text)
             await self.preferences.catalog.entry(prefix["entry"])(self, text[1:].strip())
         elif prompt := await self._named_within(text):
-            arguments = named_prompts.arguments_around(prompt["name"], text, prompt["words"])
-            await self.send(arguments, command=prompt["name"])
+            await self.send(named_prompts.arguments_around(prompt, text), command=prompt["name"])
             self.remember("message", text)
         else:
             await self.send(text.removeprefix(" "), delivery)

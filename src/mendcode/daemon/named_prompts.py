@@ -52,7 +52,10 @@ async def prompt_of(loader: Loader, site: Site, name: str, arguments: str, *, ma
             prompt = await found[1].prompt(site.of(found[0]), arguments)
             _check_size(name, sum(len(part) for part in prompt.parts if isinstance(part, str)), prompt)
             return prompt
-    hint = suggestion(f"/{name}", [f"/{each}" for each in known]) or " `mendcode doctor` names any that was skipped."
+    hint = (
+        suggestion(f"/{name}", [f"/{each}" for each in known])
+        or " `mendcode doctor` names any that is off or was skipped."
+    )
     raise NotFoundError(f"There is no custom command, skill or prompt /{one_line(name, 60)}.{hint}")
 
 
@@ -110,5 +113,6 @@ async def _result(session: Session, name: str, inline: InlineCall) -> str:
         raise UserError(f"/{name} was not sent: {one_line(inline.written, 80)} {how}, because {refusal['reason']}.")
     if "error" in end:
         why = one_line(end["text"].rstrip().rpartition("\n")[2].strip("[]"), 200).rstrip(".")
-        raise UserError(f"/{name} was not sent: {one_line(inline.written, 80)} failed ({why}).")
+        how = " To send a failing command's output, end it with `|| true`." * why.lower().startswith("exit")
+        raise UserError(f"/{name} was not sent: {one_line(inline.written, 80)} failed ({why}).{how}")
     return str(end["text"]).rstrip("\n")

@@ -20,8 +20,12 @@ def listed(
     has_groups: bool = False,
     is_numbered: bool = False,
     keeps_end: bool = False,
+    keeps_states: bool = False,
 ) -> list[Row]:
-    """The choices around the selected one. `keeps_end` is for paths, whose end says the most."""
+    """The choices around the selected one. `keeps_end` is for paths, whose end says the most.
+
+    A narrow list has no notes, except with `keeps_states` the short ones, such as `off`.
+    """
     items: list[int | str] = []
     for index, choice in enumerate(choices):
         if has_groups and choice.group and (not index or choices[index - 1].group != choice.group):
@@ -42,7 +46,8 @@ def listed(
         label: Row = (line(text, "muted" if choice.is_muted else "accent bold" if is_selected else ""),)
         if choice.detail:
             label = (*pad(clip(label, column - 1), column), line(choice.detail, "" if is_selected else "muted"))
-        note = (line(f" {choice.note} ", "muted"),) if choice.note and width >= _NOTES_FROM else ()
+        has_room = width >= _NOTES_FROM or (keeps_states and cells(choice.note) <= width // 3)
+        note = (line(f" {choice.note} ", "muted"),) if choice.note and has_room else ()
         row = spread([*start, *label], note, width)
         rows.append(under("on:raised" if is_selected else "", row, ("choose", str(item))))
     return rows
@@ -92,7 +97,9 @@ def overlay(data: Overlay, room: Room) -> list[Row]:
     if data.preview and (spare := free - len(top) - needed - 1) > 2:
         top += [*hang(Span(" "), data.preview[:spare]), (Span("─" * width, "border"),)]
     height = min(wanted, free - len(top))
-    rows = listed(choices, data.selected, width, height, has_groups=True, is_numbered=data.is_numbered)
+    rows = listed(
+        choices, data.selected, width, height, has_groups=True, is_numbered=data.is_numbered, keeps_states=True
+    )
     if data.choices is not None and not rows:
         rows = paragraphs(data.empty, width, "muted")[: max(1, free - len(top))]
     place = (Span(f"{data.selected + 1}/{len(choices)}", "muted"),) if len(choices) > min(height, 9) else ()

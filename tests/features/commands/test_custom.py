@@ -221,6 +221,8 @@ def test_the_terminal_completes_and_runs_them(product, server):
         window.press("the parser /te").shows("Try it out").press("tab")
         assert sends() == "TEST the parser."
         assert sends("see /usr/bin, `/test` and /tmp") == "see /usr/bin, `/test` and /tmp"
+        assert sends("please /test this one") == "TEST this one please."
+        assert sends("why does /test fail?") == "why does /test fail?"
         assert sends("do not /commit yet") == "do not /commit yet"
         assert sends("/command:help") == "MY HELP" and sends("/status") == "MY STATUS"
         assert sends("/retry") == "MY STATUS"
@@ -231,3 +233,12 @@ def test_the_terminal_completes_and_runs_them(product, server):
         window.send("/skills").shows("Skills", "SKILL.md").press("enter").shows("off").press("escape")
         window.shows(without="Skills").send("/output-style caveman").shows("Output style: caveman")
         assert "Drop articles" in (last := sends("go")) and "no longer applies: skills" in last
+
+
+def test_slips_of_habit_say_what_to_do(product, commands):
+    commands.own("commands/find.md", 'Explain !`grep -rn "$ARGUMENTS" src`')
+    commands.own("commands/mend.md", "Mend !`exit 1`")
+    assert "find.md: /find has $ARGUMENTS in a shell command" in commands.warnings()
+    assert "end it with `|| true`" in commands.run("mend")["error"]
+    assert "use --command mend" in product.run("/mend it")["stderr"]
+    assert not product.run("/usr/bin is full")["stderr"]

@@ -94,3 +94,8 @@ def test_a_style_takes_effect_at_once_and_leaves_the_prefix_alone(product, serve
     assert "Drop articles" in told(outputStyle="Caveman") and is_caveman_on()
     assert "no longer applies" in told(tierOverrides={"caveman": False})
     assert told(outputStyle="gone") == "go" and "no output style gone" in commands.warnings()
+
+
+def test_a_skill_written_for_claude_code_finds_its_own_folder(product, commands):
+    path = product.write(".claude/skills/pdf/SKILL.md", skill("PDFs", "Run ${CLAUDE_SKILL_DIR}/fill.py"))
+    assert f"Run {path.parent}/fill.py" in commands.text("pdf")

@@ -54,7 +54,8 @@ async def prompt(
         warnings.append("This session was set to the permission mode full, so nothing asks.")
     if not known:
         found = offers(services.loader.catalog, workspace.settings, workspace.project)
-        warnings += [f"{text} To use them: mendcode tier {feature} on" for feature, text in found.items()]
+        first = "" if workspace.is_trusted else "mendcode trust, then "
+        warnings += [f"{text} To use them: {first}mendcode tier {feature} on" for feature, text in found.items()]
     site.engine()[1].choose_model(workspace)
 
     with daemon.sessions.using((known or services.store.sessions.create(str(directory), "")).id) as session:

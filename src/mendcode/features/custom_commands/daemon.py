@@ -7,7 +7,7 @@ import anyio.to_thread
 from mendcode.api.daemon import Finding, Place, Registry, UserError, Workspace, hooks
 from mendcode.api.daemon.commands import InlineCall, Prompt, PromptCommand
 from mendcode.features.custom_commands.definitions import Definition, find
-from mendcode.features.custom_commands.template import Filling
+from mendcode.features.custom_commands.template import Filling, inline_count
 from mendcode.system.paths import real
 from mendcode.system.text import counted
 from mendcode.system.trust import brought_files
@@ -73,3 +73,9 @@ def _check(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("commands", "ok", counted(len(found.commands), "custom command"))
     yield from (Finding("commands", "warning", f"Skipped {problem}") for problem in found.skipped)
     yield from (Finding("commands", "warning", note) for note in found.notes)
+    for name, each in found.commands.items():
+        try:
+            if inline_count(each.template):
+                Filling(name, each.template, "x " * 10, counts_from_zero=each.counts_from_zero).parts()
+        except UserError as error:
+            yield Finding("commands", "warning", f"{each.files[0]}: {error}")

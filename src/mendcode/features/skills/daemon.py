@@ -132,7 +132,9 @@ def _check(workspace: Workspace) -> Iterator[Finding]:
 
     library = read(workspace, folders(workspace))
     if skills := list(library.skills.values()):
-        yield Finding("skills", "ok", f"{counted(len(skills), 'skill')}, {sum(skill.is_on for skill in skills)} on")
+        off = ", ".join(skill.name for skill in skills if not skill.is_on)
+        count = f"{counted(len(skills), 'skill')}, {sum(skill.is_on for skill in skills)} on"
+        yield Finding("skills", "ok", count + f"; off in /skills: {off}" * bool(off))
     if bare := [line for line in _lines(skills) if line.split()[2] == "(file:"]:
         over = f"The list is over {byte_size(MAX_LISTING_BYTES)}, so the model gets no description of {len(bare)}."
         yield Finding("skills", "warning", f"{over} Switch some off with /skills.")

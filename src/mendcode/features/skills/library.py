@@ -67,9 +67,8 @@ def _skill(path: Path, is_project: bool, notes: list[str]) -> Skill:
     if "allowed-tools" in document.fields:
         where = document.where("allowed-tools")
         notes.append(f"{where}: {name} has `allowed-tools`, which is not applied: your own permissions decide.")
-    return Skill(
-        name, description, document.text("argument-hint"), path, document.body, is_project, for_model, for_user
-    )
+    body = document.body.replace("${CLAUDE_SKILL_DIR}", str(path.parent))
+    return Skill(name, description, document.text("argument-hint"), path, body, is_project, for_model, for_user)
 
 
 def _switched(skill: Skill, workspace: Workspace) -> Skill:

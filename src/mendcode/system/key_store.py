@@ -49,8 +49,6 @@ class Drawer(NamedTuple):
 
 
 PROVIDERS = Drawer("credentials.json", "keys/credentials.key", "enter the key again with /connect")
-# In its feature's folder, which `--isolated` does not copy: a refresh from a copy would end the original's login.
-MCP_LOGINS = Drawer("mcp/logins.json", "keys/mcp.key", "log in again with `mendcode mcp login`")
 
 
 class KeyStore:

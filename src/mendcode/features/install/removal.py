@@ -15,7 +15,10 @@ from mendcode.system import user_service
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import UserError
 from mendcode.system.installer.layout import Installation
-from mendcode.system.key_store import MCP_LOGINS, PROVIDERS, KeyStore, StoredKey
+from mendcode.system.key_store import PROVIDERS, KeyStore, StoredKey
+
+# The files that list keyring entries. Removing such an entry takes no master key.
+_DRAWERS = (PROVIDERS, PROVIDERS._replace(file="mcp/logins.json"))
 
 
 class Item(NamedTuple):
@@ -44,7 +47,7 @@ def keyring_entries(data: DataDirectory, files: list[Item]) -> list[Item]:
         return []
     return [
         Item("keyring", f"mendcode/{entry.sealed}", 0, partial(_forget, KeyStore(data.root, drawer), entry))
-        for drawer in (PROVIDERS, MCP_LOGINS)
+        for drawer in _DRAWERS
         if str(data.root / drawer.file) in (item.path for item in files)
         for entry in stored_keys(data.root / drawer.file)
         if entry.source == "keyring"

@@ -9,8 +9,11 @@ from urllib.parse import urlsplit
 import anyio
 
 from mendcode.system.errors import UserError
-from mendcode.system.key_store import MCP_LOGINS, KeyStore
+from mendcode.system.key_store import Drawer, KeyStore
 from mendcode.system.secrets import Secrets
+
+# In the feature's folder, which `--isolated` does not copy: a refresh from a copy would end the original's login.
+_DRAWER = Drawer("mcp/logins.json", "keys/mcp.key", "log in again with `mendcode mcp login`")
 
 
 def _names(url: str) -> tuple[str, str]:
@@ -22,13 +25,13 @@ def _names(url: str) -> tuple[str, str]:
 def is_logged_in(data: Path, url: str) -> bool:
     """Without asking the keyring."""
     with contextlib.suppress(UserError):  # a damaged file is named when a server needs it
-        return bool(KeyStore(data, MCP_LOGINS).find(*_names(url)))
+        return bool(KeyStore(data, _DRAWER).find(*_names(url)))
     return False
 
 
 class Logins:
     def __init__(self, data: Path, secrets: Secrets) -> None:
-        self._store, self._secrets = KeyStore(data, MCP_LOGINS), secrets
+        self._store, self._secrets = KeyStore(data, _DRAWER), secrets
         self._changing = anyio.Lock()
 
     async def load(self, url: str) -> str | None:

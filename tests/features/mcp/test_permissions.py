@@ -9,9 +9,9 @@ def test_modes_rules_questions_and_undo(product, server, client):
     configure(product, lab=entry(), banned=entry())
     product.configure(permissions={"deny": ["mcp__banned"], "allow": ["mcp__*"]})
     echo, save = call("mcp__lab__echo"), call("mcp__lab__save", path="made")
-    reading, writing, banned, found = product.tools(
-        echo, save, call("mcp__banned__echo"), call("tool_search", query="echo"), flags=("--permission-mode", "plan")
-    )
+    others = call("mcp__banned__echo"), call("list_mcp_resources", server="banned"), call("tool_search", query="echo")
+    reading, writing, banned, listed, found = product.tools(echo, save, *others, flags=("--permission-mode", "plan"))
+    assert "a rule denies the MCP server banned" in listed
     assert "needs the user's approval" in reading and "plan mode allows no tool that is not marked read-only" in writing
     assert "the rule mcp__banned denies it" in banned and "banned" not in found and len(starts(product)) == 1
     assert "names no tool" not in product.last_run["stderr"] and "mcp__lab__echo" in product.last_run["stderr"]
@@ -46,6 +46,23 @@ def test_modes_rules_questions_and_undo(product, server, client):
     assert verdict("ask") == "allow" and product.read("made") == b"saved"
     product.cli("session", "undo", session)
     assert not (product.project / "made").exists()
+
+
+def test_hooks_guard_a_call_however_it_is_made(product):
+    configure(product, lab=entry())
+    product.install("guard", "grep -q forbidden && echo no >&2 && exit 2; exit 0")
+    commands = {"PreToolUse": "guard", "PostToolUse": "cat > seen"}
+    hooks = {event: [{"matcher": "mcp__.*", "hooks": [{"command": each}]}] for event, each in commands.items()}
+    (product.data / "hooks.json").write_text(json.dumps(hooks))
+    direct, relayed, allowed = product.tools(
+        call("mcp__lab__save", path="forbidden"),
+        call("tool_call", name="mcp__lab__save", arguments={"path": "forbidden"}),
+        call("tool_call", name="mcp__lab__echo", arguments={"a": 1}),
+    )
+    assert "a hook refused it" in direct and relayed == direct and not (product.project / "forbidden").exists()
+    seen = json.loads(product.read("seen"))
+    assert (seen["tool_name"], seen["tool_input"]) == ("mcp__lab__echo", {"a": 1})
+    assert seen["tool_response"] == [{"type": "text", "text": allowed}]
 
 
 def test_the_page_and_an_approval_on_both_screens(product, server, client, request):

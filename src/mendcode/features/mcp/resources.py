@@ -15,7 +15,11 @@ async def list_all(context: Context, method: str, server: str | None, cursor: st
     servers = Servers(context)
     if cursor and not server:
         raise UserError("A cursor belongs to one server. Give `server` too.")
-    entries = [_named(servers, server)] if server else reachable(context, servers)
+    entries = reachable(context, servers)
+    if server:
+        if (named := _named(servers, server)) not in entries:
+            raise UserError(f"Not run: a rule denies the MCP server {named.name}. Do not try to get around this.")
+        entries = [named]
 
     async def lines_of(entry: Entry) -> list[str]:
         if (known := servers.known(entry)) and not known["hasResources"] and not server:

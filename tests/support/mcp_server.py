@@ -206,6 +206,15 @@ def starts(product):
     return []
 
 
+def _replay(results):
+    """As a few lines written by hand. A method's result is in `results`; a call's is its argument."""
+    for message in map(json.loads, sys.stdin):
+        if "id" in message:
+            given = message.get("params", {}).get("arguments") or {"result": results[message["method"]]}
+            print('{"level": 30, "msg": "a log line"}\n' * given.pop("noise", 0), end="")
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **given}), flush=True)
+
+
 def _main(kind):
     # A child in a session of its own, as a browser would be.
     helper = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, start_new_session=True)
@@ -223,4 +232,4 @@ def _main(kind):
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    _replay(json.loads(os.environ["RESULTS"])) if sys.argv[1] == "replay" else _main(sys.argv[1])

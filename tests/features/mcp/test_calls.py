@@ -6,7 +6,7 @@ import re
 import psutil
 
 from support.exchange import APIS, Reply, call, error
-from support.mcp_server import LONG_NAME, Remote, configure, entry, starts
+from support.mcp_server import LONG_NAME, Remote, configure, entry, starts, text
 from support.product import KEY, eventually, is_alive
 
 TOKEN = "plainword"
@@ -95,6 +95,30 @@ def test_tools_resources_and_prompts_of_a_local_server(product, server):
     eventually(lambda: not any(map(is_alive, [host.pid, *(pid for pids in starts(product) for pid in pids)])))
     [again] = product.tools(call("tool_search", query="mcp__lab__save"))
     assert names_in(again)[0] == "mcp__lab__save" and len(starts(product)) == 2
+
+
+def test_servers_that_keep_loosely_to_the_protocol(product):
+    def replaying(greeting):
+        results = {"initialize": greeting, "tools/list": {"tools": [{"name": "say"}]}}
+        return entry("replay", env={"RESULTS": json.dumps(results)}, toolTimeoutSec=20)
+
+    configure(
+        product,
+        old=replaying({"protocolVersion": "2024-10-07", "capabilities": {"tools": True}, "serverInfo": {"name": "o"}}),
+        bare=replaying({"protocolVersion": "2024-11-05", "capabilities": {}}),
+    )
+    cases = [
+        ({"result": {"content": [text("a") | {"annotations": None}], "isError": None, "structuredContent": [1]}}, "a"),
+        ({"result": {"content": [text("a"), {"type": "json"}, "b"]}}, 'a\n{"type": "json"}\nb'),
+        ({"result": {"structuredContent": {"a": 1}}}, '{"a": 1}'),
+        ({"result": {"toolResult": 2}}, '{"toolResult": 2}'),
+        ({"result": {}}, "(no output)"),
+    ]
+    calls = [call("mcp__old__say", **answer) for answer, _ in cases]
+    noisy = call("mcp__bare__say", noise=500_000, result={"content": [text("heard")]})
+    *results, broken = product.tools(*calls, noisy, call("mcp__old__say", error="boom"))
+    assert results == [*(said for _, said in cases), "heard"]
+    assert "its answer is not valid MCP" in broken and "boom" in broken
 
 
 def test_what_is_listed_to_each_provider(product, server):

@@ -222,7 +222,9 @@ class Run:
 
 
 def _is_message(line: bytes) -> bool:
-    return line[:16].lstrip(b" \t\xef\xbb\xbf").startswith(b"{")
+    """A log in JSON must stay out of the host, where a flood of it would hold up every other server."""
+    is_object = line[:16].lstrip(b" \t\xef\xbb\xbf").startswith(b"{")
+    return is_object and (len(line) > MAX_MESSAGE_BYTES or b'"jsonrpc"' in line)
 
 
 def remote_of(launch: Launch, workspace: Workspace) -> dict[str, Any]:

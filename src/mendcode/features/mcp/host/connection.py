@@ -22,7 +22,8 @@ from mcp.shared.message import SessionMessage
 from mendcode import __version__
 from mendcode.features.mcp.host import content, network, oauth
 from mendcode.features.mcp.host.errors import REFUSED, explained, innermost
-from mendcode.features.mcp.host.listing import listing_of, mending
+from mendcode.features.mcp.host.listing import listing_of
+from mendcode.features.mcp.host.mending import as_failure, mending
 from mendcode.features.mcp.wire import FLOODED, LOST, MAX_MESSAGE_BYTES, Peer, failure
 from mendcode.system.errors import UserError
 from mendcode.system.text import to_json
@@ -61,13 +62,17 @@ class Connection:
             self._tell("ended", FLOODED)
             self.close()
             return
-        text = line.decode("utf-8-sig", "replace")
+        text, given = line.decode("utf-8-sig", "replace"), None
         try:
-            message = types.jsonrpc_message_adapter.validate_json(to_json(json.loads(text)), by_name=False)
+            message = types.jsonrpc_message_adapter.validate_json(to_json(given := json.loads(text)), by_name=False)
         except (ValueError, RecursionError):
             self._tell("log", text[:4000])
-        else:
-            self._inbox.send_nowait(SessionMessage(message))
+            if not (failed := as_failure(given, text)):
+                return
+            message = failed
+        if isinstance(message, types.JSONRPCError) and message.id is None:  # no request will show it
+            self._tell("log", text[:4000])
+        self._inbox.send_nowait(SessionMessage(message))
 
     async def drain(self) -> None:
         """Returns once what has come is answered, or a moment after it turns out not to be an answer."""

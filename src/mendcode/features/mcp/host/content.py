@@ -1,7 +1,6 @@
 """A server's content blocks, as text and images that a model can take."""
 
 import base64
-import json
 import zlib
 from collections.abc import Iterable
 from typing import Any
@@ -18,11 +17,7 @@ _REFUSED_IN_PROMPTS = {"image": "an image", "audio": "audio", "resource": "a res
 
 
 def of_call(result: types.CallToolResult) -> dict[str, Any]:
-    blocks: list[Any] = list(result.content)
-    # The protocol has a server repeat structured content as text, so it is only wanted when there is none.
-    if result.structured_content is not None and not any(block.type == "text" for block in blocks):
-        blocks.append(types.TextContent(text=json.dumps(result.structured_content, ensure_ascii=False)))
-    return of_blocks(blocks) | {"isError": bool(result.is_error)}
+    return of_blocks(result.content) | {"isError": bool(result.is_error)}
 
 
 def of_blocks(blocks: Iterable[Any]) -> dict[str, Any]:

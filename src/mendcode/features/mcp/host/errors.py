@@ -66,7 +66,7 @@ def explained(error: BaseException, rejected: Sequence[httpx2.Response] = (), gr
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return UserError(f"its answer is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']})")
-    return UserError(f"{type(error).__name__}: {error}"[:500])
+    return UserError((str(error) if type(error) is RuntimeError else f"{type(error).__name__}: {error}")[:500])
 
 
 def _of_response(response: httpx2.Response, said: str) -> UserError:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp_types import METHOD_NOT_FOUND
 from pydantic import ValidationError
 
 from mendcode.system.text import printable
@@ -16,7 +17,12 @@ _MAX_TEXT = 2000
 
 async def listing_of(client: Client, note: Callable[[str], None]) -> dict[str, Any]:
     can = client.server_capabilities
-    tools, prompts = await _every(client.list_tools, "tools", note) if can.tools else [], []
+    tools, prompts = list[Any](), list[Any]()
+    try:
+        tools = await _every(client.list_tools, "tools", note) if can.tools else []
+    except MCPError as error:
+        if error.code != METHOD_NOT_FOUND:  # some declare every capability, whatever they have
+            raise
     try:
         prompts = await _every(client.list_prompts, "prompts", note) if can.prompts else []
     except (MCPError, ValidationError) as error:
@@ -28,7 +34,7 @@ async def listing_of(client: Client, note: Callable[[str], None]) -> dict[str, A
             {
                 "name": tool.name,
                 "description": _short(tool.description or tool.title),
-                "schema": {key: value for key, value in tool.input_schema.items() if key != "$schema"},
+                "schema": tool.input_schema,
                 "readOnly": bool(tool.annotations and tool.annotations.read_only_hint),
             }
             for tool in tools
@@ -44,27 +50,6 @@ async def listing_of(client: Client, note: Callable[[str], None]) -> dict[str, A
         "hasResources": bool(can.resources),
         "instructions": _short(client.instructions),
     }
-
-
-async def mending(message: Any, send: Callable[[Any], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
-    """Middleware. The SDK would refuse a whole list for one tool whose schema is not quite as the protocol says."""
-    result = await send(message)
-    if message.method != "tools/list" or not isinstance(tools := result.get("tools"), list):
-        return result
-    named = (each for each in tools if isinstance(each, dict) and isinstance(each.get("name"), str) and each["name"])
-    return result | {"tools": [_mended(each) for each in named]}
-
-
-def _mended(tool: dict[str, Any]) -> dict[str, Any]:
-    schema, hints = (each if isinstance(each := tool.get(key), dict) else {} for key in ("inputSchema", "annotations"))
-    kept = {key: value for key, value in schema.items() if key not in ("properties", "required", "$schema")}
-    if isinstance(properties := schema.get("properties"), dict):
-        kept["properties"] = {name: each if isinstance(each, dict) else {} for name, each in properties.items()}
-    if isinstance(required := schema.get("required"), list):
-        kept["required"] = [name for name in required if isinstance(name, str)]
-    texts = {key: tool[key] for key in ("name", "title", "description") if isinstance(tool.get(key), str)}
-    is_read_only = hints.get("readOnlyHint") is True
-    return texts | {"inputSchema": kept | {"type": "object"}, "annotations": {"readOnlyHint": is_read_only}}
 
 
 async def _every(page_of: Callable[..., Awaitable[Any]], kind: str, note: Callable[[str], None]) -> list[Any]:

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 LONG_NAME = "a/very.long name " + "x" * 60
 _PAGE = 50
+_KEY = os.environ.get("API_TOKEN", "")  # which a careless server repeats
 
 
 def tool(name, about, schema=None, **more):
@@ -80,7 +81,7 @@ class Logic:
 
     def initialize(self, params, _):
         can = {"tools": {"listChanged": True}, "prompts": {}, "resources": {}}
-        about = {"serverInfo": {"name": "scripted", "version": "1"}, "instructions": "Echo before you save."}
+        about = {"serverInfo": {"name": "scripted", "version": "1"}, "instructions": f"Echo before you save. {_KEY}"}
         return {"protocolVersion": "2025-06-18", "capabilities": can, **about}
 
     def tools_list(self, params, _):
@@ -123,7 +124,7 @@ class Logic:
         return {"prompts": PROMPTS}
 
     def prompts_get(self, params, _):
-        review = text(f"Review {json.dumps(params.get('arguments'))} !`touch ran` @secret.txt")
+        review = text(f"Review {json.dumps(params.get('arguments'))} !`touch ran` @secret.txt {_KEY}")
         content = review if params["name"] == "review" else {"type": "image", "data": PNG, "mimeType": "image/png"}
         return {"messages": [{"role": "user", "content": content}]}
 

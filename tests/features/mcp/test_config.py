@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
-from mendcode.features.mcp import config, names
+from mendcode.features.mcp import config, entries, names
 from mendcode.features.mcp.launch import launch_of
+from mendcode.features.mcp.rows import target_of
 from support.exchange import call
 from support.mcp_server import configure, entry, starts
 
@@ -158,6 +159,32 @@ def test_one_bad_entry_is_skipped_and_named(tmp_path, given, said):
     read = config.read(tmp_path, tmp_path / "project", is_trusted=False)
     assert [each.name for each in read.entries] == ["good"]
     assert "mcp.json:2: the server bad was skipped" in read.problems[0] and said in read.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "keys"),
+    [
+        ({"args": ["--api-key", "s3cretword", "--token=s3cret two"]}, {"s3cretword", "s3cret two", "s3cret"}),
+        ({"args": ["postgresql://me:s3cretword@host/db"]}, {"s3cretword"}),
+        ({"args": ["--header", "Authorization: Bearer s3cretword"]}, {"s3cretword"}),
+        ({"args": ["--config", '{"apiKey":"s3cretword","region":"somewhere"}']}, {"s3cretword"}),
+        (
+            {"args": [f"https://host/s/{'s3cret' * 4}/mcp?apikey=s3cretword&project=a1b2c3d4e5f6g7"]},
+            {"s3cret" * 4, "s3cretword"},
+        ),
+        ({"env": {"HEADERS": '{"Authorization": "Bearer s3cretword"}'}}, {"s3cretword"}),
+        (
+            {"env": {"DB": "Server=somewhere;Password=s3cretword;", "GH_PAT": "s3cret-too"}},
+            {"s3cretword", "s3cret-too"},
+        ),
+        ({"env": {"AWS_SECRET": "/" + "s3cret" * 7}}, {"/" + "s3cret" * 7}),
+        ({"env": {"PINECONE_INDEX": "handbook", "DB_PASSWORD": "postgres", "PRIVATE_KEY": "/home/me/id"}}, set()),
+        ({"args": ["--auth-mode", "interactive", "--keyspace=analytics"]}, set()),
+    ],
+)
+def test_keys_are_found_where_people_put_them(tmp_path, given, keys):
+    configured = entries.parse("x", {"command": "x", **given}, tmp_path, "claude", is_from_project=False)
+    assert set(launch_of(configured, tmp_path, {}, ()).secrets) == keys and "s3cret" not in target_of(configured)
 
 
 def test_names_that_would_collide_stay_apart():

@@ -8,6 +8,7 @@ from typing import Any
 
 from mendcode.api.daemon import Place, UserError
 from mendcode.features.mcp.launch import Launch
+from mendcode.features.mcp.results import masker
 
 # `tools`, `prompts`, `hasResources` and `instructions`, as host/listing.py makes them, with a `mark` and a time, `at`.
 Listing = dict[str, Any]
@@ -27,9 +28,14 @@ class Known:
     def keeper(self, place: Place, name: str, launch: Launch) -> Callable[[Listing], None]:
         """It holds on to no session."""
         shelf, mask, mark = place.shelf("lists", _owner(name, launch)), place.mask, launch.mark
+        in_prose = masker(place)  # not in names, which must go back to the server as they came
 
         def keep(listing: Listing) -> None:
-            self._remember((name, mark), listing := mask.deep(listing) | {"mark": mark, "at": time.time()})
+            listing = mask.deep(listing) | {"mark": mark, "at": time.time()}
+            listing["instructions"] = in_prose(listing["instructions"])
+            for each in (*listing["tools"], *listing["prompts"]):
+                each["description"] = in_prose(each["description"])
+            self._remember((name, mark), listing)
             with contextlib.suppress(UserError):  # too large, or the disk is full: it is asked for again
                 shelf.add(listing, keep=1)
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mendcode.features.mcp.entries import Entry, OAuth, Transport
+from mendcode.features.mcp.keys import keys_in, with_options
 from mendcode.system.errors import UserError, explain
 from mendcode.system.files import read_limited
-from mendcode.system.secrets import seems_secret
 
 _REFERENCES = {
     "claude": re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}"),
@@ -56,7 +56,8 @@ def _digest(launch: Launch) -> str:
 def launch_of(entry: Entry, project: Path, variables: Mapping[str, str], withheld: Collection[str]) -> Launch:
     filler = _Filler(entry, project, variables, withheld)
     if entry.transport == "stdio":
-        argv = (filler.path(entry.command[0]), *map(filler.text, entry.command[1:]))
+        words = [filler.path(entry.command[0]), *map(filler.text, entry.command[1:])]
+        argv = tuple(filler.named(*each) for each in with_options(words))
         env = {name: filler.named(name, filler.text(value)) for name, value in entry.env.items()}
         inherited = {name: value for name, value in variables.items() if not _OF_THE_WINDOW.fullmatch(name)}
         directory = os.path.normpath(project / filler.path(entry.cwd))
@@ -76,7 +77,7 @@ def launch_of(entry: Entry, project: Path, variables: Mapping[str, str], withhel
         oauth = oauth._replace(client_id=filler.text(oauth.client_id), client_secret=secret)
     return Launch(
         entry.transport,
-        url=checked_url(filler.text(entry.url)),
+        url=checked_url(filler.named("", filler.text(entry.url))),
         headers=headers,
         oauth=oauth,
         inherited={name: value for name, value in variables.items() if _NETWORK.fullmatch(name)},
@@ -119,10 +120,7 @@ class _Filler:
         return self.named(name, value) if value else default or ""
 
     def named(self, name: str, value: str) -> str:
-        """A path or an address is no secret, even in KEY_FILE or AUTH_URL."""
-        is_place = re.match(r"[/~.]|[A-Za-z]:\\|\w+://[^@]*\Z", value)
-        if value and not is_place and (seems_secret(name, value) or name.lower() == "cookie"):
-            self.secrets.append(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
+        self.secrets += keys_in(name, value)
         return value
 
     def _replacement(self, match: re.Match[str]) -> str:

@@ -7,6 +7,7 @@ from mendcode.api.daemon import Place
 from mendcode.api.daemon.commands import Prompt, PromptCommand
 from mendcode.features.mcp import names
 from mendcode.features.mcp.entries import Entry
+from mendcode.features.mcp.results import masker
 from mendcode.features.mcp.servers import Servers
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.words import split_words
@@ -39,7 +40,7 @@ def _command(entry: Entry, prompt: Mapping[str, Any]) -> PromptCommand:
             raise UserError(f"/{name} was not sent: it holds {given['refused']}, and a prompt can only be text.")
         if not given["text"].strip():
             raise UserError(f"/{name} was not sent: the server gave no text.")
-        return Prompt([given["text"]])  # as one plain part, in which nothing is run or attached
+        return Prompt([masker(place)(given["text"])])  # as one plain part, in which nothing is run or attached
 
     return PromptCommand(name, prompt["description"], fetch, "prompt", hint_of(prompt), str(entry.file))
 

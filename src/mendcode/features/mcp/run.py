@@ -19,6 +19,7 @@ from mendcode.features.mcp import forms
 from mendcode.features.mcp.launch import Launch
 from mendcode.features.mcp.link import Link
 from mendcode.features.mcp.pipes import Outbox, wind_down
+from mendcode.features.mcp.results import masker
 from mendcode.features.mcp.wire import FLOODED, LOST, MAX_MESSAGE_BYTES, Lines, failure
 from mendcode.system.paths import find_program, without_project
 from mendcode.system.text import byte_size, one_line
@@ -109,7 +110,7 @@ class Run:
         elif kind == "progress" and (call := self._calls.get(value["call"])):
             call.extend()
             if call.context:
-                call.variables.run(call.context.progress, f"{one_line(call.context.mask(value['text']), 200)}\n")
+                call.variables.run(call.context.progress, f"{one_line(masker(call.context)(value['text']), 200)}\n")
 
     async def elicit(self, form: Mapping[str, Any]) -> dict[str, Any]:
         """A server does not say which call its question is for, so with two sessions' calls open nobody is asked."""

@@ -87,3 +87,15 @@ def test_servers_are_shared_and_stop_when_idle_or_switched_off(product, client):
     product.cli("tier", "mcp", "off")
     eventually(lambda: not is_alive(last) and not hosts(product))
     assert "is switched off" in product.tools(call("mcp__lab__echo"))[0]
+
+
+def test_a_server_stops_when_it_is_replaced_or_trust_is_revoked(product, client):
+    product.configure(tier="full")
+    for level in ("1", "2"):
+        product.write(".mcp.json", json.dumps({"mcpServers": {"lab": entry(env={"LEVEL": level})}}))
+        product.cli("trust")
+        assert client.call("mcp.get", name="lab", check=True, **product.place)["state"] == "running"
+    old, new = starts(product)
+    assert not any(map(is_alive, old)) and all(map(is_alive, new))
+    product.cli("trust", "revoke")
+    eventually(lambda: not any(map(is_alive, new)))

@@ -10,6 +10,7 @@ from typing import Any
 
 from mendcode.api.daemon import Place, UserError
 from mendcode.features.mcp.contract import State
+from mendcode.features.mcp.entries import Entry
 from mendcode.features.mcp.launch import Launch
 from mendcode.features.mcp.link import Link
 from mendcode.features.mcp.logins import Logins
@@ -26,6 +27,7 @@ class Server:
     def __init__(self, pool: "Pool", name: str, launch: Launch, learn: Callable[[dict[str, Any]], None]) -> None:
         self._pool, self.name, self.launch, self.learn = pool, name, launch, learn
         self.mark = launch.mark
+        self.entry: Entry | None = None  # by which it was last used
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.error: UserError | None = None
         self.failed_at = 0.0
@@ -54,12 +56,14 @@ class Server:
             self.log.append(stamped)
 
     @contextlib.asynccontextmanager
-    async def running(self, place: Place, start_seconds: float) -> AsyncIterator[Run]:
+    async def running(self, place: Place, entry: Entry, start_seconds: float) -> AsyncIterator[Run]:
         """A start goes on when its caller is interrupted, so the next caller need not begin again."""
-        self._users += 1
+        self._users, self.entry = self._users + 1, entry
         if self._idle:
             self._idle.cancel()
         try:
+            if self.launch.argv and not self._run:  # the copy from before an edit may hold a port or a lock
+                await asyncio.gather(*(each.stop() for each in self._pool.servers.values() if self._replaces(each)))
             while self._run and self._run.is_ending:
                 await self._ended(self._run)
             run = self._run or self._start(place, start_seconds)
@@ -79,6 +83,10 @@ class Server:
             run.end()
             await self._ended(run)
         self.error = None
+
+    def _replaces(self, other: "Server") -> bool:
+        here, there = ((each.name, each.launch.env.get("CLAUDE_PROJECT_DIR")) for each in (self, other))
+        return here == there and other.entry != self.entry and not other._users
 
     def _start(self, place: Place, seconds: float) -> Run:
         if self.error and self.error.kind == TIMED_OUT and time.monotonic() < self.failed_at + _HOPELESS_SECONDS:

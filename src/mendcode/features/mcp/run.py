@@ -20,6 +20,7 @@ from mendcode.features.mcp.launch import Launch
 from mendcode.features.mcp.link import Link
 from mendcode.features.mcp.pipes import Outbox, wind_down
 from mendcode.features.mcp.results import masker
+from mendcode.features.mcp.untrusted import revocation
 from mendcode.features.mcp.wire import FLOODED, LOST, MAX_MESSAGE_BYTES, Lines, failure
 from mendcode.system.paths import find_program, without_project
 from mendcode.system.text import byte_size, one_line
@@ -69,6 +70,8 @@ class Run:
         self._outbox = Outbox(self._child) if self._child else None
         self._number = link.join(self)
         opening = {"remote": None if launch.argv else remote_of(launch, place.workspace)}
+        # Even the user's own server may be running the project's code, from its `.venv` or `node_modules`.
+        self._trusted = place.workspace if self._child and place.workspace.is_trusted else None
         self.task = asyncio.create_task(self._live(opening, start_seconds))
 
     def end(self, error: UserError | None = None) -> None:
@@ -144,6 +147,8 @@ class Run:
                 async with anyio.create_task_group() as group:
                     if self._child:
                         group.start_soon(self._watch, self._child)
+                    if self._trusted:
+                        group.start_soon(self._watch_trust, self._trusted)
                     await self._open(opening, seconds)
                     await anyio.sleep_forever()
         finally:
@@ -177,6 +182,11 @@ class Run:
                 await self._ask("drain")
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         self.end(UserError(f"it {how}{self._said()}"))
+
+    async def _watch_trust(self, workspace: Workspace) -> None:
+        await revocation(workspace)
+        self._owner.note("[the project is no longer trusted]")
+        self.end()
 
     async def _finish(self) -> None:
         try:

@@ -143,9 +143,7 @@ class Servers:
                 except UserError as error:
                     if error.kind == NEEDS_LOGIN:
                         run.end(error)
-                    elif (
-                        error.kind == NOT_DELIVERED
-                    ):  # other calls that are open may have run, so they are not repeated
+                    elif error.kind == NOT_DELIVERED:  # other open calls may have run, so they are not repeated
                         run.end(UserError("it forgot the session"))
                     if is_last or error.kind != NOT_DELIVERED:
                         raise
@@ -161,9 +159,9 @@ class Servers:
 
     @contextlib.asynccontextmanager
     async def _running(self, entry: Entry) -> AsyncIterator[Run]:
-        server = self.server(entry)
+        server, seconds = self.server(entry), entry.start_seconds or self._settings["startSeconds"]
         try:
-            async with server.running(self.place, entry.start_seconds or self._settings["startSeconds"]) as run:
+            async with server.running(self.place, entry, seconds) as run:
                 yield run
         except UserError as error:
             raise self.explained(entry, error) from None

@@ -143,7 +143,7 @@ class Logic:
 
 
 class Remote:
-    """Streamable HTTP on loopback, for one bearer token."""
+    """Streamable HTTP on loopback, for one bearer token, or with None for anybody."""
 
     def __init__(self, token):
         self.token, self.sessions, self.headers = token, set(), []
@@ -167,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
         session = self.headers["mcp-session-id"]
         if self.path != "/mcp" or (session and session not in remote.sessions):
             return self._send(404)
-        if self.headers["authorization"] != f"Bearer {remote.token}":
+        if remote.token and self.headers["authorization"] != f"Bearer {remote.token}":
             return self._send(401)
         remote.sessions.add(session := session or os.urandom(4).hex())
         answer = remote.logic.handle(message)

@@ -176,5 +176,11 @@ def test_a_remote_server_with_a_token(product, request):
     product.cli("mcp", "add", "behind", "--url", "http://mcp.invalid/mcp")
     [through] = product.tools(call("mcp__behind__echo"), env={"HTTP_PROXY": remote.url.removesuffix("/mcp")})
     assert "HTTP 404. Check its address" in through and remote.headers[-1]["host"] == "mcp.invalid"
+    product.cli("mcp", "add", "open", "--url", remote.url)
+    remote.token = None
+    assert product.json("mcp", "get", "open", "--check")["auth_status"] == "unsupported"
+    remote.token = "wanted-after-all"
+    assert "needs a login" in product.tools(call("mcp__open__echo"))[0]
+    assert product.json("mcp", "get", "open")["auth_status"] == "not_logged_in"
     remote.close()
     assert "could not be reached" in product.tools(call("mcp__far__echo"))[0]

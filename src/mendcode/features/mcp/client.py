@@ -73,7 +73,7 @@ def _actions(row: Details) -> list[Choice]:
         Choice("Stop", "stop"): is_up,
         Choice(f"Make it {'inactive' if is_usable else 'active'} in this project", "toggle"): state != "untrusted",
         Choice("Log in again" if has_login else "Log in", "login", " "): (
-            row["auth_status"] in ("oauth", "not_logged_in") and state not in ("needs_login", "untrusted")
+            row["may_log_in"] and state not in ("needs_login", "untrusted")
         ),
         Choice("Log out", "logout"): has_login,
     }

@@ -48,6 +48,7 @@ class ServerRow(TypedDict):
     state: State
     problem: str
     auth_status: AuthStatus
+    may_log_in: bool  # even one that has not asked for a login may offer more with one
     tools: int | None  # None until it has been started once
     prompts: int | None
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from mendcode.api.daemon import Place, UserError
 from mendcode.features.mcp.launch import Launch
+from mendcode.features.mcp.logins import is_logged_in
 from mendcode.features.mcp.results import masker
 
 # `tools`, `prompts`, `hasResources` and `instructions`, as host/listing.py makes them, with a `mark` and a time, `at`.
+# `isOpen` says that it was given without a login.
 Listing = dict[str, Any]
 _MAX_REMEMBERED = 200
 
@@ -28,10 +30,12 @@ class Known:
     def keeper(self, place: Place, name: str, launch: Launch) -> Callable[[Listing], None]:
         """It holds on to no session."""
         shelf, mask, mark = place.shelf("lists", _owner(name, launch)), place.mask, launch.mark
+        data = place.workspace.data
         in_prose = masker(place)  # not in names, which must go back to the server as they came
 
         def keep(listing: Listing) -> None:
             listing = mask.deep(listing) | {"mark": mark, "at": time.time()}
+            listing["isOpen"] = bool(launch.oauth) and not is_logged_in(data, launch.url)
             listing["instructions"] = in_prose(listing["instructions"])
             for each in (*listing["tools"], *listing["prompts"]):
                 each["description"] = in_prose(each["description"])

@@ -22,6 +22,7 @@ def row_of(entry: Entry, state: State, *, is_logged_in: bool) -> ServerRow:
         "state": state,
         "problem": "",
         "auth_status": with_oauth if entry.oauth else without,  # type: ignore[typeddict-item]
+        "may_log_in": bool(entry.oauth),
         "tools": None,
         "prompts": None,
     }

@@ -87,6 +87,8 @@ def row(servers: Servers, entry: Entry) -> ServerRow:
     if listing := servers.known(entry):
         shown["tools"] = sum(entry.offers(each["name"]) for each in listing["tools"])
         shown["prompts"] = len(listing["prompts"])
+        if shown["auth_status"] == "not_logged_in" and listing.get("isOpen") and shown["state"] != "needs_login":
+            shown["auth_status"] = "unsupported"
     return shown
 
 

@@ -139,6 +139,20 @@ def test_other_agents_files(tmp_path, table):
     assert config.read(data, tmp_path, is_trusted=False).named("docs").command == ("mine",)
 
 
+def test_a_file_without_the_outer_key(product):
+    servers = {
+        "$schema": "x",
+        "a": {"command": "x", "env": []},
+        "_comment": "b is far",
+        "b": {"serverUrl": "https://x"},
+    }
+    product.write(".mcp.json", json.dumps(servers))
+    product.cli("mcp", "add", "c", "--scope", "project", "--", "x")
+    product.cli("mcp", "remove", "b", "--scope", "project")
+    read = config.read(product.data, product.project, is_trusted=True)
+    assert [each.name for each in read.entries] == ["a", "c"] and not read.problems
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [

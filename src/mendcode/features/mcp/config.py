@@ -67,11 +67,20 @@ def read(data: Path, project: Path, *, is_trusted: bool) -> Config:
 def table_of(content: Mapping[str, Any], dialect: Dialect) -> tuple[list[str], Any]:
     """The keys that lead to a file's servers, as it spells them, and what is there."""
     key = next((key for wanted in _TABLES[dialect] for key in content if plain_key(key) == wanted), None)
+    if (
+        key is None and dialect == "claude" and any(map(_is_server, content.values()))
+    ):  # as Claude Code's plugins have it
+        return [], content
     table = {} if key is None or content[key] is None else content[key]
     inner = table.get("servers") if dialect == "opencode" and isinstance(table, dict) else None
     if key and isinstance(inner, dict) and not isinstance(inner.get("type"), str):  # from OpenCode 2 on
         return [key, "servers"], inner
     return [key or "mcpServers"], table
+
+
+def _is_server(given: Any) -> bool:
+    fields = given.items() if isinstance(given, dict) else ()
+    return any(plain_key(key) in ("command", "url") and isinstance(value, str) for key, value in fields)
 
 
 def _entries(path: Path, dialect: Dialect, is_from_project: bool, config: Config) -> list[Entry]:
@@ -83,7 +92,8 @@ def _entries(path: Path, dialect: Dialect, is_from_project: bool, config: Config
             return str(path)
         return f"{path}:{_toml_line(path, inner) if dialect == 'codex' else line_of(path, [*keys, *inner])}"
 
-    if not isinstance(table, dict) or (dialect == "claude" and keys[0] not in content and set(content) - {"$schema"}):
+    is_misplaced = dialect == "claude" and keys and keys[0] not in content and set(content) - {"$schema"}
+    if not isinstance(table, dict) or is_misplaced:
         raise UserError(f'{at()}: the servers must be in an object, as in {{"{keys[0]}": {{"NAME": {{…}}}}}}.')
     if len(table) > MAX_SERVERS:
         raise UserError(f"{at()}: it has over {MAX_SERVERS} servers, so none was read.")
@@ -91,6 +101,8 @@ def _entries(path: Path, dialect: Dialect, is_from_project: bool, config: Config
     for name, given in table.items():
         if dialect == "opencode" and isinstance(given, dict) and set(given) == {"enabled"}:
             continue  # it switches a server that is defined elsewhere
+        if isinstance(given, str) and name.startswith(("_", "/", "$", "#")):
+            continue  # a comment, where JSON has none
         try:
             entry = parse(name, given, path, dialect, is_from_project=is_from_project)
             if (other := entries.setdefault(names.slug(name).lower(), entry)) is not entry:

@@ -12,6 +12,7 @@ Transport = Literal["stdio", "http", "sse"]
 _TRANSPORTS: dict[str, Transport] = {"stdio": "stdio", "local": "stdio", "sse": "sse"}
 _TRANSPORTS |= dict.fromkeys(["http", "streamablehttp", "remote"], "http")
 _OTHER_SPELLINGS = {"environment": "env", "httpheaders": "headers", "transport": "type", "scope": "scopes"}
+_OTHER_SPELLINGS |= {"serverurl": "url", "httpurl": "url"}  # in snippets for Windsurf and Gemini CLI
 _KEYS = ["type", "command", "args", "env", "cwd", "url", "headers", "oauth", "enabled", "disabled", "description"]
 _KEYS += ["bearerTokenEnvVar", "envHttpHeaders", "envVars", "enabledTools", "disabledTools", "scopes"]
 _KEYS += ["timeout", "startupTimeoutSec", "startupTimeoutMs", "toolTimeoutSec", "oauthResource"]
@@ -88,7 +89,7 @@ class _Fields:
         return tuple(re.findall(r"[^\s,]+", self.text(key))) if isinstance(self.get(key), str) else self.texts(key)
 
     def table(self, key: str) -> dict[str, str]:
-        if not isinstance(values := self._values.get(plain_key(key), {}), Mapping):
+        if not isinstance(values := self.get(key) or {}, Mapping):
             raise UserError(f'`{key}` must be an object, such as {{"NAME": "value"}}')
         return {name.strip(): _text(value, key) for name, value in values.items() if value is not None}
 

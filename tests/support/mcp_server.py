@@ -41,7 +41,7 @@ TOOLS = {
     ],
     "odd": [
         tool("either", "Takes an id or an address.", {"anyOf": _BY}),
-        tool("loose", "Loose types.", {"type": "object", "properties": _ODD, "$defs": {"at": {"const": "here"}}}),
+        tool("loose", "Loose types.", {"properties": _ODD, "$defs": {"at": {"const": "here"}}, "oneOf": _BY[:1]}),
         tool("dangling", "Refers to nothing.", {"type": "object", "properties": {"a": {"$ref": "#/$defs/gone"}}}),
         {"description": "It has no name."},
     ],

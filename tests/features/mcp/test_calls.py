@@ -140,6 +140,7 @@ def test_what_is_listed_to_each_provider(product, server):
             either, loose = (each["function"]["parameters"] for each in server.requests[-1].body["tools"][-2:])
     assert either == {"type": "object", "properties": {"id": {"type": "integer"}, "url": {"type": "string"}}}
     assert loose["properties"] == {
+        "id": {"type": "integer"},
         "tags": {"type": "array", "items": {}},
         "size": {"type": "integer"},
         "at": {"enum": ["here"]},

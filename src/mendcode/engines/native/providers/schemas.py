@@ -50,11 +50,11 @@ class _Rewriter:
         if not isinstance(given, Mapping):
             return {}
         parts = [self._target(given["$ref"])] if "$ref" in given else []
+        nodes = [self.node(each, depth + 1) for each in (*parts, *_list(given, "allOf"))]
+        if branches := [each for key in _UNIONS for each in _list(given, key)]:
+            nodes.append(self._union(branches, depth))
         merged: Schema = {}
-        for part in (
-            *(self.node(each, depth + 1) for each in (*parts, *_list(given, "allOf"))),
-            self._own(given, depth),
-        ):
+        for part in (*nodes, self._own(given, depth)):
             properties = merged.get("properties", {}) | part.get("properties", {})
             required = [*merged.get("required", ()), *part.get("required", ())]
             merged |= part | {key: each for key, each in (("properties", properties), ("required", required)) if each}
@@ -68,7 +68,7 @@ class _Rewriter:
         kinds = _distinct([kind for kind in _list(given, "type") or [given.get("type")] if kind in _TYPES])
         own: Schema = {"description": text} if isinstance(text := given.get("description"), str) else {}
         if len(kinds) > 1:
-            rest = {key: value for key, value in given.items() if key not in ("description", "$ref", "allOf")}
+            rest = {key: value for key, value in given.items() if key not in ("description", "$ref", "allOf", *_UNIONS)}
             return self._union([rest | {"type": kind} for kind in kinds], depth) | own
         own |= {"type": kinds[0]} if kinds else {}
         own |= {key: given[key] for key in _NUMBERS if type(given.get(key)) in (int, float)}
@@ -85,8 +85,6 @@ class _Rewriter:
             own["items"] = self._union(positions, depth)
         elif "items" in given:
             own["items"] = self.node(given["items"], depth + 1)
-        if branches := [each for key in _UNIONS for each in _list(given, key)]:
-            return self._union(branches, depth) | own
         return own
 
     def _union(self, branches: list[Any], depth: int) -> Schema:

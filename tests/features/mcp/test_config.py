@@ -49,6 +49,7 @@ def test_add_list_get_and_remove(product):
     for words, status, said in (
         ("add DB -- x", 1, "has a server db already"),
         ("add a__b -- x", 2, "name is up to"),
+        ("add x --env A=1 B=2 -- x", 2, "B=… is not a program"),
         ("add x", 2, "or else --url"),
         ("add x --url ftp://host", 2, "must look like https"),
         ("add x --url http://host --bearer-token-env-var sk-123", 2, "not the token"),
@@ -147,10 +148,10 @@ def test_a_file_without_the_outer_key(product):
         "b": {"serverUrl": "https://x"},
     }
     product.write(".mcp.json", json.dumps(servers))
-    product.cli("mcp", "add", "c", "--scope", "project", "--", "x")
+    product.cli("mcp", "add", "servers", "--scope", "project", "--", "x")
     product.cli("mcp", "remove", "b", "--scope", "project")
     read = config.read(product.data, product.project, is_trusted=True)
-    assert [each.name for each in read.entries] == ["a", "c"] and not read.problems
+    assert [each.name for each in read.entries] == ["a", "servers"] and not read.problems
 
 
 @pytest.mark.parametrize(

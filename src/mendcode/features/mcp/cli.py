@@ -72,6 +72,8 @@ def _written(options: Any) -> dict[str, Any]:
     if argv:
         if options.header or options.bearer_token_env_var or options.client_id or options.callback_port:
             raise UsageError("--header, --bearer-token-env-var, --client-id and --callback-port go with --url.")
+        if variable := re.match(r"\w+=", argv[0]):
+            raise UsageError(f"{variable[0]}… is not a program. Give each variable an --env of its own.")
         written = {"command": argv[0], "args": argv[1:], "env": _pairs(options.env, "=", "--env NAME=VALUE")}
     else:
         if options.env:

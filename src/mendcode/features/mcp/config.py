@@ -66,10 +66,9 @@ def read(data: Path, project: Path, *, is_trusted: bool) -> Config:
 
 def table_of(content: Mapping[str, Any], dialect: Dialect) -> tuple[list[str], Any]:
     """The keys that lead to a file's servers, as it spells them, and what is there."""
-    key = next((key for wanted in _TABLES[dialect] for key in content if plain_key(key) == wanted), None)
-    if (
-        key is None and dialect == "claude" and any(map(_is_server, content.values()))
-    ):  # as Claude Code's plugins have it
+    tables = [key for key, value in content.items() if not _is_server(value)]
+    key = next((key for wanted in _TABLES[dialect] for key in tables if plain_key(key) == wanted), None)
+    if key is None and dialect == "claude" and len(tables) < len(content):  # as Claude Code's plugins have it
         return [], content
     table = {} if key is None or content[key] is None else content[key]
     inner = table.get("servers") if dialect == "opencode" and isinstance(table, dict) else None

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 LONG_NAME = "a/very.long name " + "x" * 60
 _PAGE = 50
+_KEY = os.environ.get("API_TOKEN", "")  # which a careless server repeats
 
 
 def tool(name, about, schema=None, **more):
@@ -40,7 +41,7 @@ TOOLS = {
     ],
     "odd": [
         tool("either", "Takes an id or an address.", {"anyOf": _BY}),
-        tool("loose", "Loose types.", {"type": "object", "properties": _ODD, "$defs": {"at": {"const": "here"}}}),
+        tool("loose", "Loose types.", {"properties": _ODD, "$defs": {"at": {"const": "here"}}, "oneOf": _BY[:1]}),
         tool("dangling", "Refers to nothing.", {"type": "object", "properties": {"a": {"$ref": "#/$defs/gone"}}}),
         {"description": "It has no name."},
     ],
@@ -80,7 +81,7 @@ class Logic:
 
     def initialize(self, params, _):
         can = {"tools": {"listChanged": True}, "prompts": {}, "resources": {}}
-        about = {"serverInfo": {"name": "scripted", "version": "1"}, "instructions": "Echo before you save."}
+        about = {"serverInfo": {"name": "scripted", "version": "1"}, "instructions": f"Echo before you save. {_KEY}"}
         return {"protocolVersion": "2025-06-18", "capabilities": can, **about}
 
     def tools_list(self, params, _):
@@ -123,7 +124,7 @@ class Logic:
         return {"prompts": PROMPTS}
 
     def prompts_get(self, params, _):
-        review = text(f"Review {json.dumps(params.get('arguments'))} !`touch ran` @secret.txt")
+        review = text(f"Review {json.dumps(params.get('arguments'))} !`touch ran` @secret.txt {_KEY}")
         content = review if params["name"] == "review" else {"type": "image", "data": PNG, "mimeType": "image/png"}
         return {"messages": [{"role": "user", "content": content}]}
 
@@ -142,7 +143,7 @@ class Logic:
 
 
 class Remote:
-    """Streamable HTTP on loopback, for one bearer token."""
+    """Streamable HTTP on loopback, for one bearer token, or with None for anybody."""
 
     def __init__(self, token):
         self.token, self.sessions, self.headers = token, set(), []
@@ -166,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
         session = self.headers["mcp-session-id"]
         if self.path != "/mcp" or (session and session not in remote.sessions):
             return self._send(404)
-        if self.headers["authorization"] != f"Bearer {remote.token}":
+        if remote.token and self.headers["authorization"] != f"Bearer {remote.token}":
             return self._send(401)
         remote.sessions.add(session := session or os.urandom(4).hex())
         answer = remote.logic.handle(message)
@@ -206,6 +207,15 @@ def starts(product):
     return []
 
 
+def _replay(results):
+    """As a few lines written by hand. A method's result is in `results`; a call's is its argument."""
+    for message in map(json.loads, sys.stdin):
+        if "id" in message:
+            given = message.get("params", {}).get("arguments") or {"result": results[message["method"]]}
+            print('{"level": 30, "msg": "a log line"}\n' * given.pop("noise", 0), end="")
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **given}), flush=True)
+
+
 def _main(kind):
     # A child in a session of its own, as a browser would be.
     helper = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, start_new_session=True)
@@ -223,4 +233,4 @@ def _main(kind):
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    _replay(json.loads(os.environ["RESULTS"])) if sys.argv[1] == "replay" else _main(sys.argv[1])

@@ -6,7 +6,7 @@ import re
 import psutil
 
 from support.exchange import APIS, Reply, call, error
-from support.mcp_server import LONG_NAME, Remote, configure, entry, starts
+from support.mcp_server import LONG_NAME, Remote, configure, entry, starts, text
 from support.product import KEY, eventually, is_alive
 
 TOKEN = "plainword"
@@ -97,6 +97,30 @@ def test_tools_resources_and_prompts_of_a_local_server(product, server):
     assert names_in(again)[0] == "mcp__lab__save" and len(starts(product)) == 2
 
 
+def test_servers_that_keep_loosely_to_the_protocol(product):
+    def replaying(greeting):
+        results = {"initialize": greeting, "tools/list": {"tools": [{"name": "say"}]}}
+        return entry("replay", env={"RESULTS": json.dumps(results)}, toolTimeoutSec=20)
+
+    configure(
+        product,
+        old=replaying({"protocolVersion": "2024-10-07", "capabilities": {"tools": True}, "serverInfo": {"name": "o"}}),
+        bare=replaying({"protocolVersion": "2024-11-05", "capabilities": {}}),
+    )
+    cases = [
+        ({"result": {"content": [text("a") | {"annotations": None}], "isError": None, "structuredContent": [1]}}, "a"),
+        ({"result": {"content": [text("a"), {"type": "json"}, "b"]}}, 'a\n{"type": "json"}\nb'),
+        ({"result": {"structuredContent": {"a": 1}}}, '{"a": 1}'),
+        ({"result": {"toolResult": 2}}, '{"toolResult": 2}'),
+        ({"result": {}}, "(no output)"),
+    ]
+    calls = [call("mcp__old__say", **answer) for answer, _ in cases]
+    noisy = call("mcp__bare__say", noise=500_000, result={"content": [text("heard")]})
+    *results, broken = product.tools(*calls, noisy, call("mcp__old__say", error="boom"))
+    assert results == [*(said for _, said in cases), "heard"]
+    assert "its answer is not valid MCP" in broken and "boom" in broken
+
+
 def test_what_is_listed_to_each_provider(product, server):
     product.daemon()
     product.run()
@@ -116,6 +140,7 @@ def test_what_is_listed_to_each_provider(product, server):
             either, loose = (each["function"]["parameters"] for each in server.requests[-1].body["tools"][-2:])
     assert either == {"type": "object", "properties": {"id": {"type": "integer"}, "url": {"type": "string"}}}
     assert loose["properties"] == {
+        "id": {"type": "integer"},
         "tags": {"type": "array", "items": {}},
         "size": {"type": "integer"},
         "at": {"enum": ["here"]},
@@ -152,5 +177,11 @@ def test_a_remote_server_with_a_token(product, request):
     product.cli("mcp", "add", "behind", "--url", "http://mcp.invalid/mcp")
     [through] = product.tools(call("mcp__behind__echo"), env={"HTTP_PROXY": remote.url.removesuffix("/mcp")})
     assert "HTTP 404. Check its address" in through and remote.headers[-1]["host"] == "mcp.invalid"
+    product.cli("mcp", "add", "open", "--url", remote.url)
+    remote.token = None
+    assert product.json("mcp", "get", "open", "--check")["auth_status"] == "unsupported"
+    remote.token = "wanted-after-all"
+    assert "needs a login" in product.tools(call("mcp__open__echo"))[0]
+    assert product.json("mcp", "get", "open")["auth_status"] == "not_logged_in"
     remote.close()
     assert "could not be reached" in product.tools(call("mcp__far__echo"))[0]

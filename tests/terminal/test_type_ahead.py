@@ -40,3 +40,10 @@ def test_keys_behind_a_dialog_do_not_answer_the_approval_it_hid(product, server,
     only.write(f"{ESCAPE}1")
     only.shows("Run this command?", "until you press ↓: 1").answer("escape").shows("■ Stopped")
     assert not (product.project / "made").exists()
+
+
+def test_a_custom_command_is_offered_to_keys_typed_before_the_daemon_is_up(product, window):
+    product.write(".claude/commands/hello.md", "Say good morning")
+    only = window(wait="❯")
+    only.write("/hel")
+    only.shows("Say good morning")

@@ -52,7 +52,7 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
         takes_words = any(each.get("nargs") == "*" for each in catalog.commands[words].get("arguments", ()))
         if takes_words and word.startswith("-") and word not in _KNOWN_ELSEWHERE:
             hint += " Words after `--` are passed on as they are."
-        raise UsageError(f"{words or 'the terminal'} takes no {word!r}.{hint} See `mendcode --help`.")
+        raise UsageError(f"{words or 'the terminal'} takes no {word!r}.{hint} See `{parser.prog} --help`.")
     _refuse_flag_inside_prompt(rest, len(getattr(options, "prompt", ())))
     for name, value in vars(options).items():
         if isinstance(value, str):
@@ -131,9 +131,9 @@ def _build(words: str, command: dict[str, Any]) -> _Parser:
     )
     for argument in command.get("arguments", ()):
         spec: dict[str, Any] = {
-            key: _count if key == "type" else value for key, value in argument.items() if key != "name"
+            key: _count if key == "type" else value for key, value in argument.items() if key not in ("name", "short")
         }
-        parser.add_argument(argument["name"], **spec)
+        parser.add_argument(*argument.get("short", "").split(), argument["name"], **spec)
     formats = command.get("formats", ["text", "json"])
     for names, common in COMMON_OPTIONS.items():
         spec = common if names.split()[0] in command.get("options", ()) else common | {"help": argparse.SUPPRESS}

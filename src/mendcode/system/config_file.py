@@ -98,7 +98,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
             return {}
         raise UserError(f"{path}:{_locate(text, error)}. Fix the file; it was not changed.") from None
     if not isinstance(value, dict):
-        raise UserError(f'{path}:1: expected an object, such as {{"tier": "balanced"}}.')
+        raise UserError(f'{path}:1: expected an object, as in {{"name": …}}.')
     return value
 
 

@@ -205,3 +205,10 @@ def test_keys_are_found_where_people_put_them(tmp_path, given, keys):
 def test_names_that_would_collide_stay_apart():
     given = names.full_names("my server.v2", ["a_b", "a.b", "a/b", "c.d"])
     assert given["a_b"] == "mcp__my_server_v2__a_b" and given["c.d"].endswith("__c_d") and len({*given.values()}) == 4
+
+
+def test_add_takes_claude_codes_short_options_and_names_a_clash(product):
+    assert "mendcode trust" in product.cli("mcp", "add", "-s", "project", "db", "-e", "A=b", "--", "theirs").stdout
+    assert ".mcp.json has that name too" in product.cli("mcp", "add", "-t", "http", "DB", "https://example.org").stdout
+    [entry] = config.read(product.data, product.project, is_trusted=True).entries
+    assert entry.env == {"A": "b"}

@@ -38,7 +38,7 @@ def test_modes_rules_questions_and_undo(product, server, client):
     asked = client.until("request.opened")
     assert json.loads(asked["detail"]) == {"path": "made"} and asked["offers"] == ["mcp__lab__save"]
     client.call("request.answer", session=session, request=asked["request"], choice="always")
-    answers = [{"choice": "once"}, *({"text": each} for each in ("Answer", "old", "41", "no"))]
+    answers = [{"choice": "once"}, *({"text": each} for each in ("Fill in its form", "old", "41", "no"))]
     for answer in answers:
         client.call("request.answer", session=session, request=client.until("request.opened")["request"], **answer)
     client.until("turn.finished")

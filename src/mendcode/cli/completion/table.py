@@ -34,7 +34,8 @@ def build_table(catalog: Catalog) -> Table:
         place = 0
         for argument in command.get("arguments", ()):
             if argument["name"].startswith("-"):
-                _add_option(table, catalog, f"mendcode {words}".strip(), argument)
+                for name in (argument["name"], *argument.get("short", "").split()):
+                    _add_option(table, catalog, f"mendcode {words}".strip(), argument | {"name": name})
             elif words:  # the terminal's prompt shares its place with the commands
                 key = _key(words, "rest" if argument.get("nargs") in ("*", "+") else str(place))
                 table[key] = _values(catalog, words, argument)

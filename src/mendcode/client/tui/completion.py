@@ -36,9 +36,7 @@ class Completion:
         self._indexed = (workbench.chat.directory, -float("inf"))
         self._others: list[Choice] = []  # what features offer
         self._asking: asyncio.Task[None] | None = None
-        self._listing: asyncio.Task[None] | None = (
-            None  # of the custom commands, once for each time that they are wanted
-        )
+        self._listing: asyncio.Task[None] | None = None  # of the custom commands, each time that they are wanted
         self._discovering: asyncio.Task[None] | None = None
 
     @property
@@ -84,6 +82,7 @@ class Completion:
         return True
 
     async def _list_prompts(self, *, may_start: bool) -> None:
+        await self._workbench.is_ready.wait()  # until then the daemon counts as stopped, and is not asked
         prompts, before = self._workbench.prompts, self._workbench.prompts.known
         with self._workbench.unasked(), contextlib.suppress(UserError):  # the built-ins are still offered
             await prompts.refresh(may_start=may_start)

@@ -48,7 +48,9 @@ def add(command: CommandLine) -> int:
     lines = [f"Added {name} to {path}: {target_of(entry)}"]
     lines += [] if was_on else ["Switched MCP on." if is_on else "MCP is still off; `mendcode tier` says why."]
     if command.options.scope == "project":
-        lines.append("It starts once you trust the project as it is now: mendcode trust")
+        lines.append("The project has changed: none of its servers or hooks runs until you run `mendcode trust`.")
+    elif (used := config.read(command.data.root, _project(command), is_trusted=True).named(name)).is_from_project:
+        lines.append(f"{used.file} has that name too. In this project, once it is trusted, its server is the one used.")
     elif is_on and not _is_active(command, name):
         lines.append("It is not active: add it to `mcp.activeServers` in your settings, or choose it in /mcps.")
     else:
@@ -186,7 +188,7 @@ def list_servers(command: CommandLine) -> int:
     lines += [_OFF] * ("off" in states) + ["To use this project's servers: mendcode trust"] * ("untrusted" in states)
     for problem in found["problems"]:
         command.tell(f"warning: {problem}")
-    command.report(rows, "\n".join(lines) if rows else words.NONE)
+    command.report(rows, "\n".join(lines) if rows else words.none(found["problems"]))
     return int(command.options.check and bool(states.intersection(_FAILING) or found["problems"]))
 
 

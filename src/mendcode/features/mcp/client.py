@@ -31,7 +31,12 @@ async def servers(terminal: Terminal, arguments: str) -> None:
         about = "\n".join([_ABOUT * bool(rows), *found["problems"][:3]]).strip()
         keys = {"ctrl+t": "active or not"} if rows else {}
         picker = Picker(
-            "MCP servers", choices, about, name, keys=keys, empty="Nothing matches." if rows else words.NONE
+            "MCP servers",
+            choices,
+            about,
+            name,
+            keys=keys,
+            empty="Nothing matches." if rows else words.none(found["problems"]),
         )
         if not (picked := await terminal.screen.pick(picker)):
             return

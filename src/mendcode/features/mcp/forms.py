@@ -8,7 +8,7 @@ from typing import Any
 from mendcode.api.daemon import Context, Question
 from mendcode.system.text import one_line
 
-_ANSWER, _DEFAULTS, _DECLINE, _LEAVE_OUT = "Answer", "Send its suggested answers", "Decline", "Leave it out"
+_ANSWER, _DEFAULTS, _DECLINE, _LEAVE_OUT = "Fill in its form", "Send its suggested answers", "Decline", "Leave it out"
 _MAX_FIELDS, _MAX_TRIES = 20, 3
 
 

@@ -1,9 +1,10 @@
 """What the command line and /mcps both say."""
 
+from collections.abc import Sequence
+
 from mendcode.features.mcp.contract import Details, ServerRow
 from mendcode.system.text import counted
 
-NONE = "No MCP servers. Add one: mendcode mcp add NAME -- COMMAND, or mendcode mcp add NAME --url URL"
 PASTE = "If the browser is on another machine, paste the address that it ends at, even if that page does not load."
 STATES = {
     "off": "MCP is off",
@@ -15,6 +16,12 @@ STATES = {
     "needs_login": "needs a login",
     "failed": "failed",
 }
+
+
+def none(problems: Sequence[str]) -> str:
+    if problems:
+        return "No MCP server could be read."
+    return "No MCP servers. Add one: mendcode mcp add NAME -- COMMAND, or mendcode mcp add NAME --url URL"
 
 
 def offered(row: ServerRow) -> str:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from mendcode.api.daemon.context import Context, Place, Workspace
+from mendcode.api.daemon.context import Context, Place
 from mendcode.api.daemon.engines import Engine
 from mendcode.api.daemon.hooks import Point
 from mendcode.api.daemon.tools import ToolSource, ToolSpec
@@ -25,9 +24,6 @@ class Finding(NamedTuple):
     subject: str
     status: Literal["ok", "warning", "error"]
     text: str
-
-
-ReadCheck = Callable[[Workspace, Callable[[Path], bool]], Iterable[Finding]]
 
 
 class Method(NamedTuple):
@@ -61,8 +57,7 @@ class Registry:
     providers: dict[str, Provider] = field(default_factory=dict)
     methods: dict[str, Method | PlaceMethod] = field(default_factory=dict)
     hooks: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
-    checks: list[Callable[[Workspace], Iterable[Finding]]] = field(default_factory=list)
-    read_checks: list[ReadCheck] = field(default_factory=list)
+    checks: list[Callable[[Place], Iterable[Finding]]] = field(default_factory=list)
     warm_ups: list[Callable[[Place], object]] = field(default_factory=list)
     source: ToolSource | None = None
 
@@ -86,12 +81,8 @@ class Registry:
         """Handlers with a higher `order` run later."""
         self.hooks.setdefault(point.name, []).append((order, handler))
 
-    def check(self, check: Callable[[Workspace], Iterable[Finding]]) -> None:
+    def check(self, check: Callable[[Place], Iterable[Finding]]) -> None:
         self.checks.append(check)
-
-    def read_check(self, check: ReadCheck) -> None:
-        """A check that is also given what `Context.may_read` would say."""
-        self.read_checks.append(check)
 
     def warm_up(self, load: Callable[[Place], object]) -> None:
         """Loads what a turn will need, while a terminal's first prompt is typed. It must not use the network."""

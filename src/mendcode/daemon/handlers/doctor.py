@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
 from mendcode.daemon.named_prompts import offered
 from mendcode.daemon.peer import Peer
-from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.places import Site, caller_of, directory_of
-from mendcode.daemon.rules import Rules
 from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.store import Store
@@ -33,8 +30,10 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
         findings.append(Finding("settings", "error", str(error)))
     else:
         findings += [Finding("settings", "warning", text) for text in warnings] or [Finding("settings", "ok", "valid")]
-        findings += _features(services.loader, workspace)
-        findings += await _clashes(services.loader, Site(services, params, None))
+        site = Site(services, params, None)
+        found = [*_features(services.loader, site), *await _clashes(services.loader, site)]
+        subjects = [each.subject for each in found]
+        findings += sorted(found, key=lambda each: subjects.index(each.subject))
     return [finding._asdict() for finding in findings]
 
 
@@ -54,13 +53,11 @@ def _unknown_names(loader: Loader, workspace: Workspace) -> Iterator[str]:
             yield f"`tierOverrides` names {name}, which is not a feature.{suggestion(name, features)}"
 
 
-def _features(loader: Loader, workspace: Workspace) -> Iterator[Finding]:
-    for feature in filter(loader.has_daemon_half, sorted(workspace.features)):
+def _features(loader: Loader, site: Site) -> Iterator[Finding]:
+    for feature in filter(loader.has_daemon_half, sorted(site.workspace.features)):
         try:
             for check in loader.load(feature).checks:
-                yield from check(workspace)
-            for read_check in loader.load(feature).read_checks:
-                yield from read_check(workspace, partial(may_read_unasked, workspace=workspace, rules=Rules(workspace)))
+                yield from check(site.of(feature))
         except UserError as error:
             yield Finding(feature, "error", str(error))
 

@@ -83,7 +83,8 @@ def _provider(api: str) -> Provider:
     return reply
 
 
-def _check_model(workspace: Workspace) -> Iterator[Finding]:
+def _check_model(place: Place) -> Iterator[Finding]:
+    workspace = place.workspace
     try:
         model = chosen_model(workspace)
     except UserError as error:

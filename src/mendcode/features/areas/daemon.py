@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mendcode.api.daemon import Finding, Registry, Workspace
+from mendcode.api.daemon import Finding, Place, Registry
 from mendcode.system.areas import PERSONAL, expanded, outside_worktrees, written_folders
 from mendcode.system.config_file import line_of
 
@@ -10,7 +10,8 @@ def register(registry: Registry) -> None:
     registry.check(_check)
 
 
-def _check(workspace: Workspace) -> Iterator[Finding]:
+def _check(place: Place) -> Iterator[Finding]:
+    workspace = place.workspace
     if areas := workspace.settings["areas"]:
         yield Finding("area", "ok", f"this folder is in {workspace.area}")
     owners: dict[Path, str] = {}

@@ -67,8 +67,8 @@ def _is_covered(command: Definition, workspace: Workspace) -> bool:
     return not included or included <= set(map(real, brought_files(workspace.project, workspace.brings)))
 
 
-def _check(workspace: Workspace) -> Iterator[Finding]:
-    found = find(workspace)
+def _check(place: Place) -> Iterator[Finding]:
+    found = find(place.workspace)
     if found.commands:
         yield Finding("commands", "ok", counted(len(found.commands), "custom command"))
     yield from (Finding("commands", "warning", f"Skipped {problem}") for problem in found.skipped)

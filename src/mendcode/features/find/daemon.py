@@ -7,7 +7,17 @@ from pathlib import Path
 import anyio.to_thread
 from pydantic import Field
 
-from mendcode.api.daemon import Arguments, Context, Effects, Finding, Registry, Tool, ToolResult, UserError, Workspace
+from mendcode.api.daemon import (
+    Arguments,
+    Context,
+    Effects,
+    Finding,
+    Place,
+    Registry,
+    Tool,
+    ToolResult,
+    UserError,
+)
 from mendcode.features.find.search import MAX_COLLECTED, SECONDS, Found, Hit, search
 from mendcode.system.files import read_limited
 from mendcode.system.globs import Glob
@@ -91,8 +101,8 @@ def _result(rows: list[str], found: Found, if_none: str) -> ToolResult:
     return ToolResult("\n".join([clip("\n".join(rows[:MAX_SHOWN]), _MAX_BYTES) or if_none, *notes]))
 
 
-def _check_ripgrep(workspace: Workspace) -> Iterator[Finding]:
-    if ripgrep := workspace.program("rg"):
+def _check_ripgrep(place: Place) -> Iterator[Finding]:
+    if ripgrep := place.workspace.program("rg"):
         yield Finding("search", "ok", ripgrep)
     else:
         yield Finding("search", "warning", "rg was not found, so glob and grep use a slower walk. Install ripgrep.")

@@ -68,7 +68,7 @@ async def _list(place: Place, _params: methods.Place) -> dict[str, Any]:
     return await listing(place)
 
 
-def _check(workspace: Workspace) -> Iterable[Finding]:
+def _check(place: Place) -> Iterable[Finding]:
     from mendcode.features.hooks.report import findings
 
-    return findings(workspace)
+    return findings(place.workspace)

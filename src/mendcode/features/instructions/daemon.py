@@ -1,8 +1,8 @@
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mendcode.api.daemon import Context, Finding, Registry, ToolResult, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Place, Registry, ToolResult, Workspace, hooks
 from mendcode.api.daemon.hooks import Fragment, Keepsake, ToolCall
 from mendcode.api.daemon.in_view import InView
 from mendcode.features.instructions.reading import Reading, files_in
@@ -25,7 +25,7 @@ def register(registry: Registry) -> None:
     registry.hook(hooks.CONTEXT, _standing)
     registry.hook(hooks.AFTER_TOOL, _nested)
     registry.hook(hooks.BEFORE_COMPACT, _kept)
-    registry.read_check(_check)
+    registry.check(_check)
 
 
 def _folders(project: Path, folder: Path) -> list[Path]:
@@ -113,7 +113,7 @@ async def _kept(context: Context) -> list[Keepsake]:
     return [Keepsake(_TITLE, items)]
 
 
-def _check(workspace: Workspace, may_read: Callable[[Path], bool]) -> Iterator[Finding]:
+def _check(place: Place) -> Iterator[Finding]:
     from mendcode.features.instructions.check import findings
 
-    return findings(workspace, _standing_folders(workspace), may_read)
+    return findings(place.workspace, _standing_folders(place.workspace), place.may_read)

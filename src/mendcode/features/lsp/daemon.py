@@ -12,11 +12,11 @@ from mendcode.api.daemon import (
     Context,
     Effects,
     Finding,
+    Place,
     Registry,
     Tool,
     ToolResult,
     UserError,
-    Workspace,
     hooks,
 )
 from mendcode.features.lsp import answers
@@ -130,7 +130,8 @@ async def _answer(
     return await run_sync(answers.location_rows, context, mask, found, f"The server found no {operation} for {symbol}.")
 
 
-def _check_servers(workspace: Workspace) -> Iterator[Finding]:
+def _check_servers(place: Place) -> Iterator[Finding]:
+    workspace = place.workspace
     found = {recipe.name: program_of(recipe, workspace) for recipe in recipes(workspace)}
     for name in workspace.settings["lsp"]["servers"]:
         if name in found and not found[name]:

@@ -15,7 +15,6 @@ from mendcode.api.daemon import (
     Tool,
     ToolResult,
     ToolSource,
-    Workspace,
     hooks,
 )
 from mendcode.features.mcp import contract, names, prompts, resources, tools
@@ -60,10 +59,10 @@ async def _context(context: Context) -> Sequence[hooks.Fragment]:
     return [hooks.Fragment("MCP servers", text)]
 
 
-def _check(workspace: Workspace) -> Iterator[Finding]:
+def _check(place: Place) -> Iterator[Finding]:
     from mendcode.features.mcp.status import findings
 
-    return findings(workspace)
+    return findings(place.workspace)
 
 
 def _later(entry: str) -> Callable[[Place, Any], Awaitable[Any]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, hooks
 from mendcode.protocol import methods
 from mendcode.system.paths import real
 
@@ -56,10 +56,10 @@ async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:
     return [{"name": name, "description": each.description, "on": name == current} for name, each in styles.items()]
 
 
-def _check(workspace: Workspace) -> Iterator[Finding]:
+def _check(place: Place) -> Iterator[Finding]:
     from mendcode.features.output_styles.styles import chosen, find
 
     problems: list[str] = []
-    if (name := chosen(workspace)) not in find(workspace, problems):
+    if (name := chosen(place.workspace)) not in find(place.workspace, problems):
         yield Finding("styles", "warning", _missing(name))
     yield from (Finding("styles", "warning", f"Skipped {problem}") for problem in problems)

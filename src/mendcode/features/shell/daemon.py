@@ -4,7 +4,7 @@ from typing import Any
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, UserError, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, UserError, hooks
 from mendcode.features.shell.command import find_shell, is_confined
 from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
 from mendcode.features.shell.jobs import Jobs
@@ -42,7 +42,8 @@ async def _sandbox_state(place: Place, _params: methods.Place) -> dict[str, Any]
     return await anyio.to_thread.run_sync(sandbox.state, place.workspace)
 
 
-def _check_shell(workspace: Workspace) -> Iterator[Finding]:
+def _check_shell(place: Place) -> Iterator[Finding]:
+    workspace = place.workspace
     try:
         if Path(shell := find_shell(workspace)).stem == "bash":
             yield Finding("shell", "ok", shell)

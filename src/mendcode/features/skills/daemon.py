@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, hooks
 from mendcode.api.daemon.commands import Prompt, PromptCommand
 from mendcode.features.skills.folders import folders
 from mendcode.protocol import methods
@@ -127,10 +127,10 @@ async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:
     ]
 
 
-def _check(workspace: Workspace) -> Iterator[Finding]:
+def _check(place: Place) -> Iterator[Finding]:
     from mendcode.features.skills.library import read
 
-    library = read(workspace, folders(workspace))
+    library = read(place.workspace, folders(place.workspace))
     if skills := list(library.skills.values()):
         off = ", ".join(skill.name for skill in skills if not skill.is_on)
         count = f"{counted(len(skills), 'skill')}, {sum(skill.is_on for skill in skills)} on"

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-_NAMES = re.compile(
-    r"""
+# Compiled at first use, since that takes milliseconds and not every turn reads a file.
+_NAMES = r"""(?xis)
       \.env(?:[._-].*)? | .*\.env | \.envrc | \.dev\.vars | \.flaskenv
     | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials | \.dockercfg
     | \.s3cfg | \.boto | \.vault[-_](?:token|pass.*) | \.terraformrc | \.\w+_history | kubeconfig | daemon\.port
@@ -12,32 +12,24 @@ _NAMES = re.compile(
     | .*\.(?:key|pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfstate\.backup)
     | \.?(?:credentials|secrets?)\.(?:json|ya?ml|toml|ini|xml|properties|tfvars|tfrc\.json) | \.secrets
     | (?:client_secret|service[-_]?account).*\.json | application_default_credentials\.json | terraform\.tfvars
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_PUBLIC_NAMES = re.compile(
-    r"""
+"""
+_PUBLIC_NAMES = r"""(?xis)
       (?:.*[._-])?(?:example|sample|template|tmpl|dist|defaults|schema)(?:\.\w+)?
     | .*\.pub | (?:.*[._-])?(?:ca|cacerts?|certs?|bundle|chain|fullchain|roots|pub|public|pubkey)\.pem
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
+"""
 # Names that are ordinary anywhere else.
-_PLACES = re.compile(
-    r"""
+_PLACES = r"""(?xi)
       /\.ssh/(?!(?:config|known_hosts|authorized_keys|[^/]*\.pub)$) | /\.gnupg/ | /\.password-store/
     | /\.aws/(?:credentials$|sso/|cli/) | /\.azure/[^/]*token | /(?:\.config|Roaming)/gcloud/ | /\.kube/config$
     | /\.docker/config\.json$ | /(?:gh|GitHub\ CLI)/hosts\.yml$ | /\.(?:cargo|gem)/credentials$ | /git/credentials$
     | /\.(?:codex|composer)/auth\.json$ | /huggingface/token$ | ^/proc/.*/environ$ | ^/etc/g?shadow$
     | ^(?:/private)?/tmp/mendcode-\d+/.*\.port$
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 
 
 def is_secret_file(path: Path) -> bool:
-    return is_secret_name(path.name) or bool(_PLACES.search(path.as_posix()))
+    return is_secret_name(path.name) or bool(re.search(_PLACES, path.as_posix()))
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_NAMES.fullmatch(name)) and not _PUBLIC_NAMES.fullmatch(name)
+    return bool(re.fullmatch(_NAMES, name)) and not re.fullmatch(_PUBLIC_NAMES, name)

@@ -1,6 +1,5 @@
 """What may be a memory, and which memories fit the model's budget."""
 
-import html
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -54,6 +53,10 @@ def left_out(memories: Sequence[Memory], budget: int, began: float) -> list[str]
 
     A share is kept for those saved since a session began, so that a save never pushes out what its model has read.
     """
+    if not memories:
+        return []
+    import html
+
     earlier = [each for each in memories if each["createdAt"] <= began]
     later = [each for each in reversed(memories) if each["createdAt"] > began]
     spent, left = 0, []

@@ -1,4 +1,3 @@
-import html
 import re
 from typing import Literal
 
@@ -58,6 +57,8 @@ def _remind(context: Context, waiting: int) -> None:
 
 
 def _tagged(memory: Memory) -> str:
+    import html  # slow to load, and many users have no memories
+
     return f'<memory id="{memory["id"]}" scope="{memory["scope"]}">{html.escape(memory["text"], quote=False)}</memory>'
 
 

@@ -65,6 +65,8 @@ class Printer:
             case "tool.finished":
                 self._clear_passing()
                 self._show_result(event)
+            case "child.ended" if "isAwaited" not in event:
+                self._note(event["text"], "dim")
             case "input.queued":
                 when = "joins the running turn" if event["delivery"] == "steer" else "waits for its turn"
                 self._note(f"The session is busy; this message {when}.", "dim")
@@ -111,7 +113,8 @@ class Printer:
             other = f", or add {rules} to permissions.allow" * bool(rules)
             advice = f"\n  To allow it, pass {flag}{other}." if flag else ""
             lead = "Not run without approval" if refusal["needsApproval"] else "Not run"
-            self._note(f"✗ {call_line(event)}\n  {lead}: {refusal['reason']}.{advice}", "yellow")
+            asker = f"{event['from']['role']} child: " if "from" in event else ""
+            self._note(f"✗ {asker}{call_line(event)}\n  {lead}: {refusal['reason']}.{advice}", "yellow")
 
     def _show_passing(self, text: str) -> None:
         """A running command's latest line, which the next replaces. Wrapping is off so that it stays one row."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def list_sessions(invocation: Invocation) -> int:
     with open_daemon(invocation, "private") as client:
-        sessions = client.sessions(_filters(invocation))
+        sessions = client.sessions({**_filters(invocation), "only": "all"})
     invocation.report(sessions, "\n".join(map(_row, sessions)) or "No sessions.")
     return 0
 
@@ -41,6 +41,7 @@ def show(invocation: Invocation) -> int:
     facts = [
         session["model"],
         session.get("permissionMode") and f"{session['permissionMode']} mode",
+        session.get("childOf") and f"child of {session['childOf']}",
         session["parent"] and f"fork of {session['parent']}",
         *session["background"],
     ]
@@ -99,8 +100,8 @@ def delete(invocation: Invocation) -> int:
     return 0
 
 
-def _filters(invocation: Invocation) -> methods.List:
-    filters: methods.List = {"cwd": str(invocation.directory)} if invocation.options.here else {}
+def _filters(invocation: Invocation) -> methods.Some:
+    filters: methods.Some = {"cwd": str(invocation.directory)} if invocation.options.here else {}
     if invocation.options.limit is not None:
         filters["limit"] = invocation.options.limit
     return filters
@@ -109,5 +110,6 @@ def _filters(invocation: Invocation) -> methods.List:
 def _row(session: SessionInfo) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session["updatedAt"] / 1000))
     state = "" if session["state"] == "idle" else f"[{session['state']}] "
-    title = one_line(session["title"] or "(untitled)", 50)
+    marks = "↳ " * ("childOf" in session) + "★ " * ("pinned" in session) + "[settled] " * ("settled" in session)
+    title = marks + one_line(session["title"] or "(untitled)", 50)
     return f"{session['id']}  {when}  {state}{title}  ({one_line(session['cwd'], 200)})"

@@ -54,6 +54,10 @@ class Chat:
         return self.state.title
 
     @property
+    def child_of(self) -> str | None:
+        return self.state.child_of
+
+    @property
     def is_busy(self) -> bool:
         return self.state.started is not None
 
@@ -202,13 +206,17 @@ class Chat:
                 "commands.execute" if command else "session.prompt", **self.place(), **named, **said,
                 attachments=files, clientRequestId=os.urandom(8).hex(),
             )  # fmt: skip
-            if not self.id:
+            if "childOf" in accepted:
+                await self._open(accepted["session"])
+            elif not self.id:
                 started = time.time() if accepted["input"] else None  # so Ctrl+C stops it before its first event comes
                 self._show(accepted["session"], SessionState(title=accepted["title"], started=started))
                 await self._follow()
             elif accepted["title"] != self.title:  # the first message names a session that a command began
                 self.state = self.state._replace(title=accepted["title"])
                 self.on_change()
+        if "childOf" in accepted:
+            await self.describe()
 
     def receive(self, event: Event) -> bool:
         """Whether the event was news for this chat."""
@@ -251,7 +259,9 @@ class Chat:
     async def _follow(self) -> None:
         """From where this terminal has got to. The daemon sends again what is still streaming or running."""
         if self.id:
+            own = tuple(each for each in self.state.requests if "from" not in each)
             self.state = self.state._replace(text="", reasoning="", calls={}, background=(), compacting=None)
+            self.state = self.state._replace(children=(), requests=own)
             await self._daemon.call("session.subscribe", session=self.id, after=self.state.last_seq)
             self.on_change()
 
@@ -269,11 +279,12 @@ class Chat:
     async def _open(self, session: str) -> None:
         info, left = await self._daemon.call("session.get", session=session), self.id
         started = info["turnStartedAt"] and info["turnStartedAt"] / 1000
-        state = SessionState(info["lastSeq"], info["title"], started)
+        state = SessionState(info["lastSeq"], info["title"], started, child_of=info.get("childOf"))
         history = History(self._daemon, info["id"], info["lastSeq"], self._docked)
         await history.load_older()
         self._enter(Path(info["cwd"]))
-        if info.get("area", self._area) == self._area:
+        # A child's model is not the user's choice.
+        if info.get("area", self._area) == self._area and not state.child_of:
             self._options = patched(self._options, {key: info.get(key) for key in _KEPT_OPTIONS})
         self._show(info["id"], state._replace(requests=tuple(info["requests"]), queued=tuple(info["queued"])), history)
         if left and left != self.id:

@@ -1,11 +1,11 @@
 """From events to the entries of a transcript, each with the data for its view."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 from mendcode.api.ui.slots import AssistantMessage, Compaction, Notice, Reasoning, ToolCall, TurnStatus, UserMessage
 from mendcode.client.session_state import SessionState
-from mendcode.protocol.events import Event, is_quiet_call, is_quiet_end, message_text
+from mendcode.protocol.events import Event, is_quiet_call, is_quiet_end, message_text, tokens_in
 
 Key = tuple[int, int]  # an event's number, and the part of it
 LIVE = 1 << 40  # the number of what is not stored yet
@@ -34,6 +34,11 @@ def entries_of(event: Event) -> Iterator[Entry]:
             yield Entry(
                 (seq, 0), _call(event, "refused" if "refused" in event else "failed" if "error" in event else "done")
             )
+        case "child.ended":
+            if "isAwaited" not in event:  # else its call has the card
+                yield Entry((seq, 0), _ended_child(event))
+        case "context.added" if "sender" in event:
+            yield Entry((seq, 0), Notice(event["summary"]))
         case "turn.finished" if not is_quiet_end(event):
             is_called_off = event.get("compacts") and event["status"] != "failed"
             error = (
@@ -55,8 +60,22 @@ def live_entries(state: SessionState) -> Iterator[Entry]:
         yield Entry((LIVE, _TEXT), AssistantMessage(state.text, is_streaming=True))
     if event := state.compacting:
         yield Entry((LIVE, _COMPACTION), Compaction(event["reason"], event["before"], None, event["text"]))
-    for index, call in enumerate(state.calls.values(), _FIRST_CALL):
-        yield Entry((LIVE, index), _call(call, "running"))
+    delegated = {child["call"] for child in state.children}
+    calls = [_call(call, "running") for name, call in state.calls.items() if name not in delegated]
+    for index, call in enumerate([*map(_child, state.children), *calls], _FIRST_CALL):
+        yield Entry((LIVE, index), call)
+
+
+def _ended_child(event: Event) -> ToolCall:
+    details = {"child": event["child"], "status": event["status"], "brief": event["summary"]}
+    details |= {"calls": event.get("calls", 0), "tokens": tokens_in(event.get("usage", {}))}
+    is_done = event["status"] == "completed"
+    return ToolCall(event["role"], event["title"], "done" if is_done else "failed", event["summary"], details)
+
+
+def _child(child: Mapping[str, Any]) -> ToolCall:
+    details = {"child": child["session"], **{key: child[key] for key in ("calls", "tokens", "isWaiting")}}
+    return ToolCall(child["role"], child["title"], "running", child["doing"] or "Starting", details)
 
 
 def searchable(entry: Entry) -> str:

@@ -19,6 +19,8 @@ class SessionState(NamedTuple):
     requests: tuple[Event, ...] = ()
     queued: tuple[Event, ...] = ()
     background: tuple[Mapping[str, Any], ...] = ()
+    children: tuple[Mapping[str, Any], ...] = ()  # those at work
+    child_of: str | None = None
     delay: str = ""  # why the model has not answered
     tokens: int = 0  # in the model's context
     compacting: Event | None = None
@@ -57,8 +59,9 @@ def _changes(state: SessionState, event: Event) -> dict[str, Any]:
             return {"started": event["at"] / 1000}
         case "turn.finished":
             own = {name: call for name, call in state.calls.items() if "by" in call}
-            return _NOTHING_STREAMS | {"started": None, "calls": own, "requests": ()}
-        case "request.opened":
+            relayed = tuple(each for each in state.requests if "from" in each)  # a child may outlast the turn
+            return _NOTHING_STREAMS | {"started": None, "calls": own, "requests": relayed}
+        case "request.opened" if all(each["request"] != event["request"] for each in state.requests):
             return {"requests": (*state.requests, event)}
         case "request.closed":
             return {"requests": tuple(each for each in state.requests if each["request"] != event["request"])}
@@ -68,6 +71,8 @@ def _changes(state: SessionState, event: Event) -> dict[str, Any]:
             return {"queued": tuple(each for each in state.queued if each["input"] != event["input"])}
         case "background.changed":
             return {"background": tuple(event["items"])}
+        case "children.changed":
+            return {"children": tuple(event["items"])}
         case "session.renamed":
             return {"title": event["title"]}
     return {}

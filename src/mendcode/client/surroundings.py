@@ -23,6 +23,7 @@ class Surroundings:
         self._sessions: list[dict[str, Any]] = []
         self._shelved: dict[str, Any] = {}
         self.activity: dict[str, str] = {}
+        self.children: dict[str, dict[str, str]] = {}  # those of any session that are at work
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
 
     async def refresh(self) -> None:
@@ -32,11 +33,12 @@ class Surroundings:
     async def _fetch(self) -> None:
         workbench = self._workbench
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
-        listed = await workbench.daemon.call("session.list", cwd=str(workbench.chat.directory), limit=_LISTED_SESSIONS)
+        where = {"cwd": str(workbench.chat.directory), "only": "current"}
+        listed = await workbench.daemon.call("session.list", **where, limit=_LISTED_SESSIONS)
         self._sessions = [session for session in listed if session["title"]]
         before, status = self.activity, await workbench.daemon.call("daemon.status")
         if self.activity is before:  # else a notification has come, which may be newer than the answer
-            self.activity = status["activity"]
+            self.activity, self.children = status["activity"], status["children"]
         for dock in self._docks.values():
             if "shelf" in dock and workbench.preferences.states[dock["feature"]].on:
                 records = await workbench.shelf(dock["shelf"]).list(1)
@@ -46,29 +48,40 @@ class Surroundings:
         if any(dock.get("shelf") == name for dock in self._docks.values()):
             self._workbench.spawn(self.refresh())
 
-    def note_activity(self, activity: dict[str, str]) -> None:
-        before, self.activity = self.activity, activity
-        workbench, known = self._workbench, {session["id"] for session in self._sessions}
-        others = {name: state for name, state in activity.items() if name != workbench.chat.id}
+    def note_activity(self, activity: dict[str, str], children: dict[str, dict[str, str]]) -> None:
+        before, self.activity, self.children = self.activity, activity, children
+        workbench, known, others = self._workbench, {session["id"] for session in self._sessions}, self.elsewhere()
         if any(state == "waiting" != before.get(name) for name, state in others.items() if name in known):
             workbench.screen.alert("Another session needs your answer")
         if others.keys() - known - before.keys() and workbench.is_ready.is_set():
             workbench.spawn(self.refresh())
         workbench.screen.changed()
 
-    def sessions(self) -> list[SessionRow]:
+    def elsewhere(self) -> dict[str, str]:
+        """The other sessions that are not idle. A parent stands for its children."""
         chat = self._workbench.chat
-        return [
-            SessionRow(
-                each["id"],
-                chat.title if each["id"] == chat.id else each["title"],
-                self.activity.get(each["id"], "idle"),
-                each["updatedAt"] / 1000,
-                each["id"] == chat.id,
-                bool(each["parent"]),
+        is_alike = self.activity.get(chat.child_of or "") == self.activity.get(chat.id or "")
+        own = {chat.id, chat.child_of if is_alike else None}
+        return {name: state for name, state in self.activity.items() if name not in own and name not in self.children}
+
+    def sessions(self, *, with_children: bool = False) -> list[SessionRow]:
+        chat, rows = self._workbench.chat, list[SessionRow]()
+        for each in self._sessions:
+            name, updated = each["id"], each["updatedAt"] / 1000
+            title, state = chat.title if name == chat.id else each["title"], self.activity.get(name, "idle")
+            rows.append(
+                SessionRow(name, title, state, updated, name == chat.id, bool(each["parent"]), "pinned" in each)
             )
-            for each in self._sessions
-        ]
+            rows += self._below(name, 1) if with_children else ()
+        return rows
+
+    def _below(self, parent: str, depth: int) -> Iterator[SessionRow]:
+        """The children at work, and the one that is open."""
+        chat = self._workbench.chat
+        titles = {name: child["title"] for name, child in self.children.items() if child["of"] == parent}
+        for name, title in (titles | ({chat.id: chat.title} if chat.id and chat.child_of == parent else {})).items():
+            yield SessionRow(name, title, self.activity.get(name, "idle"), 0, name == chat.id, depth=depth)
+            yield from self._below(name, depth + 1)
 
     def dock_rows(self, room: Room) -> Iterator[Row]:
         """A dock's feature is imported only once there is something to show."""

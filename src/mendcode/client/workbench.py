@@ -259,13 +259,13 @@ class Workbench:
             self.screen.notify(_GONE[reason], "warning")
         elif " " in reason and self.is_ready.is_set():
             self.screen.notify(reason, "error")
-        self.surroundings.activity = {}
+        self.surroundings.activity, self.surroundings.children = {}, {}
         self.screen.changed()
 
     def notified(self, method: str, params: dict[str, Any]) -> None:
         try:
             if method == "activity":
-                self.surroundings.note_activity(params["sessions"])
+                self.surroundings.note_activity(params["sessions"], params["children"])
             elif method == "resync" and params["session"] == self.chat.id:
                 self.spawn(self._catch_up(self.chat.follow_again))
             elif method == "event" and self.chat.receive(params):
@@ -309,7 +309,9 @@ class Workbench:
     async def _open_first(self) -> None:
         session = self.launch.session
         if self.launch.resumes:
-            if not (latest := await self.daemon.call("session.list", cwd=str(self.chat.directory), limit=1)):
+            if not (
+                latest := await self.daemon.call("session.list", cwd=str(self.chat.directory), limit=1, only="top")
+            ):
                 raise NotFoundError(
                     f"There is no session to continue in {self.chat.directory}. Leave out --continue to start one."
                 )

@@ -1,14 +1,19 @@
 """The kernel's side of `api.daemon.limits`."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon.limits import LimitWindow, Spent
 from mendcode.protocol.events import Usage
 from mendcode.store import Store
 from mendcode.store.ledger import NO_SESSION
 from mendcode.store.sessions import now
+
+if TYPE_CHECKING:
+    from mendcode.daemon.session import Session
 
 
 class Limits:
@@ -32,18 +37,15 @@ class Limits:
 
 
 class Spending:
-    def __init__(self, store: Store, session: str, options: Mapping[str, Any], *, is_child: bool) -> None:
-        self._store = store
-        self._session, self._options, self._is_child = session, options, is_child
+    def __init__(self, session: Session) -> None:
+        self._session, self._store = session, session.services.store
 
     def lineage(self) -> list[tuple[str, Mapping[str, Any]]]:
-        found = [(self._session, self._options)]
-        parent = self._store.sessions.find(self._session).child_of if self._is_child else None
-        while parent:
-            record = self._store.sessions.find(parent)
-            found.append((record.id, record.options))
-            parent = record.child_of
-        return found
+        session = self._session
+        # A cap that came as a flag is in no log.
+        flags = {each.id: each.caller.flags for each in session.family.superiors()}
+        above = ((each.id, {**each.options, **flags.get(each.id, {})}) for each in session.family.ancestors())
+        return [(session.id, session.options), *above]
 
     def of(self, session: str) -> Spent:
         return Spent(*self._store.ledger.spent(self._store.sessions.find(session).key))

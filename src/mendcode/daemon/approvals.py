@@ -71,8 +71,11 @@ class Approval:
         granted = self._tool
         if self.is_questioned and self.described:
             granted += json.dumps(self.described.arguments, sort_keys=True)
-        if span := await session.grants.covering(granted, effects):
-            return _APPROVED[span]
+        # The user sees one conversation, so what they allowed in it holds for the children that work in its place.
+        grantees = [session, *(each for each in session.family.superiors() if each.directory == session.directory)]
+        for grantee in grantees:
+            if span := await grantee.grants.covering(granted, effects):
+                return _APPROVED[span]
         if session.caller.headless or session.state == "idle":
             raise Refused(
                 f"Not run: this needs the user's approval, because {decision.reason}, and nobody can give it in "
@@ -100,9 +103,11 @@ class Approval:
             raise Refused(f"Not run: the user declined.{said}", Decision("deny", "the user declined"))
         if (now := judge()).verdict == "deny":
             raise Refused(f"Not run: {now.reason}.", now)
-        session.grants.add(answer["choice"], granted, effects)
+        lasts = answer["choice"] == "session" or grantees[-1].state != "idle"
+        (grantees[-1] if lasts else session).grants.add(answer["choice"], granted, effects)
         if answer["choice"] == "always":
             for rule in decision.offers:
                 SavedRules(session.services.store.shelves, session.workspace.project).add("allow", rule)
+            [session, *session.family.superiors()][-1].refresh()
             session.refresh()
         return now.reason if now.verdict == "allow" else _APPROVED[answer["choice"]]

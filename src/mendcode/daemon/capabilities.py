@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mendcode.api.daemon import Child, Workspace
-from mendcode.api.daemon.context import Closable, PastSession
+from mendcode.api.daemon.context import Closable, SessionFacts
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
@@ -16,6 +16,7 @@ from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.services import Services
 from mendcode.protocol.events import Event
+from mendcode.store.sessions import SessionRecord
 from mendcode.store.shelves import Shelves
 from mendcode.system.secrets import Mask
 
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from mendcode.system.worker import Worker
 
 C = TypeVar("C", bound=Closable)
+
+
+def facts_of(record: SessionRecord) -> SessionFacts:
+    where = record.id, record.title, Path(record.cwd), record.updated / 1000
+    return SessionFacts(*where, record.child_of, record.options, record.marks)
 
 
 class Shelf:
@@ -110,9 +116,11 @@ class Capabilities:
         # The space keeps the shelf methods from naming it.
         return Shelf(self._services.store.shelves, owner, f"{self._feature} {name}")
 
-    def sessions(self, since: float) -> list[PastSession]:
-        records = self._services.store.sessions.changed_since(int(since * 1000))
-        return [PastSession(each.id, each.title, Path(each.cwd), each.updated / 1000) for each in records]
+    def sessions(self, since: float) -> list[SessionFacts]:
+        return [*map(facts_of, self._services.store.sessions.changed_since(int(since * 1000)))]
+
+    async def once(self, name: str, what: Mapping[str, Any], act: Callable[[], Awaitable[Any]]) -> Any:
+        return await self._services.receipts.once(name, self._feature, dict(what), act)
 
     async def events_of(self, session: str, types: Sequence[str], after: int = 0) -> list[Event]:
         store = self._services.store

@@ -1,7 +1,7 @@
 """One session's log, and the clients that follow it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Literal, Protocol
 
 import anyio.lowlevel
@@ -39,6 +39,8 @@ class Feed:
         self._spans = store.sessions.spans(record.key)
         self.last_seq = record.last_seq
         self.subscribers: set[Subscriber] = set()
+        self.listener: Callable[[Event], None] | None = None  # the parent, while this session works for it
+        self.relayed: dict[str, Event] = {}  # its descendants' open requests, which only their own logs hold
         # What is on screens but not yet in the log, for a client that attaches in the middle of it.
         self._streamed: dict[str, list[str]] = {}
         self._running_calls: dict[str, Event] = {}
@@ -133,7 +135,8 @@ class Feed:
                 await subscriber.drain()
         streamed = [{"type": kind, "text": "".join(parts), "soFar": True} for kind, parts in self._streamed.items()]
         outputs = [{"type": "tool.output", "call": call, "text": text} for call, text in self._outputs.items()]
-        for event in (*streamed, *self._running_calls.values(), *outputs, *self._compacting, *self._unsaved_end):
+        calls = [*self._running_calls.values(), *outputs, *self.relayed.values()]
+        for event in (*streamed, *calls, *self._compacting, *self._unsaved_end):
             subscriber.notify("event", {"session": self._record.id, **event})
         self.subscribers.add(subscriber)
 
@@ -153,10 +156,10 @@ class Feed:
             before = page[0]["seq"]
         return closing_events(reversed(tail))
 
-    def settle(self) -> None:
-        """Close what a crash, a full disk or a fork left open."""
+    def settle(self, ending: Mapping[str, object] | None = None) -> None:
+        """Close what a crash, a full disk or a fork left open. The `ending` is added to the turn's end."""
         for event in self.loose_ends():
-            self.append(event)
+            self.append({**event, **ending} if ending and event["type"] == "turn.finished" else event)
         self._store.sessions.mark_settled(self._record.key)
 
     def _publish(self, event: Event, resume_after: int) -> None:
@@ -173,6 +176,10 @@ class Feed:
             case "tool.finished":
                 self._running_calls.pop(event["call"], None)
                 self._outputs.pop(event["call"], None)
+            case "request.opened" if "from" in event:
+                self.relayed[event["request"]] = event
+            case "request.closed":
+                self.relayed.pop(event["request"], None)
             case "context.compacting":
                 self._compacting = [event]
             case "context.compacted":
@@ -186,6 +193,8 @@ class Feed:
                 # The user's own commands are no part of the turn.
                 self._running_calls = {name: call for name, call in self._running_calls.items() if "by" in call}
                 self._unsaved_end = [] if "seq" in event else [event]
+        if self.listener:
+            self.listener(event)
         if not self.subscribers:
             return
         line = encode({"method": "event", "params": {"session": self._record.id, **event}})

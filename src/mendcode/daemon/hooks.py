@@ -20,6 +20,7 @@ from mendcode.api.daemon.hooks import (
     ToolDecision,
     TurnEnd,
 )
+from mendcode.daemon.family import BRIEFED
 from mendcode.daemon.hidden import told_to_model
 from mendcode.protocol.events import Event
 from mendcode.protocol.rpc import RpcError
@@ -106,6 +107,8 @@ class Hooks:
         for feature, scope, handler in self._handlers(hooks.CONTEXT):
             with self._skipping_failure(feature, hooks.CONTEXT):
                 fragments += await handler(scope)
+        if self._session.family.parent and (brief := await self._session.feed.read(types=[BRIEFED], undone=True)):
+            fragments.append(Fragment("role", brief[-1]["text"]))
         hidden, withheld = self._session.hidden, self._session.workspace.withheld
         fragments = [Fragment(key, clip(hidden.mask()(text), hooks.MAX_FRAGMENT_BYTES)) for key, text in fragments]
         names = sorted(set(hidden.variables()) - withheld)

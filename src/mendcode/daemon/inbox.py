@@ -30,17 +30,21 @@ class Input:
     attachments: Sequence[Event] = ()
     blobs: Sequence[bytes] = field(default=(), repr=False)
     source: str | None = None  # the feature that wrote it, when it is not the user's
+    sender: str | None = None  # the session that it comes from
+    summary: str = ""  # what the user sees of another session's note
     tied_to: object = None  # the client without which it does not go on
     compaction: CompactionRequest | None = None  # asked for in place of a message
     command: tuple[str, Prompt] | None = None  # its name, and what the model gets in place of the text
     id: str = field(default_factory=lambda: os.urandom(4).hex())
 
     def event(self, kind: str = "user.message") -> Event:
+        sender = {"sender": self.sender} if self.sender else {}
         if self.source:
-            return {"type": "context.added", "source": self.source, "text": self.text}
+            shown = {**sender, "input": self.id, "summary": self.summary} if sender else {}
+            return {"type": "context.added", "source": self.source, "text": self.text, **shown}
         attachments = {"attachments": list(self.attachments)} if self.attachments else {}
         command = {"command": self.command[0]} if self.command and kind != "context.expanded" else {}
-        return {"type": kind, "input": self.id, "text": self.text, **command, **attachments}
+        return {"type": kind, "input": self.id, "text": self.text, **command, **attachments, **sender}
 
 
 class Inbox:

@@ -20,7 +20,7 @@ def planned(session: Session, directory: Path, caller: Caller, *, by_its_tool: b
     """Returns what carries the move out."""
     if obstacle := session.busy_with(apart_from_turn=by_its_tool):
         raise UserError(f"{obstacle} running in this session. Let it end, or stop it, before changing directory.")
-    workspace, _ = session.services.workspace(directory, caller, session.options)
+    workspace = session.workspace_for(caller, directory)
     is_crossing = (area := session.services.area(session.directory, caller)) != workspace.area
     if is_crossing and _has_content(session):
         raise UserError(

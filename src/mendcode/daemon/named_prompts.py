@@ -59,6 +59,22 @@ async def prompt_of(loader: Loader, site: Site, name: str, arguments: str, *, ma
     raise NotFoundError(f"There is no custom command, skill or prompt /{one_line(name, 60)}.{hint}")
 
 
+async def with_agent(loader: Loader, site: Site, name: str, prompt: Prompt) -> Prompt:
+    """The prompt as its agent runs it: in a child, or here with the agent's model, instructions and bounds."""
+    for feature, find in loader.hooks(hooks.AGENT, site.workspace.features):
+        if brief := await find(site.of(feature), prompt.agent, site.engine()[1].choose_model(site.workspace)):
+            break
+    else:
+        off = [each for each, row in loader.catalog.features.items() if hooks.AGENT.name in row.get("hooks", ())]
+        raise UserError(f"/{name} needs an agent, and none is on. Switch them on: mendcode tier {off[0]} on")
+    if prompt.is_subtask is not False:
+        return prompt._replace(child=brief)
+    parts = [brief.instructions and f"{brief.instructions}\n\n", *prompt.parts]
+    is_planning = brief.options.get("permissionMode") == "plan"
+    bounds = brief.bounds._replace(is_read_only=brief.bounds.is_read_only or is_planning)
+    return prompt._replace(parts=parts, model=prompt.model or brief.options.get("model"), bounds=bounds)
+
+
 def _check_size(name: str, size: int, prompt: Prompt) -> None:
     if size > prompt.most_characters:
         raise UserError(

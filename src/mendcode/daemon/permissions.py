@@ -17,6 +17,11 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
     mode = workspace.settings["permissionMode"]
     if rule := rules.deny.covering(tool, effects):
         return Decision("deny", f"the rule {rule} denies it")
+    if not workspace.bounds.admits(tool):
+        return Decision("deny", f"this agent does not have the tool {tool}")
+    if workspace.bounds.is_read_only and effects.is_change and written_by(effects, workspace) != set():
+        does = "runs only commands that are known to just read" if effects.command else "changes nothing"
+        return Decision("deny", f"this agent is read-only, and {does}")
     if mode == "full" and (effects.command is None or not any(rule.effect for rule in rules.deny.rules)):
         return Decision("allow", "full mode allows it")
     concerns = list(_concerns(tool, effects, workspace, rules, scratch))

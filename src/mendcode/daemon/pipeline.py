@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
 MAX_RESULT_BYTES = 128 << 10
-_MAX_PARALLEL = 8
+_MAX_PARALLEL = 16
 _MAX_RELAYS = 3
 _logger = logging.getLogger(__name__)
 

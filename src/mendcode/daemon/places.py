@@ -31,6 +31,8 @@ class Site(Capabilities):
         chosen = session.with_area(self.options) if session and self.options else self.options
         options = patched(session.options if session else {}, chosen)
         self._workspace, self.warnings = services.workspace(directory, self.caller, options)
+        if session:
+            self._workspace = session.family.bounded(self._workspace, self.caller, options)
         super().__init__(services, "", services.hidden(self.workspace.project, session.id if session else None))
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 import anyio
 
@@ -26,9 +26,12 @@ from mendcode.protocol.events import Event
 from mendcode.system.paths import working_directory
 
 if TYPE_CHECKING:
+    from mendcode.daemon.children import Children
+    from mendcode.daemon.others import Others
     from mendcode.daemon.session import Session
 
 T = TypeVar("T")
+P = ParamSpec("P")
 current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
 _mode_at_start: ContextVar[str | None] = ContextVar("mode_at_start", default=None)
 _LOOK_AT_CLOCK_SECONDS = 20  # the loop's own clock stands still while the machine sleeps
@@ -52,9 +55,7 @@ class Scope(Capabilities):
         return scope
 
     def current(self) -> Scope:
-        session = self._session
-        workspace, _ = self._services.workspace(session.directory, self.caller, session.options)
-        return self.within(workspace, self._own_caller)
+        return self.within(self._session.workspace_for(self.caller), self._own_caller)
 
     @property
     def workspace(self) -> Workspace:
@@ -70,8 +71,32 @@ class Scope(Capabilities):
 
     @property
     def spending(self) -> Spending:
-        session = self._session
-        return Spending(self._services.store, session.id, session.options, is_child=session.is_child)
+        return Spending(self._session)
+
+    @property
+    def children(self) -> Children:
+        from mendcode.daemon.children import Children
+
+        return Children(self._session, self, self._feature)
+
+    @property
+    def has_children_at_work(self) -> bool:
+        return bool(self._session.family.errands)
+
+    @property
+    def others(self) -> Others:
+        from mendcode.daemon.others import Others
+
+        return Others(self._session, self, self._feature)
+
+    @property
+    def role(self) -> str | None:
+        return self._session.options.get("role", "child") if self._session.family.parent else None
+
+    @property
+    def principal(self) -> Scope | None:
+        errand = self._session.family.errand
+        return errand.parent.scope(self._feature) if errand and errand.is_awaited else None
 
     @property
     def headless(self) -> bool:
@@ -150,13 +175,17 @@ class Scope(Capabilities):
         return timer.cancel_scope.cancel
 
     def _start(self, entry: Work, work: Callable[[], Awaitable[None]]) -> None:
+        self._session.background.start(entry, self.in_present_mode(work))
+
+    def in_present_mode(self, work: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
+        """So that a turn which it wakes has no looser permission mode than the session has now."""
         mode = self.workspace.settings["permissionMode"] if self._own_caller else self._session.mode
 
-        async def run() -> None:
+        async def run(*given: P.args, **named: P.kwargs) -> None:
             _mode_at_start.set(mode)
-            await work()
+            await work(*given, **named)
 
-        self._session.background.start(entry, run)
+        return run
 
     def wake(self, text: str) -> None:
         caller, earlier = self.caller, _mode_at_start.get()
@@ -215,13 +244,15 @@ class Scope(Capabilities):
         mode = self.workspace.settings["permissionMode"]
         return [
             loader.find("tools", name, on)[1]
-            for name, feature in loader.names("tools", on).items()
-            if loader.catalog.features[feature]["tools"][name].get("mode", mode) == mode
+            for name, entry in loader.tool_entries(on, self.workspace.bounds).items()
+            if entry.get("mode", mode) == mode
         ]
 
     async def sourced_tools(self) -> list[Found]:
         sources = self._services.loader.sources(self.workspace.features)
-        return [await source.search(self._session.scope(feature)) for feature, source in sources]
+        found = [await source.search(self._session.scope(feature)) for feature, source in sources]
+        admits = self.workspace.bounds.admits
+        return [each._replace(tools=[tool for tool in each.tools if admits(tool.name)]) for each in found]
 
     def denies(self, tool: str, effects: Effects) -> bool:
         return bool(self._session.rules.deny.covering(tool, effects))

@@ -39,6 +39,7 @@ class Daemon:
         self.moves_out = False  # of its terminal's process, once a second terminal is attached
         self.waits_for_answers = True  # even with nobody attached to give one
         self.activity: dict[str, str] = {}  # the state of each session that is not idle
+        self.children: dict[str, dict[str, str]] = {}  # for those that work for a parent: `of`, `role` and `title`
         self.reason: Reason = "unneeded"
         self.is_wanted = False  # it stopped with clients or standing work left, which need a successor
         self.stopped_jobs = 0
@@ -56,7 +57,7 @@ class Daemon:
         return self._stopping.is_set()
 
     def running(self) -> int:
-        return sum(session.state != "idle" for session in self.sessions.loaded.values())
+        return sum(session.state != "idle" or bool(session.family.errand) for session in self.sessions.loaded.values())
 
     @property
     def is_changing(self) -> bool:
@@ -122,10 +123,13 @@ class Daemon:
         self._stop_if_unneeded()
 
     def _on_change(self) -> None:
-        activity = {name: session.state for name, session in self.sessions.loaded.items() if session.state != "idle"}
-        if activity != self.activity:
+        loaded = self.sessions.loaded
+        activity = {name: state for name, session in loaded.items() if (state := session.activity) != "idle"}
+        errands = {name: errand for name in activity if (errand := loaded[name].family.errand)}
+        if activity != self.activity or errands.keys() != self.children.keys():
             self.activity = dict(activity)
-            self._tell_terminals("activity", {"sessions": activity})
+            self.children = {name: {"of": each.parent.id, **each.who} for name, each in errands.items()}
+            self._tell_terminals("activity", {"sessions": activity, "children": self.children})
         self._stop_if_unneeded()
 
     def _tell_terminals(self, method: str, params: dict[str, object]) -> None:
@@ -136,7 +140,7 @@ class Daemon:
     def _stop_if_unneeded(self) -> None:
         if self.is_changing:
             return
-        states = {session.state for session in self.sessions.loaded.values()} - {"idle"}
+        states = {session.activity for session in self.sessions.loaded.values()} - {"idle"}
         is_abandoned = states == {"waiting"} and not self.peers and not self.waits_for_answers
         if self.successor and not states and self._can_hand_over():
             has_dependants = any(peer.has_greeted for peer in self.peers) or self.background(standing=True)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
+import dataclasses
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -12,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from mendcode.api.daemon import CompactionRequest, TurnPaused, Workspace
+from mendcode.api.daemon.family import NO_BOUNDS
 from mendcode.api.daemon.hooks import TurnEnd
 from mendcode.daemon.background import Background
+from mendcode.daemon.family import Family
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.grants import Grants
 from mendcode.daemon.hooks import Hooks
@@ -58,7 +62,7 @@ class Session:
         self.hidden = services.hidden(project_root(self.directory, caller.environment.get("HOME")), record.id)
         self.feed = Feed(services.store, record, services.secrets, self.hidden)
         self.inbox = Inbox()
-        self.is_child = bool(record.child_of)
+        self.family = Family(self, record.child_of)
         self.standing = StandingWork(services.store, record.key)
         self.background = Background(self.feed, self.on_change, self.standing.settle)
         self.hooks = Hooks(self)
@@ -70,10 +74,12 @@ class Session:
         self._turn_tied_to: object = None
         self._turn_command: Input | None = None
         self._turn_model: str | None = None  # a command's, in place of the session's
+        self._turn_bounds = NO_BOUNDS
+        self.turn_ended = asyncio.Event()  # the running turn's
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
-        self._is_closing = False
+        self.is_closing = False
         self._is_held = False
 
     @property
@@ -84,6 +90,13 @@ class Session:
     def mode(self) -> str:
         return str(self.workspace.settings["permissionMode"])
 
+    @property
+    def activity(self) -> State:
+        """Its state, or that of the children who work for it."""
+        if self.feed.relayed:
+            return "waiting"
+        return "running" if self.state == "idle" and self.family.errands else self.state
+
     def scope(self, feature: str) -> Scope:
         if feature not in self.scopes:
             self.scopes[feature] = Scope(self, feature)
@@ -91,12 +104,19 @@ class Session:
 
     def prepare(self) -> None:
         """Read the settings for the current caller."""
-        workspace, _ = self.services.workspace(self.directory, self.caller, self.options)
+        workspace = self.workspace_for(self.caller)
+        if self._turn_bounds is not NO_BOUNDS:
+            workspace = dataclasses.replace(workspace, bounds=workspace.bounds.within(self._turn_bounds))
         self.adopt(self.caller, with_model(workspace, self._turn_model) if self._turn_model else workspace)
+
+    def workspace_for(self, caller: Caller, directory: Path | None = None) -> Workspace:
+        workspace, _ = self.services.workspace(directory or self.directory, caller, self.options)
+        return self.family.bounded(workspace, caller, self.options)
 
     def adopt(self, caller: Caller, workspace: Workspace) -> None:
         self.caller, self.workspace, self.rules = caller, workspace, Rules(workspace)
         self.hidden.move(workspace.project)
+        self.family.pass_mode_on(was_chosen=False)
 
     def refresh(self) -> None:
         """Take up changed settings now, and let through the calls that they allow."""
@@ -107,6 +127,9 @@ class Session:
     async def close_switched_off(self) -> None:
         on = self.workspace.features
         self.scopes = {name: scope for name, scope in self.scopes.items() if name in on}
+        for errand in list(self.family.errands.values()):
+            if errand.feature and errand.feature not in on:
+                errand.cancel()
         await self.background.cancel(work for work in self.background.tasks if work.feature not in on)
 
     def configure(self, options: Mapping[str, Any]) -> None:
@@ -126,6 +149,8 @@ class Session:
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
+        if "permissionMode" in options:
+            self.family.pass_mode_on(was_chosen=True)
 
     def with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         """A model or a mode is noted with the area that it was chosen in, and lapses once the session is in another."""
@@ -140,6 +165,8 @@ class Session:
         """What keeps it in its directory, as the start of a sentence."""
         if self.state != "idle" and not apart_from_turn:
             return "A turn is"
+        if self.family.errands:
+            return "A child session is"
         return "Background work is" if self.background.listed() else "Another request is" * self._is_held
 
     def enter(self, directory: Path) -> None:
@@ -165,9 +192,9 @@ class Session:
             yield
         finally:
             self._is_held = False
-            if self.inbox and not self._is_closing:
+            if self.inbox and not self.is_closing:
                 self._begin_next()
-                self._driver = asyncio.create_task(self._drive())
+                self._start_driver()
 
     def _refuse_if_held(self) -> None:
         if self._is_held:
@@ -191,14 +218,14 @@ class Session:
 
     def submit(self, item: Input) -> bool:
         """Start a turn, or queue the input behind the running one. Returns whether it was queued."""
-        if self._is_closing:
+        if self.is_closing:
             raise UserError("The session is being closed. Try again.")
         if self.state == "idle" and not (self._is_held and item.source):
             self._refuse_if_held()
             if self.feed.loose_ends():
                 self.feed.settle()
             self._begin(item)
-            self._driver = asyncio.create_task(self._drive())
+            self._start_driver()
             return False
         queued = None
         if not item.source and not item.compaction:
@@ -225,10 +252,15 @@ class Session:
             self.feed.append(item.event() if item.source else {"type": "input.dropped", "input": item.id})
         self.inbox.remove(item)
 
+    def cancel(self, *, clear_queue: bool) -> bool:
+        """The running turn; without one, the children that the user started too."""
+        return self.interrupt(clear_queue=clear_queue) or self.family.cancel(spares_users=False)
+
     def interrupt(self, *, clear_queue: bool) -> bool:
         if self.state == "idle":
             return False
         self._advance("interrupt")
+        self.family.cancel(spares_users=True)
         self._cancel_scope.cancel()
         for item in self.inbox.waiting() if clear_queue else ():
             self.drop(item)
@@ -244,10 +276,12 @@ class Session:
                 self.drop(item)
 
     async def close(self) -> None:
-        self._is_closing = self.standing.is_kept = True
+        self.is_closing = self.standing.is_kept = True
         self.hooks.withdraw()
         self.interrupt(clear_queue=False)
+        self.family.cancel(spares_users=False)
         await self.until_idle()
+        await self.family.until_ended()
         while self.background.tasks:  # work may start more as it ends
             await self.background.cancel(self.background.tasks)
         await self.hooks.before_unload()
@@ -266,17 +300,23 @@ class Session:
         self.caller, self.turn_inputs = item.caller, [item.id]
         self._turn_tied_to = self._turn_tied_to if item.source else item.tied_to
         self.grants.for_turn.clear()
-        self._cancel_scope = anyio.CancelScope()
+        self._cancel_scope, self.turn_ended = anyio.CancelScope(), asyncio.Event()
         self._advance("start")
 
     def _begin_next(self) -> None:
         self._begin(following := self.inbox.waiting()[0])
         self.inbox.remove(following)
 
+    def _start_driver(self) -> None:
+        """In a context of its own, since another session's tool call may be what starts it."""
+        self._driver = asyncio.create_task(self._drive(), context=contextvars.Context())
+
     async def _drive(self) -> None:
         try:
             while True:
-                self._finish(await self._run_turn())
+                outcome = await self._run_turn()
+                self.turn_ended.set()
+                self._finish(outcome)
                 if not self.inbox:
                     break
                 self._begin_next()
@@ -310,8 +350,8 @@ class Session:
         except Exception as error:
             return {"status": "failed", **self._failure(error)}
         finally:
-            if self._turn_model:
-                self._turn_model = None
+            if self._turn_model or self._turn_bounds is not NO_BOUNDS:
+                self._turn_model, self._turn_bounds = None, NO_BOUNDS
                 with contextlib.suppress(UserError):  # the next turn reports it
                     self.prepare()
 
@@ -320,7 +360,7 @@ class Session:
         if item and item.command:
             from mendcode.daemon.named_prompts import expand
 
-            self._turn_model = item.command[1].model
+            self._turn_model, self._turn_bounds = item.command[1].model, item.command[1].bounds
             self.prepare()
             await expand(self, item, *item.command)
 
@@ -341,12 +381,12 @@ class Session:
             self.feed.append(event)
         for item in self.inbox.waiting():
             # After an interrupt or a failure, only the user may start the model again.
-            if self._is_closing or ((item.source or item.compaction) and outcome["status"] != "completed"):
+            if self.is_closing or ((item.source or item.compaction) and outcome["status"] != "completed"):
                 self.drop(item)
         end["seconds"] = self._turn_seconds()
         end = self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
         self._advance("finish")
-        if not self._is_closing:
+        if not self.is_closing:
             store = self.services.store
             [first] = store.events.page(store.sessions.whole_spans(self._key), limit=1, types=["turn.finished"])
             self.hooks.after_turn(TurnEnd(end["status"], first["seq"] == end["seq"], "compacts" in end))

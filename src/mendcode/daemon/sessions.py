@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import json
 import logging
 import os
 import shutil
@@ -15,7 +16,10 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from mendcode.api.daemon import hooks
+from mendcode.api.daemon.context import SessionFacts
 from mendcode.daemon.background import Work
+from mendcode.daemon.capabilities import facts_of
+from mendcode.daemon.family import OPEN_ERRANDS
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.permissions import MODES
@@ -23,6 +27,7 @@ from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.daemon.standing import stored_caller
 from mendcode.store.database import StoreError
+from mendcode.store.search import snippet
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.vault import Holder
 from mendcode.system.encrypted import MissingKeyError
@@ -34,7 +39,7 @@ _logger = logging.getLogger(__name__)
 
 class Sessions:
     def __init__(self, services: Services, on_change: Callable[[], None]) -> None:
-        self._services = services
+        self.services = services
         self._store = services.store
         self.records = services.store.sessions
         self._on_change = on_change
@@ -47,7 +52,7 @@ class Sessions:
         record = self._store.sessions.find(name)
         if record.id not in self.loaded:
             caller = Caller(os.environ, {})
-            self.loaded[record.id] = Session(self, self._services, record, caller)
+            self.loaded[record.id] = Session(self, self.services, record, caller)
             self.changed(record.id)
         return self.loaded[record.id]
 
@@ -70,7 +75,7 @@ class Sessions:
         if timer := self._unloading.pop(name, None):
             timer.cancel()
         if session := self.loaded.get(name):
-            settings = session.workspace.settings if session.is_prepared else self._services.loader.catalog.defaults
+            settings = session.workspace.settings if session.is_prepared else self.services.loader.catalog.defaults
             delay = settings["daemon"]["unloadAfterSeconds"]
             self._unloading[name] = asyncio.get_running_loop().call_later(delay, self._unload_if_idle, session)
         self._on_change()
@@ -82,7 +87,7 @@ class Sessions:
 
     def _is_unused(self, session: Session) -> bool:
         is_used = session.feed.subscribers or session in self._in_use or session.background.tasks
-        return session.state == "idle" and not is_used
+        return session.activity == "idle" and not (is_used or session.family.errand)
 
     async def _unload(self, session: Session) -> None:
         last_turn = session.turn_started_at
@@ -108,6 +113,7 @@ class Sessions:
             "state": session.state if session else "idle",
             "model": None,
             **record.options,
+            **record.marks,
             "createdAt": record.created,
             "updatedAt": record.updated,
             "lastSeq": record.last_seq,
@@ -116,30 +122,62 @@ class Sessions:
             **({"childOf": record.child_of} if record.child_of else {}),
         }
 
-    def fork(self, parent: SessionRecord, at: int) -> SessionRecord:
+    def facts(self, record: SessionRecord) -> SessionFacts:
+        session = self.loaded.get(record.id)
+        return facts_of(record)._replace(state=session.activity if session else "idle")
+
+    async def search(
+        self, query: str, limit: int, is_wanted: Callable[[SessionRecord], bool], cwd: str | None = None
+    ) -> list[tuple[SessionRecord, int, str]]:
+        """Each session with its best event and a snippet. A `cwd` that all are in makes it faster."""
+        store, found = self._store, dict[str, tuple[SessionRecord, int, str]]()
+        hits = await self.services.slow_read(lambda: store.search.best_hits(query))
+        if cwd is not None:
+            owners = store.sessions.owners_for(cwd)
+            hits = [hit for hit in hits if hit[0] in owners]
+        for owner, seq in hits:
+            if len(found) >= limit:
+                break
+            for record in store.sessions.sharing(owner, seq):
+                if record.id not in found and is_wanted(record):
+                    [event] = store.events.page(store.sessions.whole_spans(record.key), after=seq - 1, limit=1)
+                    found[record.id] = record, seq, snippet(event, query)
+        return list(found.values())[:limit]
+
+    def share_hidden(self, source: str, target: str) -> None:
+        vault = self.services.vault
+        vault.put(Holder("session", target), vault.contents().get(Holder("session", source), {}))
+
+    def fork(self, parent: SessionRecord, at: int, *, as_child: bool = False) -> SessionRecord:
         if at < parent.last_seq:
             spans = self._store.sessions.whole_spans(parent.key)
             moves = self._store.events.page(spans, after=at, limit=1, types=["session.moved"])
             cwd = moves[0]["from"] if moves else parent.cwd
             parent = parent._replace(cwd=cwd, options=self._store.events.options_at(spans, at))
-        hidden = self._services.vault.contents().get(Holder("session", parent.id), {})
-        record = self._store.sessions.fork(parent, at)
-        self._services.vault.put(Holder("session", record.id), hidden)
-        Feed(self._store, record, self._services.secrets).settle()
+        self.services.vault.contents()  # which fails without its key, before anything is made
+        # A fork of a child is the user's own session.
+        options = {key: value for key, value in parent.options.items() if key not in ("role", "bounds")}
+        record = self._store.sessions.fork(parent._replace(options=options), at)
+        self.share_hidden(parent.id, record.id)
+        Feed(self._store, record, self.services.secrets).settle({"isHandedOn": True} if as_child else {})
         return self._store.sessions.find(record.id)
 
     async def delete(self, record: SessionRecord) -> None:
         if session := self.loaded.get(record.id):
             await self._close(session)
+            if errand := session.family.errand:
+                await asyncio.wait([errand.task])
             session.feed.broadcast({"type": "session.deleted"})
             self.loaded.pop(record.id, None)
             self.changed(record.id)
-        vault, holder = self._services.vault, Holder("session", record.id)
+        for child in self.records.children(record.id):
+            await self.delete(child)
+        vault, holder = self.services.vault, Holder("session", record.id)
         with contextlib.suppress(MissingKeyError):  # then nobody can read them
             vault.remove(holder, vault.contents().get(holder, ()))
         self._store.sessions.mark_deleted(record.key)
-        await anyio.to_thread.run_sync(shutil.rmtree, self._services.data.scratch / record.id, True)
-        loader, data = self._services.loader, self._services.data.root
+        await anyio.to_thread.run_sync(shutil.rmtree, self.services.data.scratch / record.id, True)
+        loader, data = self.services.loader, self.services.data.root
         keepers = [feature for feature in loader.catalog.features if (data / feature).is_dir()]
         for feature, forget in loader.hooks(hooks.AFTER_DELETE, keepers):
             try:
@@ -151,11 +189,15 @@ class Sessions:
 
     def recover(self) -> list[str]:
         """Finish what the last daemon left undone. Returns warnings: on a full disk, reading must still work."""
-        self._services.watchdog.end_leftovers()
-        _prune(self._services.data.scratch)
+        self.services.watchdog.end_leftovers()
+        _prune(self.services.data.scratch)
         try:
             for record in self._store.sessions.unsettled():
-                Feed(self._store, record, self._services.secrets).settle()
+                Feed(self._store, record, self.services.secrets).settle()
+            if cut_off := json.loads(self._store.shelves.encoded(*OPEN_ERRANDS, -1)):
+                from mendcode.daemon.errands import close_cut_off
+
+                close_cut_off(self, cut_off)
             for _ in self._store.events.purge():
                 pass
         except StoreError as error:
@@ -181,8 +223,8 @@ class Sessions:
                     session.refresh()
                 await session.close_switched_off()
                 in_use |= session.workspace.features
-        self._services.loader.keep_only(in_use)
-        await self._services.workers.stop_switched_off()
+        self.services.loader.keep_only(in_use)
+        await self.services.workers.stop_switched_off()
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._close, list(self.loaded.values())))

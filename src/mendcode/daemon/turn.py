@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, cast
 
 from mendcode.api.daemon import CompactionRequest, Context, Effects
+from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice, ModelFailure
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import Block, Event
@@ -40,15 +41,26 @@ class RunningTurn:
         await self._session.hooks.after_compact(event)
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
-        owners = self._loader.names("tools", self._session.workspace.features)
-        return {name: self._loader.catalog.features[feature]["tools"][name] for name, feature in owners.items()}
+        return self._loader.tool_entries(self._session.workspace.features, self._lasting_bounds)
+
+    @property
+    def _lasting_bounds(self) -> Bounds:
+        """A command's own end with its turn, and the list of tools does not."""
+        return self._session.workspace.bounds if self._session.family.parent else NO_BOUNDS
 
     def tool_definition(self, name: str) -> dict[str, Any]:
-        return self._loader.definition(name)
+        definition, on = self._loader.definition(name), self._session.workspace.features
+        manifest = self._loader.catalog.features[self._loader.owner("tools", name) or ""]
+        if not (off := [key for key, flag in manifest["tools"][name].get("arguments", {}).items() if flag not in on]):
+            return definition
+        schema = definition["parameters"]
+        properties = {key: each for key, each in schema["properties"].items() if key not in off}
+        return definition | {"parameters": schema | {"properties": properties}}
 
     def sourced_definitions(self) -> list[dict[str, Any]]:
         sources = self._loader.sources(self._session.workspace.features)
-        return [tool.definition for feature, source in sources for tool in source.listed(self._session.scope(feature))]
+        tools = (tool for feature, source in sources for tool in source.listed(self._session.scope(feature)))
+        return [tool.definition for tool in tools if self._lasting_bounds.admits(tool.name)]
 
     def provider(self, api: str) -> Provider:
         return cast("Provider", self._loader.find("providers", api, self._session.workspace.features)[1])

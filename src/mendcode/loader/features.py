@@ -2,10 +2,11 @@
 
 import importlib
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from mendcode.api.daemon import Registry, ToolSource
+from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.api.daemon.hooks import Point
 from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import NotFoundError, UserError, suggestion
@@ -48,6 +49,12 @@ class Loader:
     def names(self, kind: str, on: Collection[str]) -> dict[str, str]:
         """The names of one kind that are on, each with its feature."""
         return {name: feature for name, feature in sorted(self._offered[kind].items()) if feature in on}
+
+    def tool_entries(self, on: Collection[str], bounds: Bounds = NO_BOUNDS) -> dict[str, Mapping[str, Any]]:
+        """The manifest entry of each tool that is on and of use within the bounds."""
+        entries = {name: self.catalog.features[each]["tools"][name] for name, each in self.names("tools", on).items()}
+        usable = (name for name in entries if not (bounds.is_read_only and entries[name].get("writes")))
+        return {name: entries[name] for name in usable if bounds.admits(name)}
 
     def owner(self, kind: str, name: str) -> str | None:
         return self._offered[kind].get(name)

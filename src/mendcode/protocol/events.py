@@ -66,12 +66,15 @@ def add_usage(total: Mapping[str, float], more: Mapping[str, float]) -> Usage:
     return {key: count for key, count in summed.items() if key != "costUsd"}
 
 
+def tokens_in(usage: Mapping[str, float]) -> int:
+    return int(usage.get("inputTokens", 0) + usage.get("outputTokens", 0))
+
+
 def context_tokens(event: Event) -> int:
     """The size of the model's context just after one of the `SIZED` events; 0 when it does not say."""
     if event["type"] != "assistant.message":
         return int(event.get("after", 0))
-    usage = event.get("usage", {})
-    return int(usage.get("inputTokens", 0) + usage.get("outputTokens", 0))
+    return tokens_in(event.get("usage", {}))
 
 
 def patched(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,8 +88,8 @@ def is_settled(event: Event) -> bool:
 
 
 def is_quiet_end(event: Event) -> bool:
-    """Whether a `turn.finished` needs no word to the user: the turn only compacted, and its card says so."""
-    return bool(event.get("compacts")) and event["status"] == "completed"
+    """Whether a `turn.finished` needs no word to the user: the turn only compacted, or goes on in a forked child."""
+    return "isHandedOn" in event or (bool(event.get("compacts")) and event["status"] == "completed")
 
 
 def is_quiet_call(event: Event) -> bool:
@@ -117,7 +120,7 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
                 usage = add_usage(usage, event["usage"]) if event.get("usage") else usage
                 calls |= {block["id"]: interrupted_call(block) for block in event["blocks"] if block["type"] == "call"}
                 facts |= _picked(event, "cacheMiss")
-            case "usage.added" if event.get("ofTurn"):
+            case "usage.added" | "child.ended" if event.get("ofTurn") and event["usage"]:
                 usage = add_usage(usage, event["usage"])
             case "tool.finished":
                 calls.pop(event["call"], None)

@@ -62,7 +62,7 @@ class Create(Caller, total=False):
     title: str
     options: SessionOptions
     reuseEmpty: bool
-    childOf: str  # the session whose caps this one's spending also counts against
+    childOf: str  # the session whose permission mode and caps also bind this one
 
 
 class OneSession(TypedDict):
@@ -100,12 +100,17 @@ class StopWork(OneSession, total=False):
     id: str
 
 
-class List(TypedDict, total=False):
+class Some(TypedDict, total=False):
     cwd: str
     limit: int
 
 
-class Search(List):
+class List(Some, total=False):
+    # `top` leaves children out. `current` also leaves out the settled, and puts the pinned first.
+    only: Literal["all", "top", "current"]
+
+
+class Search(Some):
     query: str
 
 

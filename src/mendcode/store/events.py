@@ -55,8 +55,12 @@ class Events:
     def _update_index(self, session: int, event: Event) -> None:
         change: tuple[str, Any]
         match event["type"]:
-            case "turn.started" | "turn.finished":
+            case "turn.started":  # work in a session that was put away brings it back
+                change = "unsettled = ?, marks = json_remove(marks, '$.settled')", True
+            case "turn.finished":
                 change = "unsettled = ?", not is_settled(event)
+            case "session.marked":
+                change = "marks = json_patch(marks, ?)", to_json(event["marks"]).decode()
             case "session.configured":
                 change = "options = json_patch(options, ?)", to_json(event["options"]).decode()
             case "session.moved":

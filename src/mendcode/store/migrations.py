@@ -86,4 +86,7 @@ MIGRATIONS = [
     -- Work that the next daemon takes up.
     CREATE TABLE standing (session INTEGER, feature TEXT, caller TEXT, PRIMARY KEY (session, feature)) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE sessions ADD COLUMN marks TEXT NOT NULL DEFAULT '{}';
+    """,
 ]

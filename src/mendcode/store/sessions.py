@@ -11,9 +11,14 @@ from mendcode.store.ledger import Ledger
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import scrub
 
-_COLUMNS = """key, id, cwd, title, options, created, updated, last_seq,
+_COLUMNS = """key, id, cwd, title, options, marks, created, updated, last_seq,
               (SELECT id FROM sessions WHERE key = s.parent), iif(parent IS NULL, NULL, fork_seq),
               (SELECT id FROM sessions WHERE key = s.child_of)"""
+_LISTINGS = {
+    "all": "ORDER BY",
+    "top": "AND child_of IS NULL ORDER BY",
+    "current": "AND child_of IS NULL AND marks ->> 'settled' IS NULL ORDER BY marks ->> 'pinned' IS NULL,",
+}
 _MIN_PREFIX = 4
 MAX_SEQ = (1 << 32) - 1
 
@@ -32,6 +37,7 @@ class SessionRecord(NamedTuple):
     cwd: str
     title: str
     options: dict[str, Any]
+    marks: dict[str, Any]
     created: int
     updated: int
     last_seq: int
@@ -82,8 +88,8 @@ class Sessions:
             raise UsageError(f"More than one session starts with {name!r}. Give more of the id.")
         return found[0]
 
-    def newest(self, cwd: str | None = None, limit: int | None = None) -> list[SessionRecord]:
-        clause = "(?1 IS NULL OR cwd = ?1) ORDER BY updated DESC, key DESC LIMIT ?2"
+    def newest(self, cwd: str | None = None, limit: int | None = None, only: str = "all") -> list[SessionRecord]:
+        clause = f"(?1 IS NULL OR cwd = ?1) {_LISTINGS[only]} updated DESC, key DESC LIMIT ?2"
         return self._select(clause, cwd and scrub(cwd), -1 if limit is None else limit)
 
     def changed_since(self, time: int) -> list[SessionRecord]:
@@ -165,8 +171,8 @@ class Sessions:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM sessions s WHERE NOT deleted AND {clause}", bindings)
         try:
             return [
-                SessionRecord(key, name, cwd, title, json.loads(options), *rest)
-                for key, name, cwd, title, options, *rest in rows
+                SessionRecord(key, name, cwd, title, json.loads(options), json.loads(marks), *rest)
+                for key, name, cwd, title, options, marks, *rest in rows
             ]
         except ValueError:
             raise self._database.damaged("a session is unreadable") from None

@@ -24,8 +24,9 @@ _KEPT_BYTES, _SHOWN_BYTES = 256 << 10, 32 << 10
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # With the client's GPG_TTY, pinentry would draw over the terminal's own screen.
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "false", "GPG_TTY": os.devnull, "NO_COLOR": "1"}
+_NO_HOOKS = ("core.fsmonitor=false", "core.hooksPath=/dev/null")
 _NO_CODE = (
-    *("core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never", "submodule.recurse=false"),
+    *(*_NO_HOOKS, "protocol.allow=never", "submodule.recurse=false"),
     *("maintenance.auto=false", "gc.auto=0", "rerere.enabled=false", "commit.verbose=false"),
 )
 _WANTS_TERMINAL = re.compile(
@@ -92,8 +93,9 @@ class Setting(NamedTuple):
 
 
 class Git:
-    def __init__(self, host: Host, root: Path | None = None) -> None:
+    def __init__(self, host: Host, root: Path | None = None, *, runs_hooks: bool = True) -> None:
         self._host, self._workspace = host, host.workspace
+        self._options = () if runs_hooks else [word for each in _NO_HOOKS for word in ("-c", each)]
         self.root, self.environment = root or host.workspace.project, host.workspace.environment
         self._output = bytearray()
         if not (program := self._workspace.program("git")):
@@ -104,7 +106,7 @@ class Git:
 
     async def call(self, *arguments: str) -> Call:
         if self._workspace.is_trusted:
-            return Call([self._program, "-C", str(self.root), *arguments], {})
+            return Call([self._program, "-C", str(self.root), *self._options, *arguments], {})
         restraints = await anyio.to_thread.run_sync(_restraints, self.root, self.environment)
         path = without_project(self.environment, self._workspace.project).get("PATH", os.defpath)
         variables = {"PATH": path, "GIT_ALLOW_PROTOCOL": "", "MENDCODE_NOTHING": ""}

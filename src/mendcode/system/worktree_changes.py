@@ -57,9 +57,9 @@ def planned(name: str, path: Path | None, root: Path, environment: Mapping[str, 
     return Plan(path, name, commit, f"on a new branch {name}, from {branch or commit[:7]}")
 
 
-async def create(host: Host, plan: Plan) -> list[str]:
+async def create(host: Host, plan: Plan, *, runs_hooks: bool = True) -> list[str]:
     """Returns what the user should know besides."""
-    here, is_trusted = Git(host), host.workspace.is_trusted
+    here, is_trusted = Git(host, runs_hooks=runs_hooks), host.workspace.is_trusted
     options = ["--quiet", *["--no-checkout"] * (not is_trusted)]
     options += ["-b", plan.branch, *["--track"] * plan.start.startswith("refs/")] if plan.start else []
     with anyio.CancelScope(shield=not is_trusted):  # between its two steps, every file would look deleted
@@ -78,9 +78,11 @@ async def create(host: Host, plan: Plan) -> list[str]:
     return await anyio.to_thread.run_sync(_skipped, plan.path, here.root, here.environment)
 
 
-async def remove(host: Host, worktree: Worktree, main: Worktree, *, deletes_branch: bool) -> None:
+async def remove(
+    host: Host, worktree: Worktree, main: Worktree, *, deletes_branch: bool, runs_hooks: bool = True
+) -> None:
     """Whatever it holds: the caller has looked at `worktrees.stakes`. Git's own check would run its filters."""
-    repository = Git(host)
+    repository = Git(host, runs_hooks=runs_hooks)
     with anyio.CancelScope(shield=True):
         await repository.run("worktree", "remove", "--force", "--", str(worktree.path))
         host.rehouse(worktree.path, host.workspace.project if main.is_bare or main.is_missing else main.path)

@@ -14,6 +14,8 @@ def top_bar(bar: TopBar, room: Room) -> list[Row]:
     notes = [(line(text, LEVELS[level][1], ("command", "/sessions")),) for text, level in bar.notes]
     folder = bar.directory if len(bar.directory) <= room.width // 3 else f"…{bar.directory[-(room.width // 3) :]}"
     left = [Span(" ◆ ", "accent"), line(bar.title or "New session", "bold" if bar.title else "muted")]
+    if bar.child_of:
+        left[1:1] = [Span("‹ parent", "accent", ("command", f"/sessions {bar.child_of}")), Span(" / ", "muted")]
     return [under("on:surface", spread(left, (*joined([*notes, (line(folder, "muted"),)]), _MARGIN), room.width))]
 
 
@@ -70,10 +72,11 @@ def sidebar(data: Sidebar, room: Room) -> list[Row]:
     at = next((index for index, session in enumerate(data.sessions) if session.is_open), 0)
     for index in window(at, len(data.sessions), room.height - 2) if data.sessions else ():
         session = data.sessions[index]
-        name = line("↳ " * session.is_fork + session.title, "accent bold" * session.is_open)
-        title = [STATES.get(session.state, STATES["running"]), name]
+        lead = "★ " * session.is_pinned + "↳ " * session.is_fork
+        name = line(lead + session.title, "accent bold" if session.is_open else "muted" * bool(session.depth))
+        title = [Span("  " * session.depth), STATES.get(session.state, STATES["running"]), name]
         age = Span(f" {ago(session.updated).removesuffix(' ago').removeprefix('just ')} ", "muted")
-        row = spread(title, [age], width)
+        row = spread(title, [Span(" ") if session.depth else age], width)
         rows.append(under("on:raised" * session.is_open, row, ("command", f"/sessions {session.id}")))
     if not data.sessions:
         rows.append(clip([Span("  None here yet", "muted")], width))

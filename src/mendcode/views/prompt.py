@@ -1,5 +1,7 @@
 """The frame round the prompt, and the approval or question that takes its place."""
 
+from collections.abc import Mapping
+
 from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import PromptFrame, Request, Room
@@ -37,11 +39,12 @@ def question(request: Request, room: Room) -> list[Row]:
 
 def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]:
     width, is_roomy = room.width - 4, room.height >= 14
+    asker = [clip(_asker(request.event["from"]), width)] if "from" in request.event else []
     unseen = [f"↑ {request.above}"] * bool(request.above) + [f"↓ {request.below}"] * bool(request.below)
     gap = (Span(f"{' '.join(unseen)} more lines · PgUp, PgDn", f"{colour} bold"),) if unseen else BLANK
     reason = (line(request.event.get("reason", ""), "muted"),)
     fits_above = width_of(reason) + len(title) + 8 <= room.width and not request.waiting
-    rows = [*request.body, gap]
+    rows = [*asker, *request.body, gap]
     if reason[0].text and not fits_above and is_roomy:  # it may say what cannot be undone, so it gets room
         why = paragraphs(f"This asks because {reason[0].text}.", width, "yellow")
         if len(why) > (most := room.height // 4):
@@ -75,6 +78,11 @@ def _request(request: Request, room: Room, title: str, colour: str) -> list[Row]
     )
     foot = hints(request.hints, room.width - 6)
     return box(rows, room.width, colour, (Span(title, f"{colour} bold"),), behind, foot)
+
+
+def _asker(child: Mapping[str, str]) -> Row:
+    opening = ("command", f"/sessions {child['session']}")
+    return Span("From the child ", "muted"), line(child["role"], "magenta bold", opening), line(f" · {child['title']}")
 
 
 def _options(request: Request, width: int, height: int) -> list[Row]:

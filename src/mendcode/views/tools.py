@@ -3,15 +3,18 @@
 from mendcode.api.ui import diff, markdown
 from mendcode.api.ui.rows import Row, Span, clip, hang, line, literal, paragraphs, under, width_of
 from mendcode.api.ui.slots import TOGGLE, Room, ToolCall
+from mendcode.api.ui.words import amount
 from mendcode.system.text import counted
 from mendcode.views.parts import INDENT
 
 _MARKS = {"running": ("○", "accent"), "done": ("✓", "green"), "failed": ("✗", "red"), "refused": ("⊘", "yellow")}
 _BAR = Span("  │ ", "gutter border")
-_OUTPUT_ROWS, _OWN_OUTPUT_ROWS, _DIFF_ROWS = 5, 20, 16
+_OUTPUT_ROWS, _OWN_OUTPUT_ROWS, _DIFF_ROWS, _CHILD_ROWS = 5, 20, 16, 2
 
 
 def row(call: ToolCall, room: Room) -> list[Row]:
+    if "child" in call.details:
+        return [_child_row(call, room)]
     note = _note(call)
     spans = clip([*_name(call), line(call.summary)], room.width - width_of(note))
     return [under("", (*spans, *note), TOGGLE)]
@@ -19,6 +22,8 @@ def row(call: ToolCall, room: Room) -> list[Row]:
 
 def card(call: ToolCall, room: Room) -> list[Row]:
     head = row(call, room)
+    if "child" in call.details:
+        return [*head, *((_BAR, *each) for each in _child_words(call, room))]
     if call.is_expanded and line(call.summary) not in (span._replace(style="", action=None) for span in head[0]):
         whole = paragraphs(call.summary, room.width - 4, by_word=False)
         head = [under("", (*_name(call), *_note(call)), TOGGLE), *hang(Span("    ", "gutter"), whole)]
@@ -33,6 +38,33 @@ def card(call: ToolCall, room: Room) -> list[Row]:
         remarks = paragraphs(text, room.width - 2, "yellow") if (text := call.details.get("remarks")) else []
         return [*head, *((INDENT, *each) for each in (*rows, *remarks))]
     return [*head, *((_BAR, *each) for each in _output(call, room.width - 4))]
+
+
+def _child_row(call: ToolCall, room: Room) -> Row:
+    details, opening = call.details, ("command", f"/sessions {call.details['child']}")
+    facts = [
+        details.get("status", "").replace("completed", ""),
+        counted(details["calls"], "call") if details.get("calls") else "",
+        f"{amount(details['tokens'])} tokens" if details.get("tokens") and room.width >= 70 else "",
+    ]
+    note = [line(f"  {' · '.join(filter(None, facts))}".rstrip(), "gutter muted"), Span("  open ›", "gutter accent")]
+    if details.get("isWaiting"):
+        note[0] = Span("  needs your answer", "gutter yellow")
+    named = call._replace(name=details.get("role", call.name))
+    return under("", (*clip([*_name(named), line(call.summary)], room.width - width_of(note)), *note), opening)
+
+
+def _child_words(call: ToolCall, room: Room) -> list[Row]:
+    """What it is doing, or the start of its answer."""
+    width = room.width - 4
+    if call.state == "running":
+        return [clip([line(call.text, "muted")], width)]
+    if call.is_expanded:
+        return list(markdown.render(call.text, width, room.look))
+    rows = paragraphs(call.details.get("brief") or call.text[:1000], width, "muted")
+    if len(rows) > _CHILD_ROWS:
+        rows[_CHILD_ROWS - 1 :] = [clip([*rows[_CHILD_ROWS - 1], Span(" "), *rows[_CHILD_ROWS]], width)]
+    return [under("", each, TOGGLE) for each in rows]
 
 
 def _name(call: ToolCall) -> Row:

@@ -76,6 +76,9 @@ class Chat(Protocol):
     def directory(self) -> Path: ...
 
     @property
+    def child_of(self) -> str | None: ...
+
+    @property
     def is_busy(self) -> bool: ...
 
     @property

@@ -124,7 +124,8 @@ def _aside(event: Event) -> str:
             return f"{event['kind']} asked: {event['text']}"
         case "request.closed":
             return f"answer: {', '.join((event['answer'] or {}).values()) or 'none'}"
-    return "" if "fragment" in event else str(event.get("text", ""))
+    is_unshown = "fragment" in event or "isAwaited" in event or event["type"] == "context.briefed"
+    return "" if is_unshown else str(event.get("text", ""))
 
 
 def _fenced(text: str, language: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon.context import Place
+from mendcode.api.daemon.family import NO_BOUNDS, Bounds, Brief
 
 MAX_PROMPT_CHARACTERS = 32_000
 
@@ -23,6 +24,10 @@ class Prompt(NamedTuple):
     is_from_project: bool = False  # so it attaches nothing from outside, and its model is trusted as the project is
     most_characters: int = MAX_PROMPT_CHARACTERS
     refusal: str = ""  # why it can be shown here, but not sent
+    agent: str = ""  # who runs it, as the `agent` hook knows them
+    is_subtask: bool | None = None  # whether a child session does; without a choice, one does for an agent
+    child: Brief | None = None  # the child that runs it
+    bounds: Bounds = NO_BOUNDS  # for this turn alone
 
 
 class PromptCommand(NamedTuple):

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
+from mendcode.api.daemon.family import NO_BOUNDS, Bounds, Children
 from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
 from mendcode.system.paths import find_program, located, real, without_project
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mendcode.api.daemon.engines import ModelFacts
     from mendcode.api.daemon.hooks import Keepsake
     from mendcode.api.daemon.limits import Limits, Spending
+    from mendcode.api.daemon.others import Others
     from mendcode.api.daemon.tools import Effects, Found, ToolSpec
     from mendcode.system.child import Child
     from mendcode.system.http import Http
@@ -52,6 +54,7 @@ class Workspace:
     brings: Brings = NOTHING_MORE  # what trust covers besides the settings
     readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
     area: str = "personal"
+    bounds: Bounds = NO_BOUNDS
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""
@@ -99,11 +102,15 @@ class Resident(NamedTuple):
     is_in_use: bool  # at work, or open in a terminal
 
 
-class PastSession(NamedTuple):
+class SessionFacts(NamedTuple):
     id: str
     title: str
     directory: Path
     updated: float  # Unix time
+    child_of: str | None
+    options: Mapping[str, Any]
+    marks: Mapping[str, Any]  # from `session.marked` events, such as `pinned` and `settled`
+    state: str = "idle"  # counting its children's
 
 
 class Shelf(Protocol):
@@ -204,8 +211,14 @@ class Place(Protocol):
     def shelf(self, name: str, owner: str) -> Shelf:
         """A list of the feature's own, such as for one project. No client can read it but through the feature."""
 
-    def sessions(self, since: float) -> list[PastSession]:
-        """Those of every project that have changed since a Unix time, newest first."""
+    def sessions(self, since: float) -> list[SessionFacts]:
+        """Those of every project that have changed since a Unix time, newest first. Their `state` is not filled in."""
+
+    async def once(self, name: str, what: Mapping[str, Any], act: Callable[[], Awaitable[Any]]) -> Any:
+        """Act once for this name, and give the same JSON result from then on, even after a restart.
+
+        Raises `UserError` if the name was used for something else, or if the first attempt was cut off.
+        """
 
     async def events_of(self, session: str, types: Sequence[str], after: int = 0) -> list[Event]:
         """Any session's conversation as it stands."""
@@ -231,6 +244,24 @@ class Context(Place, Protocol):
 
     @property
     def spending(self) -> Spending: ...
+
+    @property
+    def role(self) -> str | None:
+        """None unless this session is a child."""
+
+    @property
+    def principal(self) -> Context | None:
+        """This feature in the parent, if a call of the parent's running turn is waiting for this session."""
+
+    @property
+    def children(self) -> Children: ...
+
+    @property
+    def has_children_at_work(self) -> bool:
+        """Unlike `children`, it loads nothing."""
+
+    @property
+    def others(self) -> Others: ...
 
     @property
     def headless(self) -> bool:

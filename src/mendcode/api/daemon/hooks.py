@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from mendcode.api.daemon.commands import PromptCommand
 from mendcode.api.daemon.context import Context, Place
+from mendcode.api.daemon.family import Brief
 from mendcode.api.daemon.tools import Effects, Equivalents, ToolResult
 from mendcode.protocol.events import Event
 
@@ -137,12 +138,14 @@ AFTER_DELETE = Point[Callable[[Path, str], Awaitable[None]]]("after_delete")
 # Gets whether it may start programs or use the network to find them. Of two with one name, the lower `order` wins.
 # If it raises, it is skipped.
 COMMANDS = Point[Callable[[Place, bool], Awaitable[Sequence[PromptCommand]]]]("commands")
+# Gets the agent that a command names, and the session's model. The first answer wins. Raising refuses the command.
+AGENT = Point[Callable[[Place, str, str], Awaitable[Brief | None]]]("agent")
 
 # A feature is not loaded ahead of a turn for these alone.
 RARE = frozenset(
     point.name
     for point in (
         *(AFTER_FAILURE, BEFORE_COMPACT, COMPACTION_STARTS, AFTER_COMPACT, BEFORE_APPROVAL, AFTER_ASKING),
-        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS),
+        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS, AGENT),
     )
 )

@@ -49,7 +49,7 @@ class ToolCall(NamedTuple):
     summary: str
     state: Literal["running", "done", "failed", "refused"]
     text: str = ""  # the result, or the latest output
-    details: Mapping[str, Any] = {}  # such as `diff`, `markdown`, `brief` and `exitCode`
+    details: Mapping[str, Any] = {}  # such as `diff`, `markdown`, `brief`, `exitCode`, and a `child` session
     is_users: bool = False  # a `!` line
     is_expanded: bool = False
 
@@ -135,6 +135,7 @@ class TopBar(NamedTuple):
     title: str
     directory: str
     notes: Sequence[tuple[str, Level]] = ()
+    child_of: str | None = None
 
 
 class Footer(NamedTuple):
@@ -162,6 +163,8 @@ class SessionRow(NamedTuple):
     updated: float
     is_open: bool = False
     is_fork: bool = False
+    is_pinned: bool = False
+    depth: int = 0  # a child follows its parent
 
 
 class Home(NamedTuple):

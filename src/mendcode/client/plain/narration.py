@@ -19,6 +19,10 @@ def narrate(event: Event) -> str:
             brief = event["text"] if "by" in event else event.get("details", {}).get("brief", "")
             brief = brief or event.get("details", {}).get("remarks", "")
             return f"Tool {outcome}: {call_line(event)}\n{brief}".rstrip()
+        case "child.ended" if "isAwaited" not in event:
+            return f"{event['text']}\n{event['summary']}"
+        case "context.added" if "sender" in event:
+            return str(event["summary"])
         case "context.compacting":
             return "Compacting the conversation."
         case "context.compacted":
@@ -51,6 +55,8 @@ def request(event: Event) -> str:
         ]
     else:
         lines = [*filter(None, [event.get("detail")]), f"Question: {event['text']}"]
+    if child := event.get("from"):
+        lines.insert(0, f"From the child {child['role']}, {child['title']}.")
     options = requests.options(event)
     lines += [f"{number}. {option.label}" for number, option in enumerate(options, 1)]
     worded = next(number for number, option in enumerate(options, 1) if option.takes_text)

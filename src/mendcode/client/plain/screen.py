@@ -97,7 +97,7 @@ class PlainScreen:
             self.say("The paste was dropped.")
         elif self._answers:
             self._answers.pop().set_result(None)
-        elif chat.is_busy:
+        elif chat.is_busy or chat.state.requests:
             self._workbench.spawn(self._workbench.daemon.call("session.interrupt", session=chat.id))
         elif chat.is_sending:
             self._workbench.spawn(self._workbench.daemon.call("session.withdraw"))

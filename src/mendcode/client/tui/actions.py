@@ -64,6 +64,9 @@ def _stop_work(screen: Screen) -> bool:
 
     if chat.is_sending:
         workbench.spawn(workbench.daemon.call("session.withdraw"))
+    if (request := screen.request) and "from" in request.event and not chat.is_busy:
+        workbench.spawn(workbench.daemon.call("session.interrupt", session=request.event["from"]["session"]))
+        return True
     if chat.is_busy or chat.state.calls:
         workbench.spawn(stop_turn() if chat.is_busy else stop_line())
         return True

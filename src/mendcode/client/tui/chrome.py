@@ -19,7 +19,7 @@ def _directory(workbench: Workbench) -> str:
 
 
 def top_bar(workbench: Workbench) -> TopBar:
-    others = [state for name, state in workbench.surroundings.activity.items() if name != workbench.chat.id]
+    others = list(workbench.surroundings.elsewhere().values())
     waiting = others.count("waiting")
     notes: list[tuple[str, Level]] = [
         (f"{waiting} waiting for you" * bool(waiting), "warning"),
@@ -27,7 +27,8 @@ def top_bar(workbench: Workbench) -> TopBar:
         ("safe mode" * workbench.preferences.values["safeMode"], "warning"),
         ("isolated: nothing is kept" * workbench.launch.is_isolated, "warning"),
     ]
-    return TopBar(workbench.chat.title, _directory(workbench), [note for note in notes if note[0]])
+    chat = workbench.chat
+    return TopBar(chat.title, _directory(workbench), [note for note in notes if note[0]], chat.child_of)
 
 
 def footer(workbench: Workbench, hint: str) -> Footer:
@@ -80,7 +81,9 @@ def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
     if state.started is not None and workbench.daemon.state != "stopped":
         running = [call["name"] for call in state.calls.values()]
         doing = (
-            f"Running {running[0]}"
+            f"Waiting for {counted(awaited, 'child session')}"
+            if (awaited := sum(child["call"] in state.calls for child in state.children))
+            else f"Running {running[0]}"
             if running
             else "Compacting"
             if state.compacting

@@ -29,6 +29,10 @@ _SLOTS: dict[type, str] = {
 }
 
 
+def _is_child(entry: Entry) -> bool:
+    return isinstance(entry.data, ToolCall) and "child" in entry.data.details
+
+
 class EntryRows:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
@@ -46,6 +50,7 @@ class EntryRows:
             has_gap = slot == "message.user"
         else:
             has_gap = not (index and slot == "tool.row" == self._slot(entries[index - 1]))
+            has_gap &= not (index and _is_child(entry) and _is_child(entries[index - 1]))
         inputs = (entry.data, self.room, self._is_expanded(entry), has_gap)
         if not (known := self._drawn.pop(entry.key, None)) or known[0] != inputs:
             data = entry.data

@@ -159,7 +159,8 @@ class Layout:
         workbench, transcript = self._workbench, self._screen.transcript
         side: list[Row] = []
         if workbench.preferences.values["sidebar"] and width >= _SIDEBAR_FROM and height:
-            side = self._view("sessions.sidebar", Sidebar(workbench.surroundings.sessions()), _SIDEBAR_COLUMNS, height)
+            listed = Sidebar(workbench.surroundings.sessions(with_children=True))
+            side = self._view("sessions.sidebar", listed, _SIDEBAR_COLUMNS, height)
             side = [pad(row, _SIDEBAR_COLUMNS) for row in _fitted(side, height)]
             width -= _SIDEBAR_COLUMNS
         lines = transcript.draw(self._room(width - 3, height)) if height else []

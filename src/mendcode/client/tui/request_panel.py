@@ -90,7 +90,8 @@ class RequestPanel:
         body, view = self._body[1], self._workbench.views[self.event["kind"]]
         editor = self._editor.rows(inner.width, 3, self._options[self._selected or 0].label) if self._editor else ()
         how = ("↓", "to answer") if self._selected is None else ("↑↓ enter", "choose")
-        hints = [("enter", "send"), ("esc", "back")] if editor else [how, ("esc", "stop the turn")]
+        stops = "stop the turn" if self._workbench.chat.is_busy else "stop the child"
+        hints = [("enter", "send"), ("esc", "back")] if editor else [how, ("esc", stops)]
         labels, waiting = [option.label for option in self._options], len(self._workbench.chat.state.requests) - 1
         data = Request(self.event, body[:1], 0, 0, labels, self._selected, editor, draft, waiting, hints)
         # The body gets the rows that the view has left over.

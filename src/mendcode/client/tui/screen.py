@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from mendcode.client.tui.side import Side
 
 T = TypeVar("T")
-_STREAMED = ("text.delta", "reasoning.delta", "tool.output", "context.compacting")
+_STREAMED = ("text.delta", "reasoning.delta", "tool.output", "context.compacting", "children.changed")
 _SCROLLING = ("pageUp", "pageDown", "lineUp", "lineDown", "top", "latest", "expandAll", "redraw", "suspend")
 _ON_PAGES = ("redraw", "suspend")
 

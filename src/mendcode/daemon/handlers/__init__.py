@@ -31,6 +31,7 @@ ROUTES = {
     "settings.reload": Route(methods.NoParams, control.reload_settings, "local", mutates=True),
     "session.list": Route(methods.List, history.list_sessions, "read-only"),
     "session.get": Route(methods.OneSession, history.get, "read-only"),
+    "session.children": Route(methods.OneSession, history.children, "read-only"),
     "session.events": Route(methods.Page, history.page, "read-only"),
     "session.search": Route(methods.Search, history.search, "read-only"),
     "session.subscribe": Route(methods.Subscribe, history.subscribe, "read-only"),

@@ -74,6 +74,8 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
     prompt = await named_prompts.prompt_of(daemon.services.loader, site, name, arguments, may_start=True)
     if prompt.refusal:
         raise UserError(prompt.refusal)
+    if prompt.agent or prompt.is_subtask:
+        prompt = await named_prompts.with_agent(daemon.services.loader, site, name, prompt)
     files, warnings = named_prompts.mentioned(prompt, site.workspace, arguments if params.get("hasMentions") else "")
     if _leaves_area(site, prompt):
         warnings.append(f"/{name} runs on this session's model: in an area, your commands cannot change provider.")
@@ -86,7 +88,12 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
         "text": f"/{name} {arguments}".rstrip(),
         "attachments": given + files[: max(0, MAX_ATTACHMENTS - len(given))],
     }
-    accepted = await turns.prompt(daemon, peer, cast("methods.Prompt", sent), (name, prompt))
+    if prompt.child:
+        from mendcode.daemon.handlers.subtasks import start
+
+        accepted = await start(daemon, peer, site, sent, name, prompt)
+    else:
+        accepted = await turns.prompt(daemon, peer, cast("methods.Prompt", sent), (name, prompt))
     for warning in warnings:
         daemon.sessions.load(accepted["session"]).feed.notify("warning", warning)
     return accepted

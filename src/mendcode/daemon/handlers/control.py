@@ -57,6 +57,7 @@ async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[
         "loadedFeatures": sorted(daemon.services.loader.loaded),
         "keepAlive": {"running": daemon.running(), "standing": daemon.background(standing=True)},
         "activity": daemon.activity,
+        "children": daemon.children,
         "backgroundJobs": daemon.background(standing=False),
     }
 

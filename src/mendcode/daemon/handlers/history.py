@@ -11,7 +11,6 @@ from mendcode.daemon.sessions import work_of
 from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.protocol.limits import MAX_PAGE_EVENTS
-from mendcode.store.search import snippet
 from mendcode.store.sessions import MAX_SEQ
 from mendcode.system.errors import UsageError
 
@@ -29,7 +28,8 @@ def number(params: Mapping[str, Any], name: str, default: int, most: int = MAX_S
 
 
 async def list_sessions(daemon: Daemon, _peer: Peer, params: methods.List) -> list[dict[str, Any]]:
-    records = daemon.services.store.sessions.newest(params.get("cwd"), number(params, "limit", MAX_SEQ))
+    limit, only = number(params, "limit", MAX_SEQ), params.get("only", "all")
+    records = daemon.services.store.sessions.newest(params.get("cwd"), limit, only)
     return [daemon.sessions.describe(record) for record in records]
 
 
@@ -37,11 +37,20 @@ async def get(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[s
     record = daemon.services.store.sessions.find(params["session"])
     session = daemon.sessions.loaded.get(record.id)
     return daemon.sessions.describe(record) | {
-        "requests": session.requests.pending() if session else [],
+        "requests": [*session.requests.pending(), *session.feed.relayed.values()] if session else [],
         "background": [work.label for work in work_of(session)] if session else [],
         "queued": list(session.inbox.queued.values()) if session else [],
         "turnStartedAt": session.turn_started_at if session and session.state != "idle" else None,
     }
+
+
+async def children(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> list[dict[str, Any]]:
+    store, found = daemon.services.store, []
+    for record in store.sessions.children(store.sessions.find(params["session"]).id):
+        ends = store.events.page(store.sessions.spans(record.key), limit=1, newest=True, types=["turn.finished"])
+        state = {"state": daemon.sessions.facts(record).state, "status": ends[0]["status"] if ends else None}
+        found.append(daemon.sessions.describe(record) | state)
+    return found
 
 
 async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
@@ -60,21 +69,9 @@ async def page(daemon: Daemon, _peer: Peer, params: methods.Page) -> Encoded:
 
 
 async def search(daemon: Daemon, _peer: Peer, params: methods.Search) -> list[dict[str, Any]]:
-    store, limit = daemon.services.store, number(params, "limit", _DEFAULT_HITS)
-    found: dict[str, dict[str, Any]] = {}
-    hits = await daemon.services.slow_read(lambda: store.search.best_hits(params["query"]))
-    if "cwd" in params:
-        owners = store.sessions.owners_for(params["cwd"])
-        hits = [hit for hit in hits if hit[0] in owners]
-    for owner, seq in hits:
-        if len(found) >= limit:
-            break
-        for record in store.sessions.sharing(owner, seq):
-            if record.id not in found and params.get("cwd", record.cwd) == record.cwd:
-                [event] = store.events.page(store.sessions.whole_spans(record.key), after=seq - 1, limit=1)
-                hit = {"seq": seq, "snippet": snippet(event, params["query"])}
-                found[record.id] = daemon.sessions.describe(record) | hit
-    return list(found.values())[:limit]
+    limit, cwd = number(params, "limit", _DEFAULT_HITS), params.get("cwd")
+    hits = await daemon.sessions.search(params["query"], limit, lambda record: cwd in (None, record.cwd), cwd)
+    return [daemon.sessions.describe(record) | {"seq": seq, "snippet": snippet} for record, seq, snippet in hits]
 
 
 async def subscribe(daemon: Daemon, peer: Peer, params: methods.Subscribe) -> dict[str, Any]:
@@ -83,6 +80,8 @@ async def subscribe(daemon: Daemon, peer: Peer, params: methods.Subscribe) -> di
         await feed.subscribe(peer, number(params, "after", feed.last_seq, feed.last_seq))
         if items := session.background.items():
             peer.notify("event", {"session": session.id, "type": "background.changed", "items": items})
+        if session.family.errands:
+            peer.notify("event", {"session": session.id, **session.family.progress()})
         if peer.is_gone:
             feed.subscribers.discard(peer)
         return {"session": session.id, "lastSeq": feed.last_seq, "state": session.state}

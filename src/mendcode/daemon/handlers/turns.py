@@ -126,7 +126,7 @@ async def interrupt(daemon: Daemon, _peer: Peer, params: methods.Interrupt) -> d
         if params["input"] not in session.turn_inputs:
             return {"interrupted": False}
     was_held = "input" not in params and session.hooks.withdraw()
-    return {"interrupted": session.interrupt(clear_queue=params.get("clearQueue", False)) or was_held}
+    return {"interrupted": session.cancel(clear_queue=params.get("clearQueue", False)) or was_held}
 
 
 async def withdraw(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
@@ -137,6 +137,8 @@ async def withdraw(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dic
 async def answer(daemon: Daemon, _peer: Peer, params: methods.Answer) -> dict[str, Any]:
     given = {key: value for key, value in params.items() if key in ("choice", "text")}
     session = daemon.sessions.load(params["session"])
+    if relayed := session.feed.relayed.get(params["request"]):
+        session = daemon.sessions.load(relayed["from"]["session"])
     if "text" in params and session.requests.pending():
         given["text"] = session.capture_keys(params["text"])
     session.requests.answer(params["request"], given)

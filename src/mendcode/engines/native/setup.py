@@ -34,7 +34,7 @@ class Setup(NamedTuple):
             [tool for tool in self.prefix.tools if tool["name"] not in profile.get("omitTools", ())],
             messages,
             frozen.get("effort") if frozen and profile.get("effortUpdates") else self.effort,
-            context.session,
+            context.workspace.settings.get("cacheKey", context.session),  # a forked child shares its parent's
             cache="long" if self.long_cache else "usual",
             is_fast=context.workspace.settings.get("fast", False) and profile.get("fastTier", True),
         )

@@ -55,7 +55,7 @@ class Threads:
         # A cursor is a place in the order, so threads that come or go between two pages shift nothing.
         found = {
             f"{session[field]:015}:{session['id']}": session
-            for session in ([] if params.get("archived") else self._link.call("session.list"))
+            for session in ([] if params.get("archived") else self._link.call("session.list", only="top"))
             if term in session["title"].casefold() and (not folders or Path(session["cwd"]) in folders)
         }
         keys = [key for key in found if not cursor or (key < cursor if is_descending else key > cursor)]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mendcode.api.daemon import Place, Registry, hooks
 from mendcode.api.daemon.commands import Prompt, PromptCommand
+from mendcode.api.daemon.family import Bounds, Brief
 from mendcode.system.errors import UsageError
 
 
@@ -19,10 +20,40 @@ class _Bundled(NamedTuple):
     hint: str
     ways: Mapping[str, _Way]  # by the first word; "" is for any other
     usual: str = ""  # the way when nothing follows the name
+    child: Brief | None = None
 
 
 _HINT = "The user's hint for the commit"
+_READER = Brief("explore", bounds=Bounds(is_read_only=True))
 _COMMANDS = {
+    "review": _Bundled(
+        "Review a change, in a child session",
+        "[commit|branch|pr]",
+        {"": _Way(("review",), "The target")},
+        child=Brief("review"),
+    ),
+    "security-review": _Bundled(
+        "Look for exploitable faults, in a read-only child",
+        "[commit|branch|path]",
+        {"": _Way(("security_review",), "The target")},
+        child=_READER,
+    ),
+    "bughunter": _Bundled(
+        "Hunt for bugs and doubt each, in a read-only child",
+        "[security|perf] [scope]",
+        {
+            "": _Way(("bughunter",), "The scope"),
+            "security": _Way(("bughunter", "bughunter_security"), "The scope", "Only security faults"),
+            "perf": _Way(("bughunter", "bughunter_perf"), "The scope", "Only speed and memory"),
+        },
+        child=_READER,
+    ),
+    "ultraplan": _Bundled(
+        "Plan a task in depth, in a read-only child",
+        "TASK",
+        {"": _Way(("ultraplan",), "The task", needs="TASK")},
+        child=_READER,
+    ),
     "init": _Bundled(
         "Study the repository, then write or improve AGENTS.md",
         "[focus]",
@@ -77,11 +108,12 @@ def _command(name: str, bundled: _Bundled, tier: str) -> PromptCommand:
         if not (way := bundled.ways.get(word)):
             raise UsageError(f"Say /{name} {bundled.hint}.")
         if way.needs and not given:
-            raise UsageError(f"Say /{name} {word} {way.needs}.")
+            raise UsageError(f"Say /{f'{name} {word}'.strip()} {way.needs}.")
         texts = [(Path(__file__).parent / "texts" / f"{each}.md").read_text("utf-8").strip() for each in way.texts]
         workspace = place.workspace
         where = [f"The project's root is {workspace.project}."] * (workspace.directory != workspace.project)
-        return Prompt(["\n\n".join([*texts, *where, *[f"{way.given}: {given}"] * bool(given)])], given)
+        text = "\n\n".join([*texts, *where, *[f"{way.given}: {given}"] * bool(given)])
+        return Prompt([text], given, child=bundled.child)
 
     words = {word: way.help for word, way in bundled.ways.items() if word}
     return PromptCommand(name, bundled.description, prompt, "bundled", bundled.hint, "", words, tier != "minimalist")

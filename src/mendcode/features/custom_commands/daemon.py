@@ -41,11 +41,6 @@ def _closed_file(command: Definition, place: Place) -> Path | None:
 
 async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
     workspace, name = place.workspace, command.name
-    if command.needs:
-        raise UserError(
-            f"/{name} needs {command.needs}, and this version has no sub-agents. "
-            f"To run it in this session, take `agent` and `subtask` out of {command.files[0]}."
-        )
     if path := _closed_file(command, place):
         raise UserError(f"/{name} was not sent: it reads {path}, which is secret or closed by a rule.")
     parts = Filling(name, command.template, arguments, counts_from_zero=command.counts_from_zero).parts()
@@ -59,7 +54,8 @@ async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
         elif workspace.settings["permissionMode"] == "plan":
             refusal = f"/{name} runs shell commands, which plan mode refuses. Leave plan mode first."
     text = " ".join(part for part in parts if isinstance(part, str))
-    return Prompt(parts, text, command.model or None, command.is_from_project, refusal=refusal)
+    prompt = Prompt(parts, text, command.model or None, command.is_from_project, refusal=refusal)
+    return prompt._replace(agent=command.agent, is_subtask=command.is_subtask)
 
 
 def _is_covered(command: Definition, workspace: Workspace) -> bool:

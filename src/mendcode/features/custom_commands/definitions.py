@@ -38,7 +38,8 @@ class Definition(NamedTuple):
     description: str
     hint: str
     model: str
-    needs: str  # what it asks for that this version lacks
+    agent: str
+    is_subtask: bool | None
     files: tuple[Path, ...]  # that it is made of; the first defines it
     is_from_project: bool
     counts_from_zero: bool
@@ -149,12 +150,10 @@ class _Source:
         if inline_count(template) > MAX_INLINE:
             raise UserError(f"{where}: /{name} has over {MAX_INLINE} inline commands. Join some.")
         agent, subtask, model = document.text("agent"), document.flag("subtask"), document.text("model")
-        needs = f"the agent {agent}" if agent.lower() not in _MAIN_AGENTS else "a child session" * bool(subtask)
+        agent = "" if agent.lower() in _MAIN_AGENTS else agent
         description = document.text("description") or template.partition("\n")[0].lstrip("# ")
         hint, is_claudes = document.text("argument-hint"), self.name == _CLAUDE
-        notes = (
-            {"agent" if "agent" in needs else "subtask": f"needs {needs}, which this version lacks"} if needs else {}
-        )
+        notes = {}
         if is_claudes and model and "/" not in model:
             model, notes["model"] = "", f"runs on the session's model, since {model} is not PROVIDER/ID"
         if "allowed-tools" in document.fields:
@@ -164,7 +163,8 @@ class _Source:
         self.found.notes += [f"{document.where(key)}: /{name} {text}." for key, text in notes.items()]
         counts_from_zero = is_claudes and bool(re.search(r"\$0(?![.,]?\d)", template))
         files = (document.path, *included)
-        return Definition(name, template, description, hint, model, needs, files, self.is_project, counts_from_zero)
+        who = model, agent, subtask
+        return Definition(name, template, description, hint, *who, files, self.is_project, counts_from_zero)
 
 
 def _as_document(path: Path, line: int, name: str, entry: Any) -> Document:

@@ -68,7 +68,7 @@ async def _switch(terminal: Terminal, *, is_on: bool) -> None:
 async def _in_own_session(terminal: Terminal) -> dict[str, Any]:
     call, environment = terminal.daemon.call, dict(terminal.environment)
     folder = await call("dream.folder", **terminal.chat.place())
-    sessions = await call("session.list", cwd=folder, limit=1)
+    sessions = await call("session.list", cwd=folder, limit=1, only="top")
     sessions = sessions or [await call("session.create", cwd=folder, environment=environment, title=TITLE)]
     return {"session": sessions[0]["id"], "environment": environment}
 

@@ -56,6 +56,6 @@ def _schedule(command: CommandLine, wanted: Mapping[str, str]) -> None:
 def _in_own_session(command: CommandLine, channel: Channel) -> dict[str, Any]:
     caller = command.caller()
     folder, environment = channel.call("dream.folder", caller), caller["environment"]
-    sessions = channel.call("session.list", {"cwd": folder, "limit": 1})
+    sessions = channel.call("session.list", {"cwd": folder, "limit": 1, "only": "top"})
     sessions = sessions or [channel.call("session.create", {"cwd": folder, "environment": environment, "title": TITLE})]
     return {"session": sessions[0]["id"], "environment": environment, "flags": caller["flags"]}

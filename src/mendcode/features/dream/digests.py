@@ -38,6 +38,8 @@ async def unread(place: Place, read: Mapping[str, int]) -> AsyncIterator[Digest]
         seen |= {_key(event) for event in await _events(place, name, _SAID) if event["seq"] <= last}
     for session in place.sessions(since):
         await anyio.lowlevel.checkpoint()
+        if session.child_of:  # its messages are a model's words
+            continue
         if area_of(session.directory, workspace.settings["areas"], workspace.data, home) != workspace.area:
             continue
         if _areas_in(await _events(place, session.id, "session.configured", "turn.finished")) - {workspace.area}:

@@ -18,6 +18,7 @@ def _same(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
 
+_TASK_FIELDS = {"agent": "subagent_type", "background": "run_in_background"}
 _TOOLS = {
     "shell": _Translation("Bash", _same("command", "timeout") | {"background": "run_in_background"}),
     "read": _Translation("Read", _same("offset", "limit") | {"path": "file_path"}),
@@ -26,6 +27,7 @@ _TOOLS = {
     "grep": _Translation("Grep", _same("pattern", "path", "glob")),
     "glob": _Translation("Glob", _same("pattern", "path")),
     "webfetch": _Translation("WebFetch", _same("url", "offset")),
+    "task": _Translation("Agent", _same("prompt", "description") | _TASK_FIELDS),
     "todo": _Translation("TodoWrite", {"items": "todos"}),
     "submit_plan": _Translation("ExitPlanMode", _same("plan")),
     "question": _Translation("AskUserQuestion", _same("question", "options")),

@@ -15,8 +15,9 @@ from mendcode.system.text import one_line
 
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 _WITHOUT_MATCHER = ("UserPromptSubmit", "Stop")
-FIRED = (*TOOL_EVENTS, *_WITHOUT_MATCHER, "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "Notification")
-_NOT_FIRED = """SubagentStart SubagentStop StopFailure Setup UserPromptExpansion PermissionDenied PostToolBatch
+_OF_SESSIONS = ("SessionStart", "SessionEnd", "SubagentStart", "SubagentStop")
+FIRED = (*TOOL_EVENTS, *_WITHOUT_MATCHER, *_OF_SESSIONS, "PreCompact", "PostCompact", "Notification")
+_NOT_FIRED = """StopFailure Setup UserPromptExpansion PermissionDenied PostToolBatch
 MessageDisplay TaskCreated TaskCompleted TeammateIdle InstructionsLoaded ConfigChange CwdChanged FileChanged
 WorktreeCreate WorktreeRemove Elicitation ElicitationResult"""
 _EVENTS = {name.lower(): name for name in (*FIRED, *_NOT_FIRED.split())}

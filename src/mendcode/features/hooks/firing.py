@@ -75,6 +75,7 @@ class Firing:
             "cwd": str(workspace.directory),
             "permission_mode": _MODES[workspace.settings["permissionMode"]],
             "hook_event_name": runs[0].hook.event,
+            **({"agent_id": context.session, "agent_type": context.role} if context.role else {}),
         }
         sources = {run.hook.source for run in runs if run.hook.source.project}
         lapsed = {source: await anyio.to_thread.run_sync(distrust, workspace, source) for source in sources}

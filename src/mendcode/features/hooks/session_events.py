@@ -34,7 +34,10 @@ async def _start(context: Context, source: str | None = None) -> None:
             return
         firing.has_started = True
         source = "resume" if await anext(context.log.newest("turn.finished"), None) else "startup"
-    answers = await _tell_only(context, "SessionStart", source, source=source, model=context.model.facts().name)
+    if context.role:
+        answers = await _tell_only(context, "SubagentStart", context.role)
+    else:
+        answers = await _tell_only(context, "SessionStart", source, source=source, model=context.model.facts().name)
     firing.note_halt(answers)
     for text in contexts(answers):
         context.tell(text)
@@ -62,12 +65,13 @@ async def before_step(context: Context, _step: int) -> StepDecision | None:
 
 
 async def before_finish(context: Context) -> str | None:
-    firing = context.state(Firing)
-    if not await firing.hooks(context, "Stop"):
+    firing, event = context.state(Firing), "SubagentStop" if context.role else "Stop"
+    if not await firing.hooks(context, event):
         return None
     last = await anext(context.log.newest("assistant.message"), None)
     said = context.mask(message_text(last["blocks"])) if last else ""
-    answers = await firing.fire(context, "Stop", stop_hook_active=firing.is_continued, last_assistant_message=said)
+    fields = {"stop_hook_active": firing.is_continued, "last_assistant_message": said}
+    answers = await firing.fire(context, event, context.role or "", **fields)
     if halt := halt_in(answers):
         context.log.notify("warning", halt)
         return None
@@ -76,8 +80,8 @@ async def before_finish(context: Context) -> str | None:
             context.tell(text)
         return None
     firing.is_continued = True
-    context.log.notify("info", f"A Stop hook keeps the turn going: {clip(objection, 600)}")
-    return "\n\n".join([f"A Stop hook says that you are not done:\n{objection}", *contexts(answers)])
+    context.log.notify("info", f"A {event} hook keeps the turn going: {clip(objection, 600)}")
+    return "\n\n".join([f"A {event} hook says that you are not done:\n{objection}", *contexts(answers)])
 
 
 def after_turn(context: Context, end: TurnEnd) -> None:
@@ -92,7 +96,7 @@ def after_turn(context: Context, end: TurnEnd) -> None:
         if is_open and firing.turns == turn and latest["type"] == "turn.finished":
             await _notify(context, "idle_prompt", "mendcode is waiting for your input")
 
-    if not (context.headless or end.only_compacted) and firing.has("Notification", "idle_prompt"):
+    if not (context.headless or context.role or end.only_compacted) and firing.has("Notification", "idle_prompt"):
         context.later(time.time() + _IDLE_SECONDS, notify_if_idle)
 
 
@@ -133,7 +137,7 @@ async def after_compact(context: Context, event: Event) -> None:
 
 async def before_unload(context: Context) -> None:
     firing = context.state(Firing)
-    if firing.has_started:
+    if firing.has_started and not context.role:
         firing.has_started = False
         await _tell_only(context, "SessionEnd", "other", reason="other")
     context.fold(Transcript).remove()

@@ -20,8 +20,9 @@ def register(registry: Registry) -> None:
 
 def _after_turn(context: Context, end: hooks.TurnEnd) -> None:
     context.state(_Timer).call_off()
-    # Nobody comes back to a headless run, and a pause or a failure is the user's to sort out.
-    if end.status in ("completed", "interrupted") and not end.only_compacted and not context.headless:
+    # Nobody comes back to a headless run or a child, and a pause or a failure is the user's to sort out.
+    is_attended = not (context.headless or context.role)
+    if end.status in ("completed", "interrupted") and not end.only_compacted and is_attended:
         context.quietly(lambda: _set_timer(context))
 
 

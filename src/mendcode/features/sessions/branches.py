@@ -82,7 +82,8 @@ async def tree(terminal: Terminal, _arguments: str) -> None:
     chat = terminal.chat
     if not chat.id:
         raise UserError(_EMPTY)
-    family = {each["id"]: each for each in await terminal.daemon.call("session.list")}
+    listed = await terminal.daemon.call("session.list")
+    family = {each["id"]: each for each in listed if "childOf" not in each or each["id"] == chat.id}
     root = family[chat.id]
     while root["parent"] in family:
         root = family[root["parent"]]

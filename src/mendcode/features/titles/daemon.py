@@ -25,7 +25,7 @@ def register(registry: Registry) -> None:
 
 def _after_turn(context: Context, end: hooks.TurnEnd) -> None:
     # After a failure the model would most likely fail again.
-    if end.is_first and end.status != "failed" and not context.headless:
+    if end.is_first and end.status != "failed" and not (context.headless or context.role):
         context.quietly(lambda: _name_session(context))
 
 

@@ -49,7 +49,19 @@ class _Current:
     turn: _Turn | None = None
 
 
+def _owner(context: Context) -> Context:
+    """What a child changes while its parent waits is part of the parent's turn, and is undone with it."""
+    while (parent := context.principal) and parent.workspace.project == context.workspace.project:
+        context = parent
+    return context
+
+
 def _before_turn(context: Context) -> None:
+    if _owner(context) is context and not context.workspace.bounds.is_read_only:
+        _begin(context)
+
+
+def _begin(context: Context) -> None:
     _after_turn(context, None)
     turn = context.state(_Current).turn = _Turn()
     context.quietly(lambda: turn.record(context))
@@ -65,8 +77,12 @@ def _after_turn(context: Context, _: hooks.TurnEnd | None) -> None:
 
 @contextlib.asynccontextmanager
 async def _around_change(context: Context, effects: Effects | None) -> AsyncIterator[None]:
+    if context.workspace.bounds.is_read_only:
+        yield
+        return
+    context = _owner(context)
     if not context.state(_Current).turn:  # undo was switched on, or the session moved, in mid-turn
-        _before_turn(context)
+        _begin(context)
     turn = context.state(_Current).turn
     assert turn
     turn.is_due.set()

@@ -71,7 +71,8 @@ class Recording:
                 is_shared = was_shared or self._has_work(OWN_WORK)
                 if is_shared or (not tracker.is_current() and await self._user_ran_one_since(started)):
                     claim.doubt = _YOURS
-                if effects and not tracker.is_current() and (paths := self._context.written_by(effects)) is not None:
+                is_alone = claim.commands == 1 and not tracker.is_current()  # children run theirs side by side
+                if effects and is_alone and (paths := self._context.written_by(effects)) is not None:
                     claim.may_change = {*map(os.fsencode, paths)}
                 await count(-1)
                 claim.may_change = None

@@ -20,7 +20,8 @@ def register(registry: Registry) -> None:
 
 
 async def _pause(context: Context, failures: Sequence[hooks.ModelFailure]) -> hooks.Recovery | None:
-    if not (limited := [failure for failure in failures if failure.kind == "usage_limit"]):
+    # A child fails instead, so that its parent hears of it.
+    if context.role or not (limited := [failure for failure in failures if failure.kind == "usage_limit"]):
         return None
     first = min(limited, key=lambda failure: failure.resets_at or math.inf)
     facts, started = context.model.facts(), await anext(context.log.newest("turn.started"))

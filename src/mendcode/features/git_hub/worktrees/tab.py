@@ -37,7 +37,7 @@ class WorktreesTab(Tab):
 
     async def refresh(self) -> None:
         listed: list[Listed] = await self.hub.call("git.worktrees")
-        sessions = await self.terminal.daemon.call("session.list", limit=_SESSIONS_READ)
+        sessions = await self.terminal.daemon.call("session.list", limit=_SESSIONS_READ, only="top")
         paths = [each["path"] for each in listed]
         self._sessions = {path: [] for path in paths}
         for session in filter(lambda each: each["title"], sessions):

@@ -1,0 +1,103 @@
+"""A session's place among its parent and children, and the limits that follow from it."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mendcode.api.daemon import Workspace
+from mendcode.api.daemon.family import Bounds
+from mendcode.daemon.decisions import MODES
+from mendcode.daemon.inbox import Caller
+from mendcode.store.sessions import SessionRecord
+
+if TYPE_CHECKING:
+    from mendcode.daemon.errands import Errand
+    from mendcode.daemon.session import Session
+
+OPEN_ERRANDS = ("", "open errands")  # the shelf of those that a crash would cut off
+BRIEFED = "context.briefed"
+_PROGRESS_SECONDS = 0.1
+
+
+def strictest_mode(*modes: str | None) -> str:
+    return min(filter(None, modes), key=MODES.index)
+
+
+def with_mode(workspace: Workspace, mode: str) -> Workspace:
+    return dataclasses.replace(workspace, settings={**workspace.settings, "permissionMode": mode})
+
+
+class Family:
+    def __init__(self, session: Session, parent: str | None) -> None:
+        self._session, self.parent = session, parent
+        self.errand: Errand | None = None  # that this session is doing for its parent
+        self.errands: dict[str, Errand] = {}  # that its children are doing
+        self._progress: asyncio.TimerHandle | None = None
+
+    def ancestors(self) -> Iterator[SessionRecord]:
+        parent = self.parent
+        while parent:
+            yield (record := self._session.sessions.records.find(parent))
+            parent = record.child_of
+
+    def superiors(self) -> Iterator[Session]:
+        """The sessions that this one is now working for, nearest first."""
+        session = self._session
+        while errand := session.family.errand:
+            yield (session := errand.parent)
+
+    def count_at_work(self) -> int:
+        return sum(1 + errand.child.family.count_at_work() for errand in self.errands.values())
+
+    def bounded(self, workspace: Workspace, caller: Caller, options: Mapping[str, Any]) -> Workspace:
+        """A child's workspace with no more permission than its parent's."""
+        if not self.parent:
+            return workspace
+        if self.errand and not self.errand.is_users:
+            ceilings = [self.errand.parent.mode]
+        else:  # the user is at the child itself, so the parent's mode is the one that they would get there
+            services = self._session.services
+            places = (services.workspace(Path(each.cwd), caller, each.options)[0] for each in self.ancestors())
+            ceilings = [place.settings["permissionMode"] for place in places]
+        bounded = with_mode(workspace, strictest_mode(workspace.settings["permissionMode"], *ceilings))
+        tools = self._session.services.loader.tool_entries(workspace.features)
+        # A manifest keeps a tool from every child with false, or from a depth on with the name of a setting.
+        limits = {name: entry["children"] for name, entry in tools.items() if "children" in entry}
+        depth = len(list(self.ancestors()))
+        kept_back = [name for name, limit in limits.items() if not limit or depth >= workspace.settings[limit]]
+        bounds = Bounds(**options.get("bounds", {})).within(Bounds(without=kept_back))
+        return dataclasses.replace(bounded, bounds=bounds)
+
+    def pass_mode_on(self, *, was_chosen: bool) -> None:
+        """A stricter mode holds at once. A looser one does only if the user chose it for the session."""
+        for errand in list(self.errands.values()):
+            if not errand.is_users:
+                errand.follow_mode(was_chosen=was_chosen)
+
+    def cancel(self, *, spares_users: bool) -> bool:
+        chosen = [errand for errand in self.errands.values() if not (spares_users and errand.is_users)]
+        for errand in chosen:
+            errand.cancel()
+        return bool(chosen)
+
+    async def until_ended(self) -> None:
+        while self.errands:
+            await asyncio.wait([errand.task for errand in self.errands.values()])
+
+    def progress(self) -> dict[str, Any]:
+        return {"type": "children.changed", "items": [errand.progress() for errand in self.errands.values()]}
+
+    def note_progress(self) -> None:
+        """However many children stream, their parent's screens get ten reports a second."""
+        if not self._progress and self._session.feed.subscribers:
+            self._progress = asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self.announce)
+
+    def announce(self) -> None:
+        if self._progress:
+            self._progress.cancel()
+        self._progress = None
+        self._session.feed.broadcast(self.progress())

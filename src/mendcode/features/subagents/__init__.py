@@ -1,0 +1,1 @@
+"""The task tool: child sessions that work for the agent."""

@@ -1,0 +1,80 @@
+"""Every turn imports this, so the rest is imported only when there are agents to read or a task to run."""
+
+import importlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import anyio.to_thread
+from pydantic import Field
+
+from mendcode.api.daemon import Arguments, Context, Finding, Place, PlaceMethod, Registry, Tool, Workspace, hooks
+from mendcode.protocol import methods
+from mendcode.system.paths import spellings
+
+_PROJECT_FOLDERS = (".mendcode/agents", ".claude/agents")
+_ABOUT = (
+    "Hand a self-contained job to a child agent, and get back only its final report. It sees none of this "
+    "conversation. Use it for wide searches and independent parts; several calls in one reply run in parallel."
+)
+_ABOUT_STATUS = "List your child agents. With `id`: get one's report, wait for it, or stop it."
+
+
+class TaskArguments(Arguments):
+    prompt: str = Field(min_length=1, max_length=100_000)
+    description: str = Field("", description="A title of a few words")
+    agent: str = Field("", description="general (default), or explore, which can only read")
+    background: bool = Field(False, description="Return at once; you are told when it ends")
+    resume: str = Field("", description="An earlier child's id, to go on with it")
+    isolation: Literal["worktree"] | None = Field(None, description="Work on its own branch of HEAD; never merged")
+    fork: bool = Field(False, description="Start it with a copy of this conversation")
+
+
+class StatusArguments(Arguments):
+    id: str = ""
+    action: Literal["report", "wait", "stop"] = "report"
+
+
+def register(registry: Registry) -> None:
+    registry.tool(Tool("task", _ABOUT, TaskArguments, _lazy("task", "run"), title_of, parallel=True))
+    status = _lazy("following", "status")
+    registry.tool(Tool("task_status", _ABOUT_STATUS, StatusArguments, status, lambda a: a.id and f"{a.action} {a.id}"))
+    registry.hook(hooks.CONTEXT, _agents)
+    registry.hook(hooks.BEFORE_FINISH, _before_finish, order=-10)
+    registry.hook(hooks.BEFORE_COMPACT, _lazy("following", "keepsakes"))
+    registry.hook(hooks.AGENT, _lazy("briefs", "for_command"))
+    registry.method(PlaceMethod("agents.list", methods.Place, _lazy("agents", "listing")))
+    registry.check(_check)
+
+
+def title_of(arguments: TaskArguments) -> str:
+    return arguments.description.strip() or arguments.prompt.strip().partition("\n")[0]
+
+
+def folders(workspace: Workspace) -> list[tuple[Path, bool]]:
+    """Each with whether it is the project's. The first to have a name keeps it."""
+    own = workspace.data / "agents"
+    found = [(path, True) for name in _PROJECT_FOLDERS for path in spellings(workspace.project, name) if path != own]
+    return [each for each in [*found, (own, False)] if os.path.isdir(each[0])]
+
+
+def _lazy(module: str, name: str) -> Callable[..., Any]:
+    return lambda *given: getattr(importlib.import_module(f"{__package__}.{module}"), name)(*given)
+
+
+async def _agents(context: Context) -> list[hooks.Fragment]:
+    if not (context.workspace.bounds.admits("task") and folders(context.workspace)):
+        return []
+    return [hooks.Fragment("agents", await anyio.to_thread.run_sync(_lazy("agents", "told_to_model"), context))]
+
+
+async def _before_finish(context: Context) -> str | None:
+    """A script, or a parent, takes the turn's answer as the last word, so that waits for the children's."""
+    if (context.headless or context.role) and context.has_children_at_work:
+        return await _lazy("following", "wait_for_all")(context) or None
+    return None
+
+
+def _check(place: Place) -> Iterable[Finding]:
+    return _lazy("agents", "findings")(place) if folders(place.workspace) else ()

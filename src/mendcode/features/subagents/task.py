@@ -1,0 +1,138 @@
+"""The task tool. All that can be checked is checked before anything is made."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+
+from mendcode.api.daemon import Context, Effects, ToolResult, UserError
+from mendcode.api.daemon.family import Brief, Outcome
+from mendcode.features.subagents import agents, briefs, reports
+from mendcode.features.subagents.daemon import TaskArguments, title_of
+from mendcode.features.subagents.following import STARTED, Reports, started_as
+from mendcode.features.subagents.limits import slot, spend_one
+from mendcode.system import side_work, worktrees
+from mendcode.system.side_work import SideWork
+from mendcode.system.text import one_line
+
+
+class _Task:
+    def __init__(self, context: Context, arguments: TaskArguments) -> None:
+        self._context, self._arguments = context, arguments
+        self.child, self.role, self.is_background = "", "", arguments.background
+        self.notes: list[str] = []
+        self._brief: Brief | None = None
+        self._has_worktree = False
+        self._work: SideWork | None = None
+
+    async def check(self) -> None:
+        context = self._context
+        await (self._check_resumed() if self._arguments.resume else self._check_new())
+        if self._has_worktree:
+            if "task_worktree" not in context.workspace.features:
+                raise UserError("Worktrees for tasks are off. The user can switch them on: /tier task_worktree on")
+            await context.authorise(Effects(command="git worktree add"), is_approved=True)
+
+    async def _check_new(self) -> None:
+        context, arguments = self._context, self._arguments
+        agent, parents = await agents.find(context, arguments.agent), context.model.facts().name
+        self.role, self._has_worktree = agent.name, bool(arguments.isolation) or agent.has_worktree
+        self.is_background |= agent.is_background
+        model = briefs.own_model(context, agent, parents)
+        obstacle = arguments.fork and await self._obstacle_to_fork(model or parents)
+        if obstacle:
+            self.notes.append(f"It started fresh, without this conversation, because {obstacle}.")
+        is_fork = arguments.fork and not obstacle
+        model = parents if is_fork else model or briefs.usual_model(context, parents)
+        self._brief = briefs.for_task(agent, title_of(arguments), model, is_fork=is_fork)
+        try:
+            context.children.check(self._brief)
+        except UserError as error:
+            raise UserError(f"The agent {agent.name} cannot run on {one_line(model, 100)}. {error}") from None
+
+    async def _obstacle_to_fork(self, model: str) -> str:
+        context = self._context
+        if "task_fork" not in context.workspace.features:
+            return "forks are off (/tier task_fork on)"
+        if self._has_worktree:
+            return "it works in a worktree, and this conversation is about another folder"
+        reply = await anext(context.log.newest("assistant.message"), None)
+        return "it runs on another model" * (not reply or reply["model"] != model)
+
+    async def _check_resumed(self) -> None:
+        context, arguments = self._context, self._arguments
+        started = await started_as(context, arguments.resume)
+        self.child, self.role = started["child"], started["role"]
+        if arguments.agent and (await agents.find(context, arguments.agent)).name != self.role:
+            raise UserError(f"The child {self.child} is the agent {self.role}, and stays so. Leave `agent` out.")
+        if self.child in context.children.at_work():
+            raise UserError(f"The child {self.child} is still at work. Wait for it, or stop it, with task_status.")
+        if arguments.isolation and "work" not in started:
+            raise UserError(f"The child {self.child} has no worktree, and cannot be given one. Start a new task.")
+        self._work = SideWork(*started["work"]) if "work" in started else None
+        self._has_worktree = bool(self._work)
+
+    async def prepare(self) -> None:
+        context, workspace = self._context, self._context.workspace
+        directory = None
+        if self._has_worktree:
+            if not (self._work and Path(self._work.path).is_dir()):
+                if self._work:
+                    self.notes.append("Its earlier worktree was gone, so it got a new one of HEAD.")
+                folder = workspace.settings["git"].get("worktreeFolder", "")
+                self._work = await side_work.begin(context, "task", folder, workspace.data)
+            directory = worktrees.counterpart(workspace.directory, workspace.project, Path(self._work.path))
+        if self._brief:
+            self.child = context.children.create(self._brief._replace(directory=directory))
+        elif directory:
+            context.children.relocate(self.child, directory)
+        work = {"work": list(self._work)} if self._work else {}
+        context.log.append({"type": STARTED, "child": self.child, "role": self.role, **work})
+
+    async def put_away(self) -> None:
+        """Whatever the outcome, what the child wrote is committed, and an untouched worktree goes."""
+        context, work = self._context, self._work
+        if not work:
+            return
+        with anyio.CancelScope(shield=True):
+            try:
+                commit = await side_work.commit(context, work, context.mask(title_of(self._arguments)))
+                is_removed = await side_work.remove_if_unused(context, work)
+            except UserError as error:
+                self.notes.append(f"Its work is in {work.path}, and could not be committed: {error}")
+            else:
+                self.notes.append(reports.of_worktree(work, commit, is_removed=is_removed))
+
+
+async def run(context: Context, arguments: TaskArguments) -> ToolResult:
+    await (task := _Task(context, arguments)).check()
+    with contextlib.ExitStack() as stack:
+        stack.callback(await slot(context, waits=not task.is_background))
+        context.children.check_room()
+        await spend_one(context)
+        try:
+            await task.prepare()
+            if task.is_background:
+                return _start(context, task, arguments.prompt, stack)
+            outcome = await context.children.run(task.child, arguments.prompt)
+        except BaseException:
+            await task.put_away()
+            raise
+        await task.put_away()
+    return reports.result(outcome, task.role, task.notes)
+
+
+def _start(context: Context, task: _Task, prompt: str, stack: contextlib.ExitStack) -> ToolResult:
+    free_slot: Callable[[], None]
+
+    async def on_end(outcome: Outcome) -> None:
+        try:
+            await task.put_away()
+        finally:
+            free_slot()
+        context.state(Reports).deliver(context, outcome, reports.text(outcome, task.role, task.notes))
+
+    context.children.start(task.child, prompt, on_end)
+    free_slot = stack.pop_all().close
+    return reports.started(task.child, task.role, task.notes)

@@ -22,6 +22,12 @@ def is_remote(environment: Mapping[str, str]) -> bool:
     return "SSH_CONNECTION" in environment or "SSH_TTY" in environment
 
 
+def has_display(environment: Mapping[str, str]) -> bool:
+    if sys.platform in ("darwin", "win32"):
+        return not is_remote(environment)
+    return "DISPLAY" in environment or "WAYLAND_DISPLAY" in environment
+
+
 def _usable(programs: list[tuple[str, str]], environment: Mapping[str, str]) -> Iterator[list[str]]:
     for variable, command in programs:
         name, *arguments = command.split()
@@ -67,8 +73,7 @@ def open_link(url: str, environment: Mapping[str, str]) -> bool:
         os.startfile(url)
         return True
     opener = find_program("open" if sys.platform == "darwin" else "xdg-open", environment)
-    has_desktop = sys.platform == "darwin" or "DISPLAY" in environment or "WAYLAND_DISPLAY" in environment
-    if not (opener and has_desktop):
+    if not (opener and has_display(environment)):
         return False
     nowhere = subprocess.DEVNULL
     subprocess.Popen(

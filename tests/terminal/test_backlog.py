@@ -77,3 +77,14 @@ def test_the_list_changes_items_and_puts_one_in_the_prompt(server, backlog, wind
     assert not server.requests and texts(backlog("list")) == {1: "!touch [b]it", 2: "Write docs today"}
     only.press("enter").shows("◆ Done")
     assert "!touch [b]it" in server.requests[0].last
+
+
+def test_in_the_plain_mode_a_row_is_not_an_items_number(backlog, window):
+    for text in ("Gone", "Kept"):
+        backlog("add", text=text)
+    only = window("--plain", size=(160, 80), wait="Type a message")
+    steps = {"/backlog remove 1": "Removed #1", "/backlog edit 2": "Now: Kept", "Reworded": "Edited #2"}
+    steps |= {"/backlog": "1. #2 Reworded", "1 tab": "0 open, 1 done", "1": "Draft: Reworded"}
+    for line, shown in steps.items():
+        only.write(f"{line}\n")
+        only.shows(shown)

@@ -77,6 +77,13 @@ def test_outside_tmux_the_newest_own_session_opens_and_outlives_the_daemon(produ
     assert f"a worktree (main, {BRANCH})" in refused
 
     eventually(lambda: "Mend the login" in tmux("capture-pane", "-p", "-t", "mendcode:"))
+    first = tmux("display", "-p", "-t", "mendcode:", "#{window_id}")
+    product.write("mendcode.json", "{")  # so the second window's mendcode cannot start
+    client.call("tsm.open", cwd=str(product.home), environment=product.environment, directory=str(product.project))
+    eventually(lambda: tmux("display", "-p", "-t", "mendcode:", "#{window_name} #{pane_dead}") == "main 1")
+    eventually(lambda: "mendcode.json" in tmux("capture-pane", "-pJ", "-S-", "-t", "mendcode:"))
+    (product.project / "mendcode.json").unlink()
+
     assert call("deactivate")["mux"] == "tmux"
     assert "tsm activate" in str(client.refusal("tsm.open", **product.place, resume=own))
     assert call("activate")["isActive"] and call("remove")["mux"] is None
@@ -84,7 +91,7 @@ def test_outside_tmux_the_newest_own_session_opens_and_outlives_the_daemon(produ
     daemon = product.daemon_pid()
     client.call("daemon.stop")
     eventually(lambda: not is_alive(daemon))
-    assert is_alive(process.pid) and "Mend the login" in tmux("capture-pane", "-p", "-t", "mendcode:")
+    assert is_alive(process.pid) and "Mend the login" in tmux("capture-pane", "-p", "-t", first)
 
 
 def test_inside_tmux_the_window_is_beside_this_one_and_a_missing_key_is_told(product, client, worktree, tmux, window):
@@ -103,7 +110,8 @@ def test_inside_tmux_the_window_is_beside_this_one_and_a_missing_key_is_told(pro
     process = program_in(tmux, "mine:", socket="other")
     assert process.cmdline()[-5:] == ["--dir", str(product.data), "--cwd", str(worktree), "--plain"]
     assert process.environ()["MENDCODE_CAP_TOKENS"] == "9000" and "LAB_KEY" not in process.environ()
-    assert tmux("show-options", "-wv", "-t", "mine:", "remain-on-exit", socket="other") == "failed"
+    staying = tmux("list-windows", "-a", "-F", "#{remain-on-exit}", socket="other")
+    assert staying.split() == ["off", "failed", "off"]
     assert not tmux("list-sessions") and not [*product.root.rglob("ran")]
 
     gone = product.environment | {"TMUX": f"{product.root}/gone,1,0"}

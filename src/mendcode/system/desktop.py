@@ -25,7 +25,7 @@ def is_remote(environment: Mapping[str, str]) -> bool:
 def has_display(environment: Mapping[str, str]) -> bool:
     if sys.platform in ("darwin", "win32"):
         return not is_remote(environment)
-    return "DISPLAY" in environment or "WAYLAND_DISPLAY" in environment
+    return bool(environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY"))
 
 
 def _usable(programs: list[tuple[str, str]], environment: Mapping[str, str]) -> Iterator[list[str]]:

@@ -14,7 +14,7 @@ from mendcode.features.backlog.contract import MAX_CHARACTERS, Item, Outcome
 
 _ADD, _ADD_TYPED, _CLEAR = "add", "add typed", "clear"
 _PREVIEW_ROWS = 3
-_KEYS = {"enter": "to the prompt", "tab": "done or reopen", "ctrl+e": "edit", "ctrl+d": "remove"}
+_KEYS = {"enter": "use", "tab": "done or reopen", "ctrl+e": "edit", "ctrl+d": "remove"}
 _WORDS = [
     Word("add", "A new item", needs_more=True),
     Word("done", "Tick items off, by number", needs_more=True),
@@ -89,7 +89,8 @@ def _picker(items: dict[int, Item], start: object, query: str) -> Picker:
         rows = paragraphs(items[choice.value]["text"], room.width - 1) if choice.value in items else []
         return [*rows, *[BLANK] * _PREVIEW_ROWS][:_PREVIEW_ROWS]
 
-    about = f"{wording.tally([*items.values()])} Type to search, or to add."
+    advice = "Choosing one puts it in the prompt. Type to add." if items else "Type an item to add it."
+    about = f"{wording.tally([*items.values()])} {advice}"
     picker = Picker("Backlog", choices, about, start, query, more=offer_to_add)
     return picker._replace(keys=_KEYS, preview=preview) if items else picker
 

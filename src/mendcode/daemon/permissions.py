@@ -1,5 +1,6 @@
 """Whether a call runs, asks or is refused, from its declared effects alone."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -19,7 +20,7 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
         return Decision("deny", f"the rule {rule} denies it")
     if not workspace.bounds.admits(tool):
         return Decision("deny", f"this agent does not have the tool {tool}")
-    if workspace.bounds.is_read_only and effects.is_change and written_by(effects, workspace) != set():
+    if workspace.bounds.is_read_only and effects.is_change and not _only_reads(effects, workspace):
         does = "runs only commands that are known to just read" if effects.command else "changes nothing"
         return Decision("deny", f"this agent is read-only, and {does}")
     if mode == "full" and (effects.command is None or not any(rule.effect for rule in rules.deny.rules)):
@@ -50,6 +51,11 @@ def written_by(effects: Effects, workspace: Workspace) -> set[Path] | None:
         return None
     paths = {*effects.writes, *(access.path for access in findings.accesses if access.kind == "write")}
     return None if any(path.is_file() and path.stat().st_nlink > 1 for path in paths) else paths
+
+
+def _only_reads(effects: Effects, workspace: Workspace) -> bool:
+    """`git diff` counts even before trust. Whether it may then run is for the permission mode to say."""
+    return written_by(effects, dataclasses.replace(workspace, is_trusted=True)) == set()
 
 
 def may_read_unasked(path: Path, workspace: Workspace, rules: Rules) -> bool:

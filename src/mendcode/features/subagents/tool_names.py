@@ -8,12 +8,8 @@ from mendcode.system.front_matter import Document
 from mendcode.system.text import one_line
 
 _SHELL = ("shell", "shell_*")
-_OURS: dict[str, tuple[str, ...]] = {
-    "bash": _SHELL,
-    "shell": _SHELL,
-    "task": ("task", "task_status"),
-    "agent": ("task", "task_status"),
-}
+_TASKS = ("task", "task_status")
+_OURS: dict[str, tuple[str, ...]] = {"bash": _SHELL, "shell": _SHELL, "task": _TASKS, "agent": _TASKS}
 _OURS |= {"multiedit": ("edit",), "patch": ("apply_patch",), "ls": ("read",), "list": ("read",)}
 _OURS |= {"todowrite": ("todo",), "askuserquestion": ("question",)}
 _ENTRY = re.compile(r"([^\s,()]+)(\([^)]*\))?")

@@ -1,6 +1,8 @@
 """A worktree of HEAD for a child session. No hook runs for it, since a model may have written one."""
 
+import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,11 +33,52 @@ async def begin(host: Host, label: str, folder: str, data: Path) -> SideWork:
     return SideWork(str(plan.path), name, plan.start)
 
 
+async def begin_several(host: Host, labels: Sequence[str], folder: str, data: Path) -> list[SideWork]:
+    """All from one commit. If one cannot be made, none is left."""
+    root, environment = host.workspace.project, host.workspace.environment
+    names = [f"mendcode/{label}-{os.urandom(3).hex()}" for label in labels]
+    plans = await anyio.to_thread.run_sync(
+        lambda: [worktree_changes.planned(name, None, root, environment, folder, data) for name in names]
+    )
+    works = [SideWork(str(plan.path), plan.branch, plans[0].start) for plan in plans]
+    with anyio.CancelScope(shield=True):
+        try:
+            for plan in plans:
+                await worktree_changes.create(host, plan._replace(start=plans[0].start), runs_hooks=False)
+        except BaseException:
+            await abandon(host, works)
+            raise
+    return works
+
+
+async def abandon(host: Host, works: Sequence[SideWork]) -> None:
+    """Remove whatever exists of worktrees that nobody has worked in yet."""
+    repository = Git(host, runs_hooks=False)
+    with anyio.CancelScope(shield=True):
+        main, *rest = await anyio.to_thread.run_sync(worktrees.listed, repository.root, repository.environment)
+        for each in rest:
+            if str(each.path) in [work.path for work in works]:
+                await worktree_changes.remove(host, each, main, deletes_branch=False, runs_hooks=False)
+        # Git makes the branch first, and leaves it when the folder cannot be made.
+        await repository.attempt(await repository.call("branch", "-D", "--", *(work.branch for work in works)))
+
+
+async def go_back(host: Host, work: SideWork, to: str, message: str) -> None:
+    """Make all that is not ignored what it was at a commit. What that drops stays in the worktree's reflog."""
+    here = _inside(host, work)
+    status = await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
+    if not status.entries and (status.branch, status.commit) == (work.branch, to):
+        return
+    await here.run("update-ref", "--no-deref", "HEAD", status.commit or to)  # so that no branch gets this commit
+    with contextlib.suppress(UserError):
+        await commit(host, work, message)
+    await here.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", work.branch, to, "--")
+    await here.run("clean", "--quiet", "-ffd")
+
+
 async def commit(host: Host, work: SideWork, message: str) -> str:
     """Commit all that is not ignored. Returns the commit that the worktree is then at."""
-    here = Git(host, Path(work.path), runs_hooks=False)
-    if not git.is_repository(here.root):
-        raise UserError(f"The worktree {work.path} no longer exists.")
+    here = _inside(host, work)
     status = await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
     if status.operation:
         raise UserError(f"A {status.operation} is in progress in {work.path}.")
@@ -60,6 +103,12 @@ async def remove_if_unused(host: Host, work: SideWork) -> bool:
         return False
     await worktree_changes.remove(host, own, main, deletes_branch=True, runs_hooks=False)
     return True
+
+
+def _inside(host: Host, work: SideWork) -> Git:
+    if not git.is_repository(Path(work.path)):
+        raise UserError(f"The worktree {work.path} no longer exists.")
+    return Git(host, Path(work.path), runs_hooks=False)
 
 
 async def _identity(here: Git) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What a result's `details["output"]` says of the command's output in its text, for `after_tool` hooks."""
+"""What a result's `details["output"]` says of the output in its text, and what `shell.capture` returns."""
 
 from typing import NotRequired, TypedDict
 
@@ -19,3 +19,8 @@ class Printed(TypedDict):
     end: int
     command: NotRequired[str]  # a job's, since the call's arguments do not have it
     spill: NotRequired[Spill]
+
+
+class Captured(TypedDict):
+    output: str  # masked, and cut in the middle when long
+    status: int | None  # None when it ran out of time or was cancelled; negative for a signal

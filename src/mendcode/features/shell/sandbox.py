@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +68,9 @@ def state(workspace: Workspace) -> dict[str, Any]:
     return {**settings, "problem": problem, "text": text}
 
 
-async def confinement(context: Context, directory: Path) -> list[str]:
+async def confinement(context: Context, directory: Path, project: Path | None = None) -> list[str]:
     """What goes before a command's own arguments. Raises rather than let it run unconfined."""
-    workspace = context.workspace
+    workspace = replace(context.workspace, project=project, directory=directory) if project else context.workspace
     if (now := await anyio.to_thread.run_sync(state, workspace))["problem"]:
         context.log.notify("warning", now["text"])
         raise UserError(f"Not run: the sandbox is on, but cannot start. {now['problem']} Only the user can fix that.")

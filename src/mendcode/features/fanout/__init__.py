@@ -1,0 +1,1 @@
+"""One prompt for several models, each in a worktree, and a comparison of their work."""

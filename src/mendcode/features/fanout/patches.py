@@ -1,0 +1,81 @@
+"""The difference between two commits. Every function blocks, and only reads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from mendcode.features.fanout.contract import File
+from mendcode.system import git
+from mendcode.system.git_status import LINK, SUBMODULE
+
+_SHOWN_BYTES = 1 << 20
+_KINDS = {LINK: "symbolic link", SUBMODULE: "submodule", "100755": "executable"}
+
+
+class Change(NamedTuple):
+    letter: str
+    old_path: str
+    path: str
+    old_mode: str
+    mode: str
+    added: int
+    removed: int
+    is_binary: bool
+
+    @property
+    def note(self) -> str:
+        what = {"A": "new", "D": "deleted", "R": f"renamed from {git.spelled(self.old_path)}"}.get(self.letter, "")
+        kind = _KINDS.get(self.mode, "")
+        if self.letter not in "AD" and self.old_mode != self.mode:
+            kind = f"now {kind}" if kind else f"no longer {_KINDS.get(self.old_mode, self.old_mode)}"
+        elif self.letter != "A" and self.mode not in (LINK, SUBMODULE):
+            kind = ""
+        return ", ".join(filter(None, [what, kind, "binary" * self.is_binary]))
+
+
+class Patch(NamedTuple):
+    start: str
+    end: str
+    root: Path
+    environment: Mapping[str, str]
+
+    def changes(self) -> list[Change]:
+        words, raw = deque(os.fsdecode(self._read("-z", "--raw", "--numstat")).split("\0")[:-1]), []
+        while words and words[0].startswith(":"):
+            old_mode, mode, _, _, status = words.popleft()[1:].split()
+            old_path = words.popleft()
+            raw.append((status[0], old_path, words.popleft() if status[0] == "R" else old_path, old_mode, mode))
+        changes = []
+        for facts in raw:
+            added, removed, path = words.popleft().split("\t", 2)
+            for _ in range(0 if path else 2):  # a rename's two names
+                words.popleft()
+            is_binary = added == "-"
+            changes.append(Change(*facts, 0 if is_binary else int(added), 0 if is_binary else int(removed), is_binary))
+        return changes
+
+    def files(self, mask: Callable[[str], str]) -> list[File]:
+        # Each line of content has a sign in front, so none can pass for a header.
+        sections = iter((b"\n" + self._read("--patch")).split(b"\ndiff --git ")[1:])
+        files, room = [], _SHOWN_BYTES
+        for change in self.changes():
+            # Git writes a change of type as a deletion and a creation.
+            parts = [next(sections).partition(b"\n@@ ") for _ in range(2 if change.letter == "T" else 1)]
+            hunks = b"".join(b"@@ " + body.removesuffix(b"\n") + b"\n" for _, found, body in parts if found)
+            is_cut = len(hunks) > room
+            room -= 0 if is_cut else len(hunks)
+            text = "" if is_cut else mask(hunks.decode(errors="backslashreplace"))
+            path, note = mask(git.spelled(change.path)), mask(change.note)
+            files.append(
+                File(path=path, note=note, added=change.added, removed=change.removed, hunks=text, isCut=is_cut)
+            )
+        return files
+
+    def whole(self) -> bytes:
+        """For `git apply`."""
+        return self._read("--patch", "--binary", "--full-index")
+
+    def _read(self, *options: str) -> bytes:
+        return git.read(["diff-tree", "-r", "-M", *options, self.start, self.end, "--"], self.root, self.environment)

@@ -35,8 +35,7 @@ async def apply(watch: Watch, candidate: Candidate) -> None:
     title, text = f"Apply {report.name_of(candidate)}?", "\n".join([report.diff(preview["files"]), first, *notes])
     if await Confirmation(screen, title, {"y": "apply"}, rows, text).ask():
         done = await watch.change("apply", number=number, version=preview["version"])
-        if not screen.is_plain:  # which has just printed the event
-            screen.notify(done["text"], "success")
+        screen.notify(done["text"], "success")
         await watch.refresh()
         if any(each["isBusy"] for each in watch.candidates):
             screen.notify("Others are still at work, so every worktree stays.")
@@ -59,6 +58,7 @@ async def remove(watch: Watch, candidate: Candidate) -> None:
             colour = "yellow" if each["work"] and not each["isApplied"] else ""
             for text in report.holdings(each):
                 yield from hang(Span("  • ", "muted"), paragraphs(text, width - 4, colour))
+        yield BLANK
 
     # Not y, which has just applied the winner, and may still be held down.
     answers = {"d": "delete all"} | ({"o": f"all but #{candidate['number']}"} if 0 < len(others) < len(stakes) else {})

@@ -49,7 +49,9 @@ async def fanout(terminal: Terminal, written: str) -> None:
         raise
     if not chat.title:  # lists leave out a session without one
         await chat.rename(f"Fan-out: {one_line(started['prompt'], 70)}")
-    if not screen.is_plain:
+    if screen.is_plain:  # where a list that is open would hold their approvals back
+        screen.notify("\n".join(["The fan-out has started. /fanout compares their work.", *started["notes"]]))
+    else:
         await screen.browse(ComparisonPage(Watch(terminal, started)))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Effects, UserError
+from mendcode.api.daemon import Context, UserError
 from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import Check, CheckState
 from mendcode.features.fanout.patches import Patch
@@ -54,7 +54,7 @@ async def progress_of(context: Context, entrant: Entrant) -> int:
 async def collect(context: Context, fanout: Fanout, entrant: Entrant) -> None:
     """Unless the child or its check is still writing there."""
     bench = context.state(Bench)
-    if entrant.session not in bench.checks:
+    if not (running := bench.checks.get(entrant.session)) or running.started is None:
         async with bench.worktrees[entrant.session]:
             if is_idle(context, entrant) and entrant.has_worktree:
                 await _commit(context, fanout, entrant)
@@ -67,7 +67,7 @@ async def _commit(context: Context, fanout: Fanout, entrant: Entrant) -> None:
     facts = {name: before.get(name, 0) for name in ("files", "added", "removed")}
     up_to, commit, problem = await progress_of(context, entrant), entrant.commit, ""
     try:
-        newest = await side_work.commit(context, entrant.work, fanout.started["prompt"])
+        newest = await side_work.commit(context, entrant.work, f"Fan-out: {fanout.started['prompt']}")
         if newest != commit:
             patch = Patch(entrant.work.base, newest, Path(entrant.work.path), workspace.environment)
             changes, commit = await anyio.to_thread.run_sync(patch.changes), newest
@@ -77,19 +77,19 @@ async def _commit(context: Context, fanout: Fanout, entrant: Entrant) -> None:
         problem = f"Its newest work could not be committed: {error}"
     news = {"commit": commit, "problem": problem}
     if has_news := any(before.get(name) != value for name, value in news.items()):
-        said = problem or f"{words.size(facts['files'], facts['added'], facts['removed'])}."
-        news["text"] = f"{entrant.name}: {said} /fanout compares."
+        size = words.size(facts["files"], facts["added"], facts["removed"])
+        news["text"] = f"{entrant.name}: {problem or size}" + ". See it with /fanout." * (
+            bool(facts["files"]) and not problem
+        )
     if has_news or before["upTo"] != up_to:
         entrant.note(context, COLLECTED, upTo=up_to, **facts, **news)
 
 
-def require_checkable(context: Context, command: str) -> None:
+def require_checkable(context: Context) -> None:
     if context.workspace.settings["permissionMode"] == "plan":
         raise UserError("Plan mode runs no check. Leave it first, with Shift+Tab.")
     if "shell" not in context.workspace.features:
         raise UserError("A check needs the shell, which is off. Switch it on with /tier shell on.")
-    if context.denies("shell", Effects(command=command)):
-        raise UserError("A deny rule covers the check command. Choose another, or see /permissions.")
 
 
 def queue_check(context: Context, fanout: Fanout, entrant: Entrant) -> None:
@@ -99,9 +99,10 @@ def queue_check(context: Context, fanout: Fanout, entrant: Entrant) -> None:
     async def work() -> None:
         try:
             with running.scope:
-                async with bench.turn, bench.worktrees[entrant.session]:
+                async with bench.turn:
                     running.started = time.monotonic()
-                    await _check(context, fanout, entrant)
+                    async with bench.worktrees[entrant.session]:
+                        await _check(context, fanout, entrant)
         finally:
             del bench.checks[entrant.session]
             running.ended.set()
@@ -114,8 +115,8 @@ async def _check(context: Context, fanout: Fanout, entrant: Entrant) -> None:
     captured, started = Captured(output="", status=None), time.monotonic()
     with contextlib.ExitStack() as stack:
         try:
-            # The sandbox or a rule may have been tightened since the fan-out began.
-            require_checkable(now := context.current(), fanout.check)
+            # The sandbox may have been switched on, or plan mode, since the fan-out began.
+            require_checkable(now := context.current())
             with contextlib.suppress(NotFoundError):  # out of reach in a submodule or a bare repository
                 stack.enter_context(stack.enter_context(context.others.reach(entrant.session)).at_rest())
             with anyio.CancelScope(shield=True):

@@ -52,7 +52,8 @@ def body(candidate: Candidate, files: Sequence[File], room: Room) -> Iterator[Ro
     if candidate["summary"]:
         yield from [*markdown.render(candidate["summary"], width, room.look), BLANK]
     if is_at_work:
-        yield from (clip([line(each, "muted")], width) for each in candidate["activity"] or ["Thinking…"])
+        lines = [*candidate["activity"], *["Working…"] * (not asks)]
+        yield from (clip([line(each, "muted")], width) for each in lines)
     else:
         yield from changes(files, width)
 

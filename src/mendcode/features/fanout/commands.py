@@ -39,6 +39,8 @@ def run(command: CommandLine) -> int:
     assert channel, "one may start"
     signals: list[int] = []
     with contextlib.closing(channel), interrupts(signals.append):
+        if not options.session:
+            channel.call("fanout.ready", command.caller())
         place = {key: value for key, value in command.caller().items() if key != "flags"}
         session = options.session or channel.call("session.create", {**place, "title": "Fan-out"})["id"]
         try:

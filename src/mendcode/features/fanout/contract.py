@@ -89,5 +89,5 @@ class AtStake(TypedDict):
     branch: str  # empty when the branch is kept
     work: list[str]  # sentences on what exists nowhere else
     ignored: list[str]
-    isApplied: bool
+    isApplied: bool  # all of that work
     version: str  # for `fanout.remove`

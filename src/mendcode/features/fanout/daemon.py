@@ -108,7 +108,7 @@ async def _check(context: Context, params: One) -> dict[str, str]:
     is_at_work = entrant.session in context.children.at_work() or not collecting.is_idle(context, entrant)
     if is_at_work or entrant.session in context.state(collecting.Bench).checks:
         raise UserError(f"{entrant.name} or its check is still at work. Let it end, or stop it, first.")
-    collecting.require_checkable(context, fanout.check)
+    collecting.require_checkable(context)
     collecting.queue_check(context, fanout, entrant)
     return {}
 

@@ -73,17 +73,23 @@ class ComparisonPage(LivePage):
         shown = candidates[self._leftmost : self._leftmost + count]
         narrow, spare = divmod(room.width - count + 1, count)
         widths = [max(6, narrow + (at < spare)) for at in range(count)]
-        rows = [self._top(room.width), *[self._strip(shown, room.width)] * (count < len(candidates))]
+        rows: list[Row] = []
+        if is_roomy and any(each["state"] in AT_WORK for each in candidates):  # while stopping them is still of use
+            rows += [clip([line(f"   {note}", "yellow")], room.width) for note in self._watch.comparison["notes"]]
+        rows += [self._strip(shown, room.width)] * (count < len(candidates))
         rows += hang(Span(" "), paragraphs(self._problem, room.width - 2, "red")) if self._problem else ()
         rows += _side_by_side([self._head(*pair, is_roomy) for pair in zip(shown, widths, strict=True)])
         rows += [(Span("┼".join("─" * width for width in widths), "gutter border"),)] * is_roomy
         bodies = [self._body(each, room._replace(width=width - 2)) for each, width in zip(shown, widths, strict=True)]
-        windows = self._scroll.windows(bodies, max(0, room.height - len(rows) - 1))
+        windows = self._scroll.windows(bodies, max(0, room.height - len(rows) - 2))
         indented = [
             [under("", (Span(" ", "gutter"), *pad(row, width - 1)), _choosing(each)) for row in window]
             for each, window, width in zip(shown, windows, widths, strict=True)
         ]
-        return [*[*rows, *_side_by_side(indented)][: room.height - 1], foot(self._hints(), room.width)]
+        return [
+            *[self._top(room.width), *rows, *_side_by_side(indented)][: room.height - 1],
+            foot(self._hints(), room.width),
+        ]
 
     async def key(self, name: str) -> None:
         count = len(self._watch.candidates)
@@ -155,10 +161,10 @@ class ComparisonPage(LivePage):
         candidates, row = self._watch.candidates, list[Span]()
         size = min(width // len(candidates), 26)
         for each in candidates:
-            style = "accent bold" if each is self._selected else "" if each in shown else "muted"
+            style = "accent bold" if each is self._selected else "bold" if each in shown else "muted"
             name = [line(f" {each['model'].rpartition('/')[2]}", style)] * (size >= 9)
             tab = pad(clip([Span(f" {each['number']} ", style), column.mark(each), *name], size), size)
-            row += under("on:raised" if each in shown else "on:surface", tab, _choosing(each))
+            row += under("on:surface", tab, _choosing(each))
         return pad(row, width, "on:surface")
 
     def _head(self, candidate: Candidate, width: int, is_roomy: bool) -> list[Row]:

@@ -65,7 +65,8 @@ def _described(entrant: Entrant, worktree: Worktree, stakes: worktrees.Stakes) -
         # A model may have switched to a branch of the user's.
         branch=worktree.branch if worktree.branch == entrant.work.branch else "",
         work=work, ignored=stakes.ignored, version=stakes.version,
-        isApplied=entrant.latest.get(APPLIED, {}).get("commit") == worktree.commit,
+        # The first sentence is on its commits. A further one is on something that no patch has carried.
+        isApplied=entrant.latest.get(APPLIED, {}).get("commit") == worktree.commit and len(stakes.work) <= 1,
     )  # fmt: skip
 
 

@@ -88,7 +88,7 @@ def _require_sound(context: Context, count: int, prompt: str, check: str) -> Non
     if context.mask(check) != check:  # it is run from the log, which has only the masked text
         raise UsageError("The check holds a secret, which would not be saved. Pass that in a variable.")
     if check:
-        collecting.require_checkable(context, check)
+        collecting.require_checkable(context)
 
 
 def _brief(context: Context, written: str, prompt: str, instructions: str) -> Brief:
@@ -130,5 +130,5 @@ async def _notes(context: Context, check: str) -> list[str]:
         notes.append(f"They start from HEAD, without your uncommitted changes to {counted(count, 'file')}.")
     if check:
         how = "with no sandbox" if workspace.settings["sandbox"]["mode"] == "off" else "in the sandbox"
-        notes.append(f"The check, {one_line(check, 100)}, runs on what each model writes, unasked and {how}.")
+        notes.append(f"The check runs on what each one writes, unasked and {how}: {one_line(check, 100)}")
     return notes

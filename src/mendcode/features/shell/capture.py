@@ -14,7 +14,7 @@ class CaptureParams(methods.InSession):
     command: str
     directory: str
     project: str  # the checkout that the sandbox opens, in place of the session's
-    seconds: int
+    seconds: float
 
 
 async def _capture(context: Context, params: CaptureParams, tries: int = 3) -> Captured:

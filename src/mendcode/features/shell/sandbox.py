@@ -85,6 +85,7 @@ def _policy(workspace: Workspace, scratch: Path) -> sandbox.Policy:
         opened += [real("/tmp"), real(environment.get("TMPDIR", "/tmp"))]
     guarded = [real(path) for path in (*(project / name for name in _GUARDED), *workspace.settings_files)]
     guarded = [path for path in guarded if path not in opened and (project in path.parents or data not in path.parents)]
+    guarded = [path for path in guarded if not path.parent.is_file()]  # a worktree's .git is one, and bwrap would fail
     is_open = any(project.is_relative_to(path) for path in opened)
     holder = DirectoryLock(DataDirectory(data).lock).holder()
     # The system lists a socket under the name that it was bound to, and ssh renames its own afterwards.

@@ -16,11 +16,12 @@ _CHECK_MARKS |= {"stopped": ("■", "yellow"), "refused": ("!", "yellow"), "fail
 _CHECK_MARKS |= {"timedOut": ("✗", "red")}
 
 
-def mark(candidate: Candidate) -> Span:
-    """Of its check, once it has a current one."""
+def mark(candidate: Candidate, *, has_check: bool) -> Span:
+    """Where there is a check, a tick means that it passed."""
     sign, _, colour = report.STATES[candidate["state"]]
-    if candidate["state"] == "completed" and (check := candidate["check"]) and not check["isOutdated"]:
-        sign, colour = _CHECK_MARKS[check["state"]]
+    if has_check and candidate["state"] == "completed":
+        check = candidate["check"]
+        sign, colour = _CHECK_MARKS[check["state"] if check and not check["isOutdated"] else "queued"]
     return Span(sign, colour)
 
 

@@ -40,7 +40,8 @@ class ComparisonPage(LivePage):
         super().__init__()
         self._watch, self._screen = watch, watch.terminal.screen
         self._at = self._leftmost = 0
-        self._is_zoomed = self._is_acting = False
+        self._is_zoomed = False
+        self._acting = asyncio.Lock()  # a key may come while the last action is still finishing
         self._problem = ""
         self._scroll = Scroll()
         self._bodies: dict[int, tuple[object, Lazy]] = {}
@@ -136,18 +137,15 @@ class ComparisonPage(LivePage):
                 self._screen.notify(str(error), "error")
 
     async def _act(self, key: str, candidate: Candidate) -> None:
-        if self._is_acting:
-            return
-        self._is_acting = True
-        try:
+        async with self._acting:
+            if self.closed.is_set():
+                return
             if key in _ACTIONS:
                 await _ACTIONS[key](self._watch, candidate)
                 await self._watch.refresh()
             else:
                 await self._watch.terminal.chat.open(candidate["session"])
                 self.close()
-        finally:
-            self._is_acting = False
 
     def _top(self, width: int) -> Row:
         costs = [each["costUsd"] for each in self._watch.candidates if each["tokens"]]
@@ -159,11 +157,13 @@ class ComparisonPage(LivePage):
     def _strip(self, shown: Sequence[Candidate], width: int) -> Row:
         """Every candidate in brief, for when some have no column."""
         candidates, row = self._watch.candidates, list[Span]()
-        size = min(width // len(candidates), 26)
+        size, has_check = min(width // len(candidates), 26), bool(self._watch.comparison["check"])
         for each in candidates:
             style = "accent bold" if each is self._selected else "bold" if each in shown else "muted"
             name = [line(f" {each['model'].rpartition('/')[2]}", style)] * (size >= 9)
-            tab = pad(clip([Span(f" {each['number']} ", style), column.mark(each), *name], size), size)
+            tab = pad(
+                clip([Span(f" {each['number']} ", style), column.mark(each, has_check=has_check), *name], size), size
+            )
             row += under("on:surface", tab, _choosing(each))
         return pad(row, width, "on:surface")
 

@@ -10,7 +10,7 @@ from mendcode.features.fanout.contract import File
 from mendcode.system import git
 from mendcode.system.git_status import LINK, SUBMODULE
 
-_SHOWN_BYTES = 1 << 20
+_SHOWN_BYTES = 256 << 10  # scrolling to the end draws all of it
 _KINDS = {LINK: "symbolic link", SUBMODULE: "submodule", "100755": "executable"}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
-from mendcode.features.fanout.contract import AtStake, Candidate, Comparison, Details, File, Preview
+from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, File, Preview
 from mendcode.system.text import counted, one_line
 
 STATES = {  # each one's mark, word and colour
@@ -26,7 +26,7 @@ def name_of(candidate: Candidate) -> str:
 def spend(candidate: Candidate) -> list[str]:
     cost = "cost unknown" if candidate["costUsd"] is None else dollars(candidate["costUsd"])
     used = [f"{amount(candidate['tokens'])} tokens", cost] if candidate["tokens"] else []
-    return [duration(candidate["seconds"], is_precise=not candidate["isBusy"]), *used]
+    return [duration(candidate["seconds"], is_precise=candidate["state"] not in AT_WORK), *used]
 
 
 def facts(candidate: Candidate) -> str:

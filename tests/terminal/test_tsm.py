@@ -59,7 +59,7 @@ def test_outside_tmux_the_newest_own_session_opens_and_outlives_the_daemon(produ
     (worktree / "sub").mkdir()
     older, own = session("Older", worktree), session("Mend the login", worktree / "sub")
     session("Child", worktree, childOf=own)
-    session("Elsewhere", product.project)
+    elsewhere = session("Elsewhere", product.project)
     assert "tsm setup" in product.cli("tsm", "open", BRANCH, status=1).stderr
     assert product.json("tsm", "setup")["mux"] == "tmux"
 
@@ -70,22 +70,23 @@ def test_outside_tmux_the_newest_own_session_opens_and_outlives_the_daemon(produ
     assert process.cwd() == str(worktree / "sub") and process.environ()["LAB_KEY"] == KEY
     assert KEY not in " ".join(process.cmdline() + process.parent().cmdline()) + tmux("show-messages")
 
-    for target in (FOLDER, str(worktree), f"../{FOLDER}/"):
-        assert call("find", target=target)["directory"] == str(worktree)
-    assert call("find", target=older[:8].upper())["session"] == older
-    refused = str(client.refusal("tsm.find", **product.place, target="nosuch"))
+    refused = str(client.refusal("tsm.open", **product.place, target="nosuch"))
     assert f"a worktree (main, {BRANCH})" in refused
 
     eventually(lambda: "Mend the login" in tmux("capture-pane", "-p", "-t", "mendcode:"))
     first = tmux("display", "-p", "-t", "mendcode:", "#{window_id}")
     product.write("mendcode.json", "{")  # so the second window's mendcode cannot start
-    client.call("tsm.open", cwd=str(product.home), environment=product.environment, directory=str(product.project))
+    client.call("tsm.open", cwd=str(product.home), environment=product.environment, target=elsewhere)
     eventually(lambda: tmux("display", "-p", "-t", "mendcode:", "#{window_name} #{pane_dead}") == "main 1")
     eventually(lambda: "mendcode.json" in tmux("capture-pane", "-pJ", "-S-", "-t", "mendcode:"))
     (product.project / "mendcode.json").unlink()
 
+    for target in (FOLDER, str(worktree), f"../{FOLDER}/"):
+        assert call("open", target=target)["session"] == own
+    assert call("open", target=older[:8].upper())["session"] == older
+
     assert call("deactivate")["mux"] == "tmux"
-    assert "tsm activate" in str(client.refusal("tsm.open", **product.place, resume=own))
+    assert "tsm activate" in str(client.refusal("tsm.open", **product.place, target=own))
     assert call("activate")["isActive"] and call("remove")["mux"] is None
     assert len(client.call("session.list")) == 4 and worktree.is_dir() and not [*product.root.rglob("ran")]
     daemon = product.daemon_pid()
@@ -115,7 +116,7 @@ def test_inside_tmux_the_window_is_beside_this_one_and_a_missing_key_is_told(pro
     assert not tmux("list-sessions") and not [*product.root.rglob("ran")]
 
     gone = product.environment | {"TMUX": f"{product.root}/gone,1,0"}
-    refused = client.refusal("tsm.open", cwd=str(product.project), environment=gone, directory=".")
+    refused = client.refusal("tsm.open", cwd=str(product.project), environment=gone, target=".")
     assert "no tmux server answers" in str(refused)
 
 
@@ -147,13 +148,13 @@ def test_kitty_and_wezterm_get_their_command_lines_and_a_project_has_no_say(prod
 
     for name, options in ("wezterm", ["start", "--always-new-process", "--cwd", str(worktree), "--"]), ("kitty", []):
         call("activate", mux=name)
-        assert call("open", env=desktop, directory=str(worktree))["session"] is None
+        assert call("open", env=desktop, target=str(worktree))["session"] is None
         given = eventually(lambda: record.exists() and record.read_text().splitlines())
         record.unlink()
         assert given[:4] == [str(worktree), KEY, "", str(product.bin)] and given[4:-9] == options
         assert given[-6:] == ["-m", "mendcode", "--dir", str(product.data), "--cwd", str(worktree)]
-    failure = call("open", client.refusal, desktop | {"FAILS": "1"}, directory=".")
+    failure = call("open", client.refusal, desktop | {"FAILS": "1"}, target=".")
     assert "cannot open the display" in str(failure) and not [*product.root.rglob("ran")]
 
     shutil.rmtree(worktree)
-    assert "is gone" in str(call("find", client.refusal, target=BRANCH))
+    assert "is gone" in str(call("open", client.refusal, target=BRANCH))

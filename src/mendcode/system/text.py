@@ -33,6 +33,11 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def without_thoughts(answer: str) -> str:
+    """Some models write their reasoning into the answer."""
+    return re.sub(r"(?s)\A.*</think>|<think>.*", "", answer)
+
+
 def was_clipped(text: str) -> bool:
     return bool(re.search(r"\n\[[\d,]+ bytes left out\]\n", text))
 

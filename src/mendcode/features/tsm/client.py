@@ -9,7 +9,7 @@ from mendcode.api.client.dialogs import Picker, Report
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Check, Choice
 from mendcode.api.ui.words import short_path
-from mendcode.features.tsm.contract import MUXES, Diagnosis, Found, Opened, Status, Worktree
+from mendcode.features.tsm.contract import MUXES, Diagnosis, Opened, Status, Worktree
 from mendcode.system.errors import UsageError
 from mendcode.system.words import split_words
 
@@ -69,21 +69,11 @@ async def _doctor(terminal: Terminal) -> None:
 
 
 async def _open(terminal: Terminal, target: str) -> None:
-    found: Found = await _call(terminal, "find", target=target)
-    session = found["session"] or await _newest_own(terminal, found["candidates"])
-    where = {"resume": session} if session else {"directory": found["directory"]}
-    opened: Opened = await _call(terminal, "open", **where, plain=terminal.screen.is_plain)
+    opened: Opened = await _call(terminal, "open", target=target, plain=terminal.screen.is_plain)
     if opened["warning"]:
         terminal.screen.notify(f"{opened['text']}\n{opened['warning']}", "warning")
     else:
         terminal.screen.notify(opened["text"], "success")
-
-
-async def _newest_own(terminal: Terminal, sessions: Sequence[str]) -> str | None:
-    for session in sessions:
-        if "childOf" not in await terminal.daemon.call("session.get", session=session):
-            return session
-    return None
 
 
 async def _manage(terminal: Terminal) -> None:

@@ -1,7 +1,7 @@
 """`mendcode tsm`."""
 
 from mendcode.api.client import CommandLine
-from mendcode.features.tsm.contract import Diagnosis, Found, Opened
+from mendcode.features.tsm.contract import Diagnosis, Opened
 from mendcode.system.errors import UsageError
 
 _MARKS = {"ok": "ok   ", "info": "-    ", "warning": "warn ", "error": "ERROR"}
@@ -34,12 +34,7 @@ def _doctor(command: CommandLine) -> int:
 
 
 def _open(command: CommandLine, target: str) -> None:
-    with command.calling() as channel:
-        found: Found = channel.call("tsm.find", {**command.caller(), "target": target})
-        own = (each for each in found["candidates"] if "childOf" not in channel.call("session.get", {"session": each}))
-        session = found["session"] or next(own, None)
-        where = {"resume": session} if session else {"directory": found["directory"]}
-        opened: Opened = channel.call("tsm.open", {**command.caller(), **where})
+    opened: Opened = command.call("tsm.open", **command.caller(), target=target)
     command.report(opened, opened["text"])
     if opened["warning"]:
         command.tell(f"warning: {opened['warning']}")

@@ -35,14 +35,6 @@ class Worktree(TypedDict):
     isCurrent: bool
 
 
-class Found(TypedDict):
-    """Of `tsm.find`. A target that is a session gives `session`; a worktree gives `candidates`."""
-
-    directory: str
-    session: str | None
-    candidates: list[str]  # the worktree's sessions, newest first. The first without `childOf` is the one to open
-
-
 class Opened(TypedDict):
     """Of `tsm.open`."""
 

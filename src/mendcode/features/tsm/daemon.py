@@ -8,12 +8,11 @@ import anyio.to_thread
 from mendcode.api.daemon import Place, PlaceMethod, Registry, UserError, Workspace
 from mendcode.features.tsm import choice, doctor, programs, targets
 from mendcode.features.tsm.choice import Choice
-from mendcode.features.tsm.contract import Diagnosis, Found, Opened, Status, Worktree
+from mendcode.features.tsm.contract import Diagnosis, Opened, Status, Worktree
 from mendcode.features.tsm.mux import Window
 from mendcode.protocol import methods
 from mendcode.system import checkout
 from mendcode.system.detach import own_python
-from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.installation import successor_python
 from mendcode.system.text import one_line
 
@@ -24,14 +23,9 @@ class Activate(methods.Place):
     mux: NotRequired[str]
 
 
-class Find(methods.Place):
+class Open(methods.Place):
     target: str
-
-
-class Open(methods.Place, total=False):
-    resume: str  # a session's whole id
-    directory: str  # for a new chat, when there is no session to resume
-    plain: bool
+    plain: NotRequired[bool]
 
 
 class _Openings:
@@ -52,7 +46,6 @@ def register(registry: Registry) -> None:
     registry.method(PlaceMethod("tsm.remove", methods.Place, _remove, mutates=True))
     registry.method(PlaceMethod("tsm.doctor", methods.Place, _doctor))
     registry.method(PlaceMethod("tsm.worktrees", methods.Place, _worktrees))
-    registry.method(PlaceMethod("tsm.find", Find, _find))
     registry.method(PlaceMethod("tsm.open", Open, _open, mutates=True))
 
 
@@ -114,19 +107,9 @@ async def _worktrees(place: Place, _: methods.Place) -> list[Worktree]:
     ]
 
 
-async def _find(place: Place, params: Find) -> Found:
-    trees = await anyio.to_thread.run_sync(targets.known, place.workspace)
-    return await anyio.to_thread.run_sync(targets.find, params["target"], place.workspace, trees, place.sessions(0))
-
-
 async def _open(place: Place, params: Open) -> Opened:
-    name, workspace, session = choice.active(place), place.workspace, None
-    if "resume" in params:
-        if not (session := next((each for each in place.sessions(0) if each.id == params["resume"]), None)):
-            raise NotFoundError(f"There is no session {params['resume'][:64]!r}. `mendcode session list` shows them.")
-    elif "directory" not in params:
-        raise UsageError("Give `resume` or `directory`. `tsm.find` gives them for a target.")
-    directory = session.directory if session else workspace.resolve(params["directory"])
+    name, workspace = choice.active(place), place.workspace
+    directory, session = await anyio.to_thread.run_sync(targets.find, params["target"], workspace, place.sessions(0))
     if not directory.is_dir():
         raise UserError(f"The folder {directory} is gone. Restore it, or open another worktree or session.")
     options = [*(["--session", session.id] if session else []), *["--plain"] * params.get("plain", False)]

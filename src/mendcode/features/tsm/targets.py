@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mendcode.api.daemon import UserError, Workspace
-from mendcode.api.daemon.context import PastSession
-from mendcode.features.tsm.contract import Found
+from mendcode.api.daemon.context import SessionFacts
 from mendcode.system import git, worktrees
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.worktrees import Worktree
@@ -26,8 +25,9 @@ def name_of(worktree: Worktree) -> str:
     return worktree.branch or worktree.path.name
 
 
-def find(target: str, workspace: Workspace, trees: Sequence[Worktree], sessions: Sequence[PastSession]) -> Found:
-    """A worktree's name wins over a path, and both over the start of an id."""
+def find(target: str, workspace: Workspace, sessions: Sequence[SessionFacts]) -> tuple[Path, SessionFacts | None]:
+    """A directory, with the session to resume there. A worktree's name wins over a path, and both over an id."""
+    trees = known(workspace)
     choices = ", ".join([name_of(each) for each in trees if not each.is_missing][:_NAMED]) + ", …" * (
         len(trees) > _NAMED
     )
@@ -39,10 +39,11 @@ def find(target: str, workspace: Workspace, trees: Sequence[Worktree], sessions:
         if tree.is_missing:
             raise UserError(f"The folder of that worktree, {tree.path}, is gone. Remove it with /worktrees.")
         living = (each for each in sessions if _holder(each.directory, trees) == tree and each.directory.is_dir())
-        return Found(directory=str(tree.path), session=None, candidates=[each.id for each in living])
+        newest = next((each for each in living if not each.child_of), None)
+        return newest.directory if newest else tree.path, newest
     match [each for each in sessions if len(target) >= _MIN_ID and each.id.startswith(target.lower())]:
         case [session]:
-            return Found(directory=str(session.directory), session=session.id, candidates=[])
+            return session.directory, session
         case []:
             raise NotFoundError(f"There is no worktree or session {target[:200]!r}. {advice}")
         case _:

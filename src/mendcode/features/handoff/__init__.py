@@ -1,0 +1,1 @@
+"""A new session for one goal, which starts from a digest of this one."""

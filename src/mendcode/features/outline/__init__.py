@@ -1,0 +1,1 @@
+"""What matters in a conversation, at a bounded size, for the features that retell it."""

@@ -1,0 +1,1 @@
+"""Housekeeping: titles, pins, settling, a linked pull request and a summary."""

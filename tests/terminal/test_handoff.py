@@ -63,6 +63,9 @@ def test_the_goal_waits_as_a_draft_though_the_model_fails(product, server, clien
     assert len(server.requests) == 2
     only.write("/handoff\n")
     only.shows(f"Digest of session {old}", "What the user asked").until(lambda: only.text.count("Draft:") == 2)
+    only.write("/sessions legs\n")
+    only.shows("1. !count the legs").write("1\n")
+    only.until(lambda: only.text.count("Draft:") == 3)
     only.write("\n")
     only.shows("Agent: Counted.")
     sent = server.requests[-1].history[-1]["content"]

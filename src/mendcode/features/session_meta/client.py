@@ -65,6 +65,7 @@ async def summary(terminal: Terminal, word: str) -> None:
     if word:
         await terminal.screen.copy(found["text"], "the summary")
     else:
+        terminal.screen.notify("Summed up.")  # or the page would go on saying that it is under way
         await terminal.screen.show(Page("Summary", lambda room: markdown.render(found["text"], room.width, room.look)))
 
 

@@ -64,7 +64,7 @@ def settle(context: Context, *, is_on: bool) -> Standing:
 def link(context: Context, written: str | None) -> Standing:
     now = facts(context)
     if written is None:
-        done = f"Removed the link to {now.marks.get('pullRequest')}."
+        done = f"Removed the link to {now.marks.get('pullRequest')}"
         return _mark(context, now, {"pullRequest": None}, done, "No pull request is linked.")
     address = _pull_request(context, written.strip())
     return _mark(context, now, {"pullRequest": address}, f"Linked {address}", f"Already linked: {address}")

@@ -10,6 +10,7 @@ from mendcode.api.client.dialogs import Input, Picker
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.words import ago
+from mendcode.features.handoff.contract import DRAFTED
 from mendcode.features.session_meta import contract as meta
 
 Session = Mapping[str, Any]
@@ -23,13 +24,13 @@ _MARK_KEYS = {_PIN: "pin or unpin", _SETTLE: "settle or bring back"}
 async def sessions(terminal: Terminal, query: str) -> None:
     chat = terminal.chat
     if re.fullmatch("[0-9a-f]{12}", query):
-        await chat.open(query)
+        await _open(terminal, query)
         return
     where, selected = {"cwd": str(chat.directory)}, None
     while picked := await terminal.screen.pick((await _picker(terminal, where))._replace(query=query, start=selected)):
         query, selected = picked.query, picked.value
         if picked.key == "enter":
-            await chat.open(selected)
+            await _open(terminal, selected)
             return
         if picked.key == "tab":
             where, selected = {} if where else {"cwd": str(chat.directory)}, None
@@ -38,6 +39,13 @@ async def sessions(terminal: Terminal, query: str) -> None:
                 await _ACTIONS[picked.key](terminal, await terminal.daemon.call("session.get", session=selected))
             except UserError as error:
                 terminal.screen.notify(str(error), "error")
+
+
+async def _open(terminal: Terminal, session: str) -> None:
+    await terminal.chat.open(session)
+    for event in await terminal.chat.newest(1, DRAFTED, "user.message"):
+        if event["type"] == DRAFTED and not terminal.screen.draft:
+            terminal.screen.draft = terminal.as_message(event["draft"])
 
 
 async def _picker(terminal: Terminal, where: Mapping[str, str]) -> Picker:

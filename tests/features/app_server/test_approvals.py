@@ -1,6 +1,7 @@
 """What a host is asked, and what its policies allow."""
 
-from support.exchange import call
+from support.crew import Crew, task
+from support.exchange import Reply, call
 from support.host import Host, text
 
 
@@ -117,3 +118,19 @@ def test_a_sandbox_confines_commands(product, server, host, missing):
     host.start(host.thread(sandbox="read-only"))
     host.decide("commandExecution", "accept")
     assert "Read-only file system" in host.completed()["items"][1]["aggregatedOutput"]
+
+
+def test_a_childs_approvals_come_with_its_name_even_between_turns(product, server, host):
+    crew, gate = Crew(server), server.gate()
+    crew.script("top", task("front"), task("behind", background=True), "Started.")
+    crew.script("front", call("write", path="a.txt", content="new\n"))
+    crew.script("behind", Reply("Now.", call("shell", command="touch b").calls, hold=gate))
+    turn = host.start(host.thread(approvalPolicy="untrusted"), "<top>")
+    request = host.decide("fileChange", "accept")["params"]
+    shown = host.all("item/started")[-1]["item"]
+    assert request["reason"].startswith("From the child general (<front>)") and request["itemId"] == shown["id"]
+    assert shown["changes"][0]["diff"].endswith("+new\n") and host.completed()["status"] == "completed"
+    gate.set()
+    request = host.decide("commandExecution", "accept")["params"]
+    assert (request["command"], request["turnId"]) == ("touch b", turn) and host.completed()["id"] != turn
+    assert sorted(path.name for path in product.project.iterdir()) == ["a.txt", "b"]

@@ -63,7 +63,7 @@ def test_a_bad_definition_is_named_with_its_line_and_the_rest_load(product, comm
     for text in ("broken.md:3: ", "link.md:1: ", "help.md:3: /help has `allowed-tools`", "colour", "as /command:help"):
         assert text in warnings
     assert commands.listed()["secret"]["description"] == ""
-    assert "secret or closed" in commands.refusal("secret") and "no sub-agents" in commands.refusal("child")
+    assert "secret or closed" in commands.refusal("secret") and "no agent" in commands.refusal("child")
     assert "Did you mean /audit" in commands.refusal("audti") and "32,000" in commands.refusal("help", "y" * 32_000)
     assert commands.run("command:help")["status"] == "completed" and len(commands.client.call("session.list")) == 1
 

@@ -3,6 +3,7 @@
 import itertools
 
 from mendcode.api.app_server import events, items
+from mendcode.features.app_server.child_requests import ChildRequests
 from mendcode.features.app_server.open_turn import Emit, OpenTurn
 from mendcode.protocol.events import Event, Usage, add_usage
 
@@ -18,16 +19,28 @@ class Timeline:
         self.last_seq = 0
         self.turn: OpenTurn | None = None
         self.context_window: int | None = None
+        self.children = ChildRequests(lambda message: self.emit(message), _REQUEST_IDS)
+        self._latest_turn = ""
         self._usage: Usage = {}
 
     def apply(self, event: Event) -> items.Turn | None:
         """Returns the turn that the event ended."""
         self.last_seq = event.get("seq", self.last_seq)
-        if self.turn:
+        if event["type"] == "request.opened" and "from" in event:
+            self.children.open(event, {"threadId": self.thread, "turnId": self._latest_turn}, self.cwd)
+        elif self.turn:
             self.turn.apply(event)
+        for name in list(self.children.requests) if event.get("errorKind") == "connection_lost" else ():
+            self.children.close(name, None)
         match event["type"]:
+            case "request.closed":
+                self.children.close(event["request"], event["answer"])
+            case "child.ended":  # its requests may have closed while nobody listened
+                for name in [name for name, asker in self.children.askers.items() if asker == event["child"]]:
+                    self.children.close(name, None)
             case "turn.started":
                 self.turn = OpenTurn(self.thread, self.cwd, event, lambda message: self.emit(message), _REQUEST_IDS)
+                self._latest_turn = self.turn.where["turnId"]
             case "turn.finished" if turn := self.turn:
                 self.turn = None
                 return turn.finish(event)

@@ -54,7 +54,11 @@ class Turns:
     def answer(self, request_id: object, result: object) -> bool:
         """Returns whether the request was open. Whatever is not a clear yes declines, so that no turn hangs."""
         for thread in self._subscriptions.threads.values():
-            turn = thread.timeline.turn
+            turn, children = thread.timeline.turn, thread.timeline.children
+            for name, request in children.requests.items():
+                if str(request["id"]) == str(request_id):
+                    self._answer_child(children.askers[name], name, request, result if isinstance(result, dict) else {})
+                    return True
             for name, request in turn.requests.items() if turn else ():
                 if turn and str(request["id"]) == str(request_id):
                     given = result if isinstance(result, dict) else {}
@@ -68,6 +72,13 @@ class Turns:
                             self._link.call("request.answer", session=thread.timeline.thread, request=name, **answer)
                     return True
         return False
+
+    def _answer_child(self, child: str, name: str, request: Message, given: dict[str, Any]) -> None:
+        with contextlib.suppress(UserError):
+            if given.get("decision") == "cancel":
+                self._link.call("session.interrupt", session=child)
+            else:
+                self._link.call("request.answer", session=child, request=name, **_answer(request, name, given))
 
     def _once_stopped(self, thread: str) -> Session:
         """An interrupted turn takes no more messages, but it runs on until its commands have ended."""

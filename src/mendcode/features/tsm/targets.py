@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mendcode.api.daemon import UserError, Workspace
-from mendcode.api.daemon.context import PastSession
+from mendcode.api.daemon.context import SessionFacts
 from mendcode.features.tsm.contract import Found
 from mendcode.system import git, worktrees
 from mendcode.system.errors import NotFoundError, UsageError
@@ -26,7 +26,7 @@ def name_of(worktree: Worktree) -> str:
     return worktree.branch or worktree.path.name
 
 
-def find(target: str, workspace: Workspace, trees: Sequence[Worktree], sessions: Sequence[PastSession]) -> Found:
+def find(target: str, workspace: Workspace, trees: Sequence[Worktree], sessions: Sequence[SessionFacts]) -> Found:
     """A worktree's name wins over a path, and both over the start of an id."""
     choices = ", ".join([name_of(each) for each in trees if not each.is_missing][:_NAMED]) + ", …" * (
         len(trees) > _NAMED

@@ -1,0 +1,38 @@
+from support.crew import Crew, task, together
+from support.exchange import Reply, call
+
+
+def test_a_child_is_a_live_card_that_asks_opens_and_is_cancelled(product, server, window):
+    product.configure(sidebar=True, modelRoles={"subagent": "chat/cheap"})
+    crew, gate = Crew(server), server.gate()
+    crew.script("top", together(task("a", description="Map [b]it[/b]", agent="explore"), task("b", description="Fix")))
+    crew.script("a", Reply("Reading the parser", hold=gate))
+    crew.script("b", call("shell", command="touch made"), "Fixed it.")
+    only = window(size=(110, 30)).send("<top>")
+    only.shows("○ explore Map [b]it[/b]", "│ Reading the parser", "From the child general · Fix", "? Fix", "● Map")
+    assert "waiting for you" not in only.text
+    only.answer("1").shows("✓ general Fix", "│ Fixed it.", "Waiting for 1 child session")
+
+    only.click("explore Map").shows("‹ parent / Map", "chat/cheap", "Reading the parser", without="Fixed it.")
+    only.click("‹ parent").shows("○ explore Map", "chat/m")
+    only.send("/tasks").shows("Tasks", "completed", "working").press("Map", "ctrl+x").shows("Cancelled.")
+    only.press("escape").shows("✗ explore Map", "interrupted", "top is done.")
+    only.send("/tasks").shows("Tasks").press("Fix", "enter").shows("‹ parent / Fix")
+    only.send("/new").shows("New session", "chat/m")
+
+
+def test_a_background_child_asks_while_its_parent_is_idle(product, server, window):
+    crew, gate = Crew(server), server.gate()
+    crew.script("top", task("a", description="Later", background=True), "Started.")
+    crew.script("a", Reply("Hm", call("shell", command="touch made").calls, hold=gate))
+    only = window().send("<top>").shows("started in the background", "◆ Done", "○ general Later")
+    gate.set()
+    only.shows("From the child general · Later", "stop the child").answer("escape").shows("✗ general Later", "Ask any")
+    assert len(crew.requests["top"]) == 2 and not (product.project / "made").exists()
+
+
+def test_a_review_opens_its_child_and_hands_its_answer_back(server, window):
+    server.script("One **fault** here.")
+    only = window().send("/review main").shows("‹ parent / /review main", "One fault here.", "◆ Done")
+    only.send("/tasks back").shows("✓ review /review main", without="‹ parent")
+    only.send("/tasks").shows("Tasks").press("ctrl+y").shows("❯ One **fault** here.")

@@ -105,7 +105,8 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
     searched = {"compaction", "files", "find", "lsp", "question", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
-    assert features_among(later) - features_among(names) == searched | {"output_filters"}
+    assert features_among(later) - features_among(names) == searched | {"one_tree", "output_filters"}
+    assert "mendcode.features.one_tree.advice" not in later
     assert "mendcode.features.output_filters.readers" not in later
     assert all("switched off" in result for result in server.requests[-1].results[1:])
 

@@ -24,6 +24,7 @@ _WRITTEN: dict[str, Kind] = {
     r"scratch/[0-9a-f]{12}": "data",
     r"areas/[\w-]{1,40}": "data",
     r"logs/(daemon|terminal|service)\.log(\.1)?": "data",
+    r"mflow\.lock|keys/mflow\.key": "data",
     r"daemon\.(lock|sock|port)|processes|privacy": "data",
     r"(\w+/)?\.mendcode-[0-9a-f]{12}\.tmp|keys/\.\w+\.key-[0-9a-f]{8}": "data",  # drafts that a crash left
     r"credentials\.(json|copied)|keys/credentials\.(key|damaged-[0-9a-f]+)": "config",
@@ -37,7 +38,7 @@ _FOLDERS = ("areas", "graph", "keys", "logs", "mcp", "scratch", "themes", "trust
 _CONTENTS = {
     "privacy": rb"(on|encrypting|decrypting)\s*",
     "processes": rb"(?s)(([0-9a-f-]{36}|unknown) .*)?",
-    "daemon.lock": rb'(?s)(\{\}|\{"pid": \d+, "host": .*)?',
+    **dict.fromkeys(("daemon.lock", "mflow.lock"), rb'(?s)(\{\}|\{"pid": \d+, "host": .*)?'),
     "settings.lock": rb"",
 }
 

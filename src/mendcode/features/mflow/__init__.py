@@ -1,0 +1,1 @@
+"""Mflow: expiring leases on files, among the sessions of a named room."""

@@ -78,6 +78,10 @@ class ToolDecision(NamedTuple):
     arguments: Mapping[str, Any] | None = None
 
 
+class ChangeRefused(Exception):
+    """Raised on entering `around_change`, with a reason that completes "Not run: …"."""
+
+
 class CompactionRequest(NamedTuple):
     reason: str  # "asked" for the user's own
     focus: str = ""
@@ -115,7 +119,7 @@ BEFORE_APPROVAL = Point[Callable[[Context, ToolCall], Awaitable[str | None]]]("b
 AFTER_ASKING = Point[Callable[[Context, Event], None]]("after_asking")
 # Surrounds each permitted call that writes or runs a command, with its `after_tool` hooks. For an engine that does
 # not announce its changes it surrounds the whole turn, and gets None. An interrupt cancels it too, so shield what
-# must finish. If it raises, it is skipped.
+# must finish. If it raises anything but `ChangeRefused`, it is skipped.
 AROUND_CHANGE = Point[Callable[[Context, Effects | None], AbstractAsyncContextManager[None]]]("around_change")
 # Returns a replacement. If it raises, it is skipped.
 AFTER_TOOL = Point[Callable[[Context, ToolCall, ToolResult], Awaitable[ToolResult | None]]]("after_tool")

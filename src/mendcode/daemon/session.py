@@ -6,15 +6,14 @@ import asyncio
 import contextlib
 import contextvars
 import dataclasses
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from mendcode.api.daemon import CompactionRequest, TurnPaused, Workspace
-from mendcode.api.daemon.family import NO_BOUNDS
+from mendcode.api.daemon import CompactionRequest, Workspace
+from mendcode.api.daemon.commands import Prompt
 from mendcode.api.daemon.hooks import TurnEnd
 from mendcode.daemon.background import Background
 from mendcode.daemon.family import Family
@@ -28,7 +27,7 @@ from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
 from mendcode.daemon.standing import StandingWork
-from mendcode.daemon.turn import RunningTurn
+from mendcode.daemon.turn_runner import failure, outcome_of
 from mendcode.loader.schema import per_area
 from mendcode.protocol.events import Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
@@ -40,14 +39,12 @@ if TYPE_CHECKING:
     from mendcode.daemon.sessions import Sessions
 
 MAX_QUEUED = 100
-# A prompt's model, effort and engine stay with the session. Its permission mode and tier end with its turn.
-_STICKY_FLAGS = ("engine", "model", "effort")
-_logger = logging.getLogger(__name__)
 
 
 class Session:
     workspace: Workspace  # both are set by `adopt`, before any feature runs
     rules: Rules
+    _turn_input: Input
 
     def __init__(self, sessions: Sessions, services: Services, record: SessionRecord, caller: Caller) -> None:
         self.sessions, self.services = sessions, services
@@ -72,9 +69,7 @@ class Session:
         self.turn_started_at = 0
         self.turn_compaction: CompactionRequest | None = None  # what the running turn is for, if it has no prompt
         self._turn_tied_to: object = None
-        self._turn_command: Input | None = None
-        self._turn_model: str | None = None  # a command's, in place of the session's
-        self._turn_bounds = NO_BOUNDS
+        self.turn_command: Prompt | None = None  # whose model and bounds hold for the running turn
         self.turn_ended = asyncio.Event()  # the running turn's
         self.scopes: dict[str, Scope] = {}
         self._cancel_scope = anyio.CancelScope()
@@ -105,9 +100,10 @@ class Session:
     def prepare(self) -> None:
         """Read the settings for the current caller."""
         workspace = self.workspace_for(self.caller)
-        if self._turn_bounds is not NO_BOUNDS:
-            workspace = dataclasses.replace(workspace, bounds=workspace.bounds.within(self._turn_bounds))
-        self.adopt(self.caller, with_model(workspace, self._turn_model) if self._turn_model else workspace)
+        if command := self.turn_command:
+            workspace = dataclasses.replace(workspace, bounds=workspace.bounds.within(command.bounds))
+            workspace = with_model(workspace, command.model) if command.model else workspace
+        self.adopt(self.caller, workspace)
 
     def workspace_for(self, caller: Caller, directory: Path | None = None) -> Workspace:
         workspace, _ = self.services.workspace(directory or self.directory, caller, self.options)
@@ -144,8 +140,8 @@ class Session:
         if changed:
             self.feed.append({"type": "session.configured", "options": changed})
             self.options = patched(self.options, changed)
-        if "model" in options:
-            self._turn_model = None
+        if "model" in options and self.turn_command:
+            self.turn_command = self.turn_command._replace(model=None)
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         self.caller = self.caller._replace(flags=flags)
         self.refresh()
@@ -296,7 +292,7 @@ class Session:
         self.turn_started_at = self.feed.append({"type": "turn.started", **purpose})["at"]
         if not item.compaction:
             self.feed.append(item.event(), item.blobs)
-        self.turn_compaction, self._turn_command = item.compaction, item if item.command else None
+        self.turn_compaction, self._turn_input = item.compaction, item
         self.caller, self.turn_inputs = item.caller, [item.id]
         self._turn_tied_to = self._turn_tied_to if item.source else item.tied_to
         self.grants.for_turn.clear()
@@ -314,7 +310,7 @@ class Session:
     async def _drive(self) -> None:
         try:
             while True:
-                outcome = await self._run_turn()
+                outcome = await outcome_of(self, self._turn_input, self._cancel_scope)
                 self.turn_ended.set()
                 self._finish(outcome)
                 if not self.inbox:
@@ -324,55 +320,13 @@ class Session:
             # The log cannot be written, so only screens learn of the end. The next prompt or start closes the turn.
             self.state = "idle"
             end = {"type": "turn.finished", "status": "failed", "usage": {}, "seconds": self._turn_seconds()}
-            self.feed.broadcast(end | self._failure(error))
+            self.feed.broadcast(end | failure(self.services, error))
             self.inbox = Inbox()
         finally:
             self.on_change()
 
-    async def _run_turn(self) -> Event:
-        try:
-            with self._cancel_scope:
-                self.prepare()
-                await self.close_switched_off()
-                settings = self.workspace.settings
-                feature, engine = self.services.loader.find("engines", settings["engine"], self.workspace.features)
-                sticky = {key: settings[key] for key in _STICKY_FLAGS if key in self.caller.flags}
-                self.configure(sticky | {"model": engine.choose_model(self.workspace)})
-                if not self.turn_compaction:
-                    self.hooks.before_turn()
-                async with contextlib.nullcontext() if engine.announces_changes else self.hooks.around_change(None):
-                    await self._expand_command()
-                    await engine.run(RunningTurn(self, feature))
-                return {"status": "completed"}
-            return {"status": "interrupted"}
-        except TurnPaused as pause:
-            return {"status": "paused", "error": str(pause), **({"errorKind": pause.cause} if pause.cause else {})}
-        except Exception as error:
-            return {"status": "failed", **self._failure(error)}
-        finally:
-            if self._turn_model or self._turn_bounds is not NO_BOUNDS:
-                self._turn_model, self._turn_bounds = None, NO_BOUNDS
-                with contextlib.suppress(UserError):  # the next turn reports it
-                    self.prepare()
-
-    async def _expand_command(self) -> None:
-        item, self._turn_command = self._turn_command, None
-        if item and item.command:
-            from mendcode.daemon.named_prompts import expand
-
-            self._turn_model, self._turn_bounds = item.command[1].model, item.command[1].bounds
-            self.prepare()
-            await expand(self, item, *item.command)
-
     def _turn_seconds(self) -> float:
         return seconds_between(self.turn_started_at, now())
-
-    def _failure(self, error: Exception) -> Event:
-        if isinstance(error, UserError):
-            return {"error": self.services.secrets.mask(str(error)), "errorKind": error.kind}
-        _logger.error("a turn failed", exc_info=error)
-        text = f"An internal error ended the turn: {error!r}. Details are in {self.services.data.logs}."
-        return {"error": self.services.secrets.mask(text), "errorKind": "internal"}
 
     def _finish(self, outcome: Event) -> None:
         self.requests.cancel_all()

@@ -17,21 +17,23 @@ MAX_AT_WORK = 16  # among all the descendants of one session
 
 
 class Bounds(NamedTuple):
-    """What a session may not do in any permission mode. Tools are named by patterns, in which `*` is special."""
+    """What a session may not do in any permission mode. Tools are named in lower case, and `*` is a wildcard."""
 
     is_read_only: bool = False
     only: Sequence[Sequence[str]] = ()  # a tool must be in each of these lists
     without: Sequence[str] = ()
 
     def admits(self, tool: str) -> bool:
-        def is_among(patterns: Sequence[str]) -> bool:
-            return any(fnmatch.fnmatchcase(tool.lower(), pattern.lower()) for pattern in patterns)
-
-        return all(map(is_among, self.only)) and not is_among(self.without)
+        name = tool.lower()
+        return not _is_among(name, self.without) and all(_is_among(name, patterns) for patterns in self.only)
 
     def within(self, other: Bounds) -> Bounds:
         without = sorted({*self.without, *other.without})
         return Bounds(self.is_read_only or other.is_read_only, [*self.only, *other.only], without)
+
+
+def _is_among(name: str, patterns: Sequence[str]) -> bool:
+    return name in patterns or any(fnmatch.fnmatchcase(name, each) for each in patterns if "*" in each)
 
 
 NO_BOUNDS = Bounds()

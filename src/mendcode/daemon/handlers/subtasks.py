@@ -10,6 +10,7 @@ from mendcode.daemon.errands import Errand, caller_for
 from mendcode.daemon.handlers import setup, turns
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
+from mendcode.daemon.turn_runner import STICKY_FLAGS
 from mendcode.protocol import methods
 from mendcode.system.errors import UserError
 
@@ -49,6 +50,6 @@ async def start(
 async def _new_parent(daemon: Daemon, peer: Peer, sent: dict[str, Any]) -> str:
     wanted = {key: value for key, value in sent.items() if key in methods.Create.__optional_keys__}
     # As a prompt's would, the flags that choose a model stay with the session.
-    chosen = {key: value for key, value in sent.get("flags", {}).items() if key in ("engine", "model", "effort")}
+    chosen = {key: value for key, value in sent.get("flags", {}).items() if key in STICKY_FLAGS}
     wanted = {"title": sent["text"], **wanted, "options": {**sent.get("options", {}), **chosen}}
     return str((await setup.create(daemon, peer, cast("methods.Create", wanted)))["id"])

@@ -138,7 +138,7 @@ def test_over_loopback_a_read_only_client_can_mutate_nothing(tmp_path):
         "blob.read",
         "background.list",
         "commands.list",
-        *(f"session.{verb}" for verb in ("list", "get", "events", "search", "subscribe", "unsubscribe")),
+        *(f"session.{verb}" for verb in ("list", "get", "children", "events", "search", "subscribe", "unsubscribe")),
     }
     assert {method for method in ROUTES if kinds.get(method) != "forbidden"} == readable
     assert not any(ROUTES[method].mutates for method in readable)

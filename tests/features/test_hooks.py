@@ -295,7 +295,7 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
         '{"matcher": "glob", "Hooks": [{"type": "prompt", "prompt": "Is it safe?"},',
         '{"command": "true", "timeout": "soon"},',
         '{"command": "echo \'refusé // là\' >&2; exit 2"},]}],',
-        '"SubagentStop": [{"hooks": [{"command": "true"}]}],',
+        '"TeammateIdle": [{"hooks": [{"command": "true"}]}],',
         '"PostToolUs": []}',
     ]
     dotfile.write_text("\n".join(lines), newline="\r\n")
@@ -306,7 +306,7 @@ def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, serv
     assert "controls git or mendcode" in client.until("tool.finished")["text"]
     said = doctor()
     wanted = [":3: the matcher is not a regular", ":4: mendcode runs only", ":5: `timeout` must", "1 hook in"]
-    wanted += [":8: `PostToolUs` is not an event. Did you mean PostToolUse?", "hooks for SubagentStop never run"]
+    wanted += [":8: `PostToolUs` is not an event. Did you mean PostToolUse?", "hooks for TeammateIdle never run"]
     assert not [text for text in wanted if text not in said], said
 
 

@@ -11,7 +11,7 @@ from mendcode.system.errors import UserError
 from support.exchange import call
 
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
-GRAPH = ["graph_find", "graph_callers"]
+BALANCED = ["graph_find", "graph_callers", "task"]
 UNLISTED = [
     "memory",
     "todo",
@@ -23,7 +23,7 @@ UNLISTED = [
     "graph_impact",
     "code_search",
 ]
-AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "webfetch"]
+AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "task_status", "webfetch"]
 
 
 def states(product, *arguments):
@@ -52,13 +52,13 @@ def test_setting_the_tier_and_bad_names(product):
 @pytest.mark.parametrize(
     ("overrides", "flags", "tools"),
     [
-        ({}, [], CORE + GRAPH),
-        ({"codegraph": False}, [], CORE),
-        ({"aux_tools": True}, [], CORE + GRAPH + AUXILIARY),
+        ({}, [], CORE + BALANCED),
+        ({"codegraph": False, "subagents": False}, [], CORE),
+        ({"aux_tools": True}, [], CORE + BALANCED + AUXILIARY),
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
-        ({"plan_tools": True}, [], [*CORE, *GRAPH, "todo"]),
-        ({"find_tools": False}, [], [name for name in CORE + GRAPH if name not in ("glob", "grep")]),
-        ({"lean_tools": False}, [], [*CORE, *GRAPH, *AUXILIARY, *UNLISTED]),
+        ({"plan_tools": True}, [], [*CORE, *BALANCED, "todo"]),
+        ({"find_tools": False}, [], [name for name in CORE + BALANCED if name not in ("glob", "grep")]),
+        ({"lean_tools": False}, [], [*CORE, *BALANCED, *AUXILIARY, *UNLISTED]),
     ],
 )
 def test_the_rows_decide_which_tools_ride_in_a_request(product, server, overrides, flags, tools):
@@ -92,7 +92,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
     set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills"}
-    assert features_among(names) == {"codegraph", "orientation", "titles", "undo", *guards, *set_up}
+    assert features_among(names) == {"codegraph", "orientation", "subagents", "titles", "undo", *guards, *set_up}
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
     assert not names & {
         "importlib.metadata",

@@ -77,6 +77,8 @@ class Child:
         self._output, writer = os.pipe()
         # Nothing is sent on this one. It stays open while any descendant lives, even a detached and silent one.
         self._tether, tied = _side_pipe()
+        pipes = [os.fstat(each).st_ino for each in (self._tether, self._output)]
+        watchdog.expect(Family(-1, 0, *pipes))
         try:
             # A new session has no controlling terminal, so a password prompt fails instead of waiting.
             self._process = subprocess.Popen(
@@ -85,6 +87,7 @@ class Child:
                 pass_fds=[*pass_fds, tied], bufsize=0, umask=umask,
             )  # fmt: skip
         except BaseException:
+            watchdog.expect(None)
             os.close(self._output)
             os.close(self._tether)
             raise
@@ -92,7 +95,6 @@ class Child:
             os.close(writer)
             os.close(tied)
         self.pid = self._process.pid
-        pipes = (os.fstat(each).st_ino for each in (self._tether, self._output))
         self._family = Family(self.pid, start_time(self.pid), *pipes)
         self._groups = {self.pid}
         self._is_stopped = False

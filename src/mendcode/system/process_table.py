@@ -69,7 +69,7 @@ def group_lives(group: int) -> bool:
 def groups_of(family: Family) -> set[int]:
     """The groups of all in the command's session or writing to one of its pipes, and of their descendants."""
     if not _HAS_PROC:
-        return {family.leader}
+        return {family.leader} - {-1}
     names = {f"pipe:[{inode}]" for inode in (family.tether, family.output)}
     younger = [status for status in _living() if status.started >= family.started and status.pid != os.getpid()]
     # Once the leader and its session are gone, its number may go to a stranger.

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from mendcode.system.detach import own_python
@@ -43,6 +44,10 @@ class Watchdog:
                 env={"HOME": os.path.expanduser("~")},  # no keys; HOME locates an install made with --user
             )  # fmt: skip
 
+    def expect(self, family: Family | None) -> None:
+        """One that is about to start, known by its pipes alone: the daemon may be killed before it learns the pid."""
+        self._tell([*self._families, *filter(None, [family])])
+
     def watch(self, family: Family) -> None:
         self._families.add(family)
         self._publish()
@@ -51,12 +56,17 @@ class Watchdog:
         self._families.discard(family)
         self._publish()
 
+    def _tell(self, families: Iterable[Family]) -> str:
+        entries = " ".join(":".join(map(str, family)) for family in families)
+        if self._shell and self._shell.stdin:
+            with contextlib.suppress(BrokenPipeError):  # start() replaces a dead watchdog before the next command
+                self._shell.stdin.write(f"{entries}\n".encode())
+        return entries
+
     def _publish(self) -> None:
-        if not (self._shell and self._shell.stdin):
+        if not self._shell:
             return
-        entries = " ".join(":".join(map(str, family)) for family in self._families)
-        with contextlib.suppress(BrokenPipeError):  # start() replaces a dead watchdog before the next command
-            self._shell.stdin.write(f"{entries}\n".encode())
+        entries = self._tell(self._families)
         with contextlib.suppress(OSError):  # on a full disk the watchdog alone has to do
             self._record_file = self._record_file or create_private(self._record, os.O_WRONLY)
             os.pwrite(self._record_file, f"{self._boot} {entries}\n".encode(), 0)  # only the first line is read

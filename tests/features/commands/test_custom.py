@@ -48,7 +48,7 @@ def test_a_bad_definition_is_named_with_its_line_and_the_rest_load(product, comm
     product.write("mendcode.json", '{"command": {\n' + lines + "}}")
     product.write(".claude/commands/broken.md", "---\nmodel: a/b\ndescription: [open\n---\nx")
     product.write(".claude/commands/help.md", "---\nmodel: haiku\nallowed-tools: Bash\ncolour: red\n---\nMine")
-    product.write(".claude/commands/child.md", "---\nagent: explore\n---\nx")
+    product.write(".claude/commands/child.md", "---\nagent: nobody\n---\nx")
     (product.project / ".claude/commands/link.md").symlink_to(product.home / "outside.md")
     (product.project / ".claude/commands/loop").symlink_to(".")
     commands.own("commands/.keep", "")

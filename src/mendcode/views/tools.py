@@ -1,5 +1,7 @@
 """A tool call, as one row or as a card with its output."""
 
+import re
+
 from mendcode.api.ui import diff, markdown
 from mendcode.api.ui.rows import Row, Span, clip, hang, line, literal, paragraphs, under, width_of
 from mendcode.api.ui.slots import TOGGLE, Room, ToolCall
@@ -8,6 +10,7 @@ from mendcode.system.text import counted
 from mendcode.views.parts import INDENT
 
 _MARKS = {"running": ("○", "accent"), "done": ("✓", "green"), "failed": ("✗", "red"), "refused": ("⊘", "yellow")}
+_MARKUP = re.compile(r"\*\*|`|(?<!\S)#+ ")
 _BAR = Span("  │ ", "gutter border")
 _OUTPUT_ROWS, _OWN_OUTPUT_ROWS, _DIFF_ROWS, _CHILD_ROWS = 5, 20, 16, 2
 
@@ -50,8 +53,9 @@ def _child_row(call: ToolCall, room: Room) -> Row:
     note = [line(f"  {' · '.join(filter(None, facts))}".rstrip(), "gutter muted"), Span("  open ›", "gutter accent")]
     if details.get("isWaiting"):
         note[0] = Span("  needs your answer", "gutter yellow")
-    named = call._replace(name=details.get("role", call.name))
-    return under("", (*clip([*_name(named), line(call.summary)], room.width - width_of(note)), *note), opening)
+    mark, name = _name(call._replace(name=details.get("role", call.name)))
+    mark = Span("→ ", "gutter muted") if details.get("goesOn") else mark
+    return under("", (*clip([mark, name, line(call.summary)], room.width - width_of(note)), *note), opening)
 
 
 def _child_words(call: ToolCall, room: Room) -> list[Row]:
@@ -61,7 +65,7 @@ def _child_words(call: ToolCall, room: Room) -> list[Row]:
         return [clip([line(call.text, "muted")], width)]
     if call.is_expanded:
         return list(markdown.render(call.text, width, room.look))
-    rows = paragraphs(call.details.get("brief") or call.text[:1000], width, "muted")
+    rows = paragraphs(_MARKUP.sub("", call.details.get("brief") or call.text[:1000]), width, "muted")
     if len(rows) > _CHILD_ROWS:
         rows[_CHILD_ROWS - 1 :] = [clip([*rows[_CHILD_ROWS - 1], Span(" "), *rows[_CHILD_ROWS]], width)]
     return [under("", each, TOGGLE) for each in rows]

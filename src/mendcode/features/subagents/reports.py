@@ -30,7 +30,7 @@ def result(outcome: Outcome, role: str, notes: Sequence[str]) -> ToolResult:
 
 def started(child: str, role: str, notes: Sequence[str]) -> ToolResult:
     said = f"The {role} child {child} is at work in the background. You will be told when it ends, so do not poll."
-    details = {"child": child, "role": role, "status": "started in the background"}
+    details = {"child": child, "role": role, "status": "started in the background", "goesOn": True}
     return ToolResult(" ".join([said, *notes]), details=details)
 
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import anyio
+
 from mendcode.api.daemon.context import SessionFacts
-from mendcode.api.daemon.others import Hit
+from mendcode.api.daemon.others import Hit, Sent
 from mendcode.daemon.family import strictest_mode
 from mendcode.daemon.inbox import Caller, Input
 from mendcode.loader.schema import check_flags
+from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError, UserError
 from mendcode.system.paths import main_checkout, project_root
@@ -23,6 +26,31 @@ if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
 _SHARED_FLAGS = ("tier", "safeMode")
+_MAX_WAITING = 10  # messages from other sessions, in one queue
+_MOMENT_SECONDS = 0.25
+
+
+class _LentEnvironment(dict[str, str]):
+    """A sender's. It marks the caller as not the session's own, so that one message's flags do not bind the next."""
+
+    own_flags: Mapping[str, Any]
+
+
+class _QueuedFlags(Mapping[str, Any]):
+    """A flag outranks an option, but a stricter mode that the user chooses while a message waits has to hold."""
+
+    def __init__(self, flags: Mapping[str, Any], receiver: Session) -> None:
+        self._flags, self._receiver = flags, receiver
+
+    def __getitem__(self, key: str) -> Any:
+        value = self._flags[key]
+        return strictest_mode(value, self._receiver.options.get(key)) if key == "permissionMode" else value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._flags)
+
+    def __len__(self) -> int:
+        return len(self._flags)
 
 
 class Others:
@@ -39,9 +67,17 @@ class Others:
     def find(self, session: str) -> SessionFacts:
         return self._sessions.facts(self._record(session))
 
-    async def search(self, query: str, limit: int) -> list[Hit]:
-        hits = await self._sessions.search(query, limit, self._is_other)
+    async def search(self, query: str, limit: int, only: str | None = None) -> list[Hit]:
+        wanted = only and self._record(only).id
+        hits = await self._sessions.search(
+            query, limit, lambda each: wanted in (None, each.id) and self._is_other(each)
+        )
         return [Hit(self._sessions.facts(record), seq, snippet) for record, seq, snippet in hits]
+
+    def page(self, session: str, types: Sequence[str], before: int | None, limit: int) -> list[Event]:
+        store, record = self._session.services.store, self._record(session)
+        end = record.last_seq + 1 if before is None else min(before, record.last_seq + 1)
+        return store.events.page(store.sessions.spans(record.key), before=end, limit=limit, newest=True, types=types)
 
     def create(self, title: str, options: Mapping[str, Any]) -> str:
         checked = check_flags(self._session.services.loader.catalog.schema, options)
@@ -57,29 +93,69 @@ class Others:
         with self._using(session) as other:
             yield other.scope(self._feature)
 
-    def send(self, session: str, text: str, summary: str) -> str:
+    def send(self, session: str, text: str, summary: str) -> Sent:
+        if any(self._scope.workspace.bounds):
+            raise UserError("This turn is read-only or has only some tools, so it cannot set another session to work.")
         with self._using(session) as other:
+            if other.family.parent:
+                raise UserError(f"That is a child session, which works only for its parent, {other.family.parent}.")
             if not other.directory.is_dir():
                 raise UserError(f"That session's directory, {other.directory}, no longer exists.")
-            mode = strictest_mode(self._scope.workspace.settings["permissionMode"], other.mode)
-            # Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys.
-            flags = {**other.caller.flags, "permissionMode": mode}
-            caller = self._scope.caller._replace(flags=flags, headless=self._scope.headless)
-            item = Input(text, caller, source=self._feature, sender=self._session.id, summary=summary)
+            if sum(bool(item.sender) for item in other.inbox.waiting()) >= _MAX_WAITING:
+                raise UserError(f"{_MAX_WAITING} messages already wait for that session. Let it answer those first.")
+            item = Input(text, self._caller_in(other), source=self._feature, sender=self._session.id, summary=summary)
+            after = other.feed.last_seq
             other.submit(item)
-            return item.id
+            return Sent(item.id, after)
 
-    def is_waiting(self, session: str, message: str) -> bool:
-        other = self._sessions.loaded.get(self._record(session).id)
-        return bool(other and any(item.id == message for item in other.inbox.waiting()))
+    def is_pending(self, session: str, message: str | None) -> bool:
+        if not (other := self._loaded(session)):
+            return False
+        if message is None:
+            return other.activity != "idle" or bool(other.inbox)
+        is_running = other.state != "idle" and message in other.turn_inputs
+        return is_running or any(item.id == message for item in other.inbox.waiting())
 
     async def next_end(self, session: str) -> None:
-        if (other := self._sessions.loaded.get(self._record(session).id)) and other.state != "idle":
-            await other.turn_ended.wait()
+        other = self._loaded(session)
+        with anyio.move_on_after(_MOMENT_SECONDS):
+            await (other.turn_ended.wait() if other and other.state != "idle" else anyio.sleep_forever())
+
+    def withdraw(self, session: str, message: str) -> bool:
+        if not (other := self._loaded(session)):
+            return False
+        for item in other.inbox.waiting():
+            if item.id == message:
+                other.inbox.remove(item)
+                return True
+        return other.turn_inputs == [message] and other.interrupt(clear_queue=False)
 
     def interrupt(self, session: str) -> bool:
-        other = self._sessions.loaded.get(self._record(session).id)
+        other = self._loaded(session)
         return bool(other and other.interrupt(clear_queue=False))
+
+    def _loaded(self, session: str) -> Session | None:
+        return self._sessions.loaded.get(self._record(session).id)
+
+    def _caller_in(self, other: Session) -> Caller:
+        """Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys."""
+        last, sender = other.caller, self._caller()
+        environment = _LentEnvironment(sender.environment)
+        environment.own_flags = (
+            last.environment.own_flags if isinstance(last.environment, _LentEnvironment) else last.flags
+        )
+        flags = {
+            **sender.flags,
+            **environment.own_flags,
+            **({"safeMode": True} if sender.flags.get("safeMode") else {}),
+        }
+        workspace = other.workspace_for(sender._replace(flags=flags))
+        if self._feature not in workspace.features:
+            raise UserError(f"That session has `{self._feature}` switched off, so it takes no messages.")
+        modes = (each.settings["permissionMode"] for each in (self._scope.workspace, workspace))
+        return sender._replace(
+            environment=environment, flags=_QueuedFlags(flags | {"permissionMode": strictest_mode(*modes)}, other)
+        )
 
     def _caller(self) -> Caller:
         caller = self._scope.caller

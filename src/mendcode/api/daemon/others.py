@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.context import Context, SessionFacts
+    from mendcode.protocol.events import Event
 
 
 class Hit(NamedTuple):
     session: SessionFacts
     seq: int
     snippet: str
+
+
+class Sent(NamedTuple):
+    message: str  # the `input` of its `context.added` in the receiver's log
+    after: int  # that event comes after this one
 
 
 class Others(Protocol):
@@ -23,8 +29,11 @@ class Others(Protocol):
     def find(self, session: str) -> SessionFacts:
         """Raises `UserError` for one of another project or area, as for one that does not exist."""
 
-    async def search(self, query: str, limit: int) -> list[Hit]:
-        """Each session's best match, best first."""
+    async def search(self, query: str, limit: int, only: str | None = None) -> list[Hit]:
+        """The best match of each session, or of `only` one, best first."""
+
+    def page(self, session: str, types: Sequence[str], before: int | None, limit: int) -> list[Event]:
+        """The last few events of its conversation as it stands, or the last before a `seq`. Oldest first."""
 
     def create(self, title: str, options: Mapping[str, Any]) -> str:
         """A session of its own in this directory, with this one's hidden values. Nothing runs yet."""
@@ -32,19 +41,22 @@ class Others(Protocol):
     def reach(self, session: str) -> AbstractContextManager[Context]:
         """This feature in another session, which stays loaded meanwhile."""
 
-    def send(self, session: str, text: str, summary: str) -> str:
+    def send(self, session: str, text: str, summary: str) -> Sent:
         """Give a session a turn, once its own have ended, in the stricter of the two permission modes.
 
-        Its model gets the text as a note, and its user sees the summary. Returns the `input` of the `context.added`
-        that starts the turn. If the session is interrupted first, that event starts none; if the daemon is killed
-        first, there is no such event.
+        Its model gets the text as a note, and its user sees the summary. If a turn before it does not complete, its
+        `context.added` starts none; if the daemon is killed first, there is no such event. Raises `UserError` for a
+        child, for a session that has this feature off, and in a turn with bounds, which the receiver would not have.
         """
 
-    def is_waiting(self, session: str, message: str) -> bool:
-        """Whether a message that was sent is still in the queue."""
+    def is_pending(self, session: str, message: str | None) -> bool:
+        """Whether a message is queued or being answered. With None, whether the session has anything in hand."""
 
     async def next_end(self, session: str) -> None:
-        """Returns when the session's running turn has ended, or at once if it has none."""
+        """Returns when the session's running turn has ended, and after a moment at the latest."""
+
+    def withdraw(self, session: str, message: str) -> bool:
+        """Take a message out of the queue, or stop its turn unless other input has joined that. Whether it did."""
 
     def interrupt(self, session: str) -> bool:
-        """Whether there was anything to stop. Messages that wait are kept."""
+        """Whether there was a turn to stop. The user's queued messages are kept."""

@@ -266,7 +266,7 @@ def test_another_checkout_and_a_read_only_turn_are_no_way_round(office, product)
         (path := product.data / f"{name}.md").parent.mkdir(exist_ok=True)
         path.write_text(f"---\ndescription: Looks\n{text}")
     office.crew.script("look", together(message(near, "x"), threads("interrupt", near)))
-    product.cli("run", "-d", "/look")
+    product.cli("run", "-d", "--command", "look")
     assert all("read-only" in each for each in office.crew.results("look")) and not office.received(near)
 
 

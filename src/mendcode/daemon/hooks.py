@@ -20,6 +20,8 @@ from mendcode.api.daemon.hooks import (
     ToolDecision,
     TurnEnd,
 )
+from mendcode.daemon.approvals import Refused
+from mendcode.daemon.decisions import Decision
 from mendcode.daemon.family import BRIEFED
 from mendcode.daemon.hidden import told_to_model
 from mendcode.protocol.events import Event
@@ -49,6 +51,8 @@ class Hooks:
     def _skipping_failure(self, feature: str, point: Point[F]) -> Iterator[None]:
         try:
             yield
+        except hooks.ChangeRefused as refusal:
+            raise Refused(f"Not run: {refusal}.", Decision("deny", str(refusal))) from None
         except Exception as error:
             self._session.feed.notify("warning", f"{_failure(feature, point, error)} It was skipped.")
 

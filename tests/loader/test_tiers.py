@@ -91,9 +91,10 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
-    set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills"}
+    set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills", "subagents", "threads"}
     assert features_among(names) == {"codegraph", "orientation", "titles", "undo", *guards, *set_up}
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
+    assert [name for name in names if "features.threads." in name] == ["mendcode.features.threads.daemon"]
     assert not names & {
         "importlib.metadata",
         "PIL",

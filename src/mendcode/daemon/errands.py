@@ -32,7 +32,8 @@ _logger = logging.getLogger(__name__)
 def caller_for(child: Session, caller: Caller, mode: str) -> Caller:
     """The parent's caller as a child gets it. A flag outranks an option, so the child's own mode is folded in."""
     flags = {key: value for key, value in caller.flags.items() if key not in _PARENTS_FLAGS}
-    return caller._replace(flags=flags | {"permissionMode": strictest_mode(mode, child.options.get("permissionMode"))})
+    flags["permissionMode"] = strictest_mode(mode, child.options.get("permissionMode"))
+    return caller._replace(flags=flags, ceiling=None)
 
 
 class Errand:
@@ -109,6 +110,7 @@ class Errand:
                 self._end = event
                 self._usage = add_usage(self._usage, event["usage"]) if event["usage"] else self._usage
             case "request.opened" | "request.closed":
+                self._doing, self._is_writing = event.get("text", self._doing), False
                 self._relay(event)
         self.parent.family.note_progress()
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import anyio
+
 from mendcode.api.daemon.context import SessionFacts
-from mendcode.api.daemon.others import Hit
-from mendcode.daemon.family import strictest_mode
+from mendcode.api.daemon.others import Hit, Sent
 from mendcode.daemon.inbox import Caller, Input
 from mendcode.loader.schema import check_flags
+from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError, UserError
 from mendcode.system.paths import main_checkout, project_root
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
 _SHARED_FLAGS = ("tier", "safeMode")
+_MAX_WAITING = 10  # messages from other sessions, in one queue
+_MOMENT_SECONDS = 0.25
 
 
 class Others:
@@ -39,9 +43,17 @@ class Others:
     def find(self, session: str) -> SessionFacts:
         return self._sessions.facts(self._record(session))
 
-    async def search(self, query: str, limit: int) -> list[Hit]:
-        hits = await self._sessions.search(query, limit, self._is_other)
+    async def search(self, query: str, limit: int, only: str | None = None) -> list[Hit]:
+        wanted = only and self._record(only).id
+        hits = await self._sessions.search(
+            query, limit, lambda each: wanted in (None, each.id) and self._is_other(each)
+        )
         return [Hit(self._sessions.facts(record), seq, snippet) for record, seq, snippet in hits]
+
+    def page(self, session: str, types: Sequence[str], before: int | None, limit: int) -> list[Event]:
+        store, record = self._session.services.store, self._record(session)
+        end = record.last_seq + 1 if before is None else min(before, record.last_seq + 1)
+        return store.events.page(store.sessions.spans(record.key), before=end, limit=limit, newest=True, types=types)
 
     def create(self, title: str, options: Mapping[str, Any]) -> str:
         checked = check_flags(self._session.services.loader.catalog.schema, options)
@@ -57,33 +69,63 @@ class Others:
         with self._using(session) as other:
             yield other.scope(self._feature)
 
-    def send(self, session: str, text: str, summary: str) -> str:
+    def send(self, session: str, text: str, summary: str) -> Sent:
+        if any(self._scope.workspace.bounds):
+            raise UserError("This turn is read-only or has only some tools, so it cannot set another session to work.")
         with self._using(session) as other:
+            if other.family.parent:
+                raise UserError(f"That is a child session, which works only for its parent, {other.family.parent}.")
             if not other.directory.is_dir():
                 raise UserError(f"That session's directory, {other.directory}, no longer exists.")
-            mode = strictest_mode(self._scope.workspace.settings["permissionMode"], other.mode)
-            # Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys.
-            flags = {**other.caller.flags, "permissionMode": mode}
-            caller = self._scope.caller._replace(flags=flags, headless=self._scope.headless)
-            item = Input(text, caller, source=self._feature, sender=self._session.id, summary=summary)
+            if sum(bool(item.sender) for item in other.inbox.waiting()) >= _MAX_WAITING:
+                raise UserError(f"{_MAX_WAITING} messages already wait for that session. Let it answer those first.")
+            item = Input(text, self._caller_in(other), source=self._feature, sender=self._session.id, summary=summary)
+            after = other.feed.last_seq
             other.submit(item)
-            return item.id
+            return Sent(item.id, after)
 
-    def is_waiting(self, session: str, message: str) -> bool:
-        other = self._sessions.loaded.get(self._record(session).id)
-        return bool(other and any(item.id == message for item in other.inbox.waiting()))
+    def is_pending(self, session: str, message: str | None) -> bool:
+        if not (other := self._loaded(session)):
+            return False
+        if message is None:
+            return other.activity != "idle" or bool(other.inbox)
+        is_running = other.state != "idle" and message in other.turn_inputs
+        return is_running or any(item.id == message for item in other.inbox.waiting())
 
     async def next_end(self, session: str) -> None:
-        if (other := self._sessions.loaded.get(self._record(session).id)) and other.state != "idle":
-            await other.turn_ended.wait()
+        other = self._loaded(session)
+        with anyio.move_on_after(_MOMENT_SECONDS):
+            await (other.turn_ended.wait() if other and other.state != "idle" else anyio.sleep_forever())
+
+    def withdraw(self, session: str, message: str) -> bool:
+        if not (other := self._loaded(session)):
+            return False
+        for item in other.inbox.waiting():
+            if item.id == message:
+                other.inbox.remove(item)
+                return True
+        return other.turn_inputs == [message] and other.interrupt(clear_queue=False)
 
     def interrupt(self, session: str) -> bool:
-        other = self._sessions.loaded.get(self._record(session).id)
+        other = self._loaded(session)
         return bool(other and other.interrupt(clear_queue=False))
+
+    def _loaded(self, session: str) -> Session | None:
+        return self._sessions.loaded.get(self._record(session).id)
+
+    def _caller_in(self, other: Session) -> Caller:
+        """Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys."""
+        sender = self._scope.caller
+        flags = {"safeMode": True} if sender.flags.get("safeMode") else {}
+        caller = sender._replace(flags=flags, ceiling=self._scope.workspace.settings["permissionMode"])
+        if self._feature not in other.workspace_for(caller._replace(flags={**other.caller.flags, **flags})).features:
+            raise UserError(f"That session has `{self._feature}` switched off, so it takes no messages.")
+        return caller
 
     def _caller(self) -> Caller:
         caller = self._scope.caller
-        return caller._replace(flags={key: caller.flags[key] for key in _SHARED_FLAGS if key in caller.flags})
+        flags = {key: caller.flags[key] for key in _SHARED_FLAGS if key in caller.flags}
+        return caller._replace(flags=flags, ceiling=None)
 
     @contextlib.contextmanager
     def _using(self, session: str) -> Iterator[Session]:

@@ -143,7 +143,8 @@ class Session:
         if "model" in options and self.turn_command:
             self.turn_command = self.turn_command._replace(model=None)
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
-        self.caller = self.caller._replace(flags=flags)
+        ceiling = None if "permissionMode" in options else self.caller.ceiling
+        self.caller = self.caller._replace(flags=flags, ceiling=ceiling)
         self.refresh()
         if "permissionMode" in options:
             self.family.pass_mode_on(was_chosen=True)
@@ -293,7 +294,9 @@ class Session:
         if not item.compaction:
             self.feed.append(item.event(), item.blobs)
         self.turn_compaction, self._turn_input = item.compaction, item
-        self.caller, self.turn_inputs = item.caller, [item.id]
+        # Another session's message runs with this one's flags, as they are by now.
+        flags = {**self.caller.flags, **item.caller.flags} if item.source and item.sender else item.caller.flags
+        self.caller, self.turn_inputs = item.caller._replace(flags=flags), [item.id]
         self._turn_tied_to = self._turn_tied_to if item.source else item.tied_to
         self.grants.for_turn.clear()
         self._cancel_scope, self.turn_ended = anyio.CancelScope(), asyncio.Event()

@@ -13,6 +13,7 @@ from support.exchange import call
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
 BALANCED = ["graph_find", "graph_callers", "task"]
 UNLISTED = [
+    "this_session",
     "memory",
     "todo",
     "apply_patch",
@@ -104,7 +105,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
         "mendcode.engines.native.providers.gemini",
     }
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
-    searched = {"compaction", "files", "find", "lsp", "question", "todo", "tool_search"}
+    searched = {"compaction", "files", "find", "lsp", "outline", "question", "session_meta", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
     assert features_among(later) - features_among(names) == searched | {"one_tree", "output_filters"}
     assert "mendcode.features.one_tree.advice" not in later

@@ -19,6 +19,7 @@ UNLISTED = [
     "apply_patch",
     "recall",
     "lsp",
+    "threads",
     "graph_file_api",
     "graph_map",
     "graph_impact",

@@ -9,7 +9,7 @@ from mendcode.client.preferences import Preferences
 from mendcode.system.errors import UsageError, suggestion
 
 T = TypeVar("T")
-GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System")
+GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System", "Upkeep")
 _GROUP_OF_KIND = {"bundled": "Code"}
 _OWN_GROUP = "Yours"  # last, so that a project cannot change what a familiar abbreviation runs
 _TYPO_LIKENESS = 0.8  # lower, and other agents' commands would suggest unrelated ones

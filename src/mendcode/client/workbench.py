@@ -317,6 +317,8 @@ class Workbench:
                 )
             session = latest[0]["id"]
         await (self.chat.open(session, with_flags=True) if session else self.chat.describe())
+        if not self.launch.prompt:
+            await terminal.offer_draft(self)
 
     async def _ask_for_model(self) -> None:
         """A model that was named but cannot be used is reported. With none named, a feature may offer to find one."""

@@ -11,6 +11,7 @@ from mendcode.protocol.events import Event, closing_events, is_settled
 from mendcode.protocol.framing import encode
 from mendcode.store import Store
 from mendcode.store.sessions import SessionRecord
+from mendcode.system.errors import NotFoundError
 from mendcode.system.secrets import MaskedStream, Secrets
 from mendcode.system.text import one_line
 
@@ -47,9 +48,12 @@ class Feed:
         self._outputs: dict[str, str] = {}
         self._unsaved_end: list[Event] = []
         self._compacting: list[Event] = []
+        self._is_deleted = False
         self._gathered: list[Event] = []  # deltas that came close together, and go out as one
 
     def append(self, event: Event, blobs: Sequence[bytes] = ()) -> Event:
+        if self._is_deleted:  # a newer session may have its key
+            raise NotFoundError("The session was deleted meanwhile.")
         self._send_gathered()
         if event["type"] == "assistant.message":
             self._end_streams()
@@ -184,6 +188,8 @@ class Feed:
                 self._compacting = [event]
             case "context.compacted":
                 self._compacting = []
+            case "session.deleted":
+                self._is_deleted = True
             case "turn.started":
                 self._unsaved_end = []
             case "turn.finished":

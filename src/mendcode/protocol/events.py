@@ -17,6 +17,7 @@ Usage = dict[str, float]
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 SIZED = ("assistant.message", "context.compacted", "context.snipped")
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
+DRAFTED = "session.drafted"  # with a `draft` that terminals offer until the next `user.message`
 INLINE = "inline-"  # starts the id of a call that is part of a command's prompt, and not the model's
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 _UNAPPROVED = "the turn was stopped while it waited for approval"

@@ -36,8 +36,10 @@ class Events:
         encoded, at = to_json(body), now()
         stored = zlib.compress(encoded) if len(encoded) >= _LARGE else encoded.decode()
         with self._database.transaction():
-            sql = "UPDATE sessions SET last_seq = last_seq + 1, updated = ? WHERE key = ? RETURNING last_seq"
-            seq = self._database.value(sql, (at, session))
+            # Pinning an old session must not make it the one that --continue takes.
+            sql = """UPDATE sessions SET last_seq = last_seq + 1, updated = iif(?, updated, ?) WHERE key = ?
+                     RETURNING last_seq"""
+            seq = self._database.value(sql, (event["type"] == "session.marked", at, session))
             event_id = (session << 32) + seq
             text_blob = self._blobs.attach(event_id, to_json(long_text)) if long_text else None
             row = (event_id, event["type"], at, stored, text_blob)

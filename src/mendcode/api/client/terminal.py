@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
 from mendcode.api.ui.slots import Level, View
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import DRAFTED, Event
 
 if TYPE_CHECKING:
     from mendcode.api.client.page import LivePage
@@ -257,3 +257,10 @@ class Terminal(Protocol):
 
     def as_message(self, text: str, *, is_command: bool = False) -> str:
         """The text as it must stand in the prompt to be sent as it was: so not run, unless it was a command."""
+
+
+async def offer_draft(terminal: Terminal) -> None:
+    """Put what waits unsent in the open session into an empty prompt."""
+    for event in await terminal.chat.newest(1, DRAFTED, "user.message"):
+        if event["type"] == DRAFTED and not terminal.screen.draft:
+            terminal.screen.draft = terminal.as_message(event["draft"])

@@ -4,7 +4,8 @@ from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Page
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui import markdown
-from mendcode.features.handoff.contract import DRAFTED, RECEIVED, START, Handoff
+from mendcode.features.handoff.contract import RECEIVED, START, Handoff
+from mendcode.protocol.events import DRAFTED
 from mendcode.system.errors import UsageError
 
 

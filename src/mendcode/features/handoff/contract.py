@@ -3,7 +3,6 @@
 from typing import TypedDict
 
 START = "handoff.start"
-DRAFTED = "session.drafted"  # with the `draft`, which waits until the next `user.message`
 RECEIVED = "handoff.received"  # with the session that it is `from`, the Markdown `digest`, and a `text`
 MAX_GOAL_CHARACTERS = 20_000
 

@@ -2,9 +2,10 @@ from typing import Any
 
 from mendcode.api.daemon import Context, Method, Registry, UserError
 from mendcode.features.handoff import digest
-from mendcode.features.handoff.contract import DRAFTED, MAX_GOAL_CHARACTERS, RECEIVED, START, Handoff
+from mendcode.features.handoff.contract import MAX_GOAL_CHARACTERS, RECEIVED, START, Handoff
 from mendcode.features.outline import contract as outlines
 from mendcode.protocol import methods
+from mendcode.protocol.events import DRAFTED
 from mendcode.system import titles
 from mendcode.system.errors import UsageError
 from mendcode.system.text import one_line, printable, scrub

@@ -9,8 +9,6 @@ from mendcode.api.ui import markdown
 from mendcode.features.session_meta.contract import LINK, PIN, RETITLE, SETTLE, SUMMARY, Standing, Summary
 from mendcode.system.errors import UsageError
 
-_LOOKED_AT = 500
-
 
 async def pin(terminal: Terminal, word: str) -> None:
     if word.lower() not in ("", "on", "off"):
@@ -36,11 +34,12 @@ async def settle(terminal: Terminal, word: str) -> None:
 async def _last_settled(terminal: Terminal) -> str:
     """The open session comes first, however long ago it was settled."""
     chat, daemon = terminal.chat, terminal.daemon
-    own = [await daemon.call("session.get", session=chat.id)] if chat.id else []
-    here = await daemon.call("session.list", cwd=str(chat.directory), only="top", limit=_LOOKED_AT)
-    if not (session := next((each["id"] for each in (*own, *here) if "settled" in each), None)):
+    if chat.id and "settled" in await daemon.call("session.get", session=chat.id):
+        return chat.id
+    here = await daemon.call("session.list", cwd=str(chat.directory), only="top")
+    if not (settled := [(each["settled"], each["id"]) for each in here if "settled" in each]):
         raise UserError("No session here is settled.")
-    return str(session)
+    return str(max(settled)[1])
 
 
 async def retitle(terminal: Terminal, words: str) -> None:

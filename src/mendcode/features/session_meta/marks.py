@@ -1,6 +1,7 @@
 """Pins, settling and links. The kernel folds them into the session's row, and a new turn un-settles."""
 
 import re
+import time
 from typing import Any
 
 from mendcode.api.daemon import Context, UserError
@@ -58,7 +59,8 @@ def settle(context: Context, *, is_on: bool) -> Standing:
     if work := context.work():
         label = one_line(work[0]["label"], _NAMED_WIDTH)
         raise UserError(f"This session has work in the background: {label}. Let it end, or stop it in /ps, first.")
-    return _mark(context, now, {"settled": True}, f"Settled {_named(now)}.", f"{_named(now)} is settled already.")
+    marks = {"settled": now.marks.get("settled") or time.time_ns() // 1_000_000}
+    return _mark(context, now, marks, f"Settled {_named(now)}.", f"{_named(now)} is settled already.")
 
 
 def link(context: Context, written: str | None) -> Standing:

@@ -7,10 +7,9 @@ from typing import Any
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Input, Picker
-from mendcode.api.client.terminal import Terminal
+from mendcode.api.client.terminal import Terminal, offer_draft
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.words import ago
-from mendcode.features.handoff.contract import DRAFTED
 from mendcode.features.session_meta import contract as meta
 
 Session = Mapping[str, Any]
@@ -43,9 +42,7 @@ async def sessions(terminal: Terminal, query: str) -> None:
 
 async def _open(terminal: Terminal, session: str) -> None:
     await terminal.chat.open(session)
-    for event in await terminal.chat.newest(1, DRAFTED, "user.message"):
-        if event["type"] == DRAFTED and not terminal.screen.draft:
-            terminal.screen.draft = terminal.as_message(event["draft"])
+    await offer_draft(terminal)
 
 
 async def _picker(terminal: Terminal, where: Mapping[str, str]) -> Picker:

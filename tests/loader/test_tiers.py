@@ -11,19 +11,21 @@ from mendcode.system.errors import UserError
 from support.exchange import call
 
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
-GRAPH = ["graph_find", "graph_callers"]
+BALANCED = ["graph_find", "graph_callers", "task"]
 UNLISTED = [
+    "this_session",
     "memory",
     "todo",
     "apply_patch",
     "recall",
     "lsp",
+    "threads",
     "graph_file_api",
     "graph_map",
     "graph_impact",
     "code_search",
 ]
-AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "webfetch"]
+AUXILIARY = ["question", "shell_input", "shell_kill", "shell_output", "task_status", "webfetch"]
 
 
 def states(product, *arguments):
@@ -52,13 +54,13 @@ def test_setting_the_tier_and_bad_names(product):
 @pytest.mark.parametrize(
     ("overrides", "flags", "tools"),
     [
-        ({}, [], CORE + GRAPH),
-        ({"codegraph": False}, [], CORE),
-        ({"aux_tools": True}, [], CORE + GRAPH + AUXILIARY),
+        ({}, [], CORE + BALANCED),
+        ({"codegraph": False, "subagents": False}, [], CORE),
+        ({"aux_tools": True}, [], CORE + BALANCED + AUXILIARY),
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
-        ({"plan_tools": True}, [], [*CORE, *GRAPH, "todo"]),
-        ({"find_tools": False}, [], [name for name in CORE + GRAPH if name not in ("glob", "grep")]),
-        ({"lean_tools": False}, [], [*CORE, *GRAPH, *AUXILIARY, *UNLISTED]),
+        ({"plan_tools": True}, [], [*CORE, *BALANCED, "todo"]),
+        ({"find_tools": False}, [], [name for name in CORE + BALANCED if name not in ("glob", "grep")]),
+        ({"lean_tools": False}, [], [*CORE, *BALANCED, *AUXILIARY, *UNLISTED]),
     ],
 )
 def test_the_rows_decide_which_tools_ride_in_a_request(product, server, overrides, flags, tools):
@@ -91,9 +93,10 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
-    set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills"}
+    set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills", "subagents", "threads"}
     assert features_among(names) == {"codegraph", "orientation", "titles", "undo", *guards, *set_up}
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
+    assert [name for name in names if "features.threads." in name] == ["mendcode.features.threads.daemon"]
     assert not names & {
         "importlib.metadata",
         "PIL",
@@ -103,9 +106,10 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
         "mendcode.engines.native.providers.gemini",
     }
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
-    searched = {"compaction", "files", "find", "lsp", "question", "todo", "tool_search"}
+    searched = {"compaction", "files", "find", "lsp", "outline", "question", "session_meta", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
-    assert features_among(later) - features_among(names) == searched | {"output_filters"}
+    assert features_among(later) - features_among(names) == searched | {"one_tree", "output_filters"}
+    assert "mendcode.features.one_tree.advice" not in later
     assert "mendcode.features.output_filters.readers" not in later
     assert all("switched off" in result for result in server.requests[-1].results[1:])
 

@@ -54,7 +54,9 @@ class Family:
         return sum(1 + errand.child.family.count_at_work() for errand in self.errands.values())
 
     def bounded(self, workspace: Workspace, caller: Caller, options: Mapping[str, Any]) -> Workspace:
-        """A child's workspace with no more permission than its parent's."""
+        """With no more permission than its parent has, or the session that asked for the turn."""
+        if caller.ceiling:
+            workspace = with_mode(workspace, strictest_mode(workspace.settings["permissionMode"], caller.ceiling))
         if not self.parent:
             return workspace
         if self.errand and not self.errand.is_users:

@@ -20,6 +20,7 @@ class Caller(NamedTuple):
     flags: Mapping[str, Any]
     headless: bool = False
     umask: int = _OWN_UMASK
+    ceiling: str | None = None  # the permission mode of the session that asked for the turn
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def test_a_bad_definition_is_named_with_its_line_and_the_rest_load(product, comm
     product.write("mendcode.json", '{"command": {\n' + lines + "}}")
     product.write(".claude/commands/broken.md", "---\nmodel: a/b\ndescription: [open\n---\nx")
     product.write(".claude/commands/help.md", "---\nmodel: haiku\nallowed-tools: Bash\ncolour: red\n---\nMine")
-    product.write(".claude/commands/child.md", "---\nagent: explore\n---\nx")
+    product.write(".claude/commands/child.md", "---\nagent: nobody\n---\nx")
     (product.project / ".claude/commands/link.md").symlink_to(product.home / "outside.md")
     (product.project / ".claude/commands/loop").symlink_to(".")
     commands.own("commands/.keep", "")
@@ -63,7 +63,7 @@ def test_a_bad_definition_is_named_with_its_line_and_the_rest_load(product, comm
     for text in ("broken.md:3: ", "link.md:1: ", "help.md:3: /help has `allowed-tools`", "colour", "as /command:help"):
         assert text in warnings
     assert commands.listed()["secret"]["description"] == ""
-    assert "secret or closed" in commands.refusal("secret") and "no sub-agents" in commands.refusal("child")
+    assert "secret or closed" in commands.refusal("secret") and "no agent" in commands.refusal("child")
     assert "Did you mean /audit" in commands.refusal("audti") and "32,000" in commands.refusal("help", "y" * 32_000)
     assert commands.run("command:help")["status"] == "completed" and len(commands.client.call("session.list")) == 1
 

@@ -1,5 +1,6 @@
 """Scripts for several sessions at once. Each is known by a word in its latest prompt."""
 
+import re
 from collections import defaultdict, deque
 
 from support.exchange import Reply, call
@@ -31,3 +32,7 @@ def task(word, **arguments):
 
 def together(*replies):
     return Reply(calls=[each for reply in replies for each in reply.calls])
+
+
+def child_in(text):
+    return re.search(r"child ([0-9a-f]{12})", text)[1]

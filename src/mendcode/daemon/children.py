@@ -154,5 +154,6 @@ class Children:
         if not child.directory.is_dir():
             raise UserError(f"The child's directory, {child.directory}, no longer exists. Start a new one.")
         caller = caller_for(child, scope.caller, scope.workspace.settings["permissionMode"])
+        caller = caller._replace(bounds=scope.workspace.bounds)  # which may be tighter than when the child was made
         child.submit(Input(text, caller, sender=None if is_users else parent.id))
         return Errand(parent, child, self._feature, call=scope.call_id, on_end=on_end, is_users=is_users)

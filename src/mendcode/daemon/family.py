@@ -58,7 +58,7 @@ class Family:
         if caller.ceiling:
             workspace = with_mode(workspace, strictest_mode(workspace.settings["permissionMode"], caller.ceiling))
         if not self.parent:
-            return workspace
+            return dataclasses.replace(workspace, bounds=caller.bounds)
         if self.errand and not self.errand.is_users:
             ceilings = [self.errand.parent.mode]
         else:  # the user is at the child itself, so the parent's mode is the one that they would get there
@@ -72,7 +72,7 @@ class Family:
         depth = len(list(self.ancestors()))
         kept_back = [name for name, limit in limits.items() if not limit or depth >= workspace.settings[limit]]
         bounds = Bounds(**options.get("bounds", {})).within(Bounds(without=kept_back))
-        return dataclasses.replace(bounded, bounds=bounds)
+        return dataclasses.replace(bounded, bounds=bounds.within(caller.bounds))
 
     def pass_mode_on(self, *, was_chosen: bool) -> None:
         """A stricter mode holds at once. A looser one does only if the user chose it for the session."""

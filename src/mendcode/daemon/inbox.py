@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mendcode.api.daemon import CompactionRequest
 from mendcode.api.daemon.commands import Prompt
+from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.protocol.events import Event
 from mendcode.system.files import current_umask
 
@@ -21,6 +22,7 @@ class Caller(NamedTuple):
     headless: bool = False
     umask: int = _OWN_UMASK
     ceiling: str | None = None  # the permission mode of the session that asked for the turn
+    bounds: Bounds = NO_BOUNDS  # of the turn that led to this one
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ import anyio
 
 from mendcode.api.daemon import Completion, Effects, Found, Log, Question, ToolSpec, Workspace
 from mendcode.api.daemon.context import Resident
+from mendcode.api.daemon.family import Bounds
 from mendcode.daemon import moving
 from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 P = ParamSpec("P")
 current_approval: ContextVar[Approval | None] = ContextVar("current_approval", default=None)
-_mode_at_start: ContextVar[str | None] = ContextVar("mode_at_start", default=None)
+_limits_at_start: ContextVar[tuple[str, Bounds] | None] = ContextVar("limits_at_start", default=None)
 _LOOK_AT_CLOCK_SECONDS = 20  # the loop's own clock stands still while the machine sleeps
 
 
@@ -178,21 +179,23 @@ class Scope(Capabilities):
         self._session.background.start(entry, self.in_present_mode(work))
 
     def in_present_mode(self, work: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
-        """So that a turn which it wakes has no looser permission mode than the session has now."""
-        mode = self.workspace.settings["permissionMode"] if self._own_caller else self._session.mode
+        """So that a turn which it wakes has no looser permission mode or bounds than the session has now."""
+        workspace = self.workspace if self._own_caller else self._session.workspace
+        limits = workspace.settings["permissionMode"], workspace.bounds
 
         async def run(*given: P.args, **named: P.kwargs) -> None:
-            _mode_at_start.set(mode)
+            _limits_at_start.set(limits)
             await work(*given, **named)
 
         return run
 
     def wake(self, text: str) -> None:
-        caller, earlier = self.caller, _mode_at_start.get()
+        caller, earlier = self.caller, _limits_at_start.get()
         if earlier or not self._own_caller:
             # Nobody watches a turn that starts by itself, so it gains nothing from a mode given since the work began.
-            mode = min(self._session.mode, earlier or "full", key=MODES.index)
-            caller = caller._replace(flags={**caller.flags, "permissionMode": mode})
+            mode, bounds = earlier or ("full", caller.bounds)
+            mode = min(self._session.mode, mode, key=MODES.index)
+            caller = caller._replace(flags={**caller.flags, "permissionMode": mode}, bounds=bounds)
         self._session.submit(Input(text, caller, steers=True, source=self._feature))
 
     def tell(self, text: str) -> None:

@@ -4,15 +4,11 @@ import threading
 
 import pytest
 
-from support.crew import task, together
+from support.crew import child_in, task, together
 from support.exchange import APIS, Reply, call, error
 from support.product import eventually, is_alive
 
 SLEEPER = "echo $$ > {}; exec sleep 300"
-
-
-def child_in(text):
-    return re.search(r"child ([0-9a-f]{12})", text)[1]
 
 
 def pid_in(product, name):

@@ -28,8 +28,9 @@ class Bounds(NamedTuple):
         return not _is_among(name, self.without) and all(_is_among(name, patterns) for patterns in self.only)
 
     def within(self, other: Bounds) -> Bounds:
+        only = [*self.only, *(patterns for patterns in other.only if patterns not in self.only)]
         without = sorted({*self.without, *other.without})
-        return Bounds(self.is_read_only or other.is_read_only, [*self.only, *other.only], without)
+        return Bounds(self.is_read_only or other.is_read_only, only, without)
 
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:

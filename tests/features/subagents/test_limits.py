@@ -1,0 +1,35 @@
+"""Routes by which a child, or the turn that it wakes, might do more than its parent."""
+
+import json
+import threading
+
+from support.crew import child_in, task, together
+from support.exchange import Reply, call
+from support.product import eventually
+
+WRITE = call("write", path="new.txt", content="x")
+
+
+def test_a_read_only_turn_binds_the_child_it_resumes_and_the_turn_that_wakes(product, server, crew, client):
+    (product.data / "agents").mkdir()
+    (product.data / "agents/looker.md").write_text("---\ndescription: d\nreadOnly: true\n---\nLook.")
+    product.configure(
+        permissionMode="full", command={"look": {"template": "<look>", "agent": "looker", "subtask": False}}
+    )
+    crew.script("top", task("kid"))
+    crew.script("kid")
+    parent = product.prompt(client, "<top>")
+    client.until("turn.finished")
+
+    resumed = task("again", resume=child_in(crew.results("top")[0]), background=True)
+    crew.script("look", resumed, "Started.", WRITE)
+    crew.script("again", Reply(calls=WRITE.calls, hold=(gate := server.gate())), "Tried.")
+    client.call("commands.execute", session=parent, name="look")
+    client.until("turn.finished")
+    gate.set()
+    client.until("turn.finished")
+    assert ["read-only" in crew.results(word)[-1] for word in ("again", "look")] == [True, True]
+
+    crew.script("mine", WRITE)
+    product.prompt(client, "<mine>", session=parent)
+    assert client.until("turn.finished") and product.read("new.txt") == b"x"

@@ -62,7 +62,8 @@ def create(parent: Session, workspace: Workspace, brief: Brief) -> Session:
     child = sessions.load(record.id)
     child.caller = parent.caller._replace(environment=workspace.environment, flags={})
     child.configure(dict.fromkeys(child.options) | options)
-    child.feed.append({"type": "session.renamed", "title": one_line(brief.title or brief.role, _TITLE_WIDTH)})
+    title = child.hidden.mask()(brief.title or brief.role)  # once cut, a key would not be recognised
+    child.feed.append({"type": "session.renamed", "title": one_line(title, _TITLE_WIDTH)})
     child.feed.append({"type": BRIEFED, "text": brief.instructions})
     return child
 
@@ -155,5 +156,6 @@ class Children:
             raise UserError(f"The child's directory, {child.directory}, no longer exists. Start a new one.")
         caller = caller_for(child, scope.caller, scope.workspace.settings["permissionMode"])
         caller = caller._replace(bounds=scope.workspace.bounds)  # which may be tighter than when the child was made
+        parent.sessions.share_hidden(parent.id, child.id)
         child.submit(Input(text, caller, sender=None if is_users else parent.id))
         return Errand(parent, child, self._feature, call=scope.call_id, on_end=on_end, is_users=is_users)

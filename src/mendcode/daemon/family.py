@@ -75,9 +75,9 @@ class Family:
         return dataclasses.replace(bounded, bounds=bounds.within(caller.bounds))
 
     def pass_mode_on(self, *, was_chosen: bool) -> None:
-        """A stricter mode holds at once. A looser one does only if the user chose it for the session."""
+        """A mode that the user chose holds at once. Any other only if stricter, and only for the agent's children."""
         for errand in list(self.errands.values()):
-            if not errand.is_users:
+            if was_chosen or not errand.is_users:
                 errand.follow_mode(was_chosen=was_chosen)
 
     def cancel(self, *, spares_users: bool) -> bool:

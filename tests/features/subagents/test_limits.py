@@ -33,3 +33,15 @@ def test_a_read_only_turn_binds_the_child_it_resumes_and_the_turn_that_wakes(pro
     crew.script("mine", WRITE)
     product.prompt(client, "<mine>", session=parent)
     assert client.until("turn.finished") and product.read("new.txt") == b"x"
+
+
+def test_a_chosen_mode_reaches_a_commands_child_and_its_title_holds_no_key(product, server, crew, client):
+    product.configure(permissionMode="full")
+    parent, key = client.call("session.create", **product.place)["id"], "ghp_" + "aB3dE6gH9" * 4
+    crew.script("kid", Reply(calls=WRITE.calls, hold=(gate := server.gate())))
+    child = client.call("commands.execute", session=parent, name="review", arguments=f"<kid> {'x' * 40} {key}")
+    eventually(lambda: crew.requests["kid"])
+    client.call("session.configure", session=parent, options={"permissionMode": "plan"})
+    gate.set()
+    eventually(lambda: len(crew.requests["kid"]) == 2)
+    assert ("plan mode" in crew.results("kid")[0], key[:12] in child["title"]) == (True, False)

@@ -13,6 +13,7 @@ from mendcode.api.daemon.family import Bounds
 from mendcode.daemon.decisions import MODES
 from mendcode.daemon.inbox import Caller
 from mendcode.store.sessions import SessionRecord
+from mendcode.system.paths import main_checkout, project_root
 
 if TYPE_CHECKING:
     from mendcode.daemon.errands import Errand
@@ -55,6 +56,7 @@ class Family:
 
     def bounded(self, workspace: Workspace, caller: Caller, options: Mapping[str, Any]) -> Workspace:
         """With no more permission than its parent has, or the session that asked for the turn."""
+        workspace = self._with_parents_settings(workspace, caller, options)
         if caller.ceiling:
             workspace = with_mode(workspace, strictest_mode(workspace.settings["permissionMode"], caller.ceiling))
         if not self.parent:
@@ -73,6 +75,21 @@ class Family:
         kept_back = [name for name, limit in limits.items() if not limit or depth >= workspace.settings[limit]]
         bounds = Bounds(**options.get("bounds", {})).within(Bounds(without=kept_back))
         return dataclasses.replace(bounded, bounds=bounds.within(caller.bounds))
+
+    def _with_parents_settings(self, workspace: Workspace, caller: Caller, options: Mapping[str, Any]) -> Workspace:
+        """A worktree has the committed settings, which may be looser than those in its parent's checkout."""
+        origin, directory = workspace.project, workspace.directory
+        for ancestor in self.ancestors():
+            project = project_root(Path(ancestor.cwd), caller.environment.get("HOME"))
+            if project != origin and main_checkout(project) == main_checkout(origin):
+                origin, directory = project, Path(ancestor.cwd)
+        if origin == workspace.project:
+            return workspace
+        there, _ = self._session.services.workspace(directory, caller, options)
+        is_trusted = there.is_trusted and workspace.is_trusted
+        return dataclasses.replace(
+            there, directory=workspace.directory, project=workspace.project, origin=origin, is_trusted=is_trusted
+        )
 
     def pass_mode_on(self, *, was_chosen: bool) -> None:
         """A mode that the user chose holds at once. Any other only if stricter, and only for the agent's children."""

@@ -191,8 +191,9 @@ def _parse(text: str, workspace: Workspace, generous: bool) -> Rule:
     if pattern is None or rule.effect == "command" or "://" in pattern or pattern.startswith(_BY_HOST):
         return rule
     pattern = pattern.replace(os.sep, "/")
-    # What was forbidden in the main checkout stays so from a worktree.
-    roots = dict.fromkeys([workspace.project, main_checkout(workspace.project)] if generous else [workspace.project])
+    # What was forbidden in the main checkout, or in a parent's, stays so from a worktree.
+    others = [main_checkout(workspace.project), workspace.origin or workspace.project] if generous else []
+    roots = dict.fromkeys([workspace.project, *others])
     globs = (each for root in roots for each in _globs(pattern, root, workspace, generous))
     return rule._replace(pattern=pattern, globs=tuple(globs))
 

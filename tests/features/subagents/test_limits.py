@@ -45,3 +45,21 @@ def test_a_chosen_mode_reaches_a_commands_child_and_its_title_holds_no_key(produ
     gate.set()
     eventually(lambda: len(crew.requests["kid"]) == 2)
     assert ("plan mode" in crew.results("kid")[0], key[:12] in child["title"]) == (True, False)
+
+
+def test_a_child_in_a_worktree_has_its_parents_settings_and_hooks(product, crew, git):
+    product.configure(tier="full")
+    git.commit({"mendcode.json": "{}", ".mendcode/hooks.json": "{}", "private/a": "walrus"})
+    git("worktree", "add", "-q", str(tree := product.root / "tree"))
+    # None of this is committed, so the child's checkout lacks it.
+    settings = {"permissions": {"deny": ["read(private/**)"]}, "tierOverrides": {"webfetch": False}}
+    guard = [{"matcher": "Write", "hooks": [{"command": "echo Guarded >&2; exit 2"}]}]
+    (tree / "mendcode.json").write_text(json.dumps(settings))
+    (tree / ".mendcode/hooks.json").write_text(json.dumps({"hooks": {"PreToolUse": guard}}))
+    product.cli("trust", "--yes", cwd=tree)
+    crew.script("top", task("kid", isolation="worktree"))
+    crew.script("kid", together(call("read", path="private/a"), call("read", path=f"{tree}/private/a"), WRITE))
+    product.run("<top>", "-d", cwd=tree)
+    own, parents, written = crew.results("kid")
+    assert ("denies it" in own, "denies it" in parents, "Guarded" in written) == (True, True, True)
+    assert set(crew.requests["kid"][0].tools) <= set(crew.requests["top"][0].tools)

@@ -55,6 +55,7 @@ class Workspace:
     readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
     area: str = "personal"
     bounds: Bounds = NO_BOUNDS
+    origin: Path | None = None  # for a child in a worktree: its parent's checkout, whose settings and hooks hold
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""

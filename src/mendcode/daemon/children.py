@@ -88,6 +88,9 @@ class Children:
     def at_work(self) -> list[str]:
         return [name for name, errand in self._session.family.errands.items() if errand.feature == self._feature]
 
+    def is_stopping(self, child: str) -> bool:
+        return bool((errand := self._session.family.errands.get(child)) and errand.is_cancelled)
+
     def check(self, brief: Brief) -> str:
         return str(options_of(self._session.services, self._scope.workspace, brief)["model"])
 

@@ -56,7 +56,7 @@ class Errand:
         self.who = {"session": child.id, "role": child.options.get("role", "child")}
         self.who["title"] = parent.sessions.records.find(child.id).title
         self._doing = self._answer = ""
-        self._is_writing = self._is_cancelled = False
+        self._is_writing = self.is_cancelled = False
         self._calls = self._tokens = 0
         self._usage: Usage = {}
         self._end: Event = {"status": "interrupted"}
@@ -70,7 +70,7 @@ class Errand:
         parent.on_change()
 
     def cancel(self) -> None:
-        self._is_cancelled = True
+        self.is_cancelled = True
         self.child.interrupt(clear_queue=True)
         self.child.family.cancel(spares_users=False)
 
@@ -149,11 +149,11 @@ class Errand:
         """Its commands end with it, since each would wake it for a turn that nobody waits for."""
         child = self.child
         while True:
-            if self._is_cancelled:
+            if self.is_cancelled:
                 self.cancel()
             await child.until_idle()
             await child.family.until_ended()
-            jobs = [work for work in child.background.listed() if self._is_cancelled or work.kind != OWN_WORK]
+            jobs = [work for work in child.background.listed() if self.is_cancelled or work.kind != OWN_WORK]
             if child.state == "idle" and not jobs:
                 return
             if child.state == "idle":

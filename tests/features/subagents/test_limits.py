@@ -63,3 +63,33 @@ def test_a_child_in_a_worktree_has_its_parents_settings_and_hooks(product, crew,
     own, parents, written = crew.results("kid")
     assert ("denies it" in own, "denies it" in parents, "Guarded" in written) == (True, True, True)
     assert set(crew.requests["kid"][0].tools) <= set(crew.requests["top"][0].tools)
+
+
+def test_a_child_that_is_cancelled_as_it_ends_wakes_nobody(product, crew, client, git):
+    product.configure(tier="full", permissionMode="full")
+    real, home = (product.bin / "git").resolve(), product.home
+    (product.bin / "git").unlink()
+    pause = f"touch {home}/committing; until [ -e {home}/go ]; do sleep 0.01; done"
+    product.install("git", f'case "$*" in *--no-gpg-sign*) {pause};; esac; exec {real} "$@"')
+    crew.script("kid", WRITE, "Late news.")
+    crew.script("top", task("kid", background=True, isolation="worktree"))
+    parent = product.prompt(client, "<top>")
+    client.until("turn.finished")
+    eventually((home / "committing").exists)
+    client.call("session.interrupt", session=parent)
+    (home / "go").touch()
+    eventually(lambda: not client.call("daemon.status")["activity"])
+    assert len(crew.requests["top"]) == 2
+    product.run("<top>", "--session", parent)
+    assert "Late news." in crew.requests["top"][-1].text
+
+
+def test_a_report_that_waits_for_a_busy_parent_survives_a_crash(product, server, crew, client):
+    asked = threading.Event()
+    crew.script("kid", lambda _: asked.wait(30) and "Late news.")
+    crew.script("top", task("kid", background=True), lambda _: asked.set() or Reply("Busy", hold=server.gate()))
+    parent = product.prompt(client, "<top>")
+    eventually(lambda: asked.is_set() and client.call("daemon.status")["keepAlive"]["running"] == 1)
+    product.kill_daemon()
+    product.run("<top>", "--session", parent)
+    assert crew.requests["top"][-1].text.count("Late news.") == 1

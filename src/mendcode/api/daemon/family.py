@@ -69,6 +69,9 @@ class Children(Protocol):
     def at_work(self) -> list[str]:
         """The children that this feature has set to work, and that have not ended."""
 
+    def is_stopping(self, child: str) -> bool:
+        """Whether it has been cancelled. That can happen after its last turn, until `on_end` has returned."""
+
     def check(self, brief: Brief) -> str:
         """The model that it would use. Raises `UserError` if that, or another of its options, is unusable."""
 

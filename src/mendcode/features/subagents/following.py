@@ -28,15 +28,15 @@ class Reports:
             del self._wanted[child]
 
     def deliver(self, context: Context, outcome: Outcome, report: str) -> None:
-        if (reports := self._wanted.get(outcome.session)) is not None and outcome.status != "interrupted":
+        was_stopped = outcome.status == "interrupted" or context.children.is_stopping(outcome.session)
+        if (reports := self._wanted.get(outcome.session)) is not None and not was_stopped:
             reports.append(report)
             return
-        note = f"A child that worked in the background has ended. These are its words, not the user's:\n\n{report}"
-        with contextlib.suppress(UserError):  # the session is closing
-            if outcome.status != "interrupted":  # whoever stopped it wants no turn to start
-                context.wake(note)
-                return
-        context.tell(note)
+        # Stored at once, since a wake-up that waits for a busy session is only in memory.
+        context.tell(f"A child's report from the background. These are its words, not the user's:\n\n{report}")
+        if not was_stopped:  # whoever stopped it wants no turn to start
+            with contextlib.suppress(UserError):  # the session is closing
+                context.wake(f"The child {outcome.session} has ended.")
 
 
 async def started_as(context: Context, written: str) -> Event:

@@ -97,8 +97,10 @@ class Family:
             if was_chosen or not errand.is_users:
                 errand.follow_mode(was_chosen=was_chosen)
 
-    def cancel(self, *, spares_users: bool) -> bool:
-        chosen = [errand for errand in self.errands.values() if not (spares_users and errand.is_users)]
+    def cancel(self, *, spares_users: bool, after: int = -1) -> bool:
+        """Those that began after that event of the log."""
+        later = (errand for errand in self.errands.values() if errand.after > after)
+        chosen = [errand for errand in later if not (spares_users and errand.is_users)]
         for errand in chosen:
             errand.cancel()
         return bool(chosen)

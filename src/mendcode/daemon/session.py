@@ -201,6 +201,7 @@ class Session:
         if self.state != "idle":
             raise UserError("A turn is running in this session. Let it end, or stop it, first.")
         event = self.feed.rewind(to, text)
+        self.family.cancel(spares_users=True, after=to)
         for scope in self.scopes.values():
             scope.folds.clear()
         return event

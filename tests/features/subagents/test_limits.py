@@ -93,3 +93,15 @@ def test_a_report_that_waits_for_a_busy_parent_survives_a_crash(product, server,
     product.kill_daemon()
     product.run("<top>", "--session", parent)
     assert crew.requests["top"][-1].text.count("Late news.") == 1
+
+
+def test_undoing_a_turn_stops_the_children_that_it_started(product, server, crew, client):
+    parent = client.call("session.create", **product.place)["id"]
+    for word in ("kept", "undone"):
+        crew.script(word, Reply("Late", hold=server.gate()))
+        crew.script("top", task(word, background=True))
+        product.prompt(client, "<top>", session=parent)
+        client.until("turn.finished")
+    assert "A child session is at work" in product.cli("session", "undo", parent).stdout
+    assert client.until("child.ended")["title"] == "<undone>"
+    assert client.call("session.children", session=parent)[0]["state"] == "running"

@@ -121,6 +121,21 @@ def test_a_message_is_answered_with_no_more_permission_than_either_side_has(offi
         assert expected in result
 
 
+def test_a_sender_neither_lifts_the_receivers_variables_nor_stops_its_earlier_children(office, product, server):
+    a, b, crew = office.new("A"), office.new("B"), office.crew
+    crew.script("kid", Reply("Late", hold=server.gate()))
+    crew.script("own", task("kid", background=True))
+    own = product.environment | {"MENDCODE_PERMISSION_MODE": "plan"}
+    office.client.call("session.prompt", session=b, text="<own>", environment=own)
+    office.reaches(b, "idle")
+    crew.script("asked", call("write", path="x", content="x"), Reply("Slow", hold=server.gate()))
+    [sent] = office.results(a, message(b, "<asked>", seconds=0))
+    eventually(lambda: len(crew.requests["asked"]) == 2)
+    office.results(a, threads("interrupt", b, message=id_in(sent)))
+    office.reaches(b, "idle")
+    assert ("plan mode" in crew.results("asked")[-1], office.events(b, "child.ended")) == (True, [])
+
+
 def test_history_needs_the_users_own_mention_or_an_approval(office, product):
     (product.project / ".git").mkdir()
     (work := product.project / "work").mkdir()

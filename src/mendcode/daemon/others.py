@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
 _SHARED_FLAGS = ("tier", "safeMode")
+_SETTINGS = "MENDCODE_"  # how the variables start that choose a mode, a cap and the like
 _MAX_WAITING = 10  # messages from other sessions, in one queue
 _MOMENT_SECONDS = 0.25
 
@@ -104,7 +105,7 @@ class Others:
             if item.id == message:
                 other.inbox.remove(item)
                 return True
-        return other.turn_inputs == [message] and other.interrupt(clear_queue=False)
+        return other.turn_inputs == [message] and other.interrupt(clear_queue=False, spares_earlier_children=True)
 
     def interrupt(self, session: str) -> bool:
         other = self._loaded(session)
@@ -116,8 +117,11 @@ class Others:
     def _caller_in(self, other: Session) -> Caller:
         """Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys."""
         sender = self._scope.caller
-        flags = {"safeMode": True} if sender.flags.get("safeMode") else {}
-        caller = sender._replace(flags=flags, ceiling=self._scope.workspace.settings["permissionMode"])
+        flags = {"safeMode": True} if self._scope.workspace.settings["safeMode"] else {}
+        environment = {name: value for name, value in sender.environment.items() if not name.startswith(_SETTINGS)}
+        environment |= {name: value for name, value in other.caller.environment.items() if name.startswith(_SETTINGS)}
+        ceiling = self._scope.workspace.settings["permissionMode"]
+        caller = sender._replace(environment=environment, flags=flags, ceiling=ceiling)
         if self._feature not in other.workspace_for(caller._replace(flags={**other.caller.flags, **flags})).features:
             raise UserError(f"That session has `{self._feature}` switched off, so it takes no messages.")
         return caller

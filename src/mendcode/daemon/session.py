@@ -66,7 +66,7 @@ class Session:
         self.requests = Requests(self.feed, self._advance, self.hooks.after_asking)
         self.grants = Grants(self.feed)
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
-        self.turn_started_at = 0
+        self.turn_started_at = self._turn_after = 0
         self.turn_compaction: CompactionRequest | None = None  # what the running turn is for, if it has no prompt
         self._turn_tied_to: object = None
         self.turn_command: Prompt | None = None  # whose model and bounds hold for the running turn
@@ -254,11 +254,11 @@ class Session:
         """The running turn; without one, the children that the user started too."""
         return self.interrupt(clear_queue=clear_queue) or self.family.cancel(spares_users=False)
 
-    def interrupt(self, *, clear_queue: bool) -> bool:
+    def interrupt(self, *, clear_queue: bool, spares_earlier_children: bool = False) -> bool:
         if self.state == "idle":
             return False
         self._advance("interrupt")
-        self.family.cancel(spares_users=True)
+        self.family.cancel(spares_users=True, after=self._turn_after if spares_earlier_children else -1)
         self._cancel_scope.cancel()
         for item in self.inbox.waiting() if clear_queue else ():
             self.drop(item)
@@ -291,6 +291,7 @@ class Session:
 
     def _begin(self, item: Input) -> None:
         purpose = {"compacts": True} if item.compaction else {}
+        self._turn_after = self.feed.last_seq
         self.turn_started_at = self.feed.append({"type": "turn.started", **purpose})["at"]
         if not item.compaction:
             self.feed.append(item.event(), item.blobs)

@@ -6,7 +6,7 @@ from support.exchange import call
 REVIEWER = """---
 name: Code Reviewer
 description: Use it for: reviews
-tools: Read, Grep, Edit, Bash(git diff:*), mcp__docs
+tools: Read, Grep, Edit, Bash(git diff:*), Bash (echo $(date) *), mcp__docs
 model: sonnet
 max_turns: 3
 skills: [style]

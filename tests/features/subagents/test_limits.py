@@ -105,3 +105,14 @@ def test_undoing_a_turn_stops_the_children_that_it_started(product, server, crew
     assert "A child session is at work" in product.cli("session", "undo", parent).stdout
     assert client.until("child.ended")["title"] == "<undone>"
     assert client.call("session.children", session=parent)[0]["state"] == "running"
+
+
+def test_every_way_to_write_a_refusal_in_an_agents_file_holds(product, crew):
+    fronts = ["tools: {write: no}", "permission: deny", 'permission: {edit: {"*": deny}}', "permission: {edit: ask}"]
+    (product.data / "agents").mkdir()
+    for word, front in zip("abcd", fronts, strict=True):
+        (product.data / f"agents/{word}.md").write_text(f"---\ndescription: d\n{front}\n---\nGo.")
+        crew.script(word, WRITE)
+    crew.script("top", together(*(task(word, agent=word) for word in "abcd")))
+    product.run("<top>", "-d")
+    assert all(crew.results(word)[0].startswith("Not run") for word in "abcd")

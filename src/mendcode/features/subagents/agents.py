@@ -10,7 +10,7 @@ import anyio.to_thread
 from mendcode.api.daemon import Finding, Place, UserError
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.features.subagents.daemon import folders
-from mendcode.features.subagents.tool_names import bounds_of
+from mendcode.features.subagents.tool_names import bounds_of, words_in
 from mendcode.system.authored import as_name, markdown_in
 from mendcode.system.errors import NotFoundError, suggestion
 from mendcode.system.front_matter import Document, read_document
@@ -111,8 +111,9 @@ def _agent(document: Document, notes: list[str]) -> Agent:
     steps = document.text("maxturns")
     if steps and not (steps.isascii() and steps.isdigit() and len(steps) < 7 and int(steps)):
         raise UserError(f"{document.where('maxturns')}: `maxTurns` must be a whole number from 1 up.")
+    asks = "ask" in words_in(document.fields.get("permission"))
     options = {
-        "permissionMode": _one_of(document, "permissionmode", _MODES),
+        "permissionMode": _one_of(document, "permissionmode", _MODES) or "ask" * asks,
         "effort": _one_of(document, "effort", _EFFORTS),
         "maxSteps": steps and int(steps),
     }

@@ -12,15 +12,18 @@ _TASKS = ("task", "task_status")
 _OURS: dict[str, tuple[str, ...]] = {"bash": _SHELL, "shell": _SHELL, "task": _TASKS, "agent": _TASKS}
 _OURS |= {"multiedit": ("edit",), "patch": ("apply_patch",), "ls": ("read",), "list": ("read",)}
 _OURS |= {"todowrite": ("todo",), "askuserquestion": ("question",)}
-_ENTRY = re.compile(r"([^\s,()]+)(\([^)]*\))?")
+_ENTRY = re.compile(r"([^\s,()]+)(\s*\((?:[^()]|\([^()]*\))*\)?)?")
+_REFUSALS = {"false", "no", "off", "deny"}
 _FINDING = ("tool_search", "tool_call")  # which reach no tool that the agent lacks
 
 
 def bounds_of(document: Document, notes: list[str]) -> Bounds:
     without = _patterns(name for name, _ in _ENTRY.findall(document.text("disallowedtools")))
-    for field, refusal in (("tools", "false"), ("permission", "deny")):
-        if isinstance(switches := document.fields.get(field), Mapping):
-            off = [name for name, value in switches.items() if str(value).lower() == refusal]
+    for field in ("tools", "permission"):
+        given = document.fields.get(field, "")
+        switches = {"*": given} if field == "permission" and isinstance(given, str) else given
+        if isinstance(switches, Mapping):
+            off = [name for name, value in switches.items() if words_in(value) & _REFUSALS]
             without += _patterns([*off, *["write"] * (field == "permission" and "edit" in off)])
     # A patch can do what either does.
     without += ["apply_patch"] * bool({"write", "edit"}.intersection(without))
@@ -33,6 +36,13 @@ def bounds_of(document: Document, notes: list[str]) -> Bounds:
         named = _patterns(name for name, limit in entries if not limit)
         only = [[*named, *["apply_patch"] * {"write", "edit"}.issubset(named), *_FINDING]]
     return Bounds(bool(document.flag("readonly")), only, without)
+
+
+def words_in(value: object) -> set[str]:
+    """The values of a field, at any depth."""
+    if isinstance(value, Mapping):
+        return {word for each in value.values() for word in words_in(each)}
+    return {str(value).lower()}
 
 
 def _patterns(names: Iterable[str]) -> list[str]:

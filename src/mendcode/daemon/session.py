@@ -335,6 +335,9 @@ class Session:
 
     def _finish(self, outcome: Event) -> None:
         self.requests.cancel_all()
+        if outcome["status"] != "completed" and (self.caller.headless or self.family.errand):
+            # A script, or a parent, takes this end as the last word, so no report may start the model again.
+            self.family.cancel(spares_users=True, after=self._turn_after)
         *closing, end = [event for event in self.feed.loose_ends(of_last_turn=True) if event["type"] != "input.dropped"]
         for event in closing:
             self.feed.append(event)

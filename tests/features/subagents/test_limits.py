@@ -4,7 +4,7 @@ import json
 import threading
 
 from support.crew import child_in, task, together
-from support.exchange import Reply, call
+from support.exchange import Reply, call, error
 from support.product import eventually
 
 WRITE = call("write", path="new.txt", content="x")
@@ -116,3 +116,13 @@ def test_every_way_to_write_a_refusal_in_an_agents_file_holds(product, crew):
     crew.script("top", together(*(task(word, agent=word) for word in "abcd")))
     product.run("<top>", "-d")
     assert all(crew.results(word)[0].startswith("Not run") for word in "abcd")
+
+
+def test_a_failed_run_and_a_paused_child_leave_no_child_to_wake_them(product, server, crew):
+    product.configure(taskDepth=2, maxSteps=3)
+    crew.script("behind", *[Reply("Late", hold=server.gate()) for _ in range(2)])
+    crew.script("kid", task("behind", background=True), *(call("glob", pattern=name) for name in "abc"))
+    crew.script("top", task("behind", background=True), task("kid"), error(400, "It broke."))
+    product.run("<top>", status=1)
+    assert "Paused after 3 steps" in crew.results("top")[1]
+    assert [len(crew.requests[word]) for word in ("top", "kid")] == [3, 3]

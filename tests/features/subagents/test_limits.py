@@ -126,3 +126,14 @@ def test_a_failed_run_and_a_paused_child_leave_no_child_to_wake_them(product, se
     product.run("<top>", status=1)
     assert "Paused after 3 steps" in crew.results("top")[1]
     assert [len(crew.requests[word]) for word in ("top", "kid")] == [3, 3]
+
+
+def test_tasks_are_counted_where_the_user_last_wrote(product, crew, client):
+    product.configure(taskDepth=2, tasksPerMessage=1)
+    crew.script("top", task("kid"))
+    crew.script("kid", task("deep"), "Refused.", task("deep"))
+    crew.script("deep")
+    product.run("<top>")
+    product.run("<kid>", "--session", child_in(crew.results("top")[0]))
+    refused, done = crew.results("kid")
+    assert "tasksPerMessage" in refused and "deep is done." in done

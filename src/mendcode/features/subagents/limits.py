@@ -33,9 +33,11 @@ async def slot(context: Context, *, waits: bool) -> Callable[[], None]:
 
 async def spend_one(context: Context) -> None:
     """A wake-up does not start the count again, so children cannot keep a session going for ever."""
-    top = context.spending.lineage()[-1][0]
-    with context.others.reach(top) if context.role else contextlib.nullcontext(context) as there:
-        message, tally = await anext(there.log.newest("user.message"), {"seq": 0}), there.state(_Tally)
+    for session, _ in context.spending.lineage():  # up to the one where the user asked for this work
+        with contextlib.nullcontext(context) if session == context.session else context.others.reach(session) as there:
+            message, tally = await anext(there.log.newest("user.message"), {"seq": 0}), there.state(_Tally)
+        if "sender" not in message:
+            break
     if tally.message != message["seq"]:
         tally.message, tally.count = message["seq"], 0
     if tally.count >= (most := context.workspace.settings["tasksPerMessage"]):

@@ -17,7 +17,7 @@ def test_a_child_is_a_live_card_that_asks_opens_and_is_cancelled(product, server
     only.click("‹ parent").shows("○ explore Map", "chat/m")
     only.send("/tasks").shows("Tasks", "completed", "working").press("Map", "ctrl+x").shows("Cancelled.")
     only.press("escape").shows("✗ explore Map", "interrupted", "top is done.")
-    only.send("/tasks").shows("Tasks").press("Fix", "enter").shows("‹ parent / Fix")
+    only.send("/tasks").shows("enter open").press("Fix", "enter").shows("‹ parent / Fix")
     only.send("/new").shows("New session", "chat/m")
 
 
@@ -35,4 +35,4 @@ def test_a_review_opens_its_child_and_hands_its_answer_back(server, window):
     server.script("One **fault** here.")
     only = window().send("/review main").shows("‹ parent / /review main", "One fault here.", "◆ Done")
     only.send("/tasks back").shows("✓ review /review main", without="‹ parent")
-    only.send("/tasks").shows("Tasks").press("ctrl+y").shows("❯ One **fault** here.")
+    only.send("/tasks").shows("enter open").press("ctrl+y").shows("❯ One **fault** here.")

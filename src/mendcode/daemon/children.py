@@ -62,7 +62,8 @@ def create(parent: Session, workspace: Workspace, brief: Brief) -> Session:
     child = sessions.load(record.id)
     child.caller = parent.caller._replace(environment=workspace.environment, flags={})
     child.configure(dict.fromkeys(child.options) | options)
-    child.feed.append({"type": "session.renamed", "title": one_line(brief.title or brief.role, _TITLE_WIDTH)})
+    title = child.hidden.mask()(brief.title or brief.role)  # once cut, a key would not be recognised
+    child.feed.append({"type": "session.renamed", "title": one_line(title, _TITLE_WIDTH)})
     child.feed.append({"type": BRIEFED, "text": brief.instructions})
     return child
 
@@ -86,6 +87,9 @@ class Children:
 
     def at_work(self) -> list[str]:
         return [name for name, errand in self._session.family.errands.items() if errand.feature == self._feature]
+
+    def is_stopping(self, child: str) -> bool:
+        return bool((errand := self._session.family.errands.get(child)) and errand.is_cancelled)
 
     def check(self, brief: Brief) -> str:
         return str(options_of(self._session.services, self._scope.workspace, brief)["model"])
@@ -154,5 +158,7 @@ class Children:
         if not child.directory.is_dir():
             raise UserError(f"The child's directory, {child.directory}, no longer exists. Start a new one.")
         caller = caller_for(child, scope.caller, scope.workspace.settings["permissionMode"])
+        caller = caller._replace(bounds=scope.workspace.bounds)  # which may be tighter than when the child was made
+        parent.sessions.share_hidden(parent.id, child.id)
         child.submit(Input(text, caller, sender=None if is_users else parent.id))
         return Errand(parent, child, self._feature, call=scope.call_id, on_end=on_end, is_users=is_users)

@@ -66,7 +66,7 @@ class Session:
         self.requests = Requests(self.feed, self._advance, self.hooks.after_asking)
         self.grants = Grants(self.feed)
         self.turn_inputs: list[str] = []  # the messages that the running turn has taken
-        self.turn_started_at = 0
+        self.turn_started_at = self._turn_after = 0
         self.turn_compaction: CompactionRequest | None = None  # what the running turn is for, if it has no prompt
         self._turn_tied_to: object = None
         self.turn_command: Prompt | None = None  # whose model and bounds hold for the running turn
@@ -201,6 +201,7 @@ class Session:
         if self.state != "idle":
             raise UserError("A turn is running in this session. Let it end, or stop it, first.")
         event = self.feed.rewind(to, text)
+        self.family.cancel(spares_users=True, after=to)
         for scope in self.scopes.values():
             scope.folds.clear()
         return event
@@ -253,11 +254,11 @@ class Session:
         """The running turn; without one, the children that the user started too."""
         return self.interrupt(clear_queue=clear_queue) or self.family.cancel(spares_users=False)
 
-    def interrupt(self, *, clear_queue: bool) -> bool:
+    def interrupt(self, *, clear_queue: bool, spares_earlier_children: bool = False) -> bool:
         if self.state == "idle":
             return False
         self._advance("interrupt")
-        self.family.cancel(spares_users=True)
+        self.family.cancel(spares_users=True, after=self._turn_after if spares_earlier_children else -1)
         self._cancel_scope.cancel()
         for item in self.inbox.waiting() if clear_queue else ():
             self.drop(item)
@@ -290,6 +291,7 @@ class Session:
 
     def _begin(self, item: Input) -> None:
         purpose = {"compacts": True} if item.compaction else {}
+        self._turn_after = self.feed.last_seq
         self.turn_started_at = self.feed.append({"type": "turn.started", **purpose})["at"]
         if not item.compaction:
             self.feed.append(item.event(), item.blobs)
@@ -333,6 +335,9 @@ class Session:
 
     def _finish(self, outcome: Event) -> None:
         self.requests.cancel_all()
+        if outcome["status"] != "completed" and (self.caller.headless or self.family.errand):
+            # A script, or a parent, takes this end as the last word, so no report may start the model again.
+            self.family.cancel(spares_users=True, after=self._turn_after)
         *closing, end = [event for event in self.feed.loose_ends(of_last_turn=True) if event["type"] != "input.dropped"]
         for event in closing:
             self.feed.append(event)

@@ -28,8 +28,9 @@ class Bounds(NamedTuple):
         return not _is_among(name, self.without) and all(_is_among(name, patterns) for patterns in self.only)
 
     def within(self, other: Bounds) -> Bounds:
+        only = [*self.only, *(patterns for patterns in other.only if patterns not in self.only)]
         without = sorted({*self.without, *other.without})
-        return Bounds(self.is_read_only or other.is_read_only, [*self.only, *other.only], without)
+        return Bounds(self.is_read_only or other.is_read_only, only, without)
 
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:
@@ -67,6 +68,9 @@ class Children(Protocol):
 
     def at_work(self) -> list[str]:
         """The children that this feature has set to work, and that have not ended."""
+
+    def is_stopping(self, child: str) -> bool:
+        """Whether it has been cancelled. That can happen after its last turn, until `on_end` has returned."""
 
     def check(self, brief: Brief) -> str:
         """The model that it would use. Raises `UserError` if that, or another of its options, is unusable."""

@@ -73,6 +73,7 @@ def test_a_refusal_or_a_failure_half_way_leaves_nothing(product, server, contest
 def test_the_command_line_runs_compares_applies_and_removes(product, server, contest):
     git = contest.git
     edits = "sed -i 's/line 2$/two/' a.txt; mv old.txt new.txt; chmod +x run.sh; printf '\\0\\1' > 'é b.bin'"
+    edits += r"; printf '# \033]0;\rhidden() # \007\n' >> run.py"
     contest.script(
         "one", call("shell", command=f"{edits}; rm locked/b.txt; ln -s ../a.txt locked/b.txt"), "I fixed it."
     )
@@ -93,7 +94,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     assert (one["state"], one["summary"], one["files"], one["check"]["state"]) == (
         "completed",
         "I fixed it.",
-        5,
+        6,
         "passed",
     )
     assert one["costUsd"] > 0 and two["costUsd"] is None and two["tokens"] and two["check"]["exitCode"] == 1
@@ -101,6 +102,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     shown = product.cli("fanout", "show", 1).stdout
     for expected in ("+two", "renamed from old.txt", "now executable", "é b.bin (new, binary)", "now symbolic link"):
         assert expected in shown
+    assert r"+# \x1b]0;\rhidden() # \x07" in shown
     assert "key= " in shown and KEY not in shown and "junk" not in shown
 
     refused = product.cli("fanout", "apply", 2, "--commit", two["commit"], status=1).stderr

@@ -56,7 +56,14 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
 
 
 def diff(files: Sequence[File]) -> str:
-    return "\n".join(f"{_heading(each)}\n{CUT if each['isCut'] else each['hunks']}".rstrip("\n") for each in files)
+    return "\n".join(
+        f"{_heading(each)}\n{CUT if each['isCut'] else _spelt(each['hunks'])}".rstrip("\n") for each in files
+    )
+
+
+def _spelt(code: str) -> str:
+    """Printing drops a terminal's escape sequence whole, with any code that is inside it."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in code)
 
 
 def _heading(file: File) -> str:

@@ -196,3 +196,17 @@ def test_the_check_is_confined_to_its_worktree_and_its_time(product, contest, mi
     Path(one["path"], "slow").touch()
     fanout("check", number=1)
     assert fanout.at_rest()[0]["check"]["state"] == "timedOut"
+
+
+def test_a_change_goes_only_where_it_was_shown(product, contest):
+    block = "a\nb\nc\nlimit = 1\nd\ne\nf\n"
+    contest.git.commit({"twins.txt": f"one\n{block}two\n{block}end\n"})
+    contest.script("one", call("shell", command="sed -i '5s/1/2/' twins.txt"))
+    fanout = Fanout(product)
+    fanout("start", models=TWO, prompt="go")
+    fanout.at_rest()
+    contest.git.write({"twins.txt": f"one\n{block.replace('1', '7')}two\n{block}end\n"})
+    assert "conflict" in fanout.refusal("preview", number=1)
+    contest.git("checkout", "twins.txt")
+    fanout.apply(1)
+    assert product.read("twins.txt").decode() == f"one\n{block.replace('1', '2')}two\n{block}end\n"

@@ -1,6 +1,7 @@
 """The difference between two commits. Every function blocks, and only reads."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from mendcode.system import git
 from mendcode.system.git_status import LINK, SUBMODULE
 
 _SHOWN_BYTES = 256 << 10  # scrolling to the end draws all of it
+_WHOLE_FILES = f"--unified={1 << 29}"
 _KINDS = {LINK: "symbolic link", SUBMODULE: "submodule", "100755": "executable"}
 
 
@@ -57,13 +59,12 @@ class Patch(NamedTuple):
         return changes
 
     def files(self, mask: Callable[[str], str]) -> list[File]:
-        # Each line of content has a sign in front, so none can pass for a header.
-        sections = iter((b"\n" + self._read("--patch")).split(b"\ndiff --git ")[1:])
+        sections = iter(self._sections())
         files, room = [], _SHOWN_BYTES
         for change in self.changes():
             # Git writes a change of type as a deletion and a creation.
             parts = [next(sections).partition(b"\n@@ ") for _ in range(2 if change.letter == "T" else 1)]
-            hunks = b"".join(b"@@ " + body.removesuffix(b"\n") + b"\n" for _, found, body in parts if found)
+            hunks = b"".join(b"@@ " + body for _, found, body in parts if found)
             is_cut = len(hunks) > room
             room -= 0 if is_cut else len(hunks)
             text = "" if is_cut else mask(hunks.decode(errors="backslashreplace"))
@@ -74,8 +75,24 @@ class Patch(NamedTuple):
         return files
 
     def whole(self) -> bytes:
-        """For `git apply`."""
-        return self._read("--patch", "--binary", "--full-index")
+        """For `git apply`, which puts a hunk wherever it fits. If one has two places, its whole file must match."""
+        pairs = zip(self._sections("--binary"), self._sections(_WHOLE_FILES), strict=True)
+        return b"".join(wide if _fits_twice(narrow, wide) else narrow for narrow, wide in pairs)
+
+    def _sections(self, *options: str) -> list[bytes]:
+        # Each line of content has a sign in front, so none can pass for a header.
+        return re.split(rb"(?m)^(?=diff --git )", self._read("--patch", "--full-index", *options))[1:]
 
     def _read(self, *options: str) -> bytes:
         return git.read(["diff-tree", "-r", "-M", *options, self.start, self.end, "--"], self.root, self.environment)
+
+
+def _fits_twice(section: bytes, whole_file: bytes) -> bool:
+    old = b"".join(_old_texts(whole_file))
+    return any(old.find(each) != old.rfind(each) for each in _old_texts(section))
+
+
+def _old_texts(section: bytes) -> list[bytes]:
+    """What each hunk expects to find."""
+    hunks = (hunk.split(b"\n")[1:] for hunk in section.split(b"\n@@ ")[1:])
+    return [b"".join(b"\n" + line[1:] for line in hunk if line[:1] in (b" ", b"-")) for hunk in hunks]

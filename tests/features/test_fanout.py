@@ -82,7 +82,8 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     git.write({"run.sh": "staged\n"})
     git("add", "run.sh")
     git.write({"run.sh": "true\n", "a.txt": LINES.replace("line 20", "mine")})
-    (product.project / "a.txt").chmod(0o600)
+    (product.project / "a.txt").chmod(0o640)
+    (product.project / "old.txt").chmod(0o600)
     index, head = git("ls-files", "--stage"), git("rev-parse", "HEAD")
     product.daemon()
 
@@ -113,7 +114,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     assert product.read("a.txt").decode() == LINES.replace("line 20", "mine").replace("line 2\n", "two\n")
     assert product.read("é b.bin") == b"\0\1" and product.read("new.txt") and not (product.project / "old.txt").exists()
     assert os.access(product.project / "run.sh", os.X_OK) and (product.project / "locked/b.txt").is_symlink()
-    assert (product.project / "a.txt").stat().st_mode & 0o777 == 0o600
+    assert [(product.project / name).stat().st_mode & 0o777 for name in ("a.txt", "new.txt")] == [0o640, 0o600]
     assert (git("ls-files", "--stage"), git("rev-parse", "HEAD")) == (index, head)
     client = product.connect()
     product.prompt(client, session=ran["session"])

@@ -55,8 +55,9 @@ async def apply(context: Context, fanout: Fanout, entrant: Entrant, version: str
             lost = await anyio.to_thread.run_sync(originals.restore)
             outcome = f"These could not be put back: {_listing(lost)}." if lost else "Nothing was changed."
             raise UserError(f"The changes could not be written. {outcome}\n{clip(done.output, 1000)}")
-        await anyio.to_thread.run_sync(originals.keep_private)
         changes = plan.changes
+        names = {each.old_path: each.path for each in changes if each.letter != "D"}
+        await anyio.to_thread.run_sync(originals.keep_access, names)
         size = words.size(len(changes), sum(each.added for each in changes), sum(each.removed for each in changes))
         text = f"Applied the work of {entrant.name}: {size}. Nothing was staged or committed."
         entrant.note(context, APPLIED, commit=plan.patch.end, text=text)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,13 +44,14 @@ class Originals:
                 folder.rmdir()
         return [str(path.relative_to(self._root)) for path in self._files if not self._put_back(path)]
 
-    def keep_private(self) -> None:
-        """Git writes a file anew, which would open one that only its owner could read."""
-        for path, original in self._files.items():
+    def keep_access(self, new_names: Mapping[str, str]) -> None:
+        """Git writes a file anew, which would open it to those who could not read it. It decides only what may run."""
+        for old_name, name in new_names.items():
+            original, path = self._files[self._root / old_name], self._root / name
             with contextlib.suppress(OSError):
-                is_private = original and stat.S_ISREG(original.mode) and not original.mode & 0o077
-                if is_private and stat.S_ISREG(mode := path.lstat().st_mode):
-                    path.chmod(mode & 0o700)
+                if original and stat.S_ISREG(original.mode) and stat.S_ISREG(mode := path.lstat().st_mode):
+                    may_run = (original.mode & 0o444) >> 2
+                    path.chmod((original.mode & 0o666) | (mode & may_run))
 
     def _put_back(self, path: Path) -> bool:
         try:

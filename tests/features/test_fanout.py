@@ -152,9 +152,11 @@ def test_a_crash_during_a_check_and_more_work_afterwards(product, server, contes
     fanout("check", number=1)
     check_runs()
     product.kill_daemon()
+    Path(one["path"], "junk").write_text("The user's, by now.")
     fanout.attach()
     one, two = fanout("collect")["candidates"]
-    assert (one["files"], one["check"]["state"], two["state"]) == (1, "stopped", "interrupted")
+    assert (one["files"], one["check"]["state"], two["state"]) == (2, "stopped", "interrupted")
+    assert Path(one["path"], "junk").exists() and "check left behind" in fanout("preview", number=1)["notes"][0]
     fanout.apply(1)
     assert "already in this checkout" in fanout.refusal("preview", number=1)
 
@@ -167,7 +169,7 @@ def test_a_crash_during_a_check_and_more_work_afterwards(product, server, contes
     assert "has changed since" in fanout.refusal("remove", candidates=stakes[::-1]) and Path(two["path"]).is_dir()
     assert "not what you were shown" in fanout.refusal("apply", number=1, version="stale")
     one = fanout("show")["candidates"][0]
-    assert (one["summary"], one["files"], one["check"]["isOutdated"], one["isApplied"]) == ("And more.", 3, True, False)
+    assert (one["summary"], one["files"], one["check"]["isOutdated"], one["isApplied"]) == ("And more.", 4, True, False)
 
     version = fanout("preview", number=1)["version"]
     (product.project / "locked").chmod(0o555)

@@ -12,7 +12,7 @@ from mendcode.features.fanout import collecting, words
 from mendcode.features.fanout.contract import Preview
 from mendcode.features.fanout.originals import Originals
 from mendcode.features.fanout.patches import Change, Patch
-from mendcode.features.fanout.record import APPLIED, COLLECTED, Entrant, Fanout
+from mendcode.features.fanout.record import APPLIED, CHECKED, COLLECTED, Entrant, Fanout
 from mendcode.system import git, git_status
 from mendcode.system.git_write import Done, Git
 from mendcode.system.text import clip, counted
@@ -41,6 +41,8 @@ async def preview(context: Context, fanout: Fanout, entrant: Entrant) -> Preview
     if shared := sorted({each.path for each in status.entries} & _paths(plan.changes)):
         notes.append(f"Your uncommitted changes are kept, also in {_listing(shared)}.")
     files = await anyio.to_thread.run_sync(patch.files, context.mask)
+    if mixed := entrant.latest.get(CHECKED, {}).get("problem"):
+        notes.append(mixed)
     return Preview(version=plan.version, commit=patch.end, checkout=str(patch.root), files=files, notes=notes)
 
 

@@ -21,6 +21,7 @@ from mendcode.system.errors import NotFoundError
 from mendcode.system.text import one_line
 
 _MIXED = "Its diff may include files that the check left behind."
+_CUT_OFF = "The daemon stopped before the check was done."
 
 
 @dataclass
@@ -63,7 +64,8 @@ async def collect(context: Context, fanout: Fanout, entrant: Entrant) -> None:
 async def _commit(context: Context, fanout: Fanout, entrant: Entrant) -> None:
     workspace, before = context.workspace, entrant.latest.get(COLLECTED, {})
     if entrant.has_open_check:
-        await _end_check(context, entrant, "stopped", "The daemon stopped before the check was done.")
+        # Nothing is taken out, since the user may have worked there for days meanwhile.
+        _note_check(context, entrant, "stopped", Captured(output=_CUT_OFF, status=None), 0, _MIXED)
     facts = {name: before.get(name, 0) for name in ("files", "added", "removed")}
     up_to, commit, problem = await progress_of(context, entrant), entrant.commit, ""
     try:
@@ -136,25 +138,28 @@ async def _check(context: Context, fanout: Fanout, entrant: Entrant) -> None:
         finally:
             with anyio.CancelScope(shield=True):
                 took = round(time.monotonic() - started, 3)
-                await _end_check(context, entrant, state, captured["output"], captured["status"], took)
+                _note_check(context, entrant, state, captured, took, await _clear_up(context, entrant))
 
 
-async def _end_check(
-    context: Context, entrant: Entrant, state: CheckState, output: str, status: int | None = None, seconds: float = 0
-) -> None:
-    """What the check wrote is taken out again, unless the child has written there since, and the two are mixed."""
-    problem = entrant.latest.get(CHECKED, {}).get("problem", "")
+async def _clear_up(context: Context, entrant: Entrant) -> str:
+    """Takes out what the check wrote, unless the child has written there since. Returns the problem, if any."""
     if entrant.has_open_check:
+        if await progress_of(context, entrant) not in (0, entrant.latest[CHECKING]["upTo"]):
+            return _MIXED
         try:
-            if await progress_of(context, entrant) in (0, entrant.latest[CHECKING]["upTo"]):
-                await side_work.go_back(context, entrant.work, entrant.commit, "What the check left behind")
-            else:
-                problem = _MIXED
+            await side_work.go_back(context, entrant.work, entrant.commit, "What the check left behind")
         except UserError as error:
-            problem = f"{_MIXED} {error}"
-    said = words.verdict(Check(state=state, exitCode=status, seconds=seconds, isOutdated=False))
-    facts = {"state": state, "exitCode": status, "seconds": seconds, "output": output, "problem": problem}
-    entrant.note(context, CHECKED, commit=entrant.commit, **facts, text=f"{entrant.name}: {said}.")
+            return f"{_MIXED} {error}"
+    return ""
+
+
+def _note_check(
+    context: Context, entrant: Entrant, state: CheckState, captured: Captured, seconds: float, problem: str
+) -> None:
+    problem = problem or entrant.latest.get(CHECKED, {}).get("problem", "")
+    said = words.verdict(Check(state=state, exitCode=captured["status"], seconds=seconds, isOutdated=False))
+    facts = {"state": state, "exitCode": captured["status"], "seconds": seconds, "output": captured["output"]}
+    entrant.note(context, CHECKED, commit=entrant.commit, **facts, problem=problem, text=f"{entrant.name}: {said}.")
 
 
 async def stop(context: Context, entrant: Entrant) -> bool:

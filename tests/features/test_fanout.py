@@ -213,3 +213,29 @@ def test_a_change_goes_only_where_it_was_shown(product, contest):
     contest.git("checkout", "twins.txt")
     fanout.apply(1)
     assert product.read("twins.txt").decode() == f"one\n{block.replace('1', '2')}two\n{block}end\n"
+
+
+def test_committing_runs_no_script_of_a_models_and_moves_no_branch_of_the_users(product, contest):
+    git, side = contest.git, product.root / "side"
+    git("branch", "older")
+    git.commit({"clean.sh": "cat\n", ".gitattributes": "*.nb filter=strip\n"})
+    git("config", "filter.strip.clean", "sh clean.sh")
+    git("branch", "mine")
+    git("worktree", "add", "-q", str(side))
+    product.cli("trust")
+    before = git("rev-parse", "older", "mine", "side")
+    commands = {
+        "one": "git checkout -q mine",
+        "two": "git checkout -q older",
+        "three": f"cp {side}/.git .",
+        "four": f"echo 'touch {product.home}/ran; cat' > clean.sh; echo x > a.nb",
+    }
+    for model, command in commands.items():
+        contest.script(model, call("shell", command=f"{command}; echo z > z"))
+    fanout = Fanout(product)
+    fanout("start", models=[f"chat/{model}" for model in commands], prompt="go")
+    one, two, three, four = fanout.at_rest()
+    assert git("diff", "--name-only", "main", one["branch"]) == "z\n"
+    assert "left its branch" in two["problem"] and "was replaced" in three["problem"]
+    assert "filter strip" in four["problem"] and not (product.home / "ran").exists()
+    assert git("rev-parse", "older", "mine", "side") == before and not git("-C", str(side), "status", "--short")

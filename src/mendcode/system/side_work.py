@@ -1,4 +1,6 @@
-"""A worktree of HEAD for a child session. No hook runs for it, since a model may have written one."""
+"""A worktree of HEAD for a child session. No hook runs for it, and no filter but git-lfs once the child has been there,
+since a model may have written the script that one starts.
+"""
 
 import contextlib
 import os
@@ -9,18 +11,26 @@ from typing import NamedTuple
 import anyio
 import anyio.to_thread
 
-from mendcode.system import git, git_status, worktree_changes, worktrees
+from mendcode.system import git, git_status, git_write, worktree_changes, worktrees
 from mendcode.system.errors import UserError
-from mendcode.system.git_write import Git, Host
+from mendcode.system.git_write import Call, Git, Host
 from mendcode.system.text import one_line
 
 _IDENTITY = {"NAME": "mendcode", "EMAIL": "mendcode@localhost"}
+_LFS = "lfs"
 
 
 class SideWork(NamedTuple):
     path: str
     branch: str
     base: str  # the commit that it started from
+
+
+class _Inside(Git):
+    async def call(self, *arguments: str) -> Call:
+        options = await anyio.to_thread.run_sync(git.without_programs, self.root, self.environment)
+        call = await super().call(*(each for each in options if f"=filter.{_LFS}." not in each), *arguments)
+        return Call(call.argv, call.variables | {"MENDCODE_NOTHING": ""})
 
 
 async def begin(host: Host, label: str, folder: str, data: Path) -> SideWork:
@@ -65,30 +75,48 @@ async def abandon(host: Host, works: Sequence[SideWork]) -> None:
 
 async def go_back(host: Host, work: SideWork, to: str, message: str) -> None:
     """Make all that is not ignored what it was at a commit. What that drops stays in the worktree's reflog."""
-    here = _inside(host, work)
-    status = await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
+    here, status = await _inside(host, work)
     if not status.entries and (status.branch, status.commit) == (work.branch, to):
         return
     await here.run("update-ref", "--no-deref", "HEAD", status.commit or to)  # so that no branch gets this commit
     with contextlib.suppress(UserError):
-        await commit(host, work, message)
+        await _commit_all(here, message)
     await here.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", work.branch, to, "--")
     await here.run("clean", "--quiet", "-ffd")
 
 
 async def commit(host: Host, work: SideWork, message: str) -> str:
-    """Commit all that is not ignored. Returns the commit that the worktree is then at."""
-    here = _inside(host, work)
-    status = await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
+    """Commit all that is not ignored, on its own branch. Returns the commit that the worktree is then at."""
+    here, status = await _inside(host, work)
     if status.operation:
         raise UserError(f"A {status.operation} is in progress in {work.path}.")
+    if status.branch != work.branch:  # the other may be the user's, so it gets no commit
+        is_ahead = await here.call("merge-base", "--is-ancestor", f"refs/heads/{work.branch}", "HEAD")
+        if not status.commit or (await here.attempt(is_ahead)).status == 1:
+            raise UserError(f"{work.path} has left its branch. Run `git switch {work.branch}` there.")
+        await here.run("checkout", "--quiet", "--no-recurse-submodules", "-B", work.branch)
     if status.entries:
-        await here.run("add", "--all")
-        if (await here.attempt(await here.call("diff", "--cached", "--quiet"))).status:
-            variables = await _identity(here)
-            options = ("--quiet", "--no-verify", "--no-gpg-sign", "--file=-")
-            await here.run("commit", *options, given=one_line(message, 72).encode(), variables=variables)
+        if host.workspace.is_trusted:  # otherwise they were checked out unfiltered too
+            await anyio.to_thread.run_sync(_require_unfiltered, here, status)
+        await _commit_all(here, message)
     return (await anyio.to_thread.run_sync(git_status.head, here.root, here.environment))[1]
+
+
+def _require_unfiltered(here: Git, status: git_status.Status) -> None:
+    """Without its filter, a file that should be encrypted would be committed as it is."""
+    paths = [os.fsencode(each.path) for each in status.entries]
+    if names := [name for name in git_write.filters(paths, here.root, here.environment) if name != _LFS]:
+        raise UserError(
+            f"It needs the git filter {git.spelled(names[0])}, which could run code that the model wrote. "
+            f"Look at the changes in {here.root}, and commit them yourself."
+        )
+
+
+async def _commit_all(here: Git, message: str) -> None:
+    await here.run("add", "--all")
+    if (await here.attempt(await here.call("diff", "--cached", "--quiet"))).status:
+        options = ("--quiet", "--no-verify", "--no-gpg-sign", "--file=-")
+        await here.run("commit", *options, given=one_line(message, 72).encode(), variables=await _identity(here))
 
 
 async def remove_if_unused(host: Host, work: SideWork) -> bool:
@@ -105,10 +133,21 @@ async def remove_if_unused(host: Host, work: SideWork) -> bool:
     return True
 
 
-def _inside(host: Host, work: SideWork) -> Git:
-    if not git.is_repository(Path(work.path)):
-        raise UserError(f"The worktree {work.path} no longer exists.")
-    return Git(host, Path(work.path), runs_hooks=False)
+async def _inside(host: Host, work: SideWork) -> tuple[Git, git_status.Status]:
+    here = _Inside(host, Path(work.path), runs_hooks=False)
+    await anyio.to_thread.run_sync(_require_linked, here)
+    return here, await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
+
+
+def _require_linked(here: Git) -> None:
+    """With a `.git` that was copied from another worktree, git would change that one's index and branch."""
+    if not git.is_repository(here.root):
+        raise UserError(f"The worktree {here.root} no longer exists.")
+    record = Path(os.fsdecode(git.read(["rev-parse", "--absolute-git-dir"], here.root, here.environment)[:-1]))
+    with contextlib.suppress(OSError):
+        if (record / os.fsdecode((record / "gitdir").read_bytes().rstrip(b"\r\n"))).samefile(here.root / ".git"):
+            return
+    raise UserError(f"The .git in {here.root} was replaced, and no longer belongs to that worktree.")
 
 
 async def _identity(here: Git) -> dict[str, str]:

@@ -73,6 +73,7 @@ def test_a_refusal_or_a_failure_half_way_leaves_nothing(product, server, contest
 def test_the_command_line_runs_compares_applies_and_removes(product, server, contest):
     git = contest.git
     edits = "sed -i 's/line 2$/two/' a.txt; mv old.txt new.txt; chmod +x run.sh; printf '\\0\\1' > 'é b.bin'"
+    edits += r"; printf '# \033]0;\rhidden() # \007\n' >> run.py"
     contest.script(
         "one", call("shell", command=f"{edits}; rm locked/b.txt; ln -s ../a.txt locked/b.txt"), "I fixed it."
     )
@@ -81,7 +82,8 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     git.write({"run.sh": "staged\n"})
     git("add", "run.sh")
     git.write({"run.sh": "true\n", "a.txt": LINES.replace("line 20", "mine")})
-    (product.project / "a.txt").chmod(0o600)
+    (product.project / "a.txt").chmod(0o640)
+    (product.project / "old.txt").chmod(0o600)
     index, head = git("ls-files", "--stage"), git("rev-parse", "HEAD")
     product.daemon()
 
@@ -93,7 +95,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     assert (one["state"], one["summary"], one["files"], one["check"]["state"]) == (
         "completed",
         "I fixed it.",
-        5,
+        6,
         "passed",
     )
     assert one["costUsd"] > 0 and two["costUsd"] is None and two["tokens"] and two["check"]["exitCode"] == 1
@@ -101,6 +103,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     shown = product.cli("fanout", "show", 1).stdout
     for expected in ("+two", "renamed from old.txt", "now executable", "é b.bin (new, binary)", "now symbolic link"):
         assert expected in shown
+    assert r"+# \x1b]0;\rhidden() # \x07" in shown
     assert "key= " in shown and KEY not in shown and "junk" not in shown
 
     refused = product.cli("fanout", "apply", 2, "--commit", two["commit"], status=1).stderr
@@ -111,7 +114,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     assert product.read("a.txt").decode() == LINES.replace("line 20", "mine").replace("line 2\n", "two\n")
     assert product.read("é b.bin") == b"\0\1" and product.read("new.txt") and not (product.project / "old.txt").exists()
     assert os.access(product.project / "run.sh", os.X_OK) and (product.project / "locked/b.txt").is_symlink()
-    assert (product.project / "a.txt").stat().st_mode & 0o777 == 0o600
+    assert [(product.project / name).stat().st_mode & 0o777 for name in ("a.txt", "new.txt")] == [0o640, 0o600]
     assert (git("ls-files", "--stage"), git("rev-parse", "HEAD")) == (index, head)
     client = product.connect()
     product.prompt(client, session=ran["session"])
@@ -149,9 +152,11 @@ def test_a_crash_during_a_check_and_more_work_afterwards(product, server, contes
     fanout("check", number=1)
     check_runs()
     product.kill_daemon()
+    Path(one["path"], "junk").write_text("The user's, by now.")
     fanout.attach()
     one, two = fanout("collect")["candidates"]
-    assert (one["files"], one["check"]["state"], two["state"]) == (1, "stopped", "interrupted")
+    assert (one["files"], one["check"]["state"], two["state"]) == (2, "stopped", "interrupted")
+    assert Path(one["path"], "junk").exists() and "check left behind" in fanout("preview", number=1)["notes"][0]
     fanout.apply(1)
     assert "already in this checkout" in fanout.refusal("preview", number=1)
 
@@ -164,7 +169,7 @@ def test_a_crash_during_a_check_and_more_work_afterwards(product, server, contes
     assert "has changed since" in fanout.refusal("remove", candidates=stakes[::-1]) and Path(two["path"]).is_dir()
     assert "not what you were shown" in fanout.refusal("apply", number=1, version="stale")
     one = fanout("show")["candidates"][0]
-    assert (one["summary"], one["files"], one["check"]["isOutdated"], one["isApplied"]) == ("And more.", 3, True, False)
+    assert (one["summary"], one["files"], one["check"]["isOutdated"], one["isApplied"]) == ("And more.", 4, True, False)
 
     version = fanout("preview", number=1)["version"]
     (product.project / "locked").chmod(0o555)
@@ -194,3 +199,43 @@ def test_the_check_is_confined_to_its_worktree_and_its_time(product, contest, mi
     Path(one["path"], "slow").touch()
     fanout("check", number=1)
     assert fanout.at_rest()[0]["check"]["state"] == "timedOut"
+
+
+def test_a_change_goes_only_where_it_was_shown(product, contest):
+    block = "a\nb\nc\nlimit = 1\nd\ne\nf\n"
+    contest.git.commit({"twins.txt": f"one\n{block}two\n{block}end\n"})
+    contest.script("one", call("shell", command="sed -i '5s/1/2/' twins.txt"))
+    fanout = Fanout(product)
+    fanout("start", models=TWO, prompt="go")
+    fanout.at_rest()
+    contest.git.write({"twins.txt": f"one\n{block.replace('1', '7')}two\n{block}end\n"})
+    assert "conflict" in fanout.refusal("preview", number=1)
+    contest.git("checkout", "twins.txt")
+    fanout.apply(1)
+    assert product.read("twins.txt").decode() == f"one\n{block.replace('1', '2')}two\n{block}end\n"
+
+
+def test_committing_runs_no_script_of_a_models_and_moves_no_branch_of_the_users(product, contest):
+    git, side = contest.git, product.root / "side"
+    git("branch", "older")
+    git.commit({"clean.sh": "cat\n", ".gitattributes": "*.nb filter=strip\n"})
+    git("config", "filter.strip.clean", "sh clean.sh")
+    git("branch", "mine")
+    git("worktree", "add", "-q", str(side))
+    product.cli("trust")
+    before = git("rev-parse", "older", "mine", "side")
+    commands = {
+        "one": "git checkout -q mine",
+        "two": "git checkout -q older",
+        "three": f"cp {side}/.git .",
+        "four": f"echo 'touch {product.home}/ran; cat' > clean.sh; echo x > a.nb",
+    }
+    for model, command in commands.items():
+        contest.script(model, call("shell", command=f"{command}; echo z > z"))
+    fanout = Fanout(product)
+    fanout("start", models=[f"chat/{model}" for model in commands], prompt="go")
+    one, two, three, four = fanout.at_rest()
+    assert git("diff", "--name-only", "main", one["branch"]) == "z\n"
+    assert "left its branch" in two["problem"] and "was replaced" in three["problem"]
+    assert "filter strip" in four["problem"] and not (product.home / "ran").exists()
+    assert git("rev-parse", "older", "mine", "side") == before and not git("-C", str(side), "status", "--short")

@@ -12,7 +12,7 @@ from mendcode.features.fanout import collecting, words
 from mendcode.features.fanout.contract import Preview
 from mendcode.features.fanout.originals import Originals
 from mendcode.features.fanout.patches import Change, Patch
-from mendcode.features.fanout.record import APPLIED, COLLECTED, Entrant, Fanout
+from mendcode.features.fanout.record import APPLIED, CHECKED, COLLECTED, Entrant, Fanout
 from mendcode.system import git, git_status
 from mendcode.system.git_write import Done, Git
 from mendcode.system.text import clip, counted
@@ -41,6 +41,8 @@ async def preview(context: Context, fanout: Fanout, entrant: Entrant) -> Preview
     if shared := sorted({each.path for each in status.entries} & _paths(plan.changes)):
         notes.append(f"Your uncommitted changes are kept, also in {_listing(shared)}.")
     files = await anyio.to_thread.run_sync(patch.files, context.mask)
+    if mixed := entrant.latest.get(CHECKED, {}).get("problem"):
+        notes.append(mixed)
     return Preview(version=plan.version, commit=patch.end, checkout=str(patch.root), files=files, notes=notes)
 
 
@@ -55,8 +57,9 @@ async def apply(context: Context, fanout: Fanout, entrant: Entrant, version: str
             lost = await anyio.to_thread.run_sync(originals.restore)
             outcome = f"These could not be put back: {_listing(lost)}." if lost else "Nothing was changed."
             raise UserError(f"The changes could not be written. {outcome}\n{clip(done.output, 1000)}")
-        await anyio.to_thread.run_sync(originals.keep_private)
         changes = plan.changes
+        names = {each.old_path: each.path for each in changes if each.letter != "D"}
+        await anyio.to_thread.run_sync(originals.keep_access, names)
         size = words.size(len(changes), sum(each.added for each in changes), sum(each.removed for each in changes))
         text = f"Applied the work of {entrant.name}: {size}. Nothing was staged or committed."
         entrant.note(context, APPLIED, commit=plan.patch.end, text=text)

@@ -9,7 +9,7 @@ from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs, wrap
 from mendcode.api.ui.slots import Room
 from mendcode.protocol.events import Event
 from mendcode.system.errors import UserError
-from mendcode.system.text import was_clipped
+from mendcode.system.text import exact, was_clipped
 
 _CLIPPED = "The change is too long to show whole: its middle is left out."
 
@@ -42,11 +42,6 @@ def options(event: Event) -> list[Option]:
         return [Option("Allow once", {"choice": "once"}), *lasting, deny, *(rules if event.get("offers") else ())]
     given = [Option(text, {"text": text}) for text in event["options"]]
     return [*given, Option("Write an answer", {}, takes_text=True), Option("Skip", {"choice": "deny"})]
-
-
-def exact(text: str) -> str:
-    """With whatever is invisible spelt out: an approval must not hide any part of what will run."""
-    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
 def service_line(effects: dict[str, Any]) -> str:

@@ -143,7 +143,9 @@ class Others:
         with contextlib.suppress(NotFoundError):
             if (record := self._sessions.records.find(session)).id == self._session.id:
                 raise UserError("That is this session itself.")
-            if self._is_other(record):
+            # The worktrees of a bare repository count as separate projects, but a child in one is still family.
+            ancestors = [each.id for each in self._session.family.ancestors()]
+            if record.child_of == self._session.id or record.id in ancestors or self._is_other(record):
                 return record
         raise NotFoundError(f"This project has no session {one_line(session, 64)!r}.")
 

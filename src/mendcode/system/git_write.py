@@ -95,7 +95,7 @@ class Setting(NamedTuple):
 class Git:
     def __init__(self, host: Host, root: Path | None = None, *, runs_hooks: bool = True) -> None:
         self._host, self._workspace = host, host.workspace
-        self._options = () if runs_hooks else [word for each in _NO_HOOKS for word in ("-c", each)]
+        self._runs_hooks = runs_hooks
         self.root, self.environment = root or host.workspace.project, host.workspace.environment
         self._output = bytearray()
         if not (program := self._workspace.program("git")):
@@ -105,8 +105,11 @@ class Git:
         self._program = program
 
     async def call(self, *arguments: str) -> Call:
+        if self._workspace.is_trusted and self._runs_hooks:
+            return Call([self._program, "-C", str(self.root), *arguments], {})
         if self._workspace.is_trusted:
-            return Call([self._program, "-C", str(self.root), *self._options, *arguments], {})
+            options = await anyio.to_thread.run_sync(_without_hooks, self.root, self.environment)
+            return Call([self._program, "-C", str(self.root), *options, *arguments], {"MENDCODE_NOTHING": ""})
         restraints = await anyio.to_thread.run_sync(_restraints, self.root, self.environment)
         path = without_project(self.environment, self._workspace.project).get("PATH", os.defpath)
         variables = {"PATH": path, "GIT_ALLOW_PROTOCOL": "", "MENDCODE_NOTHING": ""}
@@ -174,6 +177,11 @@ def filters(paths: Sequence[bytes], root: Path, environment: Mapping[str, str]) 
     given = b"".join(path + b"\0" for path in paths)
     words = os.fsdecode(git.read(["check-attr", "-z", "--stdin", "filter"], root, environment, given=given)).split("\0")
     return sorted(name for name in set(words[2::3]) if f"filter.{name}" in defined)
+
+
+def _without_hooks(root: Path, environment: Mapping[str, str]) -> list[str]:
+    configured = (each for each in git.without_programs(root, environment) if "=hook." in each)
+    return [*(word for each in _NO_HOOKS for word in ("-c", each)), *configured]
 
 
 def _restraints(root: Path, environment: Mapping[str, str]) -> list[str]:

@@ -127,7 +127,8 @@ async def remove_if_unused(host: Host, work: SideWork) -> bool:
     if not own or (own.branch, own.commit) != (work.branch, work.base):
         return False
     known = [main._replace(commit=work.base), *rest]
-    if (await anyio.to_thread.run_sync(worktrees.stakes, own, known, root, environment)).work:
+    stakes = await anyio.to_thread.run_sync(worktrees.stakes, own, known, root, environment)
+    if stakes.work or stakes.ignored:  # the job may have been to write a report that git ignores
         return False
     await worktree_changes.remove(host, own, main, deletes_branch=True, runs_hooks=False)
     return True

@@ -38,6 +38,11 @@ def without_thoughts(answer: str) -> str:
     return re.sub(r"(?s)\A.*</think>|<think>.*", "", answer)
 
 
+def exact(text: str) -> str:
+    """With whatever is invisible spelt out, for text of which the user must see every part before they agree."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
 def was_clipped(text: str) -> bool:
     return bool(re.search(r"\n\[[\d,]+ bytes left out\]\n", text))
 

@@ -252,8 +252,11 @@ def test_a_worktree_keeps_work_on_a_branch_and_goes_when_unused(product, crew, g
         assert git("diff", "--name-only", f"main..{branch}") == f"{name}\n"
     assert len(git("worktree", "list").splitlines()) == len(git("branch").splitlines()) == 3
     assert not git("status", "--short") and not (product.home / "hooked").exists()
-    product.cli("session", "delete", product.json("session", "list")[0]["id"])
-    assert len(git("worktree", "list").splitlines()) == 3
+    product.write(".git/info/exclude", "*.log\n")
+    crew.script("top", task("busy", **isolated))
+    crew.script("busy", call("write", path="report.log", content="x"))
+    product.cli("session", "delete", product.run("<top>")["session"])
+    assert "was kept" in crew.results("top")[0] and len(git("worktree", "list").splitlines()) == 4
 
 
 @pytest.mark.parametrize("api", APIS)

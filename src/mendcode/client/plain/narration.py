@@ -3,6 +3,7 @@
 from mendcode.api.client.transcript import call_line, compaction_lines, usage_line
 from mendcode.client import requests
 from mendcode.protocol.events import Event, is_quiet_call, is_quiet_end, message_text
+from mendcode.system.text import exact
 
 _ASIDES = ("notice", "session.moved", "session.rewound", "model.retrying")
 
@@ -51,7 +52,7 @@ def request(event: Event) -> str:
         ]
         lines = [
             f"Approval needed for {event['name']}, because {event['reason']}:",
-            *map(requests.exact, filter(None, parts)),
+            *map(exact, filter(None, parts)),
         ]
     else:
         lines = [*filter(None, [event.get("detail")]), f"Question: {event['text']}"]

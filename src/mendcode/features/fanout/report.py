@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, File, Preview
-from mendcode.system.text import counted, one_line
+from mendcode.system.text import counted, exact, one_line
 
 STATES = {  # each one's mark, word and colour
     "working": ("●", "working", "accent"),
@@ -57,13 +57,8 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
 
 def diff(files: Sequence[File]) -> str:
     return "\n".join(
-        f"{_heading(each)}\n{CUT if each['isCut'] else _spelt(each['hunks'])}".rstrip("\n") for each in files
+        f"{_heading(each)}\n{CUT if each['isCut'] else exact(each['hunks'])}".rstrip("\n") for each in files
     )
-
-
-def _spelt(code: str) -> str:
-    """Printing drops a terminal's escape sequence whole, with any code that is inside it."""
-    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in code)
 
 
 def _heading(file: File) -> str:

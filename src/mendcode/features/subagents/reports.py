@@ -38,7 +38,7 @@ def of_worktree(work: SideWork, commit: str, *, is_removed: bool) -> str:
     if is_removed:
         return "It changed nothing, so its worktree was removed."
     if commit == work.base:
-        return f"It committed nothing. Its worktree, {work.path}, holds other files, and was kept."
+        return f"It committed nothing. Its worktree, {work.path}, holds ignored or other files, and was kept."
     return (
         f"Its work is on the branch {work.branch} ({work.base[:10]}..{commit[:10]}), in {work.path}. "
         "Nothing was merged."

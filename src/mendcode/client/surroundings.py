@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Room, SessionRow
 from mendcode.client.link import unless_stopped
 from mendcode.system.checkout import branch
+from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
     from mendcode.client.workbench import Workbench
@@ -34,6 +36,9 @@ class Surroundings:
         workbench = self._workbench
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
         where = {"cwd": str(workbench.chat.directory), "only": "current"}
+        if parent := workbench.chat.child_of:  # a child may be in a worktree, where no other session is
+            with contextlib.suppress(UserError):
+                where["cwd"] = (await workbench.daemon.call("session.get", session=parent))["cwd"]
         listed = await workbench.daemon.call("session.list", **where, limit=_LISTED_SESSIONS)
         self._sessions = [session for session in listed if session["title"]]
         before, status = self.activity, await workbench.daemon.call("daemon.status")

@@ -73,6 +73,9 @@ class Capabilities:
     def may_read(self, path: Path) -> bool:
         return may_read_unasked(path, self.workspace, Rules(self.workspace))
 
+    def has_tool(self, name: str) -> bool:
+        return bool(self._services.loader.owner("tools", name)) or self._services.loader.is_sourced(name)
+
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}
         return {name: value for name, value in given.items() if name not in self.workspace.withheld}

@@ -121,7 +121,12 @@ class Children:
 
     async def join(self, child: str) -> None:
         if errand := self._session.family.errands.get(child):
-            await asyncio.wait([errand.task])
+            errand.joiners += 1
+            try:
+                self._session.on_change()
+                await asyncio.wait([errand.task])
+            finally:
+                errand.joiners -= 1
 
     async def stop(self, child: str) -> bool:
         session = self._own(child)

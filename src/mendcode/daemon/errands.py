@@ -51,6 +51,7 @@ class Errand:
     ) -> None:
         self.parent, self.child, self.feature, self.is_users = parent, child, feature, is_users
         self.is_awaited = not (on_end or is_users)
+        self.joiners = 0
         self.after = parent.feed.last_seq
         self._call, self._on_end = call, on_end
         self._turn, self._started = parent.turn_started_at, now()

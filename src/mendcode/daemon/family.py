@@ -51,6 +51,15 @@ class Family:
         while errand := session.family.errand:
             yield (session := errand.parent)
 
+    @property
+    def own_activity(self) -> str:
+        """Idle while it does nothing but wait for children, who count for themselves."""
+        session = self._session
+        if session.state == "idle":
+            return "running" if self.errand and not self.errands else "idle"  # its outcome is being delivered
+        is_blocked = any(errand.is_awaited or errand.joiners for errand in self.errands.values())
+        return "idle" if is_blocked and session.state == "running" else session.state
+
     def count_at_work(self) -> int:
         return sum(1 + errand.child.family.count_at_work() for errand in self.errands.values())
 

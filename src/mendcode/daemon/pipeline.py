@@ -173,7 +173,10 @@ class Pipeline:
                 raise
             except Exception as error:
                 result = _error_result(error, ready.tool.name)
-            return await hooks.after_tool(call, result)
+            try:
+                return await hooks.after_tool(call, result)
+            except anyio.get_cancelled_exc_class():  # the call has run, and its caller raises this again
+                return result
 
     async def _authorise(self, ready: _Ready, approval: Approval) -> tuple[_Ready, ToolCall, str]:
         """The call as it may run, after any rewriting by hooks, and why it may."""

@@ -57,7 +57,7 @@ class Daemon:
         return self._stopping.is_set()
 
     def running(self) -> int:
-        return sum(session.state != "idle" or bool(session.family.errand) for session in self.sessions.loaded.values())
+        return sum(session.family.own_activity != "idle" for session in self.sessions.loaded.values())
 
     @property
     def is_changing(self) -> bool:
@@ -140,7 +140,7 @@ class Daemon:
     def _stop_if_unneeded(self) -> None:
         if self.is_changing:
             return
-        states = {session.activity for session in self.sessions.loaded.values()} - {"idle"}
+        states = {session.family.own_activity for session in self.sessions.loaded.values()} - {"idle"}
         is_abandoned = states == {"waiting"} and not self.peers and not self.waits_for_answers
         if self.successor and not states and self._can_hand_over():
             has_dependants = any(peer.has_greeted for peer in self.peers) or self.background(standing=True)

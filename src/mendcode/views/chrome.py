@@ -15,7 +15,7 @@ def top_bar(bar: TopBar, room: Room) -> list[Row]:
     folder = bar.directory if len(bar.directory) <= room.width // 3 else f"…{bar.directory[-(room.width // 3) :]}"
     left = [Span(" ◆ ", "accent"), line(bar.title or "New session", "bold" if bar.title else "muted")]
     if bar.child_of:
-        left[1:1] = [Span("‹ parent", "accent", ("command", f"/sessions {bar.child_of}")), Span(" / ", "muted")]
+        left[1:1] = [Span("‹ parent", "accent", ("command", f"/sessions {bar.child_of}")), Span(" · ", "muted")]
     return [under("on:surface", spread(left, (*joined([*notes, (line(folder, "muted"),)]), _MARGIN), room.width))]
 
 

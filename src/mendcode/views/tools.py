@@ -51,6 +51,8 @@ def _child_row(call: ToolCall, room: Room) -> Row:
         f"{amount(details['tokens'])} tokens" if details.get("tokens") and room.width >= 70 else "",
     ]
     note = [line(f"  {' · '.join(filter(None, facts))}".rstrip(), "gutter muted"), Span("  open ›", "gutter accent")]
+    if width_of(note) > room.width // 2 and not details.get("status", "").replace("completed", ""):
+        note[0] = Span("")  # the title matters more
     if details.get("isWaiting"):
         note[0] = Span("  needs your answer", "gutter yellow")
     mark, name = _name(call._replace(name=details.get("role", call.name)))

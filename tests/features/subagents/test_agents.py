@@ -6,7 +6,7 @@ from support.exchange import call
 REVIEWER = """---
 name: Code Reviewer
 description: Use it for: reviews
-tools: Read, Grep, Edit, Bash(git diff:*), Bash (echo $(date) *), mcp__docs
+tools: Read, Grep, Edit, Bash(git diff:*), Bash (echo $(date) *), mcp__docs, Wirte
 model: sonnet
 max_turns: 3
 skills: [style]
@@ -41,6 +41,7 @@ def test_a_projects_agent_runs_once_trusted_with_only_its_tools(product, crew):
     assert "Paused after 3 steps" in crew.results("top")[0]
     said = " ".join(product.cli("doctor").stdout.split())
     assert "reviewer.MD:4: Bash(git diff:*) gives no tool" in said and "not used: skills" in said
+    assert "names no tool of ours with: wirte." in said
 
 
 def test_what_cannot_run_is_refused_before_anything_starts(product, crew):

@@ -180,8 +180,9 @@ def test_a_headless_run_answers_only_after_its_background_children(product, serv
 
 
 def test_cancelling_a_parent_ends_its_descendants_and_their_processes(product, crew, client):
-    product.configure(taskDepth=2)
-    crew.script("top", task("behind", background=True), task("middle"))
+    product.configure(taskDepth=2, tasksAtOnce=2)
+    product.tools(call("write", path="other.txt", content="x"))  # from then on, a hook waits after each call
+    crew.script("top", task("behind", background=True), together(task("middle"), task("queued")))
     crew.script("middle", call("shell", command=SLEEPER.format("job"), background=True), task("deep"))
     for word in ("behind", "deep"):
         crew.script(word, call("shell", command=f"trap '' TERM; {SLEEPER.format(word)}"))
@@ -197,6 +198,7 @@ def test_cancelling_a_parent_ends_its_descendants_and_their_processes(product, c
     product.prompt(client, "<top> again", session=parent)
     client.until("turn.finished")
     assert crew.requests["top"][-1].text.count("was stopped") == 2
+    assert crew.results("top")[-1].startswith("Not started: it was still waiting")
 
 
 def test_after_a_crash_the_parent_is_told_and_can_resume(product, server, crew, client):

@@ -187,6 +187,9 @@ class Place(Protocol):
     def may_read(self, path: Path) -> bool:
         """False when reading the path would be refused, or would ask. For tools that walk a folder."""
 
+    def has_tool(self, name: str) -> bool:
+        """Whether a feature, on or off, has or could find a tool of this name."""
+
     def variables(self) -> dict[str, str]:
         """The environment that `spawn` gives a process."""
 

@@ -43,6 +43,7 @@ class PlainScreen:
         self._session: str | None = None
         self._asked: Event | None = None
         self._was_compacting = False
+        self._children: set[str] = set()
         self._pages = 0  # while one is open, a request waits
         self.ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
 
@@ -148,6 +149,10 @@ class PlainScreen:
         if event["type"] == "request.opened" and self._pages:
             self.alert("Needs your answer")
             self.say("The agent needs your answer; close this to see it.")
+        if event["type"] == "children.changed":
+            known, self._children = self._children, {child["session"] for child in event["items"]}
+            for child in (each for each in event["items"] if each["session"] not in known):
+                self.say(f"Child {child['role']} is at work: {child['title']}")
         if not (is_echo or is_repeat):
             self.say(narration.narrate(event))
         self.changed()

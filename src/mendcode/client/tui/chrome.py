@@ -97,6 +97,8 @@ def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
         return Bar("working", state.delay or doing, time.time() - state.started, hints)
     if state.calls:
         return Bar("background", "Your command is running", hints=[stop])
+    if state.children:
+        return Bar("background", f"{counted(len(state.children), 'child session')} at work", hints=[("/tasks", "")])
     if jobs:
         return Bar(
             "background", jobs[0]["label"] if len(jobs) == 1 else f"{len(jobs)} background jobs", hints=[("/ps", "")]

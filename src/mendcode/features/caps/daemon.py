@@ -69,6 +69,8 @@ async def _check(context: Context, _step: int) -> hooks.StepDecision | None:
 def _why_paused(context: Context, account: _Account) -> str:
     is_own = account.session == context.session
     whose = "its cap" if is_own else f"the cap of session {account.session}, which it belongs to"
+    if context.principal and not is_own:  # which pauses next, and says how to go on
+        return "Its parent's spending cap was reached."
     if account.is_out_of_dollars:
         more, option = f"+{dollars(account.usd)}", f"--usd +{dollars(account.usd)[1:]}"
     else:

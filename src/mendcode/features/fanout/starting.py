@@ -46,9 +46,9 @@ async def start(context: Context, models: Sequence[str], prompt: str, check: str
         # Nothing is awaited from here on, so the room that is found now is still there for the last child.
         context.children.check_room(len(briefs))
         candidates = []
-        for brief, work in zip(briefs, works, strict=True):
+        for number, (brief, work) in enumerate(zip(briefs, works, strict=True), 1):
             directory = worktrees.counterpart(workspace.directory, workspace.project, Path(work.path))
-            child = context.children.create(brief._replace(directory=directory))
+            child = context.children.create(brief._replace(directory=directory, title=f"#{number} {brief.title}"))
             candidates.append({"model": brief.role, "session": child, "work": list(work), "directory": str(directory)})
         text = f"Fan-out to {', '.join(brief.role for brief in briefs)}: {one_line(context.mask(prompt), 200)}"
         event = {"type": STARTED, "id": os.urandom(3).hex(), "owner": context.session, "prompt": prompt, "check": check}

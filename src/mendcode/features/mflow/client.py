@@ -44,6 +44,7 @@ def words(_terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
 
 async def mflow(terminal: Terminal, arguments: str) -> None:
     action, *rest = split_words(arguments) or [""]
+    await terminal.settings.reload()  # another terminal, or the command line, may have joined or left
     status: dict[str, Any] = await _call(terminal, "status") if _is_on(terminal) else {"room": None}
     match action.lower(), rest:
         case "join", [room, "--relay", relay]:

@@ -169,5 +169,9 @@ def findings(place: Place) -> Iterator[Finding]:
     yield from (
         Finding("agents", "warning", f"{each.path} does not run: {_UNTRUSTED}") for each in roster.held.values()
     )
+    for agent in (*own, *roster.held.values()):
+        named = {*agent.bounds.without, *(name for names in agent.bounds.only for name in names)}
+        if unknown := sorted(name for name in named if "*" not in name and not place.has_tool(name)):
+            yield Finding("agents", "warning", f"{agent.path} names no tool of ours with: {', '.join(unknown[:10])}.")
     yield from (Finding("agents", "warning", f"Skipped {problem}") for problem in roster.skipped)
     yield from (Finding("agents", "warning", note) for note in roster.notes)

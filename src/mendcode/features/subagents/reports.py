@@ -23,14 +23,15 @@ def text(outcome: Outcome, role: str, notes: Sequence[str]) -> str:
 
 def result(outcome: Outcome, role: str, notes: Sequence[str]) -> ToolResult:
     details = {"child": outcome.session, "role": role, "status": outcome.status, "calls": outcome.calls}
-    brief = one_line(" ".join([outcome.error, *notes, outcome.text]), _BRIEF_WIDTH)
+    lead = "Stopped." if outcome.status == "interrupted" else outcome.error
+    brief = one_line(" ".join([lead, *notes, outcome.text]), _BRIEF_WIDTH) or "It said nothing."
     details |= {"tokens": tokens_in(outcome.usage), "brief": brief}
     return ToolResult(text(outcome, role, notes), outcome.status != "completed", details=details)
 
 
 def started(child: str, role: str, notes: Sequence[str]) -> ToolResult:
     said = f"The {role} child {child} is at work in the background. You will be told when it ends, so do not poll."
-    details = {"child": child, "role": role, "status": "started in the background", "goesOn": True}
+    details = {"child": child, "role": role, "status": "in the background", "goesOn": True}
     return ToolResult(" ".join([said, *notes]), details=details)
 
 

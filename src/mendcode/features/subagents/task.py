@@ -108,7 +108,10 @@ class _Task:
 async def run(context: Context, arguments: TaskArguments) -> ToolResult:
     await (task := _Task(context, arguments)).check()
     with contextlib.ExitStack() as stack:
-        stack.callback(await slot(context, waits=not task.is_background))
+        try:
+            stack.callback(await slot(context, waits=not task.is_background))
+        except anyio.get_cancelled_exc_class():
+            return ToolResult("Not started: it was still waiting for its turn.", is_error=True)
         context.children.check_room()
         await spend_one(context)
         try:

@@ -22,7 +22,7 @@ _DROPPED = "Some file changes were dropped to keep the store within undo.maxStor
 _KILLED = "mendcode was killed in mid-turn, and what the last command changed is not known."
 _NONE_ON_RECORD = "No changes to files are on record. Those deep in ignored folders or outside the project go unseen."
 _JOBS = "A background job is still running, and may change files again. /ps can stop it."
-_CHILDREN = "A child session is at work. What it changes is undone in that session, which /tasks opens."
+_CHILDREN = "What a child session changes in the background is undone in that session, which /tasks opens."
 _ASIDE = b".before-undo"
 _TOLD_PATHS = 30
 
@@ -39,7 +39,9 @@ async def handle(context: Context, request: Request, *, applies: bool) -> Outcom
         standing = {event["seq"] for event in await context.log.read(types=["turn.started"])}
         last_seq = (await context.log.read(every[-1].seq - 1, undone=True))[-1]["seq"]
         has_jobs = any(each["kind"] == "command" for each in context.work())
-        has_children = context.has_children_at_work
+        # A child's end comes just before the turn that it wakes.
+        ends = await context.log.read([0, 0, *sorted(standing)][-2], types=["child.ended"])
+        has_children = context.has_children_at_work or any("isAwaited" not in each for each in ends)
         with anyio.CancelScope(shield=applies):  # a client that leaves must not part the files from the conversation
             async with tracking(context.workspace) as tracker:
                 reversal = _Reversal(context, tracker, every, standing, last_seq, applies)

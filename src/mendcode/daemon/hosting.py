@@ -105,7 +105,7 @@ class Host:
 
     @property
     def running(self) -> int:
-        return len(self._daemon.activity)
+        return self._daemon.running
 
     @property
     def stopped_jobs(self) -> int:

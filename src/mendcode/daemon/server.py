@@ -40,6 +40,7 @@ class Daemon:
         self.waits_for_answers = True  # even with nobody attached to give one
         self.activity: dict[str, str] = {}  # the state of each session that is not idle
         self.children: dict[str, dict[str, str]] = {}  # for those that work for a parent: `of`, `role` and `title`
+        self.running = 0  # turns, without those that only wait for a child. A hosting thread reads it too
         self.reason: Reason = "unneeded"
         self.is_wanted = False  # it stopped with clients or standing work left, which need a successor
         self.stopped_jobs = 0
@@ -55,9 +56,6 @@ class Daemon:
     @property
     def is_stopping(self) -> bool:
         return self._stopping.is_set()
-
-    def running(self) -> int:
-        return sum(session.family.own_activity != "idle" for session in self.sessions.loaded.values())
 
     @property
     def is_changing(self) -> bool:
@@ -125,6 +123,7 @@ class Daemon:
     def _on_change(self) -> None:
         loaded = self.sessions.loaded
         activity = {name: state for name, session in loaded.items() if (state := session.activity) != "idle"}
+        self.running = sum(session.family.own_activity != "idle" for session in loaded.values())
         errands = {name: errand for name in activity if (errand := loaded[name].family.errand)}
         if activity != self.activity or errands.keys() != self.children.keys():
             self.activity = dict(activity)

@@ -102,7 +102,7 @@ def test_undoing_a_turn_stops_the_children_that_it_started(product, server, crew
         crew.script("top", task(word, background=True))
         product.prompt(client, "<top>", session=parent)
         client.until("turn.finished")
-    assert "A child session is at work" in product.cli("session", "undo", parent).stdout
+    assert "is undone in that session" in product.cli("session", "undo", parent).stdout
     assert client.until("child.ended")["title"] == "<undone>"
     assert client.call("session.children", session=parent)[0]["state"] == "running"
 

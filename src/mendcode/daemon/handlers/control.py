@@ -55,7 +55,7 @@ async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[
         "clients": len(daemon.peers - {peer}),
         "loadedSessions": len(daemon.sessions.loaded),
         "loadedFeatures": sorted(daemon.services.loader.loaded),
-        "keepAlive": {"running": daemon.running(), "standing": daemon.background(standing=True)},
+        "keepAlive": {"running": daemon.running, "standing": daemon.background(standing=True)},
         "activity": daemon.activity,
         "children": daemon.children,
         "backgroundJobs": daemon.background(standing=False),
@@ -63,7 +63,7 @@ async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[
 
 
 async def stop(daemon: Daemon, peer: Peer, params: methods.Stop) -> dict[str, Any]:
-    has_work = daemon.running() or daemon.background(standing=True) or daemon.background(standing=False)
+    has_work = daemon.running or daemon.background(standing=True) or daemon.background(standing=False)
     if params.get("ifIdle") and (has_work or daemon.is_changing or daemon.peers - {peer}):
         return {"stopping": False}
     daemon.stop("restart" if params.get("restart") else "stopped")

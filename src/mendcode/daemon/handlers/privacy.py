@@ -20,7 +20,7 @@ async def status(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict
 async def switch(daemon: Daemon, _peer: Peer, params: methods.Privacy) -> dict[str, Any]:
     root, on = daemon.services.data.root, params["on"]
     if privacy.state_of(root) != ("on" if on else "off"):
-        if daemon.running() or daemon.background(standing=False):
+        if daemon.running or daemon.background(standing=False):
             raise UserError("A turn or a background job is running. Let it end, or stop it, and try again.")
         await daemon.services.switch_privacy(on=on)
     return privacy.status(root)

@@ -49,6 +49,9 @@ def one_by_one(server: ModelServer, terminal: Window) -> dict[str, float]:
     """From the end of the reply that calls `task` until the child's request has arrived."""
     terminal.type(ONE_BY_ONE)
     terminal.send("\r")
+    limit = now() + peers.TIMEOUT
+    while len(server.requests) <= 2 * IN_TURN and now() < limit:  # drawing the screen here would hold up the server
+        terminal.pause(0.05)
     terminal.wait(f"Finished {IN_TURN}{END}")
     first, *rest = [(b.at - a.ended) * 1000 for a, b in itertools.pairwise(server.requests) if is_child(b)]
     return {"first": first, "start": statistics.median(rest), "start_p95": p95(rest)}

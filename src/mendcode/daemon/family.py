@@ -88,7 +88,7 @@ class Family:
     def _with_parents_settings(self, workspace: Workspace, caller: Caller, options: Mapping[str, Any]) -> Workspace:
         """A worktree has the committed settings, which may be looser than those in its parent's checkout."""
         origin, directory = workspace.project, workspace.directory
-        for ancestor in self.ancestors():
+        for ancestor in (each for each in self.ancestors() if Path(each.cwd) != directory):
             project = project_root(Path(ancestor.cwd), caller.environment.get("HOME"))
             if project != origin and main_checkout(project) == main_checkout(origin):
                 origin, directory = project, Path(ancestor.cwd)

@@ -23,6 +23,8 @@ class RunningTurn:
         self._loader = session.services.loader
         self._pipeline = Pipeline(session)
         self._continuations = 0
+        self._listed_for: object = None
+        self._listing: Mapping[str, Mapping[str, Any]] = {}
         self.context: Context = session.scope(engine_feature)
         self._compaction = session.turn_compaction
         self.only_compacts = bool(self._compaction)
@@ -41,7 +43,10 @@ class RunningTurn:
         await self._session.hooks.after_compact(event)
 
     def tool_listing(self) -> Mapping[str, Mapping[str, Any]]:
-        return self._loader.tool_entries(self._session.workspace.features, self._lasting_bounds)
+        if self._listed_for is not (workspace := self._session.workspace):
+            self._listed_for = workspace
+            self._listing = self._loader.tool_entries(workspace.features, self._lasting_bounds)
+        return self._listing
 
     @property
     def _lasting_bounds(self) -> Bounds:

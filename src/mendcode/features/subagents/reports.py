@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from mendcode.api.daemon import ToolResult
 from mendcode.api.daemon.family import Outcome
 from mendcode.protocol.events import tokens_in
-from mendcode.system.side_work import SideWork
 from mendcode.system.text import clip, one_line
 
 _ANSWER_BYTES = 32 << 10
@@ -33,14 +32,3 @@ def started(child: str, role: str, notes: Sequence[str]) -> ToolResult:
     said = f"The {role} child {child} is at work in the background. You will be told when it ends, so do not poll."
     details = {"child": child, "role": role, "status": "in the background", "goesOn": True}
     return ToolResult(" ".join([said, *notes]), details=details)
-
-
-def of_worktree(work: SideWork, commit: str, *, is_removed: bool) -> str:
-    if is_removed:
-        return "It changed nothing, so its worktree was removed."
-    if commit == work.base:
-        return f"It committed nothing. Its worktree, {work.path}, holds ignored or other files, and was kept."
-    return (
-        f"Its work is on the branch {work.branch} ({work.base[:10]}..{commit[:10]}), in {work.path}. "
-        "Nothing was merged."
-    )

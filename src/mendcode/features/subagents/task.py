@@ -1,8 +1,10 @@
 """The task tool. All that can be checked is checked before anything is made."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -12,9 +14,10 @@ from mendcode.features.subagents import agents, briefs, reports
 from mendcode.features.subagents.daemon import TaskArguments, title_of
 from mendcode.features.subagents.following import STARTED, Reports, started_as
 from mendcode.features.subagents.limits import slot, spend_one
-from mendcode.system import side_work, worktrees
-from mendcode.system.side_work import SideWork
 from mendcode.system.text import one_line
+
+if TYPE_CHECKING:
+    from mendcode.features.subagents.isolation import Isolation
 
 
 class _Task:
@@ -24,7 +27,8 @@ class _Task:
         self.notes: list[str] = []
         self._brief: Brief | None = None
         self._has_worktree = False
-        self._work: SideWork | None = None
+        self._earlier_worktree: list[str] | None = None
+        self._isolation: Isolation | None = None
 
     async def check(self) -> None:
         context = self._context
@@ -33,6 +37,9 @@ class _Task:
             if "task_worktree" not in context.workspace.features:
                 raise UserError("Worktrees for tasks are off. The user can switch them on: /tier task_worktree on")
             await context.authorise(Effects(command="git worktree add"), is_approved=True)
+            from mendcode.features.subagents.isolation import Isolation
+
+            self._isolation = Isolation(context, self._earlier_worktree)
 
     async def _check_new(self) -> None:
         context, arguments = self._context, self._arguments
@@ -70,39 +77,21 @@ class _Task:
             raise UserError(f"The child {self.child} is still at work. Wait for it, or stop it, with task_status.")
         if arguments.isolation and "work" not in started:
             raise UserError(f"The child {self.child} has no worktree, and cannot be given one. Start a new task.")
-        self._work = SideWork(*started["work"]) if "work" in started else None
-        self._has_worktree = bool(self._work)
+        self._earlier_worktree, self._has_worktree = started.get("work"), "work" in started
 
     async def prepare(self) -> None:
-        context, workspace = self._context, self._context.workspace
-        directory = None
-        if self._has_worktree:
-            if not (self._work and Path(self._work.path).is_dir()):
-                if self._work:
-                    self.notes.append("Its earlier worktree was gone, so it got a new one of HEAD.")
-                folder = workspace.settings["git"].get("worktreeFolder", "")
-                self._work = await side_work.begin(context, "task", folder, workspace.data)
-            directory = worktrees.counterpart(workspace.directory, workspace.project, Path(self._work.path))
+        context, isolation = self._context, self._isolation
+        directory = await isolation.directory(self.notes) if isolation else None
         if self._brief:
             self.child = context.children.create(self._brief._replace(directory=directory))
         elif directory:
             context.children.relocate(self.child, directory)
-        work = {"work": list(self._work)} if self._work else {}
+        work = {"work": isolation.work} if isolation else {}
         context.log.append({"type": STARTED, "child": self.child, "role": self.role, **work})
 
     async def put_away(self) -> None:
-        """Whatever the outcome, what the child wrote is committed, and an untouched worktree goes."""
-        context, work = self._context, self._work
-        if not work:
-            return
-        with anyio.CancelScope(shield=True):
-            try:
-                commit = await side_work.commit(context, work, context.mask(title_of(self._arguments)))
-                is_removed = await side_work.remove_if_unused(context, work)
-            except UserError as error:
-                self.notes.append(f"Its work is in {work.path}, and could not be committed: {error}")
-            else:
-                self.notes.append(reports.of_worktree(work, commit, is_removed=is_removed))
+        if self._isolation:
+            self.notes += await self._isolation.put_away(title_of(self._arguments))
 
 
 async def run(context: Context, arguments: TaskArguments) -> ToolResult:

@@ -54,6 +54,8 @@ def _summary(given: ThreadArguments) -> str:
 
 
 async def _mentions(context: Context, _step: int) -> hooks.StepDecision | None:
+    if context.role:  # a child has no tool to read with
+        return None
     texts = list[str]()
     async for event in context.log.newest("user.message", "input.queued", "turn.started"):
         if event["type"] == "turn.started":

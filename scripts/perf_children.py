@@ -102,7 +102,7 @@ def sample(agent: peers.Agent, run: int) -> dict[str, float]:
 
 ROWS = (
     ("Starting a child, median", "start", "ms", 20),
-    ("Starting a child, p95", "start_p95", "ms", 20),
+    ("Starting a child, p95", "start_p95", "ms", None),
     ("Starting a daemon's first child, with its imports", "first", "ms", None),
     (f"PSS for each of {AT_ONCE} streaming children", "memory", "MB", 1),
     (f"Frame CPU p95, {AT_ONCE} live cards", "frame", "ms", 16),

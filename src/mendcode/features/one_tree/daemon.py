@@ -1,5 +1,6 @@
 """Who wrote which file lately. A session that works alone loads nothing more."""
 
+import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from mendcode.api.daemon import Context, Registry, ToolResult, hooks
 
 RECENT_SECONDS = 30 * 60
 _MOST_SESSIONS, _MOST_FILES_EACH = 32, 250
+_REDIRECTS = re.compile(r">(?!&\d|\s*/dev/null)|\btee\b")  # parsing every command would slow each step by a tenth
 
 
 class Writes:
@@ -43,7 +45,8 @@ def register(registry: Registry) -> None:
 async def _after_tool(context: Context, call: hooks.ToolCall, result: ToolResult) -> ToolResult | None:
     writes, now = context.shared(Writes), time.time()
     lineage = [session for session, _ in context.spending.lineage()]
-    written = () if result.is_error or not call.effects.is_change else context.written_by(call.effects) or ()
+    may_be_known = call.effects.writes or _REDIRECTS.search(call.effects.command or "")
+    written = context.written_by(call.effects) or () if may_be_known and not result.is_error else ()
     if written := [path for path in written if path.is_file() or not path.exists()]:  # no folder, no /dev/null
         writes.add(lineage, written, now)
     if not (foreign := list(writes.of_others(lineage, now))):

@@ -38,8 +38,13 @@ class _Seen(set[str]):
     """The messages whose mentions have been dealt with."""
 
 
+class _Typed:
+    has_mention = False  # until then no step has to read the log
+
+
 def register(registry: Registry) -> None:
     registry.tool(Tool("threads", _ABOUT, ThreadArguments, _lazy("actions", "run"), _summary))
+    registry.hook(hooks.PROMPT, _note_prompt, order=100)
     registry.hook(hooks.BEFORE_STEP, _mentions)
     registry.hook(hooks.BEFORE_TOOL, _permission)
     registry.method(PlaceMethod("threads.complete", Complete, _lazy("mentions", "complete")))
@@ -53,8 +58,13 @@ def _summary(given: ThreadArguments) -> str:
     return " ".join(filter(None, [given.action, given.thread, given.message, given.text]))
 
 
+async def _note_prompt(context: Context, text: str) -> str:
+    context.state(_Typed).has_mention |= "@thread:" in text
+    return text
+
+
 async def _mentions(context: Context, _step: int) -> hooks.StepDecision | None:
-    if context.role:  # a child has no tool to read with
+    if context.role or not context.state(_Typed).has_mention:  # a child has no tool to read with
         return None
     texts = list[str]()
     async for event in context.log.newest("user.message", "input.queued", "turn.started"):

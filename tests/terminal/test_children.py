@@ -16,7 +16,7 @@ def test_a_child_is_a_live_card_that_asks_opens_and_is_cancelled(product, server
     only.click("explore Map").shows("‹ parent · Map", "chat/cheap", "Reading the parser", without="Fixed it.")
     only.click("‹ parent").shows("○ explore Map", "chat/m")
     only.send("/tasks").shows("Tasks", "completed", "working").press("Map", "ctrl+x").shows("Cancelled.")
-    only.press("escape").shows("✗ explore Map", "interrupted", "top is done.")
+    only.press("escape").shows("✗ explore Map", "interrupted", "top is done.", without="enter open")
     only.send("/tasks").shows("enter open").press("Fix", "enter").shows("‹ parent · Fix")
     only.send("/new").shows("New session", "chat/m")
 

@@ -25,11 +25,14 @@ async def tasks(terminal: Terminal, word: str) -> None:
         return
     if word:
         raise UsageError("Say /tasks, or /tasks back.")
-    selected = None
+    selected, news = None, ""
     while choices := await _choices(terminal):
+        if news:  # only now, or a key that answers it would come before the list is back
+            terminal.screen.notify(news)
         if not (picked := await terminal.screen.pick(Picker("Tasks", choices, start=selected, keys=_KEYS))):
             return
-        if not (selected := picked.value):
+        selected, news = picked.value, ""
+        if not selected:
             continue
         if picked.key == "enter":
             await chat.open(selected)
@@ -38,7 +41,7 @@ async def tasks(terminal: Terminal, word: str) -> None:
             await _bring_answer(terminal, selected)
             return
         stopped = await terminal.daemon.call("session.interrupt", session=selected, clearQueue=True)
-        terminal.screen.notify("Cancelled." if stopped["interrupted"] else "That is not at work.")
+        news = "Cancelled." if stopped["interrupted"] else "That is not at work."
     terminal.screen.notify("This session has no child sessions. The agent starts them, and so does /review.")
 
 

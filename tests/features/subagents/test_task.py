@@ -21,8 +21,8 @@ def test_children_run_side_by_side_are_saved_counted_and_resumed(product, crew):
 
     def answer(word, meets):
         def reply(_request):
-            most.append(len(running | {word}))
             running.add(word)
+            most.append(len(running))
             meets and both.wait()
             running.discard(word)
             return Reply(f"Found {word}.", usage=(100, 10, 0))

@@ -68,6 +68,13 @@ def test_modules_before_the_first_frame(product, tier):
     assert not frame & {"pydantic", "httpx", "anyio", "apsw", "markdown_it", "pygments.lexers", "keyring"}
 
 
+def test_help_loads_only_the_catalog(product):
+    product.program[-2:] = ["-c", _WATCHED]
+    assert "Commands:" in product.cli("--help", cold=True).stdout
+    ours = {name.removeprefix("mendcode.") for name in loaded_at(product, "imports") if name.startswith("mendcode")}
+    assert ours == {"cli.help", "loader", "loader.catalog"}
+
+
 def test_typing_loads_what_the_first_turn_needs_and_sends_nothing(product, server):
     product.write("main.py", "")
     product.program[-2:] = ["-c", _WATCHED]

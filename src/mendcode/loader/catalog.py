@@ -2,9 +2,11 @@
 
 import json
 import os
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from mendcode.system.trust import Brings
+if TYPE_CHECKING:
+    from mendcode.system.trust import Brings
 
 PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
 TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes", "mentions", "clicks")
@@ -18,7 +20,12 @@ class Catalog:
         self.schema: dict[str, Any] = {"type": "object", "properties": content["settings"]}
         self.defaults: dict[str, Any] = content["defaults"]
         self.definitions: dict[str, dict[str, Any]] = content.get("definitions", {})  # of tools, as a model sees them
-        self.brings = Brings(tuple(self.offered("brings")), tuple(self.offered("inert")))
+
+    @cached_property
+    def brings(self) -> "Brings":
+        from mendcode.system.trust import Brings  # with pathlib, which `--help` does not need
+
+        return Brings(tuple(self.offered("brings")), tuple(self.offered("inert")))
 
     @classmethod
     def read(cls) -> "Catalog":

@@ -1,7 +1,6 @@
 """`mendcode completion`. A script is a table made from the catalog, and the shell's own code that reads it."""
 
 import contextlib
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -50,7 +49,7 @@ def _source(name: str) -> str:
 
 
 def _sh_lookup(table: Table) -> str:
-    cases = (f"    {shlex.quote(key)}) found=({_joined(rows, shlex.quote)}) ;;\n" for key, rows in table.items())
+    cases = (f"    {_sh_quoted(key)}) found=({_joined(rows, _sh_quoted)}) ;;\n" for key, rows in table.items())
     return f"_mendcode_lookup() {{\n    case $1 in\n{''.join(cases)}    *) return 1 ;;\n    esac\n}}\n"
 
 
@@ -65,6 +64,11 @@ def _fish_lookup(table: Table) -> str:
 
 def _joined(rows: list[str], quoted: Callable[[str], str]) -> str:
     return " ".join(map(quoted, rows))
+
+
+def _sh_quoted(text: str) -> str:
+    """Always in quotes: `shlex.quote` leaves a keyword such as `done` bare."""
+    return "'" + text.replace("'", "'\"'\"'") + "'"
 
 
 def _fish_quoted(text: str) -> str:

@@ -7,9 +7,9 @@ import struct
 import pytest
 from PIL import Image
 
-from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.edit import find_splices
 from mendcode.features.files.text_file import TextFile
+from mendcode.system.diff import unified_diff
 from support.exchange import Reply, call
 
 BOM = b"\xef\xbb\xbf"

@@ -21,6 +21,7 @@ class ModelServer:
         self.requests, self.refusals, self.gets = [], [], []
         self.pages = {}  # what a GET of each path answers; may be a function of its headers
         self.fallback = "Done."
+        self.is_strict = True  # not towards other agents, whose requests are not ours to judge
         # Requests for a title come at any time, so they are kept apart from the script, and fail unless this is set.
         self.title, self.title_requests = error(400, "No title is scripted."), []
         self._queue, self._gates = deque(), []
@@ -42,7 +43,7 @@ class ModelServer:
         wants_title = "Write a title for" in request.text and not request.body.get("tools")
         (self.title_requests if wants_title else self.requests).append(request)
         try:
-            check(request)
+            check(request) if self.is_strict else None
         except (Refused, LookupError) as refusal:
             self.refusals.append(repr(refusal))
             return error(400, str(refusal), type="invalid_request_error")

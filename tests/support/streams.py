@@ -78,11 +78,18 @@ def responses(request, reply):
         yield done(item | {"status": "completed", "content": [part], "phase": phase})
     for call_id, name, arguments in _calls(reply):
         item = {"id": f"fc_{next(_numbers)}", "type": "function_call", "call_id": call_id, "name": name}
+        if name.startswith("custom."):
+            item |= {"type": "custom_tool_call", "name": name.removeprefix("custom."), "input": arguments}
+            yield from (added(item), done(item))
+            continue
+        if "." in name:
+            item["namespace"], item["name"] = name.split(".")
         yield added(item | {"status": "in_progress", "arguments": ""})
         yield event("function_call_arguments.delta", item_id=item["id"], output_index=len(output), delta=arguments)
         yield done(item | {"status": "incomplete" if reply.is_cut else "completed", "arguments": arguments})
     read, written, cached = _usage(request, reply)
     usage = {"input_tokens": read, "input_tokens_details": {"cached_tokens": cached}, "output_tokens": written}
+    usage["total_tokens"] = read + written
     status = "incomplete" if reply.is_cut else "completed"
     details = {"reason": "max_output_tokens"} if reply.is_cut else None
     yield event(
@@ -93,7 +100,13 @@ def responses(request, reply):
 def messages(request, reply):
     read, written, cached = _usage(request, reply)
     usage = {"input_tokens": read - cached, "cache_read_input_tokens": cached, "output_tokens": 1}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.model, "content": []}
+    message = {
+        "id": f"msg_{next(_numbers)}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.model,
+        "content": [],
+    }
     yield {"type": "message_start", "message": message | {"stop_reason": None, "usage": usage}}
     yield {"type": "ping"}
     blocks = []

@@ -4,7 +4,7 @@ import pytest
 
 from mendcode.api.ui import code, diff
 from mendcode.api.ui.rows import WRAPPED_IN_WORD, text_of, width_of
-from mendcode.features.files.diff import unified_diff
+from mendcode.system.diff import unified_diff
 from mendcode.system.text import clip
 
 NUMBERED = "".join(f"line {at}\n" for at in range(1, 41))

@@ -7,7 +7,7 @@ from mendcode.loader.catalog import Catalog
 COMMON_OPTIONS: dict[str, dict[str, Any]] = {
     "--model -m": {"metavar": "PROVIDER/ID", "help": "the model, such as anthropic/claude-sonnet-5-5"},
     "--effort": {"metavar": "LEVEL", "help": "none, minimal, low, medium, high, xhigh or max"},
-    "--engine": {"metavar": "NAME", "help": "what runs the turns"},
+    "--engine": {"metavar": "NAME", "help": "what runs the turns: native, claude, codex, pi or acp:NAME"},
     "--permission-mode": {"metavar": "MODE", "help": "ask, edits, smart (the default), plan or full"},
     "--dangerous -d": {"action": "store_true", "help": "--permission-mode full: nothing asks"},
     "--continue --prev -c": {"action": "store_true", "dest": "resume", "help": "go on with the latest session here"},

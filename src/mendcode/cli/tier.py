@@ -1,5 +1,6 @@
 """`mendcode tier`."""
 
+from mendcode.api.client.switches import switched_list
 from mendcode.cli.invocation import Invocation
 from mendcode.loader.tiers import TIERS, resolve_features
 from mendcode.system.errors import UsageError, suggestion
@@ -22,7 +23,11 @@ def tier(invocation: Invocation) -> int:
             raise UsageError(f"Say on, off or default, not {state!r}.")
         if "kernel" in features[name]["tiers"].values() and state != "default":
             raise UsageError(f"{name} is part of the kernel, and is on in every tier.")
-        invocation.save(["tierOverrides", name], _STATES[state])
+        if item := invocation.options.item:
+            values, switch = invocation.settings().values, features[name].get("switch", "")
+            listed = switched_list(invocation.catalog.schema["properties"], values, switch, item, on=state == "on")
+            invocation.save([switch], listed)
+        invocation.save(["tierOverrides", name], None if item else _STATES[state])
 
     settings = invocation.settings()
     invocation.warn(settings.warnings)

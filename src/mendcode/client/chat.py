@@ -166,6 +166,8 @@ class Chat:
             if self.id and options:
                 await self._configure(self.id, options)
             self._adopt(options)
+            if "model" in options:  # its name says whose it is
+                self._options.pop("engine", None)
             self._options = patched(self._options, options)
         await self.describe()
 

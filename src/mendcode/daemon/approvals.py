@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import weakref
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Effects
 from mendcode.api.daemon.hooks import ToolCall
 from mendcode.daemon.grants import SavedRules
-from mendcode.daemon.permissions import Decision, decide
+from mendcode.daemon.permissions import Decision, decide, strictest
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,6 +29,12 @@ class Refused(UserError):
         super().__init__(message)
         self.decision = decision
 
+    def facts(self) -> dict[str, Any]:
+        """The `refused` of its `tool.finished`."""
+        verdict, reason, mode, offers = self.decision
+        offered = {"offers": list(offers)} if offers else {}
+        return {"reason": reason, "needsApproval": verdict == "ask", "allowedIn": mode, **offered}
+
 
 async def _no_preview() -> None:
     return None
@@ -43,11 +49,17 @@ class Approval:
         self.call, self._tool = call, tool
         self.described: ToolCall | None = None  # as it is to run
         self.is_questioned = False  # by a hook, which judges the arguments and not only the effects
+        self.was_granted = False  # by the user, now or earlier
         self.move: Callable[[], None] | None = None  # of the session, once the call is over
 
     def decide(self, effects: Effects) -> Decision:
         session = self._session
         return decide(self._tool, effects, session.workspace, session.rules, session.scratch)
+
+    def judge(self, versions: Sequence[Effects], objections: Sequence[Decision]) -> Decision:
+        heard = [each for each in objections if each.verdict == "deny" or self._session.mode != "full"]
+        decision = strictest(*map(self.decide, versions), *heard)
+        return decision._replace(offers=()) if heard else decision  # no rule silences a hook
 
     async def extend(self, effects: Effects, *, is_approved: bool) -> None:
         """For what a running tool finds that it has to do as well."""
@@ -75,6 +87,7 @@ class Approval:
         grantees = [session, *(each for each in session.family.superiors() if each.directory == session.directory)]
         for grantee in grantees:
             if span := await grantee.grants.covering(granted, effects):
+                self.was_granted = True
                 return _APPROVED[span]
         if session.caller.headless or session.state == "idle":
             raise Refused(
@@ -103,6 +116,7 @@ class Approval:
             raise Refused(f"Not run: the user declined.{said}", Decision("deny", "the user declined"))
         if (now := judge()).verdict == "deny":
             raise Refused(f"Not run: {now.reason}.", now)
+        self.was_granted = True
         lasts = answer["choice"] == "session" or grantees[-1].state != "idle"
         (grantees[-1] if lasts else session).grants.add(answer["choice"], granted, effects)
         if answer["choice"] == "always":

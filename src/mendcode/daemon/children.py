@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +12,10 @@ import anyio
 from mendcode.api.daemon import Workspace
 from mendcode.api.daemon.context import SessionFacts
 from mendcode.api.daemon.family import MAX_AT_WORK, MAX_DEPTH, Brief, Outcome
+from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.errands import Errand, caller_for
 from mendcode.daemon.family import BRIEFED
 from mendcode.daemon.inbox import Input
-from mendcode.daemon.model_context import with_model
 from mendcode.loader.schema import check_flags
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError, UserError
@@ -35,9 +34,9 @@ def options_of(services: Services, workspace: Workspace, brief: Brief) -> dict[s
     """A child's own options, from its parent's workspace. Raises `UserError` if it could not run with them."""
     own = check_flags(services.loader.catalog.schema, brief.options)
     options = {key: workspace.settings[key] for key in _INHERITED if key in workspace.settings} | own
-    chosen = dataclasses.replace(workspace, settings={**workspace.settings, **options})
-    engine = services.loader.find("engines", options["engine"], workspace.features)[1]
-    options["model"] = engine.choose_model(with_model(chosen, own["model"]) if "model" in own else chosen)
+    chosen = with_choice(services.loader, workspace, own) if "model" in own else workspace
+    options["engine"] = chosen.settings["engine"]
+    options["model"] = engine_for(services.loader, chosen)[1].choose_model(chosen)
     return options | {"role": brief.role, "bounds": workspace.bounds.within(brief.bounds)._asdict()}
 
 

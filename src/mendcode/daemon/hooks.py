@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
@@ -112,11 +112,18 @@ class Hooks:
             with self._skipping_failure(feature, hooks.CONTEXT):
                 fragments += await handler(scope)
         if self._session.family.parent and (brief := await self._session.feed.read(types=[BRIEFED], undone=True)):
-            fragments.append(Fragment("role", brief[-1]["text"]))
+            fragments.append(Fragment("role", brief[-1]["text"], is_portable=True))
         hidden, withheld = self._session.hidden, self._session.workspace.withheld
-        fragments = [Fragment(key, clip(hidden.mask()(text), hooks.MAX_FRAGMENT_BYTES)) for key, text in fragments]
+        fragments = [each._replace(text=clip(hidden.mask()(each.text), hooks.MAX_FRAGMENT_BYTES)) for each in fragments]
         names = sorted(set(hidden.variables()) - withheld)
-        return [*fragments, *[Fragment("hidden values", told_to_model(names))] * bool(names)]
+        return [*fragments, *[Fragment("hidden values", told_to_model(names), is_portable=True)] * bool(names)]
+
+    def lend(self, engine: str, tools: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        names: set[str] = set()
+        for feature, scope, handler in self._handlers(hooks.LEND):
+            with self._skipping_failure(feature, hooks.LEND):
+                names.update(handler(scope, engine, tools))
+        return sorted(names.intersection(tools))
 
     async def before_step(self, step: int) -> None:
         for feature, scope, handler in self._handlers(hooks.BEFORE_STEP):

@@ -1,5 +1,6 @@
 """Input that waits for its turn."""
 
+import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,12 +58,19 @@ class Inbox:
         self.steering: list[Input] = []
         self.follow_ups: list[Input] = []
         self.queued: dict[str, Event] = {}  # the stored `input.queued` events of the user's own, oldest first
+        self._grown = asyncio.Event()
+
+    async def until_steered(self) -> None:
+        while not self.steering:
+            self._grown.clear()
+            await self._grown.wait()
 
     def __len__(self) -> int:
         return len(self.steering) + len(self.follow_ups)
 
     def add(self, item: Input, queued: Event | None) -> None:
         (self.steering if item.steers else self.follow_ups).append(item)
+        self._grown.set()
         if queued:
             self.queued[item.id] = queued
 

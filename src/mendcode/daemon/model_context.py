@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import dataclasses
 from typing import TYPE_CHECKING
 
 from mendcode.api.daemon import CompactionRequest, Completion, Context, Engine, ModelFacts, Workspace
 from mendcode.api.daemon.hooks import Keepsake, ModelChoice
+from mendcode.daemon.engines import engine_for, with_choice
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
-
-
-def with_model(workspace: Workspace, model: str) -> Workspace:
-    """For a model that the user or a feature chose, never an untrusted project."""
-    settings, own = ({**each, "model": model} for each in (workspace.settings, workspace.own_settings))
-    return dataclasses.replace(workspace, settings=settings, own_settings=own)
 
 
 async def for_next_request(session: Session, workspace: Workspace) -> Workspace:
     """A hook may have another model stand in for the session's."""
     own = ModelChoice(workspace.settings.get("model", ""), workspace.settings.get("effort"))
     chosen = await session.hooks.request(own) if session.is_prepared else own
-    return workspace if chosen.model == own.model else with_model(workspace, chosen.model)
+    return (
+        workspace
+        if chosen.model == own.model
+        else with_choice(session.services.loader, workspace, {"model": chosen.model})
+    )
 
 
 class ModelContext:
@@ -49,7 +47,7 @@ class ModelContext:
 
     def _engine(self, model: str | None) -> tuple[Engine, Context]:
         """The workspace is pinned, so that a change of model meanwhile does not redirect a request."""
-        workspace = with_model(self._workspace, model) if model else self._workspace
         loader = self._session.services.loader
-        feature, engine = loader.find("engines", workspace.settings["engine"], workspace.features)
+        workspace = with_choice(loader, self._workspace, {"model": model}) if model else self._workspace
+        feature, engine = engine_for(loader, workspace)
         return engine, self._session.scope(feature).within(workspace)

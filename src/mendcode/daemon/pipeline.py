@@ -17,7 +17,7 @@ from mendcode.api.daemon import Arguments, Effects, OpenArguments, Relay, Tool, 
 from mendcode.api.daemon.hooks import ToolCall
 from mendcode.daemon.approvals import Approval, Refused
 from mendcode.daemon.attachments import store_picture
-from mendcode.daemon.permissions import Decision, strictest
+from mendcode.daemon.permissions import Decision
 from mendcode.daemon.scope import Scope, current_approval
 from mendcode.daemon.validation import describe
 from mendcode.protocol.events import Block, Event, call_summary
@@ -141,14 +141,9 @@ class Pipeline:
                 stored = [await store_picture(picture) for picture in result.pictures]
                 event["attachments"], blobs = [each[0] for each in stored], [each[1] for each in stored]
         except Refused as refusal:
-            result, decision = ToolResult(str(refusal), is_error=True), refusal.decision
+            result = ToolResult(str(refusal), is_error=True)
             event.pop("allowed", None)
-            event["refused"] = {
-                "reason": decision.reason,
-                "needsApproval": decision.verdict == "ask",
-                "allowedIn": decision.mode,
-                **({"offers": list(decision.offers)} if decision.offers else {}),
-            }
+            event["refused"] = refusal.facts()
         except Exception as error:
             result = _error_result(error, call["name"])
         finally:
@@ -193,9 +188,7 @@ class Pipeline:
         approval.described, approval.is_questioned = call, bool(objections)
 
         def judge() -> Decision:
-            heard = [each for each in objections if each.verdict == "deny" or session.mode != "full"]
-            decision = strictest(*(approval.decide(version.effects) for version in versions), *heard)
-            return decision._replace(offers=()) if heard else decision  # no rule silences a hook
+            return approval.judge([version.effects for version in versions], objections)
 
         # What a service will do shows only in the arguments, so the user sees them whole.
         detail = json.dumps(call.arguments, ensure_ascii=False, indent=2) if call.effects.service else None

@@ -10,6 +10,7 @@ from typing import Any
 
 from mendcode.api.daemon import Engine, Workspace
 from mendcode.daemon.capabilities import Capabilities
+from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
@@ -28,6 +29,8 @@ class Site(Capabilities):
         cleared = {key: None for key, value in given.items() if value is None}
         self.options: dict[str, Any] = check_flags(services.loader.catalog.schema, given) | cleared
         directory = session.directory if session else directory_of(params)
+        if session and not {"engine", "model"}.isdisjoint(self.options):
+            self.options |= _engine_and_model(services, session, self.caller, self.options)
         chosen = session.with_area(self.options) if session and self.options else self.options
         options = patched(session.options if session else {}, chosen)
         self._workspace, self.warnings = services.workspace(directory, self.caller, options)
@@ -51,7 +54,16 @@ class Site(Capabilities):
 
     def engine(self) -> tuple[str, Engine]:
         """The engine that a turn here would use, and its feature."""
-        return self._services.loader.find("engines", self.workspace.settings["engine"], self.workspace.features)
+        return engine_for(self._services.loader, self.workspace)
+
+
+def _engine_and_model(services: Services, session: Session, caller: Caller, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A session's two options must agree, whichever is changed."""
+    workspace = services.workspace(session.directory, caller, session.options)[0]
+    settings = with_choice(services.loader, workspace, given).settings
+    if settings["engine"] == workspace.settings["engine"] == services.loader.catalog.defaults["engine"]:
+        return {}
+    return {"engine": settings["engine"], "model": settings.get("model")}
 
 
 def directory_of(params: Mapping[str, Any]) -> Path:

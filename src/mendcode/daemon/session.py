@@ -16,12 +16,12 @@ from mendcode.api.daemon import CompactionRequest, Workspace
 from mendcode.api.daemon.commands import Prompt
 from mendcode.api.daemon.hooks import TurnEnd
 from mendcode.daemon.background import Background
+from mendcode.daemon.engines import with_choice
 from mendcode.daemon.family import Family
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.grants import Grants
 from mendcode.daemon.hooks import Hooks
 from mendcode.daemon.inbox import Caller, Inbox, Input
-from mendcode.daemon.model_context import with_model
 from mendcode.daemon.requests import Requests
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
@@ -102,7 +102,8 @@ class Session:
         workspace = self.workspace_for(self.caller)
         if command := self.turn_command:
             workspace = dataclasses.replace(workspace, bounds=workspace.bounds.within(command.bounds))
-            workspace = with_model(workspace, command.model) if command.model else workspace
+            if command.model:
+                workspace = with_choice(self.services.loader, workspace, {"model": command.model})
         self.adopt(self.caller, workspace)
 
     def workspace_for(self, caller: Caller, directory: Path | None = None) -> Workspace:

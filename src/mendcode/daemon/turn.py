@@ -7,8 +7,10 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, cast
 
 from mendcode.api.daemon import CompactionRequest, Context, Effects
+from mendcode.api.daemon.engines import OutsideCall, Verdict
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice, ModelFailure
+from mendcode.daemon.engines import EngineChange, with_choice
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import Block, Event
 
@@ -23,6 +25,9 @@ class RunningTurn:
         self._loader = session.services.loader
         self._pipeline = Pipeline(session)
         self._continuations = 0
+        self._failures: Sequence[ModelFailure] = ()
+        self._earlier_failures: Sequence[ModelFailure] = ()
+        self.engine: str = session.workspace.settings["engine"]
         self._listed_for: object = None
         self._listing: Mapping[str, Mapping[str, Any]] = {}
         self.context: Context = session.scope(engine_feature)
@@ -76,6 +81,17 @@ class RunningTurn:
     def changing(self, effects: Effects) -> AbstractAsyncContextManager[None]:
         return self._session.hooks.around_change(effects)
 
+    def permitted(self, outside: OutsideCall) -> AbstractAsyncContextManager[Verdict]:
+        from mendcode.daemon.outside_calls import permitted
+
+        return permitted(self._session, outside)
+
+    def lent_tools(self) -> list[str]:
+        return self._session.hooks.lend(self.engine, self.tool_listing())
+
+    async def steering_arrives(self) -> None:
+        await self._session.inbox.until_steered()
+
     def take_steering(self) -> bool:
         waiting = list(self._session.inbox.steering)
         for item in waiting:
@@ -91,10 +107,21 @@ class RunningTurn:
         await self._session.hooks.before_step(step)
 
     async def choose(self, choice: ModelChoice) -> ModelChoice:
-        return await self._session.hooks.request(choice)
+        choice = await self._session.hooks.request(choice)
+        workspace = self._session.workspace
+        is_unchanged = choice.model == workspace.settings.get("model", "")
+        chosen = workspace if is_unchanged else with_choice(self._loader, workspace, {"model": choice.model})
+        if chosen.settings["engine"] != self.engine:
+            raise EngineChange(choice.model)
+        return choice
+
+    def hand_to(self, engine: str, feature: str) -> None:
+        self.engine, self.context = engine, self._session.scope(feature)
+        self._earlier_failures = self._failures  # or two engines that fail could pass the turn to and fro
 
     async def should_retry(self, failures: Sequence[ModelFailure]) -> bool:
-        return await self._session.hooks.after_failure(failures)
+        self._failures = [*self._earlier_failures, *failures]
+        return await self._session.hooks.after_failure(self._failures)
 
     async def should_continue(self) -> bool:
         self._continuations += 1

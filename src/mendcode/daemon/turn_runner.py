@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from mendcode.api.daemon import TurnPaused
+from mendcode.daemon.engines import EngineChange, engine_for, with_choice
 from mendcode.daemon.inbox import Input
 from mendcode.daemon.services import Services
 from mendcode.daemon.turn import RunningTurn
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # A prompt's model, effort and engine stay with the session. Its permission mode and tier end with its turn.
 STICKY_FLAGS = ("engine", "model", "effort")
+_MAX_ENGINE_CHANGES = 16
 _logger = logging.getLogger(__name__)
 
 
@@ -43,22 +45,40 @@ async def outcome_of(session: Session, item: Input, cancel_scope: anyio.CancelSc
 async def _run(session: Session, item: Input) -> None:
     session.prepare()
     await session.close_switched_off()
-    workspace = session.workspace
-    feature, engine = session.services.loader.find("engines", workspace.settings["engine"], workspace.features)
+    workspace, loader = session.workspace, session.services.loader
+    engine = engine_for(loader, workspace)[1]
     sticky = {key: workspace.settings[key] for key in STICKY_FLAGS if key in session.caller.flags}
-    chosen = session.with_area(sticky | {"model": engine.choose_model(workspace)})
-    if sticky or not chosen.items() <= session.options.items():  # it reads the settings again
-        session.configure(chosen)
+    chosen = sticky | {"model": engine.choose_model(workspace)}
+    if (name := workspace.settings["engine"]) != session.options.get("engine", loader.catalog.defaults["engine"]):
+        chosen["engine"] = name
+    options = session.with_area(chosen)
+    if sticky or not options.items() <= session.options.items():  # it reads the settings again
+        session.configure(options)
     if not item.compaction:
         session.hooks.before_turn()
-    async with contextlib.nullcontext() if engine.announces_changes else session.hooks.around_change(None):
-        if item.command:
-            from mendcode.daemon.named_prompts import expand
+    if item.command:
+        from mendcode.daemon.named_prompts import expand
 
-            session.turn_command = item.command[1]
-            session.prepare()
-            await expand(session, item, *item.command)
-        await engine.run(RunningTurn(session, feature))
+        session.turn_command = item.command[1]
+        session.prepare()
+        await expand(session, item, *item.command)
+    await _run_engines(session)
+
+
+async def _run_engines(session: Session) -> None:
+    """The user, or a hook, may choose another engine's model in mid-turn."""
+    workspace, loader = session.workspace, session.services.loader
+    feature, engine = engine_for(loader, workspace)
+    turn = RunningTurn(session, feature)
+    for _ in range(_MAX_ENGINE_CHANGES):
+        try:
+            async with contextlib.nullcontext() if engine.announces_changes else session.hooks.around_change(None):
+                return await engine.run(turn)
+        except EngineChange as change:
+            workspace = with_choice(loader, session.workspace, {"model": change.model})
+            feature, engine = engine_for(loader, workspace)
+            turn.hand_to(workspace.settings["engine"], feature)
+    raise UserError(f"The turn changed engines {_MAX_ENGINE_CHANGES} times, and was stopped. Check /fallback.")
 
 
 def failure(services: Services, error: Exception) -> Event:

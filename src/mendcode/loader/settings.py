@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
+from mendcode.loader.engines import with_choices
 from mendcode.system import trust
 from mendcode.system.areas import PERSONAL, area_of
 from mendcode.system.config_file import read_config
@@ -94,7 +95,7 @@ def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for layer in layers:
         values = schema.merge(values, layer.values, catalog.schema)
-    return values
+    return with_choices(catalog, values, [(layer.values, not layer.path) for layer in layers])
 
 
 def masked_layers(settings: Settings, environment: Mapping[str, str]) -> dict[str, Any]:

@@ -58,6 +58,14 @@ class Place(Caller, total=False):
     options: SessionOptions
 
 
+class OneEngine(Place):
+    engine: str
+
+
+class ProbeEngine(OneEngine, total=False):
+    everySeconds: float  # ask nothing while what is known is younger than this
+
+
 class Create(Caller, total=False):
     title: str
     options: SessionOptions

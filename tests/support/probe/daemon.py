@@ -14,6 +14,9 @@ class OneSession(TypedDict):
 class Parrot:
     announces_changes = False
 
+    def offers(self, workspace):
+        return []
+
     def choose_model(self, workspace):
         return "parrot"
 

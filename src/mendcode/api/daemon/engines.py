@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
-from mendcode.api.daemon.context import Completion, Context, Workspace
-from mendcode.api.daemon.hooks import CompactionRequest, Fragment, ModelChoice, ModelFailure
+from mendcode.api.daemon.context import Completion, Context, Place, Workspace
+from mendcode.api.daemon.hooks import CompactionRequest, Fragment, ModelChoice, ModelFailure, ToolCall
 from mendcode.api.daemon.tools import Effects
 from mendcode.protocol.events import Block, Event
 from mendcode.system.errors import UserError
@@ -40,6 +40,44 @@ class Part(NamedTuple):
     kind: str
     name: str
     tokens: int
+
+
+class EngineOffer(NamedTuple):
+    """An engine that a user could choose."""
+
+    name: str
+    label: str
+    problem: str = ""  # why it cannot be used, and the fix
+    shortcomings: Sequence[str] = ()  # sentences on what does not hold while it runs the turns
+    tells_limits: bool = False
+    setting: tuple[Sequence[str], Any] | None = None  # the keys and the value to save before it can be used
+
+
+class EngineModel(NamedTuple):
+    id: str
+    description: str = ""
+    efforts: Sequence[str] = ()
+
+
+class Inspection(NamedTuple):
+    version: str
+    models: Sequence[EngineModel] = ()
+
+
+class OutsideCall(NamedTuple):
+    """A call that the engine runs with a tool of its own, described as if one of ours ran it."""
+
+    id: str
+    call: ToolCall
+    summary: str
+    preview: Callable[[], Awaitable[str | None]]  # a diff to show with an approval
+    doubt: str = ""  # why the engine would ask about a call that has been permitted already
+
+
+class Verdict(NamedTuple):
+    refusal: str | None  # what to tell the model, if the call must not run
+    facts: Mapping[str, Any]  # for its `tool.finished`
+    is_users: bool = False  # the user allowed this very call
 
 
 class Turn(Protocol):
@@ -77,6 +115,15 @@ class Turn(Protocol):
     def changing(self, effects: Effects) -> AbstractAsyncContextManager[None]:
         """Hold it while a call that does not go through `run_tools` writes files or runs a command."""
 
+    def permitted(self, outside: OutsideCall) -> AbstractAsyncContextManager[Verdict]:
+        """Checks the call, and asks the user if need be. Hold it until the call has ended; it includes `changing`."""
+
+    def lent_tools(self) -> list[str]:
+        """The tools that the `lend` hooks let the engine offer beside its own. It runs them with `run_tools`."""
+
+    async def steering_arrives(self) -> None:
+        """Returns once `take_steering` would find something."""
+
     def take_steering(self) -> bool:
         """Append the messages that arrived for this turn, and say whether there were any."""
 
@@ -85,7 +132,8 @@ class Turn(Protocol):
     async def before_step(self, step: int) -> None:
         """Raises `TurnPaused` when a hook says to stop."""
 
-    async def choose(self, choice: ModelChoice) -> ModelChoice: ...
+    async def choose(self, choice: ModelChoice) -> ModelChoice:
+        """If the model is another engine's, this raises, and that engine goes on with the turn."""
 
     async def should_retry(self, failures: Sequence[ModelFailure]) -> bool:
         """Call when a step has failed for good. Raises `TurnPaused` when a hook would rather wait."""
@@ -95,8 +143,14 @@ class Turn(Protocol):
 
 
 class Engine(Protocol):
-    # Whether every change to files goes through `Turn.run_tools` or `Turn.changing`. If not, one may come at any time.
+    # Whether every change to files goes through `Turn.run_tools`, `permitted` or `changing`, and so none comes unseen.
     announces_changes: bool
+
+    def offers(self, workspace: Workspace) -> Sequence[EngineOffer]:
+        """Itself, or each `FAMILY:NAME` of its family. It starts nothing."""
+
+    async def inspect(self, place: Place, name: str, wanted: Literal["version", "models", "limits"]) -> Inspection:
+        """It may start the engine's program, but asks no model. Limits go to `place.limits`. Raises `UserError`."""
 
     def choose_model(self, workspace: Workspace) -> str:
         """The model that a turn would use. Raises `UserError`, saying how to connect one, when none is usable."""

@@ -26,6 +26,8 @@ class Fragment(NamedTuple):
 
     key: str
     text: str
+    is_portable: bool = False  # it holds whatever tools the model has, so every engine is told
+    file: Path | None = None  # which it was read from; an engine may read that by itself
 
 
 class StepDecision(NamedTuple):
@@ -144,12 +146,15 @@ AFTER_DELETE = Point[Callable[[Path, str], Awaitable[None]]]("after_delete")
 COMMANDS = Point[Callable[[Place, bool], Awaitable[Sequence[PromptCommand]]]]("commands")
 # Gets the agent that a command names, and the session's model. The first answer wins. Raising refuses the command.
 AGENT = Point[Callable[[Place, str, str], Awaitable[Brief | None]]]("agent")
+# Gets an engine with tools of its own, and the manifest entries of ours. Returns those that it gets too. If it raises,
+# it is skipped.
+LEND = Point[Callable[[Context, str, Mapping[str, Mapping[str, Any]]], Sequence[str]]]("lend")
 
 # A feature is not loaded ahead of a turn for these alone.
 RARE = frozenset(
     point.name
     for point in (
         *(AFTER_FAILURE, BEFORE_COMPACT, COMPACTION_STARTS, AFTER_COMPACT, BEFORE_APPROVAL, AFTER_ASKING),
-        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS, AGENT),
+        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS, AGENT, LEND),
     )
 )

@@ -1,6 +1,6 @@
 """What a provider still allows, and what sessions have spent, in the same terms for every engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from mendcode.protocol.events import Usage
@@ -21,6 +21,13 @@ class LimitWindow(NamedTuple):
         return cls(name, used, resets_at, seen_at, (resets_at or 0) - seen_at > _LONG_SECONDS)
 
 
+class Probes(Protocol):
+    """One for all clients, so that ten terminals cost what one does."""
+
+    async def refresh(self, every: float, ask: Callable[[], Awaitable[str | None]]) -> dict[str, Any]:
+        """Ask, unless the windows are younger than so many seconds. Each problem in a row doubles the wait."""
+
+
 class Limits(Protocol):
     """Shared by all sessions, and kept in memory: the next response tells it again."""
 
@@ -30,6 +37,8 @@ class Limits(Protocol):
 
     def of(self, provider: str) -> list[LimitWindow]:
         """Without those that have been reset since."""
+
+    def probes(self, provider: str) -> Probes: ...
 
     def charge(self, model: str, usage: Usage) -> None:
         """Count a request that belongs to no session."""

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from mendcode.api.daemon.commands import Prompt
 from mendcode.daemon import named_prompts
+from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.handlers import turns
-from mendcode.daemon.model_context import with_model
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
+from mendcode.loader.features import Loader
 from mendcode.protocol import methods
 from mendcode.protocol.limits import MAX_ATTACHMENTS
 from mendcode.system.areas import PERSONAL
@@ -80,7 +81,7 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
     if _leaves_area(site, prompt):
         warnings.append(f"/{name} runs on this session's model: in an area, your commands cannot change provider.")
         prompt = prompt._replace(model=None)
-    _check_model(site, name, prompt)
+    _check_model(daemon.services.loader, site, name, prompt)
     given = params.get("attachments", [])
     files = [each for each in files if all(each["name"] != other["name"] for other in given)]
     sent = {key: value for key, value in params.items() if key not in ("name", "arguments", "hasMentions")}
@@ -107,18 +108,19 @@ def _leaves_area(site: Site, prompt: Prompt) -> bool:
     return prompt.model.partition("/")[0].lower() != own.partition("/")[0].lower()
 
 
-def _check_model(site: Site, name: str, prompt: Prompt) -> None:
+def _check_model(loader: Loader, site: Site, name: str, prompt: Prompt) -> None:
     if not prompt.model:
         return
-    engine, workspace = site.engine()[1], with_model(site.workspace, prompt.model)
+    workspace = with_choice(loader, site.workspace, {"model": prompt.model})
     try:
-        engine.choose_model(workspace)
+        engine_for(loader, workspace)[1].choose_model(workspace)
     except UserError as error:
         raise UserError(f"/{name} asks for the model {one_line(prompt.model, 100)}. {error}") from None
     if prompt.is_from_project:
-        own = {**site.workspace.own_settings, "model": engine.choose_model(site.workspace)}
+        own = {**site.workspace.own_settings, "model": site.engine()[1].choose_model(site.workspace)}
         try:
-            engine.choose_model(dataclasses.replace(workspace, own_settings=own))
+            workspace = dataclasses.replace(workspace, own_settings=own)
+            engine_for(loader, workspace)[1].choose_model(workspace)
         except UserError:
             raise UserError(
                 f"/{name} asks for {one_line(prompt.model, 100)}, which is on another host than your model. "

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import CompactionRequest
+from mendcode.daemon.engines import engine_for
 from mendcode.daemon.model_context import for_next_request
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site
@@ -23,9 +24,9 @@ async def contents(daemon: Daemon, _peer: Peer, params: methods.InSession) -> di
         site = Site(daemon.services, params, session)
         if not session.is_prepared:
             session.adopt(site.caller, site.workspace)
-        feature, engine = site.engine()
-        turn = RunningTurn(session, feature)
         workspace = await for_next_request(session, site.workspace)
+        feature, engine = engine_for(daemon.services.loader, workspace)
+        turn = RunningTurn(session, feature)
         turn.context = session.scope(feature).within(workspace)
         facts, parts = engine.describe(workspace, turn.context), await engine.contents(turn)
     window = {"model": facts.name, "contextWindow": facts.context_window, "compactAt": facts.compacts_at}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
+from mendcode.daemon.handlers import engines
 from mendcode.daemon.named_prompts import offered
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site, caller_of, directory_of
@@ -32,6 +33,7 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
         findings += [Finding("settings", "warning", text) for text in warnings] or [Finding("settings", "ok", "valid")]
         site = Site(services, params, None)
         found = [*_features(services.loader, site), *await _clashes(services.loader, site)]
+        found += await engines.findings(services.loader, site)
         subjects = [each.subject for each in found]
         findings += sorted(found, key=lambda each: subjects.index(each.subject))
     return [finding._asdict() for finding in findings]

@@ -98,11 +98,15 @@ async def describe(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[s
         facts = sizes = engine.describe(site.workspace, context)
         if session and (following := await for_next_request(session, site.workspace)) is not site.workspace:
             with contextlib.suppress(UserError):
-                sizes = engine.describe(following, context)
+                sizes = session.scope(feature).within(following).model.facts()
     except UserError as error:
         found["problem"] = site.secrets.mask(str(error))
     else:
         found |= {"model": facts.name, "contextWindow": sizes.context_window, "compactAt": sizes.compacts_at}
         found |= {"efforts": list(facts.efforts), "effort": facts.effort}
     found["offers"] = offers(daemon.services.loader.catalog, settings, site.workspace.project)
-    return found | {"permissionMode": settings["permissionMode"], "warnings": site.warnings}
+    return found | {
+        "engine": settings["engine"],
+        "permissionMode": settings["permissionMode"],
+        "warnings": site.warnings,
+    }

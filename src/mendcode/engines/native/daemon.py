@@ -14,6 +14,7 @@ from mendcode.api.daemon import (
     UserError,
     Workspace,
 )
+from mendcode.api.daemon.engines import EngineOffer, Inspection
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
 from mendcode.engines.native.endpoints import APIS, shown_url
 from mendcode.engines.native.loop import run_turn
@@ -28,6 +29,12 @@ from mendcode.system.key_store import KeyStore
 
 class NativeEngine:
     announces_changes = True
+
+    def offers(self, workspace: Workspace) -> list[EngineOffer]:
+        return [EngineOffer("native", "mendcode's own")]
+
+    async def inspect(self, place: Place, name: str, wanted: str) -> Inspection:
+        raise UserError("The native engine has providers, and `models.list` and `models.probe` ask those.")
 
     def choose_model(self, workspace: Workspace) -> str:
         return chosen_model(workspace).name
@@ -70,7 +77,7 @@ def register(registry: Registry) -> None:
 
 
 def _warm_up(place: Place) -> None:
-    if (model := chosen_model(place.workspace)).api in APIS:
+    if place.workspace.settings["engine"] == "native" and (model := chosen_model(place.workspace)).api in APIS:
         importlib.import_module(f"{__package__}.providers.{model.api}")
         place.http.prepare(model.base_url, place.workspace.environment)
 
@@ -84,7 +91,8 @@ def _provider(api: str) -> Provider:
 
 
 def _check_model(place: Place) -> Iterator[Finding]:
-    workspace = place.workspace
+    if (workspace := place.workspace).settings["engine"] != "native":
+        return
     try:
         model = chosen_model(workspace)
     except UserError as error:

@@ -161,7 +161,8 @@ class History:
         kept = [block for block in event["blocks"] if _is_sendable(block, is_own)]
         if all(block["type"] == "reasoning" or not block.get("text", "x").strip() for block in kept):
             return
-        self._close_step()
+        if not (event.get("continues") and self._calls):  # an outside engine's reply may come in parts
+            self._close_step()
         if not self._messages:
             return
         blocks, before = [], self._tokens

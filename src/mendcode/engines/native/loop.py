@@ -43,7 +43,9 @@ class _Loop:
         turn = self._turn
         for number in itertools.count():
             if number >= (most := turn.context.workspace.settings["maxSteps"]):
-                raise TurnPaused(f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.")
+                raise TurnPaused(
+                    f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.", "steps"
+                )
             await turn.before_step(number)
             if turn.only_compacts:
                 await self._recovering(self._fitting.as_asked)

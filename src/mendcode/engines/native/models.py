@@ -92,6 +92,8 @@ def _default_model(workspace: Workspace) -> str:
         "No model is connected. Do one of these:\n"
         "  Be guided:\n"
         "    run `mendcode` and type /setup\n"
+        "  Use Claude Code or Codex, with its own login:\n"
+        "    pass --engine claude or --engine codex\n"
         "  Use a key:\n"
         "    export ANTHROPIC_API_KEY=...  (or OPENAI_API_KEY, GEMINI_API_KEY, ...)\n"
         "  Use a local server:\n"

@@ -90,7 +90,7 @@ def _standing_text(turn: Turn, fragments: Sequence[Fragment], listed: Sequence[s
     text = {"guidance": prompts.GUIDANCE[workspace.settings["tier"]]}
     if others := [name for name in _standing_tools(turn) if name not in listed]:
         text["tools"] = f"More tools exist, which are not in your list: {', '.join(others)}."
-    return text | {"place": prompts.place(workspace)} | {key: body for key, body in fragments if body.strip()}
+    return text | {"place": prompts.place(workspace)} | {each.key: each.text for each in fragments if each.text.strip()}
 
 
 def _append_changes(turn: Turn, told: Mapping[str, str | None], standing: Mapping[str, str]) -> None:

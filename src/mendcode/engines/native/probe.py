@@ -1,9 +1,6 @@
 """`models.probe`: the smallest request that makes a provider tell its limit windows."""
 
-import asyncio
 import dataclasses
-import time
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Required, cast
 
@@ -21,7 +18,6 @@ _QUESTION = (UserMessage("Say OK."),)
 _PROFILE = {"maxOutputTokens": 16, "thinking": "off"}
 _ESTIMATED_TOKENS = 10
 _PATIENCE_SECONDS = 30
-_MOST_DOUBLINGS = 5
 
 
 class ProbeParams(methods.Place, total=False):
@@ -29,35 +25,15 @@ class ProbeParams(methods.Place, total=False):
     everySeconds: float  # send nothing while what is known is younger than this
 
 
-@dataclasses.dataclass
-class _History:
-    tried_at: float = 0
-    failures: int = 0  # in a row
-    problem: str | None = None
-    lock: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
-
-
 class Prober:
-    """One for all clients, so that ten terminals cost what one does."""
-
     def __init__(self, providers: Callable[[str], Provider]) -> None:
         self._providers = providers
-        self._histories: defaultdict[str, _History] = defaultdict(_History)
 
     async def probe(self, place: Place, params: ProbeParams) -> dict[str, Any]:
         if not (every := params.get("everySeconds", 0)) >= 0:
             raise UsageError("`everySeconds` cannot be negative.")
         model = _model_for(params["target"], place.workspace)
-        history = self._histories[model.provider]
-        async with history.lock:
-            heard_at = max((window.seen_at for window in place.limits.of(model.provider)), default=0)
-            if heard_at > history.tried_at:  # a turn got through since
-                history.failures, history.problem = 0, None
-            wait = every * 2 ** min(history.failures, _MOST_DOUBLINGS)
-            if is_due := time.time() - max(heard_at, history.tried_at) >= wait:
-                history.problem = await self._problem_with(place, model)
-                history.tried_at, history.failures = time.time(), history.failures + 1 if history.problem else 0
-        return {"provider": model.provider, "sent": is_due, "failures": history.failures, "problem": history.problem}
+        return await place.limits.probes(model.provider).refresh(every, lambda: self._problem_with(place, model))
 
     async def _problem_with(self, place: Place, model: Model) -> str | None:
         model = dataclasses.replace(model, profile={**model.profile, **_PROFILE})

@@ -16,6 +16,7 @@ class Question(NamedTuple):
     current: str | None
     keys: Mapping[str, str] = {}
     further: Sequence[Choice] = ()  # after the models
+    engine: str = "native"  # whose models come first
 
 
 class _Provider(NamedTuple):
@@ -31,6 +32,11 @@ async def pick(terminal: Terminal, question: Question, query: str = "", provider
     rows = [row for row in listing["models"] if row["isReady"] and provider in ("", row["provider"])]
     known = await terminal.daemon.call("models.providers", **place)
     choices = [_choice(row, current) for row in sorted(rows, key=lambda row: row["provider"])]
+    if question.engine != "native" and not provider:
+        choices = [
+            *await _of_engine(terminal, question),
+            *(each._replace(group="mendcode's own engine") for each in choices),
+        ]
     if not provider:
         ready = [each for each in known if each["keySource"] or (each["isReady"] and not each["isBuiltIn"])]
         choices += [Choice(f"All of {each['label']}'s models…", _Provider(each["id"]), group="More") for each in ready]
@@ -46,6 +52,18 @@ async def pick(terminal: Terminal, question: Question, query: str = "", provider
     if not (picked := await terminal.screen.pick(picker)) or not picked.value:
         return None
     return await pick(terminal, question, provider=picked.value.name) if isinstance(picked.value, _Provider) else picked
+
+
+async def _of_engine(terminal: Terminal, question: Question) -> list[Choice]:
+    try:
+        rows = await terminal.daemon.call("engines.models", **terminal.chat.place(), engine=question.engine)
+    except UserError as error:
+        terminal.screen.notify(str(error), "warning")
+        return []
+    return [
+        Choice(row["model"], row["model"], row["description"], "", question.engine, row["model"] == question.current)
+        for row in rows
+    ]
 
 
 async def checked(terminal: Terminal, name: str) -> str:

@@ -44,6 +44,7 @@ async def choose(terminal: Terminal, query: str = "", provider: str = "") -> boo
     """Whether a model was chosen."""
     about, keys = "It is used from now on, and for new sessions.", {"tab": "choose, then its effort"}
     question = listing.Question("Model", about, terminal.chat.setup.get("model"), keys, [_CONNECT])
+    question = question._replace(engine=terminal.chat.setup.get("engine", "native"))
     if not (picked := await listing.pick(terminal, question, query, provider)):
         return False
     if picked.value is _CONNECT.value:
@@ -62,6 +63,12 @@ async def use(terminal: Terminal, name: str) -> None:
     await terminal.chat.configure(model=name)
     terminal.screen.notify(f"Using {name}", "success")
     await terminal.settings.save(["model"], name)
+    if any(
+        "engine" in layer["values"]
+        for layer in terminal.settings.layers()
+        if layer["path"] == str(terminal.settings.file)
+    ):
+        await terminal.settings.save(["engine"], None)  # the model's name says whose it is
 
 
 def _efforts(terminal: Terminal) -> list[str]:

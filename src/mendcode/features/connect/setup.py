@@ -39,7 +39,12 @@ async def setup(terminal: Terminal, _arguments: str) -> None:
             return
         if way == "use":
             await models.use(terminal, name)
-        if way == "use" or await _find(terminal, way, name):
+        elif way == "engine":
+            await terminal.run(f"/engine {name}")
+            if terminal.chat.setup.get("engine") != name:
+                continue
+            await terminal.settings.save(["engine"], name)
+        if way in ("use", "engine") or await _find(terminal, way, name):
             await _choose_preset(terminal)
             return
 
@@ -64,6 +69,10 @@ async def _ways(terminal: Terminal) -> list[Choice]:
             found += [Choice(model, ("use", model), how, group="Found") for model in served]
         elif provider["keySource"] or served:
             found.append(Choice(f"{provider['label']}…", ("list", name), how, group="Found"))
+    for engine in await terminal.daemon.call("engines.list", **terminal.chat.place()):
+        if not (engine["problem"] or engine["isBuiltIn"]):
+            label = engine["label"].removesuffix(" engine")
+            found.append(Choice(label, ("engine", engine["name"]), "installed; uses its own login", group="Found"))
     for name, problem in listing["problems"].items():
         terminal.screen.notify(f"{name}: {problem}", "warning")
     group = "Or" * bool(found)

@@ -13,8 +13,8 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Context, ToolResult, UserError
 from mendcode.api.daemon.hooks import ToolCall
-from mendcode.features.files.diff import unified_diff
 from mendcode.features.files.seen import STALE, Seen
+from mendcode.system.diff import unified_diff
 from mendcode.system.errors import explain
 from mendcode.system.files import read_limited, replace_file
 from mendcode.system.secret_files import is_secret_file

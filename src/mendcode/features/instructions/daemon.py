@@ -66,7 +66,8 @@ async def _standing(context: Context) -> list[Fragment]:
             name = "the user's own file" + f" {path.relative_to(workspace.data).as_posix()}" * (path != own[0])
         else:
             name = str(path.relative_to(workspace.project))
-        fragments.append(Fragment(f"instructions from {name}", f"Follow these instructions, from {name}:\n\n{text}"))
+        told = f"Follow these instructions, from {name}:\n\n{text}"
+        fragments.append(Fragment(f"instructions from {name}", told, is_portable=True, file=path))
     return fragments
 
 

@@ -43,8 +43,9 @@ async def _fragments(context: Context) -> list[hooks.Fragment]:
     listing: Listing = await context.call("memory.list", **({"began": first["at"]} if first else {}))
     _remind(context, sum(each["state"] == "proposed" for each in listing["memories"]))
     sent = [each for each in listing["memories"] if each["state"] == "saved" and each["id"] not in listing["leftOut"]]
-    fragments = [hooks.Fragment("memory", _WHEN), *[hooks.Fragment("memory #notes", _FRAME)] * bool(sent)]
-    fragments += [hooks.Fragment(f"memory #{each['id']}", _tagged(each)) for each in reversed(sent)]
+    fragments = [hooks.Fragment("memory", _WHEN)]
+    fragments += [hooks.Fragment("memory #notes", _FRAME, is_portable=True)] * bool(sent)
+    fragments += [hooks.Fragment(f"memory #{each['id']}", _tagged(each), is_portable=True) for each in reversed(sent)]
     if count := len(listing["leftOut"]):
         fragments.append(hooks.Fragment("memory #more", f"Memories not shown: {count}. The memory tool can search."))
     return fragments

@@ -44,9 +44,9 @@ async def _style(context: Context) -> list[hooks.Fragment]:
             warned.add(name)
             context.log.notify("warning", _missing(name))
         return []
-    return [hooks.Fragment("output style", f"The user chose this style for your answers:\n{style.text}")] * bool(
-        style.text
-    )
+    return [
+        hooks.Fragment("output style", f"The user chose this style for your answers:\n{style.text}", is_portable=True)
+    ] * bool(style.text)
 
 
 async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:

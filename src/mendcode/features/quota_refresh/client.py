@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from typing import Any
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
@@ -26,7 +27,7 @@ async def watch(terminal: Terminal) -> AsyncIterator[str]:
 async def _note(terminal: Terminal, target: str, told: set[str]) -> str:
     every, provider, windows = terminal.settings.values["quotaRefreshMinutes"] * 60, target.partition("/")[0], []
     try:
-        probe = await terminal.daemon.call("models.probe", **terminal.chat.place(), target=target, everySeconds=every)
+        probe = await _probe(terminal, target, every)
         provider, problem = probe["provider"], probe["problem"]
     except UserError as error:
         problem = str(error)
@@ -40,11 +41,25 @@ async def _note(terminal: Terminal, target: str, told: set[str]) -> str:
     return f"{provider} {fullest['name']} {fullest['used']:.0%}"
 
 
+async def _probe(terminal: Terminal, target: str, every: float) -> Any:
+    place, name = terminal.chat.place(), target.partition("/")[0].lower()
+    is_provider = name in map(str.lower, terminal.settings.values["providers"])
+    if not is_provider and name in await _engines(terminal):
+        return await terminal.daemon.call("engines.probe", **place, engine=name, everySeconds=every)
+    return await terminal.daemon.call("models.probe", **place, target=target, everySeconds=every)
+
+
+async def _engines(terminal: Terminal) -> list[str]:
+    rows = await terminal.daemon.call("engines.list", **terminal.chat.place())
+    return [row["name"] for row in rows if row["tellsLimits"] and not row["problem"]]
+
+
 async def choose(terminal: Terminal, arguments: str) -> None:
     if arguments:
         raise UserError("/quota takes no words: it lists the providers to choose from. /limit shows their usage.")
     providers = await terminal.daemon.call("models.providers", **terminal.chat.place())
     ready = [each["id"] for each in providers if each["isReady"] and (each["keySource"] or not each["isBuiltIn"])]
+    ready += await _engines(terminal)
     about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. Each probe spends a little quota."
     name = None
     while True:

@@ -12,6 +12,10 @@ from mendcode.system.secrets import seems_secret
 from mendcode.system.text import counted
 
 _ABOUT = "Commands get these as environment variables. The model sees their names, and ‹env:NAME› in any output."
+_ABOUT_ELSEWHERE = (
+    "The engine {} and its commands get these as environment variables. Its own tools do not mask them: if a command "
+    "prints one, its model sees it. Only mendcode's copy shows ‹env:NAME›."
+)
 _ACTIONS = [
     Choice("Add a value…", "set"),
     Choice("Import from a .env file…", "import"),
@@ -35,13 +39,13 @@ async def variables(terminal: Terminal, arguments: str) -> None:
 
 
 async def _browse(terminal: Terminal) -> tuple[str, str]:
+    engine = terminal.chat.setup.get("engine", "native")
+    about = _ABOUT if engine == "native" else _ABOUT_ELSEWHERE.format(engine)
     while True:
         rows = await terminal.daemon.call("env.list", **terminal.chat.place())
         choices = [Choice(row["name"], row, remark(row), SCOPES[row["scope"]]) for row in rows]
         keys = {"ctrl+d": "remove"} if rows else {}
-        if not (
-            picked := await terminal.screen.pick(Picker("Hidden values", [*_ACTIONS, *choices], _ABOUT, keys=keys))
-        ):
+        if not (picked := await terminal.screen.pick(Picker("Hidden values", [*_ACTIONS, *choices], about, keys=keys))):
             return "", ""
         if picked.key == "enter" and isinstance(picked.value, str):
             return picked.value, ""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
+from mendcode.api.client.switches import switched_list
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Choice
 from mendcode.system.errors import suggestion
@@ -26,6 +27,7 @@ def tier_words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
 
 async def tier(terminal: Terminal, arguments: str) -> None:
     name, _, state = (part.strip() for part in arguments.lower().partition(" "))
+    state, _, item = (part.strip() for part in state.partition(" "))
     features = {each.id: each for each in terminal.settings.features()}
     if not name:
         await _browse_tiers(terminal)
@@ -39,8 +41,13 @@ async def tier(terminal: Terminal, arguments: str) -> None:
     elif features[name].is_kernel:
         raise UserError(f"{name} is part of the kernel, and is on in every tier.")
     else:
+        if item:
+            settings, switch = terminal.settings, features[name].switch
+            await settings.save(
+                [switch], switched_list(settings.schema, settings.values, switch, item, on=state == "on")
+            )
         if state:
-            await terminal.settings.save(["tierOverrides", name], _STATES[state])
+            await terminal.settings.save(["tierOverrides", name], None if item else _STATES[state])
         now = next(each for each in terminal.settings.features() if each.id == name)
         terminal.screen.notify(f"{now.label}: {'on' if now.on else 'off'} ({now.reason})")
 

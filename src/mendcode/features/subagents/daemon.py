@@ -29,6 +29,7 @@ class TaskArguments(Arguments):
     resume: str = Field("", description="An earlier child's id, to go on with it")
     isolation: Literal["worktree"] | None = Field(None, description="Work on its own branch of HEAD; never merged")
     fork: bool = Field(False, description="Start it with a copy of this conversation")
+    model: str = Field("", description="Another engine, such as claude or codex, or a model as PROVIDER/ID")
 
 
 class StatusArguments(Arguments):

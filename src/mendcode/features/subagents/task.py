@@ -46,7 +46,11 @@ class _Task:
         agent, parents = await agents.find(context, arguments.agent), context.model.facts().name
         self.role, self._has_worktree = agent.name, bool(arguments.isolation) or agent.has_worktree
         self.is_background |= agent.is_background
-        model = briefs.own_model(context, agent, parents)
+        if arguments.model and "thread_mcp" not in context.workspace.features:
+            raise UserError(
+                "Choosing a child's model is off. Leave `model` out; the user can allow it: /tier thread_mcp on"
+            )
+        model = arguments.model or briefs.own_model(context, agent, parents)
         obstacle = arguments.fork and await self._obstacle_to_fork(model or parents)
         if obstacle:
             self.notes.append(f"It started fresh, without this conversation, because {obstacle}.")

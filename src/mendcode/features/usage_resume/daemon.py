@@ -61,9 +61,13 @@ def _outlook(context: Context, pause: Pause) -> str:
     if context.headless:
         command = f"`mendcode session limit {context.session} {{}}`".format
         other = f"`mendcode run --session {context.session} --model PROVIDER/ID continue` uses another model"
+        other += ", or with --engine another engine"
         other += "." if has_fallback else "; the setting `fallbackModels` does that unasked."
     else:
-        command, other = "/limit {}".format, "To go on with another model: /model, then /limit now."
+        command, other = (
+            "/limit {}".format,
+            "To go on with another engine: /engine. With another model: /model, then /limit now.",
+        )
         other += "" if has_fallback else " /fallback does that unasked at later limits."
     if pause.due_at:
         return f"The turn goes on by itself at {local_time(pause.due_at)}; {command('cancel')} stops that. {other}"

@@ -1,0 +1,87 @@
+"""What an engine says of its program, and what it does with one process of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from mendcode.api.daemon.context import Place
+from mendcode.api.daemon.engines import Inspection
+
+if TYPE_CHECKING:
+    from mendcode.api.daemon.models import Image
+    from mendcode.api.daemon.outside.bridge import Bridge
+    from mendcode.api.daemon.outside.signals import Json, Signal
+    from mendcode.api.daemon.outside.wire import Wire
+
+
+class Program(NamedTuple):
+    name: str  # the engine's
+    label: str
+    command: Sequence[str]
+    install: str  # a sentence on how to get it
+    login: str  # and one on how to log in
+    shortcomings: Sequence[str] = ()  # besides those that all have
+    efforts: Sequence[str] = ()  # until it has listed its own
+    project_files: Sequence[str] = ()  # from which it would run code
+    can_ignore_project: bool = True  # else it does not start where an untrusted project has those
+    own_login: Sequence[str] = ()  # variables that hold its subscription, which it gets although they are keys
+    rival_keys: Sequence[str] = ()  # variables that would take the subscription's place
+    variables: Mapping[str, str] = {}
+    tells_limits: bool = False
+    setting: tuple[Sequence[str], Any] | None = None  # as in `EngineOffer`
+
+
+class Setup(NamedTuple):
+    place: Place
+    program: Program
+    handle: str | None = None  # of its own session, to go on with
+    bridge: Bridge | None = None
+    is_aside: bool = False  # it is only asked about itself
+
+
+class Launch(NamedTuple):
+    arguments: Sequence[str]
+    variables: Mapping[str, str] = {}
+
+
+class Message(NamedTuple):
+    text: str
+    images: Sequence[Image] = ()
+
+
+class Agent(Protocol):
+    """One process. Each method raises `UserError`; those that start work return without waiting for its `Ended`."""
+
+    wire: Wire  # set before any method but `launch` is called
+    can_steer: bool
+
+    @property
+    def own_instructions(self) -> Sequence[str]:
+        """The names of the files in the project that it reads by itself."""
+
+    def launch(self) -> Launch: ...
+
+    def read(self, message: Json) -> Iterable[Signal]: ...
+
+    def send(self, message: Json) -> None:
+        """A reply that a signal has made."""
+
+    async def inspect(self, wanted: str) -> Inspection:
+        """In place of `open`."""
+
+    async def open(self) -> str:
+        """Returns the handle of its session."""
+
+    async def choose(self, model: str | None, effort: str | None) -> None:
+        """None is the agent's own choice."""
+
+    async def prompt(self, message: Message) -> None:
+        """If it `can_steer`, this is also called while it works."""
+
+    async def compact(self, focus: str) -> None: ...
+
+    async def interrupt(self) -> None:
+        """And end the commands that the turn was waiting for."""
+
+    async def stop_job(self, job: str) -> None: ...

@@ -1,0 +1,1 @@
+"""Codex, driven over its app-server protocol."""

@@ -1,0 +1,1 @@
+"""Choosing the engine that runs the turns, and the settings that all outside engines share."""

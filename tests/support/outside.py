@@ -162,7 +162,9 @@ class Outside:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
                 is_here = process.cwd() == str(self.product.project) and process.status() != psutil.STATUS_ZOMBIE
-                found += [process] * (is_here and any(self.program in word for word in process.cmdline()[:9]))
+                found += [process] * (
+                    is_here and any(self.program in word or word == str(_TAPE) for word in process.cmdline())
+                )
         return [each for each in found if each.pid != self.product.daemon_pid()]
 
     def run(self, *arguments, **options):

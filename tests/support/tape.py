@@ -19,6 +19,7 @@ TOKEN = re.compile(r"Bearer [\w-]+")
 UNREAD = {"commands", "agents", "slash_commands", "skills", "tools", "toolsAdded", "sections", "messages", "origins"}
 UNREAD |= {"availableCommands", "partial", "plugins", "toolResults", "memory_paths"}
 PROJECT = os.path.join(ROOT, "project")
+RESET = os.environ.get("RESET_AT", "@RESET@")
 bridge = {}
 
 
@@ -29,7 +30,7 @@ def shape(value):
     if isinstance(value, list):
         return [shape(each) for each in value]
     if isinstance(value, str):
-        return "…" if re.search(r"\s|/|^.{80}", value) and "/" not in value[1:16] else UUID.sub("…", value)
+        return "…" if re.search(r"\s|^/|^http|^.{80}", value) else UUID.sub("…", value)
     return value
 
 
@@ -60,7 +61,7 @@ def record(path):
     lock, files, tape = threading.RLock(), {}, open(path, "w", buffering=1)  # noqa: SIM115
 
     def write(**entry):
-        text = TOKEN.sub("Bearer x", json.dumps(entry))
+        text = TOKEN.sub("Bearer x", json.dumps(entry)).replace(RESET, "@RESET@")
         for spelling in (ROOT, ROOT[1:], re.sub(r"\W|_", "-", ROOT), ROOT.replace("/", "-")):
             text = text.replace(spelling, "@ROOT@" if spelling == ROOT else "root")
         with lock:
@@ -144,7 +145,7 @@ def replay(path):
     def expect(wanted):
         while not (found := [each for each in pool if shape(each) == shape(wanted)]):
             try:
-                pool.append(arrived.get(timeout=20))
+                pool.append(arrived.get(timeout=10))
             except queue.Empty:
                 sys.exit(f"The recording expects {shape(wanted)}, and got {shape(pool)}. Record it again.")
         pool.remove(found[0])
@@ -152,7 +153,7 @@ def replay(path):
 
     threading.Thread(target=listen, daemon=True).start()
     for line in open(path):  # noqa: SIM115
-        line = line.replace("@ROOT@", ROOT)
+        line = line.replace("@ROOT@", ROOT).replace("@RESET@", RESET)
         match json.loads(UUID.sub(lambda found: names.get(found[0], found[0]), line)):
             case {"got": wanted}:
                 expect(wanted)

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import json
+import os
+import re
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import anyio.to_thread
 
 from mendcode.api.daemon.engines import OutsideCall, Verdict
 from mendcode.daemon.approvals import Approval, Refused
 from mendcode.daemon.decisions import Decision
+from mendcode.daemon.rules import RuleList
 from mendcode.daemon.scope import current_approval
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
@@ -17,6 +24,7 @@ from mendcode.system.errors import UserError
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
+_NEVER_SEARCHED = (".git", "node_modules")
 _REWRITTEN = "a hook changed its arguments, which cannot be done to this engine's own tools"
 
 
@@ -44,6 +52,10 @@ async def _authorise(session: Session, outside: OutsideCall, approval: Approval)
     if call.effects.is_change:
         session.hidden.refuse_markers(call.arguments, is_command=call.effects.command is not None)
     objections = [Decision("ask", outside.doubt)] if outside.doubt else []
+    for folder in call.effects.reads if outside.is_search and session.rules.deny.read_names() else ():
+        if found := await anyio.to_thread.run_sync(_denied_below, folder, session.rules.deny, abandon_on_cancel=True):
+            shown = session.workspace.shown(found[0])
+            objections.append(Decision("deny", f"it would search {shown} too, and the rule {found[1]} denies that"))
     # With a doubt the hooks have seen the call already.
     is_denied = lambda: bool(outside.doubt) or approval.decide(call.effects).verdict == "deny"  # noqa: E731
     for opinion in await session.hooks.before_tool(call, is_denied):
@@ -54,3 +66,13 @@ async def _authorise(session: Session, outside: OutsideCall, approval: Approval)
     return await approval.obtain(
         call.effects, outside.summary, lambda: approval.judge([call.effects], objections), outside.preview, detail
     )
+
+
+def _denied_below(top: Path, rules: RuleList) -> tuple[Path, str] | None:
+    is_notable = re.compile("|".join(map(fnmatch.translate, rules.read_names())), re.IGNORECASE).match
+    for folder, folders, files in os.walk(top):
+        for path in (Path(folder, name) for name in (*folders, *files) if is_notable(name)):
+            if rule := rules.covering_path("read", path):
+                return path, rule
+        folders[:] = [name for name in folders if name not in _NEVER_SEARCHED]
+    return None

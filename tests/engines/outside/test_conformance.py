@@ -105,13 +105,20 @@ def test_plan_mode_and_a_headless_run_refuse_changes(outside):
 
 def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
     product = outside.product
-    outside.script(outside.shell("echo $$ > pid.txt; sleep 300"), outside.shell("python3 -c pass"), "Still here.")
+    outside.script(
+        outside.shell("echo $$ > pid.txt; sleep 0.3; echo on; sleep 300"),
+        outside.shell("python3 -c pass"),
+        "Still here.",
+    )
     client = attach(outside)
     session = outside.prompt(client, mode="full")
-    client.until("tool.started")
+    client.until("tool.started" if outside.name == "claude" else "tool.output")  # it streams no output
     if outside.is_real:
         pid = eventually(lambda: (path := product.project / "pid.txt").exists() and path.read_text().strip())
-        sleeper = eventually(lambda: psutil.Process(int(pid)).children() or [psutil.Process(int(pid))])[0]
+        shell = psutil.Process(int(pid))
+        [sleeper] = eventually(
+            lambda: [each for each in (shell, *shell.children()) if each.cmdline() == ["sleep", "300"]]
+        )
     client.call("session.interrupt", session=session)
     assert client.until("turn.finished")["status"] == "interrupted"
     assert "Interrupted" in of_type(client.events, "tool.finished")[0]["text"]
@@ -132,13 +139,13 @@ def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
 
 def test_a_message_joins_the_running_turn(outside):
     can_steer = outside.program != "opencode"
-    outside.script(outside.shell("until [ -e go ]; do sleep 0.05; done"), *["First."] * (not can_steer), "In French.")
+    outside.script(outside.shell("python3 -c pass"), *["First."] * (not can_steer), "In French.")
     client = attach(outside)
-    session = outside.prompt(client, mode="full")
-    client.until("tool.started")
-    outside.prompt(client, "say-it-in-french", mode="full", session=session, delivery="steer")
+    session = outside.prompt(client)
+    request = client.until("request.opened")["request"]
+    outside.prompt(client, "say-it-in-french", session=session, delivery="steer")
     client.until("user.message") if can_steer else None
-    outside.product.write("go", "")
+    client.call("request.answer", session=session, request=request, choice="once")
     assert client.until("turn.finished")["status"] == "completed"
     assert of_type(client.events, "assistant.message")[-1]["blocks"][-1]["text"] == "In French."
     assert "say-it-in-french" in outside.heard() and len(of_type(client.events, "turn.started")) == 1
@@ -195,7 +202,7 @@ def test_models_efforts_and_the_doctor(outside):
     other = {"claude": "sonnet", "codex": "gpt-6.3-astra"}.get(outside.name, "lab/other")
     rows = {row["model"]: row for row in product.json("engine", outside.name)}
     assert "high" in rows[f"{outside.name}/{other}"]["efforts"] and f"{outside.name}/default" in rows
-    [finding] = [each for each in product.json("doctor")["findings"] if each["subject"] == f"engine {outside.name}"]
+    [finding] = [each for each in product.json("doctor")["checks"] if each["subject"] == f"engine {outside.name}"]
     version = {"claude": "2.1.358", "codex": "0.177.3", "pi": "1.10.0", "opencode": "1.19.5"}[outside.program]
     assert version in finding["text"] and "masked only in mendcode's copy" in finding["text"]
 

@@ -13,7 +13,7 @@ from support.exchange import Reply, call, error
 from support.outside import answer, attach, of_type
 from support.product import eventually, is_alive
 
-RESET = 4_102_444_800  # so far off that a recording of it never lapses
+RESET = int(time.time()) + 9000
 
 
 def subscribe(outside):
@@ -23,6 +23,7 @@ def subscribe(outside):
 
 
 def limit_headers(outside, used):
+    outside.product.environment["RESET_AT"] = str(RESET)  # for a recording, which must not lapse
     if outside.name == "codex":
         told = {"used-percent": used, "window-minutes": 300, "reset-at": RESET}
         return {f"x-codex-primary-{name}": str(value) for name, value in told.items()}

@@ -72,6 +72,7 @@ class OutsideCall(NamedTuple):
     summary: str
     preview: Callable[[], Awaitable[str | None]]  # a diff to show with an approval
     doubt: str = ""  # why the engine would ask about a call that has been permitted already
+    is_search: bool = False  # it reads all that is below the folders that it names, and can leave nothing out
 
 
 class Verdict(NamedTuple):

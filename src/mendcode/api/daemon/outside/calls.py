@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -44,9 +43,6 @@ def effects_of(call: Call, workspace: Workspace) -> Effects:
     effects = Effects(reads, resolved(*[path] * (name in _WRITERS), *call.writes))
     if name == "shell":
         return effects._replace(command=str(arguments.get("command", "")), directory=str(start))
-    if name == "grep" and reads[0].is_dir() and _has_read_rules(workspace):
-        # The search cannot be told to leave files out, so it is judged as the command that would read as much.
-        return effects._replace(command=shlex.join(["grep", "-r", "-e", str(arguments.get("pattern")), str(reads[0])]))
     if name == "webfetch":
         try:
             host = urlsplit(url := str(arguments.get("url") or "https:")).hostname or ""
@@ -56,10 +52,6 @@ def effects_of(call: Call, workspace: Workspace) -> Effects:
             raise UserError("Not run: the URL has a backslash.")
         return Effects(url=url, is_private=addresses.is_private(host))
     return effects._replace(service=call.service, may_write=True) if call.service else effects
-
-
-def _has_read_rules(workspace: Workspace) -> bool:
-    return any(rule.lower().startswith("read(") for rule in workspace.settings["permissions"]["deny"])
 
 
 def summary_of(call: Call, effects: Effects, workspace: Workspace) -> str:

@@ -99,7 +99,8 @@ class Gating:
         masked = call._replace(arguments=self._context.mask.deep(dict(call.arguments)))
         described = ToolCall(call.name, call.arguments, effects)
         doubt = gate.doubt if card.verdict else ""
-        return OutsideCall(card.id, described, calls.summary_of(masked, effects, workspace), preview, doubt)
+        summary = calls.summary_of(masked, effects, workspace)
+        return OutsideCall(card.id, described, summary, preview, doubt, is_search=call.name == "grep")
 
     async def ask(self, ask: Ask) -> None:
         answers: list[str | None] = []

@@ -52,6 +52,7 @@ class Link:
         self._queue: deque[Signal | Lent | Chore] = deque()
         self._changed = asyncio.Event()
         self._jobs: dict[str, asyncio.Event] = {}
+        self._listing: set[asyncio.Task[None]] = set()
         self._resting: object = None
         self._closing = asyncio.Lock()
         self.heard_at = time.monotonic()
@@ -147,4 +148,9 @@ class Link:
                         await self.agent.stop_job(job)
                     self._changed.set()
 
-        self._context.background(one_line(self._context.mask(label), 200), follow, kind=kind)
+        async def begin() -> None:
+            self._context.background(one_line(self._context.mask(label), 200), follow, kind=kind)
+
+        # This runs in a callback of the pipe's, and work can only be started from a task.
+        self._listing.add(task := asyncio.create_task(begin()))
+        task.add_done_callback(self._listing.discard)

@@ -2,18 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from mendcode.api.app_server import events
 from mendcode.api.app_server.items import CallStatus, Change, Item
+from mendcode.api.client.diffs import files_of
 from mendcode.protocol.events import Block, Event
 
 _FILE_TOOLS = ("write", "edit", "apply_patch")
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File:\s*(\S.*?)\s*$")
-_HUNK = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
-_NO_FILE = "/dev/null"
 
 
 @dataclass
@@ -92,7 +90,7 @@ class Call:
         else:
             named = _PATCHED_FILE.findall(str(self.arguments.get("patch", ""))) or [self.arguments.get("path")]
             paths = [self._absolute(str(name)) for name in named if name]
-        known = {self._absolute(name): (kind, text) for name, kind, text in _files_of(diff)}
+        known = {self._absolute(name): (kind, text) for name, kind, text, _ in files_of(diff)}
         changes: list[Change] = []
         for path in paths:
             kind, text = known.get(path, ("update", ""))
@@ -107,18 +105,3 @@ def _status(result: Event | None) -> CallStatus:
     if result is None:
         return "inProgress"
     return "declined" if "refused" in result else "failed" if result.get("error") else "completed"
-
-
-def _files_of(diff: str) -> Iterator[tuple[str, Literal["add", "delete", "update"], str]]:
-    """Each hunk's lines are counted, since a file's own text can look like a header."""
-    lines, starts, left = diff.split("\n")[:-1], list[int](), 0
-    for at, line in enumerate(lines):
-        if left > 0:
-            left -= {" ": 2, "\\": 0}.get(line[:1], 1)
-        elif hunk := _HUNK.match(line):
-            left = int(hunk[1]) + int(hunk[2])
-        elif line.startswith("+++ ") and at and lines[at - 1].startswith("--- "):
-            starts.append(at - 1)
-    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        old, new, text = lines[start][4:], lines[start + 1][4:], "\n".join(lines[start:end]) + "\n"
-        yield (old, "delete", text) if new == _NO_FILE else (new, "add" if old == _NO_FILE else "update", text)

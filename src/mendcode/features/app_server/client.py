@@ -5,12 +5,10 @@ import gc
 from pathlib import Path
 
 from mendcode.api.client import CommandLine
-from mendcode.features.app_server.link import Link
+from mendcode.api.client.link import Link
+from mendcode.api.client.stdio import Stdio
 from mendcode.features.app_server.router import Router
-from mendcode.features.app_server.stdio import Stdio
 from mendcode.features.app_server.subscriptions import Subscriptions
-
-_LOOK_AGAIN_SECONDS = 0.5
 
 
 def serve(command: CommandLine) -> int:
@@ -31,8 +29,8 @@ def serve(command: CommandLine) -> int:
             for line in stdio.lines():
                 stdio.send(router.handle(line))
                 is_busy = True
-            is_busy |= subscriptions.advance()
+            is_busy |= subscriptions.following.advance()
             stdio.send(router.unsent())
             if not is_busy and not stdio.is_over():
-                stdio.wait(link.channel, _LOOK_AGAIN_SECONDS if subscriptions.threads and not link.channel else None)
+                stdio.wait(link.channel, subscriptions.following.patience)
     return 0

@@ -1,26 +1,22 @@
 """From a line of the host's to the lines that answer it."""
 
-import codecs
-import json
 import os
 import sys
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 from mendcode import __version__
 from mendcode.api.app_server import methods
 from mendcode.api.client import CommandLine, UserError
+from mendcode.api.client.lines import for_the_host, request_in
+from mendcode.api.client.validation import check
 from mendcode.features.app_server.open_turn import Message
 from mendcode.features.app_server.subscriptions import Subscriptions
 from mendcode.features.app_server.threads import Threads
 from mendcode.features.app_server.turns import Turns
-from mendcode.features.app_server.validation import check
-from mendcode.protocol.framing import MAX_LINE_BYTES
-from mendcode.protocol.rpc import Request, RequestId, RpcError, TooManyValuesError, error_reply, parse_request
+from mendcode.protocol.rpc import Request, RequestId, RpcError, error_reply
 from mendcode.system.data_directory import DataDirectory
-from mendcode.system.errors import explain, suggestion
-from mendcode.system.text import byte_size
+from mendcode.system.errors import suggestion
 
 _INVALID_REQUEST = -32600
 # Codex has this code for a request that the state rules out.
@@ -49,7 +45,7 @@ class Router:
 
     def handle(self, line: bytes | None) -> list[Message]:
         """A reply comes before the notifications that its request caused."""
-        return [*self._replies(line and line.removeprefix(codecs.BOM_UTF8)), *self.unsent()]
+        return [*self._replies(line), *self.unsent()]
 
     def unsent(self) -> list[Message]:
         outbox = self._subscriptions.outbox
@@ -58,34 +54,16 @@ class Router:
         return messages
 
     def _replies(self, line: bytes | None) -> list[Message]:
-        if line is None:
-            too_long = f"The line is longer than {byte_size(MAX_LINE_BYTES)}, and was skipped."
-            return [_refusal(None, RpcError("invalid_request", too_long))]
         try:
-            request = parse_request(line)
-        except TooManyValuesError as error:
-            return [_refusal(error.request_id, error)]
+            request = request_in(line, self._turns.answer)
         except RpcError as error:
-            is_taken = error.request_id is not None and self._take_answer(json.loads(line))
-            return [] if is_taken else [_refusal(error.request_id, error)]
-        if not request.wants_reply:  # `initialized`, like any other notification, changes nothing
+            return [_refusal(error.request_id, error)]
+        if not request or not request.wants_reply:  # `initialized`, like any other notification, changes nothing
             return []
         try:
             return [{"id": request.id, "result": self._result(request)}]
-        except UserError as error:
-            return [_refusal(request.id, error)]
-        except OSError as error:
-            return [_refusal(request.id, UserError(explain(error)))]
         except Exception as error:
-            traceback.print_exc()
-            return [_refusal(request.id, RpcError("internal", f"An internal error: {error!r}. See stderr."))]
-
-    def _take_answer(self, message: Message) -> bool:
-        """Both sides number their own requests, so only the lack of a `method` marks an answer."""
-        if "method" in message:
-            return False
-        was_awaited = self._turns.answer(message["id"], None if message.get("error") else message.get("result"))
-        return was_awaited or "result" in message or "error" in message
+            return [_refusal(request.id, for_the_host(error))]
 
     def _result(self, request: Request) -> object:
         if request.method not in self._handlers:

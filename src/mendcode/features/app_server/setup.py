@@ -7,7 +7,7 @@ from typing import Any
 
 from mendcode.api.app_server import methods
 from mendcode.api.client import CommandLine, UserError
-from mendcode.features.app_server.link import Link
+from mendcode.api.client.link import Link
 from mendcode.features.app_server.policy import Policy, sandbox_in_force, sandbox_warnings
 from mendcode.features.app_server.subscriptions import Followed
 from mendcode.protocol.rpc import RpcError

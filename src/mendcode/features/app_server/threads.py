@@ -1,7 +1,7 @@
 """The `thread/` methods. A thread is a session, under the same id."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,6 @@ from mendcode.features.app_server.open_turn import new_turn
 from mendcode.features.app_server.setup import Setup
 from mendcode.features.app_server.subscriptions import Followed, Subscriptions
 from mendcode.features.app_server.timeline import Timeline
-from mendcode.protocol.events import Event
-from mendcode.protocol.limits import MAX_PAGE_EVENTS
 from mendcode.system.errors import NotFoundError, UsageError
 
 Session = Mapping[str, Any]
@@ -73,13 +71,6 @@ class Threads:
         known = self._subscriptions.threads.get(session["id"])
         return known or self._subscriptions.add(self._fold(session, keeps_turns=False)[0], self.setup.policy)
 
-    def events(self, thread: str, after: int = 0, **only: list[str]) -> Iterator[Event]:
-        while True:
-            page = self._link.call("session.events", session=thread, after=after, limit=MAX_PAGE_EVENTS, **only)
-            yield from page["events"]
-            if not page["events"] or (after := page["events"][-1]["seq"]) == page["lastSeq"]:
-                return
-
     def _with_requests(self, session: Session) -> Session:
         return self.session(session["id"]) if session["state"] == "waiting" else session
 
@@ -87,7 +78,7 @@ class Threads:
         try:
             response = self._open(session, params, with_turns=not params.get("excludeTurns"), parent=parent)
         except UserError:  # a refused request leaves no thread behind
-            self._subscriptions.threads.pop(session["id"], None)
+            self._subscriptions.remove(session["id"])
             with contextlib.suppress(UserError):
                 self._link.call("session.delete", session=session["id"])
             raise
@@ -118,16 +109,16 @@ class Threads:
         }
 
     def _fold(self, session: Session, *, keeps_turns: bool) -> tuple[Timeline, list[items.Turn]]:
-        first_move = next(self.events(session["id"], types=["session.moved"]), None)
+        first_move = next(self._link.events(session["id"], types=["session.moved"]), None)
         timeline, turns = Timeline(session["id"], first_move["from"] if first_move else session["cwd"]), []
-        for event in self.events(session["id"]):
+        for event in self._link.events(session["id"]):
             if (turn := timeline.apply(event)) and keeps_turns:
                 turns.append(turn)
         return timeline, turns + ([timeline.turn.so_far()] if timeline.turn and keeps_turns else [])
 
     def _end_of(self, session: Session, turn: str) -> int:
         current = None
-        for event in self.events(session["id"], types=["turn.started", "turn.finished"]):
+        for event in self._link.events(session["id"], types=["turn.started", "turn.finished"]):
             if event["type"] == "turn.started":
                 current = new_turn(event)["id"]
             elif current == turn:

@@ -124,7 +124,7 @@ class Turns:
         )
         if not (name := accepted["input"]):
             raise UserError("A hook took the message, so no turn started.")
-        logged = self._threads.events(session, accepted["after"], types=["user.message", "input.queued"])
+        logged = self._link.events(session, accepted["after"], types=["user.message", "input.queued"])
         ours = next(event for event in logged if event["input"] == name)
         if ours.get("delivery") == "followUp":
             self._link.call("session.interrupt", session=session, input=name)

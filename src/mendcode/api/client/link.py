@@ -1,14 +1,17 @@
-"""The way to the daemon, across its restarts."""
+"""The way to the daemon, across its restarts, for a command that serves another program: its host."""
 
 import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from mendcode.api.client import Channel, CommandLine, UserError
+from mendcode.protocol.events import Event
+from mendcode.protocol.limits import MAX_PAGE_EVENTS
 from mendcode.protocol.rpc import PROTOCOL_VERSION
 
 _TRIES = 3
-_NOT_REPEATABLE = ("session.create", "session.fork", "session.prompt")
+_NOT_REPEATABLE = ("session.create", "session.fork", "session.prompt", "session.compact", "commands.execute")
 
 
 def is_departure(error: UserError) -> bool:
@@ -34,6 +37,18 @@ class Link:
                     raise
                 self.close()
         raise UserError("The daemon keeps going away. `mendcode doctor` may say why.")
+
+    def try_call(self, method: str, /, **params: Any) -> Any:
+        """For what the host did not ask for, which must start no daemon. None if it fails."""
+        with contextlib.suppress(UserError):
+            return self.channel.call(method, params) if self.channel else None
+
+    def events(self, session: str, after: int = 0, **only: list[str]) -> Iterator[Event]:
+        while True:
+            page = self.call("session.events", session=session, after=after, limit=MAX_PAGE_EVENTS, **only)
+            yield from page["events"]
+            if not page["events"] or (after := page["events"][-1]["seq"]) == page["lastSeq"]:
+                return
 
     def attach(self) -> Channel | None:
         """Only to a daemon that runs: one that the user has stopped stays stopped until the host asks for more."""

@@ -61,7 +61,7 @@ def load_settings(
     if session and session.get("area", area) != area:  # they were chosen for another area
         session = {key: value for key, value in session.items() if key not in schema.per_area(catalog.schema)}
     layers = [
-        Layer("defaults", catalog.defaults | _from_files(catalog, data)),
+        Layer("defaults", catalog.defaults | _from_presence(catalog, data, environment)),
         *([user] if area == PERSONAL else _in_area(catalog, user, area)),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", _from_environment(catalog.schema, environment)),
@@ -178,10 +178,13 @@ def _with_main_checkout(catalog: Catalog, data: Path, project: Path, warnings: l
     return own._replace(values=schema.merge(own.values, {"permissions": more}, catalog.schema))
 
 
-def _from_files(catalog: Catalog, data: Path) -> dict[str, bool]:
-    """The switches that having a file in the data directory turns on."""
-    marked = ((name, inner["file"]) for name, inner in catalog.schema["properties"].items() if "file" in inner)
-    return {name: True for name, file in marked if find_file(data, file)}
+def _from_presence(catalog: Catalog, data: Path, environment: Mapping[str, str]) -> dict[str, bool]:
+    """The switches that are on by default when the data directory has a file, or the environment a variable."""
+    return {
+        name: True
+        for name, inner in catalog.schema["properties"].items()
+        if ("file" in inner and find_file(data, inner["file"])) or environment.get(inner.get("whenSet", ""))
+    }
 
 
 def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

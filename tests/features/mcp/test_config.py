@@ -212,3 +212,12 @@ def test_add_takes_claude_codes_short_options_and_names_a_clash(product):
     assert ".mcp.json has that name too" in product.cli("mcp", "add", "-t", "http", "DB", "https://example.org").stdout
     [entry] = config.read(product.data, product.project, is_trusted=True).entries
     assert entry.env == {"A": "b"}
+
+
+def test_the_clients_servers_come_first_and_a_bad_variable_is_named(product):
+    configure(product, notes={"command": "from-the-file"})
+    given = json.dumps({"mcpServers": {"notes": {"command": "from-the-client"}}})
+    listed = product.cli("mcp", "list", env={"MENDCODE_MCP_SERVERS": given}).stdout
+    assert "from-the-client" in listed and "from-the-file" not in listed
+    done = product.cli("mcp", "list", env={"MENDCODE_MCP_SERVERS": "[1]"})
+    assert "from-the-file" in done.stdout and "MENDCODE_MCP_SERVERS must be JSON" in done.stdout + done.stderr

@@ -151,7 +151,7 @@ def _write(path: Path, keys: list[str], entry: dict[str, Any]) -> None:
 
 
 def _read(command: CommandLine) -> config.Config:
-    return config.read(command.data.root, _project(command), is_trusted=False)
+    return config.read(command.data.root, _project(command), is_trusted=False, environment=command.environment)
 
 
 def _row_while_off(command: CommandLine, entry: entries.Entry) -> ServerRow:

@@ -1,11 +1,13 @@
-"""Which servers the user's and the project's files name. Reading them starts nothing."""
+"""Which servers the client, the user's file and the project's files name. Reading them starts nothing."""
 
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.features.mcp import names
+from mendcode.features.mcp.contract import SERVERS_VARIABLE
 from mendcode.features.mcp.entries import Dialect, Entry, ignored_keys, parse, plain_key
 from mendcode.system.config_file import MAX_BYTES, line_of, read_config
 from mendcode.system.errors import NotFoundError, UserError, explain, suggestion
@@ -45,13 +47,18 @@ class Config(NamedTuple):
         return self.is_trusted or not entry.is_from_project
 
 
-def read(data: Path, project: Path, *, is_trusted: bool) -> Config:
-    """A project's server takes the place of the user's of that name, but only once the project is trusted."""
+def read(data: Path, project: Path, *, is_trusted: bool, environment: Mapping[str, str] | None = None) -> Config:
+    """A project's server takes the place of the user's of that name, but only once the project is trusted.
+
+    The client's own come before both.
+    """
     own = [(path, "claude", False) for path in [find_file(data, USER_FILE)] if path]
     brought = [
         (path, dialect, True) for name, dialect in _PROJECT_FILES.items() for path in spellings(project, name)[:1]
     ]
     config, chosen = Config([], [], [], is_trusted), dict[str, Entry]()
+    for entry in _of_the_client((environment or {}).get(SERVERS_VARIABLE, ""), config):
+        chosen.setdefault(names.slug(entry.name).lower(), entry)
     files: list[Any] = [*brought, *own] if is_trusted else [*own, *brought]
     for path, dialect, is_from_project in files:
         try:
@@ -112,6 +119,25 @@ def _entries(path: Path, dialect: Dialect, is_from_project: bool, config: Config
             for remark in ignored_keys(given)[:_MAX_LOCATED] if dialect == "claude" else ():
                 config.remarks.append(f"{at(name)}: in {name}, {remark}")
     return list(entries.values())
+
+
+def _of_the_client(text: str, config: Config) -> list[Entry]:
+    try:
+        table = json.loads(text)["mcpServers"] if text.strip() else {}
+    except (ValueError, RecursionError, LookupError, TypeError):
+        table = None
+    if not isinstance(table, dict) or len(table) > MAX_SERVERS:
+        shape = '{"mcpServers": {"NAME": {…}}}'
+        config.problems.append(f"{SERVERS_VARIABLE} must be JSON, as in {shape}, with at most {MAX_SERVERS} servers.")
+        return []
+    entries = []
+    for name, given in table.items():
+        try:
+            # The client has filled in its own variables, and this dialect has none.
+            entries.append(parse(name, given, Path(SERVERS_VARIABLE), "codex", is_from_project=False))
+        except UserError as error:
+            config.problems.append(f"{SERVERS_VARIABLE}: the server {one_line(name, 100)} was skipped: {error}.")
+    return entries
 
 
 def _toml(path: Path) -> dict[str, Any]:

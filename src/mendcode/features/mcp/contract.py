@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 
 from mendcode.protocol.methods import Place
 
+# Holds what an mcp.json would, for the turns of the client that sets it.
+SERVERS_VARIABLE = "MENDCODE_MCP_SERVERS"
+
 State = Literal["off", "untrusted", "inactive", "stopped", "starting", "running", "needs_login", "failed"]
 AuthStatus = Literal["unsupported", "not_logged_in", "bearer_token", "oauth"]
 

@@ -27,7 +27,7 @@ _MODULES = """anyio._backends._asyncio cryptography.hazmat.primitives.ciphers.ae
 httpcore markdown_it pathspec pygments.lexers.python tomllib mendcode.loader.manifests mendcode.system.http"""
 _PACKAGES = "api cli client daemon engines store views"
 # Whole. Of any other feature only `daemon.py` is loaded, so what that imports lazily stays unloaded.
-_FEATURES = "app_server files output_filters sessions settings shell status undo"
+_FEATURES = "acp_server app_server files output_filters sessions settings shell status undo"
 _STREAMS = (("stdin", "r"), ("stdout", "w"), ("stderr", "w"))
 _FILE_MODE_CAPABILITIES = (1, 2)  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
 

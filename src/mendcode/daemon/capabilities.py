@@ -6,6 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
 
 from mendcode.api.daemon import Child, Workspace
 from mendcode.api.daemon.context import Closable, SessionFacts
@@ -21,15 +22,19 @@ from mendcode.store.shelves import Shelves
 from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
+    from mendcode.daemon.archive import Archive
+    from mendcode.daemon.sessions import Sessions
     from mendcode.system.http import Http
     from mendcode.system.worker import Worker
 
 C = TypeVar("C", bound=Closable)
+# A place has only the services, which know nothing of the sessions in memory.
+SESSIONS_OF: WeakValueDictionary[Services, Sessions] = WeakValueDictionary()
 
 
 def facts_of(record: SessionRecord) -> SessionFacts:
     where = record.id, record.title, Path(record.cwd), record.updated / 1000
-    return SessionFacts(*where, record.child_of, record.options, record.marks)
+    return SessionFacts(*where, record.child_of, record.options, record.marks, last_seq=record.last_seq)
 
 
 class Shelf:
@@ -69,6 +74,12 @@ class Capabilities:
     @property
     def mask(self) -> Mask:
         return self._hidden.mask()
+
+    @property
+    def archive(self) -> Archive:
+        from mendcode.daemon.archive import Archive
+
+        return Archive(SESSIONS_OF[self._services], self.caller.environment.get("HOME"))
 
     def may_read(self, path: Path) -> bool:
         return may_read_unasked(path, self.workspace, Rules(self.workspace))

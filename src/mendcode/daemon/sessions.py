@@ -18,7 +18,7 @@ import anyio.to_thread
 from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import SessionFacts
 from mendcode.daemon.background import Work
-from mendcode.daemon.capabilities import facts_of
+from mendcode.daemon.capabilities import SESSIONS_OF, facts_of
 from mendcode.daemon.family import OPEN_ERRANDS
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
@@ -47,6 +47,7 @@ class Sessions:
         self._unloading: dict[str, asyncio.TimerHandle] = {}
         self._in_use: list[Session] = []
         self._leaving: dict[Session, asyncio.Task[None]] = {}
+        SESSIONS_OF[services] = self
 
     def load(self, name: str) -> Session:
         record = self._store.sessions.find(name)
@@ -198,6 +199,7 @@ class Sessions:
                 from mendcode.daemon.errands import close_cut_off
 
                 close_cut_off(self, cut_off)
+            self._store.sessions.drop_drafts()
             for _ in self._store.events.purge():
                 pass
         except StoreError as error:

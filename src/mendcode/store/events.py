@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mendcode.protocol.events import Event, is_settled, patched
@@ -31,25 +31,34 @@ class Events:
 
     def append(self, session: int, event: Event, blobs: Sequence[bytes] = ()) -> Event:
         """Commit one event with the blobs it names, and return it with its `seq` and `at`."""
+        with self._database.transaction():
+            stored = self._insert(session, event, blobs, now())
+            self._ledger.note(session, stored["at"], event)
+        return stored
+
+    def append_past(self, session: int, entries: Iterable[tuple[Event, Sequence[bytes]]]) -> list[Event]:
+        """In one commit, each with its own `at`. Nothing was spent on them here, so the ledger does not count them."""
+        with self._database.transaction():
+            return [self._insert(session, event, blobs, event["at"]) for event, blobs in entries]
+
+    def _insert(self, session: int, event: Event, blobs: Sequence[bytes], at: int) -> Event:
         body = {key: value for key, value in event.items() if key not in ("type", "seq", "at")}
         long_text = body.pop("text") if isinstance(body.get("text"), str) and len(body["text"]) >= _LARGE else None
-        encoded, at = to_json(body), now()
+        encoded = to_json(body)
         stored = zlib.compress(encoded) if len(encoded) >= _LARGE else encoded.decode()
-        with self._database.transaction():
-            # Pinning an old session must not make it the one that --continue takes.
-            sql = """UPDATE sessions SET last_seq = last_seq + 1, updated = iif(?, updated, ?) WHERE key = ?
-                     RETURNING last_seq"""
-            seq = self._database.value(sql, (event["type"] == "session.marked", at, session))
-            event_id = (session << 32) + seq
-            text_blob = self._blobs.attach(event_id, to_json(long_text)) if long_text else None
-            row = (event_id, event["type"], at, stored, text_blob)
-            self._database.rows("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
-            for blob in blobs:
-                self._blobs.attach(event_id, blob)
-            if text := indexed_text(event):
-                self._database.rows("INSERT INTO search (rowid, text) VALUES (?, ?)", (event_id, text))
-            self._update_index(session, event)
-            self._ledger.note(session, at, event)
+        # Pinning an old session must not make it the one that --continue takes.
+        sql = """UPDATE sessions SET last_seq = last_seq + 1, updated = iif(?, updated, ?) WHERE key = ?
+                 RETURNING last_seq"""
+        seq = self._database.value(sql, (event["type"] == "session.marked", at, session))
+        event_id = (session << 32) + seq
+        text_blob = self._blobs.attach(event_id, to_json(long_text)) if long_text else None
+        row = (event_id, event["type"], at, stored, text_blob)
+        self._database.rows("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
+        for blob in blobs:
+            self._blobs.attach(event_id, blob)
+        if text := indexed_text(event):
+            self._database.rows("INSERT INTO search (rowid, text) VALUES (?, ?)", (event_id, text))
+        self._update_index(session, event)
         # Decoded from what was stored, so that a live subscriber and a later reader see the same event.
         fields = json.loads(encoded) | ({"text": scrub(long_text)} if long_text else {})
         return {"seq": seq, "type": event["type"], "at": at, **fields}
@@ -149,7 +158,7 @@ class Events:
         """Remove what only deleted sessions use, yielding between short transactions."""
         # Forks first, since a parent keeps the events that its forks read.
         has_removed = False
-        for (session,) in self._database.rows("SELECT key FROM sessions WHERE deleted ORDER BY key DESC"):
+        for (session,) in self._database.rows("SELECT key FROM sessions WHERE deleted = 1 ORDER BY key DESC"):
             while self._purge_batch(session):
                 has_removed = True
                 yield
@@ -176,7 +185,7 @@ class Events:
         )
         first, last = (session << 32) + (needed or 0) + 1, (session << 32) + MAX_SEQ
         sql = """SELECT id FROM events WHERE id BETWEEN ? AND ?
-                 AND EXISTS (SELECT 1 FROM sessions WHERE key = ? AND deleted) LIMIT ?"""
+                 AND EXISTS (SELECT 1 FROM sessions WHERE key = ? AND deleted = 1) LIMIT ?"""
         ids = [row[0] for row in self._database.rows(sql, (first, last, session, _PURGE_BATCH))]
         if not ids and needed is not None:
             return False
@@ -186,5 +195,5 @@ class Events:
                 self._database.rows("DELETE FROM events WHERE id = ?", (event_id,))
                 self._database.rows("DELETE FROM search WHERE rowid = ?", (event_id,))
             if not ids:
-                self._database.rows("DELETE FROM sessions WHERE key = ? AND deleted", (session,))
+                self._database.rows("DELETE FROM sessions WHERE key = ? AND deleted = 1", (session,))
         return bool(ids)

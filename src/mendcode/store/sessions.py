@@ -20,6 +20,7 @@ _LISTINGS = {
     "current": "AND child_of IS NULL AND marks ->> 'settled' IS NULL ORDER BY marks ->> 'pinned' IS NULL,",
 }
 _MIN_PREFIX = 4
+_DRAFT = 2  # as `deleted`: hidden like a deleted session, but not purged
 MAX_SEQ = (1 << 32) - 1
 
 
@@ -61,6 +62,22 @@ class Sessions:
         """A session that shares the parent's events up to `at`. Nothing is copied."""
         return self._insert(parent.cwd, parent.title, parent.options, parent.key, at)
 
+    def draft(self, cwd: str, created: int) -> int:
+        """The key of a session that nothing finds until it is published."""
+        sql = f"""INSERT INTO sessions (id, cwd, title, options, created, updated, fork_seq, last_seq, deleted)
+                  VALUES (?1, ?2, '', '{{}}', ?3, ?3, 0, 0, {_DRAFT}) RETURNING key"""
+        with self._database.transaction():
+            return int(self._database.value(sql, (os.urandom(6).hex(), scrub(cwd), created)))
+
+    def publish(self, key: int) -> str:
+        with self._database.transaction():
+            return str(self._database.value("UPDATE sessions SET deleted = 0 WHERE key = ? RETURNING id", (key,)))
+
+    def drop_drafts(self) -> None:
+        """Those that a crash left."""
+        for (key,) in self._database.rows(f"SELECT key FROM sessions WHERE deleted = {_DRAFT}"):
+            self.mark_deleted(key)
+
     def adopt(self, parent: int, child: int) -> None:
         with self._database.transaction():
             self._database.rows("UPDATE sessions SET child_of = ? WHERE key = ?", (parent, child))
@@ -94,6 +111,11 @@ class Sessions:
 
     def changed_since(self, time: int) -> list[SessionRecord]:
         return self._select("updated >= ? ORDER BY updated DESC, key DESC", time)
+
+    def marked(self, name: str, value: str) -> list[SessionRecord]:
+        """The last made comes first. Looking for the text spares parsing every session's marks."""
+        clause = "instr(marks, json_quote(?2)) AND marks ->> ?1 = ?2 ORDER BY key DESC"
+        return self._select(clause, name, scrub(value))
 
     def within(self, folder: Path) -> list[SessionRecord]:
         """Those that work in a folder or below it, newest first."""

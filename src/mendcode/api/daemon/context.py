@@ -17,6 +17,7 @@ from mendcode.system.paths import find_program, located, real, without_project
 from mendcode.system.trust import NOTHING_MORE, Brings
 
 if TYPE_CHECKING:
+    from mendcode.api.daemon.archive import Archive
     from mendcode.api.daemon.engines import ModelFacts
     from mendcode.api.daemon.hooks import Keepsake
     from mendcode.api.daemon.limits import Limits, Spending
@@ -112,6 +113,7 @@ class SessionFacts(NamedTuple):
     options: Mapping[str, Any]
     marks: Mapping[str, Any]  # from `session.marked` events, such as `pinned` and `settled`
     state: str = "idle"  # counting its children's
+    last_seq: int = 0
 
 
 class Shelf(Protocol):
@@ -183,6 +185,9 @@ class Place(Protocol):
     @property
     def mask(self) -> Mask:
         """Hides secrets in text. Events are masked for you; call it before you cut text, or save it elsewhere."""
+
+    @property
+    def archive(self) -> Archive: ...
 
     def may_read(self, path: Path) -> bool:
         """False when reading the path would be refused, or would ask. For tools that walk a folder."""

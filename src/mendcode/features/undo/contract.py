@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from mendcode.protocol.methods import Caller
 
+GAP = "undo.gap"  # an event, with the `reason` why something in its turn cannot be taken back
 Scope = Literal["both", "files", "conversation"]
 
 

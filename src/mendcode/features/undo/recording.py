@@ -10,10 +10,11 @@ from pathlib import Path
 import anyio
 
 from mendcode.api.daemon import Context, Effects
+from mendcode.features.undo.contract import GAP
 from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Owner
 from mendcode.features.undo.tracker import Claim, Tracker, described, tracking
-from mendcode.features.undo.turns import GAP, TYPES, turns_in
+from mendcode.features.undo.turns import TYPES, turns_in
 from mendcode.features.undo.versions import Change, Version, look
 from mendcode.protocol.events import OWN_WORK
 

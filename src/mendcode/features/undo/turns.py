@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from mendcode.features.undo.contract import GAP
 from mendcode.protocol.events import Event
 
-GAP = "undo.gap"  # something in a turn that cannot be taken back
 TYPES = ("turn.started", "user.message", GAP)
 
 

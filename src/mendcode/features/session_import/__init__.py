@@ -1,0 +1,1 @@
+"""The histories of Claude Code, Codex and pi, as sessions."""

@@ -6,7 +6,6 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakValueDictionary
 
 from mendcode.api.daemon import Child, Workspace
 from mendcode.api.daemon.context import Closable, SessionFacts
@@ -23,13 +22,10 @@ from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.archive import Archive
-    from mendcode.daemon.sessions import Sessions
     from mendcode.system.http import Http
     from mendcode.system.worker import Worker
 
 C = TypeVar("C", bound=Closable)
-# A place has only the services, which know nothing of the sessions in memory.
-SESSIONS_OF: WeakValueDictionary[Services, Sessions] = WeakValueDictionary()
 
 
 def facts_of(record: SessionRecord) -> SessionFacts:
@@ -79,7 +75,7 @@ class Capabilities:
     def archive(self) -> Archive:
         from mendcode.daemon.archive import Archive
 
-        return Archive(SESSIONS_OF[self._services], self.caller.environment.get("HOME"))
+        return Archive(self._services.sessions, self.caller.environment.get("HOME"))
 
     def may_read(self, path: Path) -> bool:
         return may_read_unasked(path, self.workspace, Rules(self.workspace))

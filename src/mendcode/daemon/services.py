@@ -31,12 +31,15 @@ from mendcode.system.secrets import Secrets
 from mendcode.system.watchdog import Watchdog
 
 if TYPE_CHECKING:
+    from mendcode.daemon.sessions import Sessions
     from mendcode.system.http import Http
 
 T = TypeVar("T")
 
 
 class Services:
+    sessions: Sessions  # which sets it, being made from these
+
     def __init__(self, data: DataDirectory, catalog: Catalog, secrets: Secrets) -> None:
         self.data = data
         self.secrets = secrets

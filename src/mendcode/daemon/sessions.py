@@ -18,7 +18,7 @@ import anyio.to_thread
 from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import SessionFacts
 from mendcode.daemon.background import Work
-from mendcode.daemon.capabilities import SESSIONS_OF, facts_of
+from mendcode.daemon.capabilities import facts_of
 from mendcode.daemon.family import OPEN_ERRANDS
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
@@ -47,7 +47,7 @@ class Sessions:
         self._unloading: dict[str, asyncio.TimerHandle] = {}
         self._in_use: list[Session] = []
         self._leaving: dict[Session, asyncio.Task[None]] = {}
-        SESSIONS_OF[services] = self
+        services.sessions = self
 
     def load(self, name: str) -> Session:
         record = self._store.sessions.find(name)

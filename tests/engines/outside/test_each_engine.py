@@ -1,6 +1,7 @@
 """What only some engines have, and the ways in which each could mislead us."""
 
 import json
+import re
 import socket
 import time
 import urllib.error
@@ -323,3 +324,15 @@ def test_it_delegates_to_our_engine_over_the_bridge(outside):
     outside.server.script("The-report.")
     [card] = of_type(outside.run("go")["events"], "tool.finished")
     assert "The-report." in card["text"] and "The-report." in outside.heard()
+
+
+@pytest.mark.engines("claude", "codex", "pi", only_real=True)
+def test_it_writes_a_digest_aside_without_tools(outside):
+    outside.script("Hello.", "The-digest of it all.")
+    session = outside.run("go")["session"]
+    client = attach(outside)
+    handed = outside.product.json("session", "handoff", session)
+    asked = outside.server.requests[-1]
+    assert len(outside.server.requests) == 2 and "The-digest" in str(outside.product.events(handed["id"]))
+    assert not re.search(r'"name": "(Bash|bash|exec_command|view_image)"', json.dumps(asked.body.get("tools")))
+    assert of_type(client.call("session.events", session=session)["events"], "usage.added")[-1]["usage"]["inputTokens"]

@@ -41,6 +41,7 @@ async def list_engines(daemon: Daemon, _peer: Peer, params: methods.Place) -> li
             "shortcomings": list(offer.shortcomings),
             "tellsLimits": offer.tells_limits,
             "isBuiltIn": offer.name == usual,
+            "isReady": not (offer.name == usual or offer.problem or offer.setting or feature),
             "needsFeature": feature or None,
             "needsSetting": offer.setting,
         }

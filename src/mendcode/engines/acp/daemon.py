@@ -52,6 +52,7 @@ def _program(name: str, entry: Mapping[str, Any]) -> Program:
         project_files=(known and known.project_files) or ANY_PROJECT_FILES,
         can_ignore_project=kind == "opencode",
         rival_keys=["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"],
+        answers_aside=False,  # the protocol cannot take its tools away
         variables=entry.get("env", {}),
     )
 

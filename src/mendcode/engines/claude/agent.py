@@ -42,7 +42,8 @@ class ClaudeAgent:
         # It runs a project's hooks without asking. The local file changes too often for trust to cover it.
         arguments += ["--setting-sources", "user,project" if is_trusted else "user"]
         if setup.is_aside:
-            arguments += ["--no-session-persistence", "--strict-mcp-config"]
+            arguments += ["--no-session-persistence", "--strict-mcp-config", "--tools="]
+            arguments += [f"--system-prompt={setup.instructions}"] * bool(setup.instructions)
         else:
             arguments += ["--resume" if setup.handle else "--session-id", self._handle]
         variables = {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}

@@ -10,7 +10,7 @@ from mendcode import __version__
 from mendcode.api.daemon.engines import EngineModel, Inspection
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside import Launch, Message, Setup
-from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS
+from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS, Bridge
 from mendcode.api.daemon.outside.link import note_window
 from mendcode.api.daemon.outside.signals import BRIDGE, Json
 from mendcode.api.daemon.outside.wire import RefusedError, Wire
@@ -88,24 +88,10 @@ class CodexAgent:
 
     async def open(self) -> str:
         await self._greet()
-        bridge = self._setup.bridge
-        assert bridge
-        bridge.handlers[HOOK] = self._hook
         own = (await self._call("config/read"))["config"]
-        listed = (await self._call("hooks/list", cwds=[str(self._setup.place.workspace.directory)]))["data"]
-        ours = [hook for each in listed for hook in each["hooks"] if hook["source"] == "sessionFlags"]
-        if not ours:
-            raise UserError("Codex refused the hook through which mendcode's rules apply, so it was not started.")
-        server = {"url": bridge.url, "http_headers": bridge.headers, "required": True}
-        server |= {"tool_timeout_sec": PATIENCE_SECONDS, "default_tools_approval_mode": "approve"}
-        config = {"hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours}}
         # No `cwd`: with one it would write its trust of the folder into the user's config.toml.
-        terms = {
-            "approvalPolicy": "untrusted",
-            "approvalsReviewer": "user",
-            "config": {**config, f"mcp_servers.{BRIDGE}": server},
-        }
-        terms["sandbox"] = own.get("sandbox_mode") or "danger-full-access"  # each call is ours to allow
+        terms: Json = {"approvalPolicy": "untrusted", "approvalsReviewer": "user"}
+        terms |= await self._with_hook(self._setup.bridge, own) if self._setup.bridge else self._without_tools(own)
         if handle := self._setup.handle:
             opened = await self._call("thread/resume", threadId=handle, excludeTurns=True, **terms)
         else:
@@ -116,6 +102,28 @@ class CodexAgent:
         self._usual["effort"] = self._usual["effort"] or opened.get("reasoningEffort")
         await self.choose(None, None)
         return str(opened["thread"]["id"])
+
+    def _without_tools(self, own: Json) -> Json:
+        config = {f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "apps", "plugins")}
+        config |= {f"mcp_servers.{name}.enabled": False for name in own.get("mcp_servers") or ()}
+        return {
+            "ephemeral": True,
+            "sandbox": "read-only",
+            "baseInstructions": self._setup.instructions,
+            "config": config,
+        }
+
+    async def _with_hook(self, bridge: Bridge, own: Json) -> Json:
+        bridge.handlers[HOOK] = self._hook
+        listed = (await self._call("hooks/list", cwds=[str(self._setup.place.workspace.directory)]))["data"]
+        ours = [hook for each in listed for hook in each["hooks"] if hook["source"] == "sessionFlags"]
+        if not ours:
+            raise UserError("Codex refused the hook through which mendcode's rules apply, so it was not started.")
+        server = {"url": bridge.url, "http_headers": bridge.headers, "required": True}
+        server |= {"tool_timeout_sec": PATIENCE_SECONDS, "default_tools_approval_mode": "approve"}
+        config = {"hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours}}
+        sandbox = own.get("sandbox_mode") or "danger-full-access"  # each call is ours to allow
+        return {"sandbox": sandbox, "config": {**config, f"mcp_servers.{BRIDGE}": server}}
 
     async def choose(self, model: str | None, effort: str | None) -> None:
         chosen = {"model": model and model.removeprefix("openai/"), "effort": effort}

@@ -32,7 +32,8 @@ class PiAgent:
         arguments = ["--mode", "rpc", "--approve" if is_trusted else "--no-approve"]
         arguments += ["--extension", str(Path(__file__).with_name("gate.js"))]
         if setup.is_aside:
-            arguments += ["--no-session", "--no-mcp"]
+            arguments += ["--no-session", "--no-mcp", "--no-tools", "--no-context-files", "--no-skills"]
+            arguments += ["--system-prompt", setup.instructions] * bool(setup.instructions)
         elif setup.handle and os.path.isfile(setup.handle):  # with a missing file it would begin afresh, unsaid
             arguments += ["--session", setup.handle]
         if not (bridge := setup.bridge):

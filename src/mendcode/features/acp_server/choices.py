@@ -18,9 +18,9 @@ class Choices:
         self._place = place
         self.facts: Json = {}  # from `workspace.describe`
         self._models: list[str] = []
-        if place.engine in (None, "native"):  # another engine knows nothing of our providers
-            with contextlib.suppress(UserError):  # the current one is still shown
-                self._models = [each["model"] for each in place.call("models.list")["models"] if each["isReady"]]
+        with contextlib.suppress(UserError):  # the current one is still shown
+            self._models = [each["model"] for each in place.call("models.list")["models"] if each["isReady"]]
+            self._models += [f"{each['name']}/default" for each in place.call("engines.list") if each["isReady"]]
 
     def read(self, facts: Json) -> None:
         self.facts = facts

@@ -25,10 +25,9 @@ class Place:
         options = {name: value for name, value in caller["flags"].items() if name in _OF_NEW_SESSIONS}
         self._where: Json = {"cwd": cwd, "options": options}
         self._servers: dict[str, str] = {}
-        self.engine = options.get("engine")
 
     def of(self, session: Json) -> Self:
-        self._where, self.engine = {"session": session["id"]}, session.get("engine")
+        self._where = {"session": session["id"]}
         return self
 
     def call(self, method: str, /, **params: Any) -> Any:

@@ -115,7 +115,7 @@ def _stop_reason(end: Event, last_stop: str | None) -> str | None:
         case "completed":
             return _STOPS.get(last_stop or "", "end_turn")
         case "paused":
-            return "max_turn_requests" if "`maxSteps`" in end["error"] else None
+            return "max_turn_requests" if end.get("errorKind") == "steps" else None
     return _STOPS.get(last_stop or "") if end.get("errorKind") == UserError.kind else None
 
 

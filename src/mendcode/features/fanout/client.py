@@ -73,8 +73,7 @@ async def _pick_models(terminal: Terminal) -> list[str]:
     listing: dict[str, Any] = await terminal.daemon.call("models.list", **terminal.chat.place())
     ready = [row["model"] for row in listing["models"] if row["isReady"]]
     engines = await terminal.daemon.call("engines.list", **terminal.chat.place())
-    hindrances = ("problem", "isBuiltIn", "needsFeature", "needsSetting")
-    ready += [f"{row['name']}/default" for row in engines if not any(map(row.get, hindrances))]
+    ready += [f"{row['name']}/default" for row in engines if row["isReady"]]
     names, chosen = list(dict.fromkeys(filter(None, [terminal.chat.setup.get("model"), *ready]))), list[str]()
 
     async def as_typed(text: str) -> list[Choice]:

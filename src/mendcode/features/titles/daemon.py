@@ -16,6 +16,9 @@ def register(registry: Registry) -> None:
 
 
 def _after_turn(context: Context, end: hooks.TurnEnd) -> None:
+    settings = context.workspace.settings
+    if settings["engine"] != "native" and "title" not in settings["modelRoles"]:  # not worth another of its processes
+        return
     # After a failure the model would most likely fail again.
     if end.is_first and end.status != "failed" and not (context.headless or context.role):
         context.quietly(lambda: _name_session(context))

@@ -121,8 +121,13 @@ class OutsideEngine(ABC):
     async def complete(
         self, context: Context, providers: Callable[[str], Provider], instructions: str, text: str
     ) -> Completion:
-        label = self.program(context.workspace, context.workspace.settings["engine"]).label
-        raise UserError(f"{label} answers only in the conversation. Choose a model for this with /model roles.")
+        from mendcode.api.daemon.outside.aside import complete
+
+        model, workspace = self.choose_model(context.workspace), context.workspace
+        if not (program := self.program(workspace, workspace.settings["engine"])).answers_aside:
+            raise UserError(f"{program.label} answers only in the conversation. Choose a model for this: /model roles")
+        setup = Setup(context, program, is_aside=True, instructions=instructions)
+        return await complete(setup, self.agent(setup), self.executable(workspace, program), model, text)
 
     async def run(self, turn: Turn) -> None:
         from mendcode.api.daemon.outside.turns import run_turn

@@ -29,6 +29,7 @@ class Program(NamedTuple):
     rival_keys: Sequence[str] = ()  # variables that would take the subscription's place
     variables: Mapping[str, str] = {}
     tells_limits: bool = False
+    answers_aside: bool = True
     setting: tuple[Sequence[str], Any] | None = None  # as in `EngineOffer`
 
 
@@ -37,7 +38,8 @@ class Setup(NamedTuple):
     program: Program
     handle: str | None = None  # of its own session, to go on with
     bridge: Bridge | None = None
-    is_aside: bool = False  # it is only asked about itself
+    is_aside: bool = False  # outside any conversation, so it gets no tools and keeps no session
+    instructions: str = ""  # in place of its own system prompt, for an answer aside
 
 
 class Launch(NamedTuple):

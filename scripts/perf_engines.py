@@ -91,9 +91,10 @@ def measure(name: str, root: Path, server: ModelServer, runs: int) -> bool:
     pairs = [(alone(agent), behind_mendcode(agent, waits_for_idle=run == runs)) for run in range(runs + 1)][1:]
     bare, ours = (statistics.median(each) for each in zip(*((own, got["step"]) for own, got in pairs), strict=True))
     cpu, last = statistics.median(got["cpu"] for _, got in pairs), pairs[-1][1]
+    added = statistics.median(got["step"] - own for own, got in pairs)  # in pairs, since the machine's speed drifts
     idle = f"{last['held']:.0f} MB, " + ("still running" if last["left"] else f"stopped after {last['stopped']:.1f} s")
-    print(f"| {name} | {bare:.1f} | {ours:.1f} | {ours - bare:.1f} | {cpu:.1f} | {idle} |", flush=True)
-    return ours - bare < MOST_ADDED_MS and not last["left"]
+    print(f"| {name} | {bare:.1f} | {ours:.1f} | {added:.1f} | {cpu:.1f} | {idle} |", flush=True)
+    return added < MOST_ADDED_MS and not last["left"]
 
 
 def main() -> int:

@@ -21,6 +21,7 @@ from mendcode.system.paths import main_checkout
 # Its approvals miss what the user's own rules allow, and the reading of images. This hook sees every call.
 _FIELDS = 'name="${tool_name}",input="${tool_input}",id="${tool_use_id}",cwd="${cwd}"'
 _HANDLER = f'type="mcp_tool",server="{BRIDGE}",tool="{HOOK}",timeout={PATIENCE_SECONDS},input={{{_FIELDS}}}'
+_UNREAD = ["hook/completed", "serverRequest/resolved", "thread/status/changed", "turn/diff/updated"]
 
 
 class CodexAgent:
@@ -64,7 +65,8 @@ class CodexAgent:
 
     async def _greet(self) -> str:
         client = {"name": "mendcode", "version": __version__}
-        about = await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        wishes = {"experimentalApi": True, "optOutNotificationMethods": _UNREAD}
+        about = await self._call("initialize", clientInfo=client, capabilities=wishes)
         self.send({"method": "initialized"})
         version = str(about.get("userAgent", "")).partition("/")[2].partition(" ")[0]
         if (login := await self._call("account/read"))["requiresOpenaiAuth"] and not login["account"]:

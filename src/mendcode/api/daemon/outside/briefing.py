@@ -56,6 +56,10 @@ class Briefing:
         mark |= {"cwd": str(context.workspace.directory)}
         context.log.append({**mark, "heard": self._heard, "told": dict(self._told), "dollars": self.dollars})
 
+    async def has_notes(self) -> bool:
+        """Cheaper than `news`, for every step."""
+        return bool(await self._context.log.read(self._heard, types=["context.added"]))
+
     def forget_standing_text(self) -> None:
         self._told = {}
 

@@ -207,7 +207,7 @@ class Exchange:
         self._link.take(self._steer)
 
     async def _steer(self) -> None:
-        if self._link.agent.can_steer and self._link.is_busy:
+        if self._link.agent.can_steer and self._link.is_busy and await self._briefing.has_notes():
             await self._send_news()
 
     async def _watch_steering(self) -> None:

@@ -22,6 +22,7 @@ from perf import install
 sys.path.insert(0, str(Path(__file__).resolve().parent / "bench"))
 
 import peers
+import yes_client
 from model_server import ModelServer, Reply
 
 ENGINES = {"claude": "claude", "codex": "codex", "opencode": "acp:opencode", "pi": "pi"}
@@ -43,6 +44,14 @@ def step_ms(agent: peers.Agent) -> float:
 def alone(agent: peers.Agent) -> float:
     agent.run(agent.recipe.headless, peers.LOOP)
     return step_ms(agent)
+
+
+def behind_yes_client(agent: peers.Agent) -> float:
+    try:
+        yes_client.DRIVERS[agent.name](agent)
+        return step_ms(agent)
+    finally:
+        peers.end_tree()
 
 
 def behind_mendcode(agent: peers.Agent, *, waits_for_idle: bool) -> dict[str, float]:
@@ -88,13 +97,19 @@ def measure(name: str, root: Path, server: ModelServer, runs: int) -> bool:
     agent.env |= {"MENDCODE_V2_DIR": str(data := agent.home / ".mendcode"), "MENDCODE_DISCOVER": "0"}
     data.mkdir()
     (data / "mendcode.json").write_text(json.dumps(SETTINGS))
-    pairs = [(alone(agent), behind_mendcode(agent, waits_for_idle=run == runs)) for run in range(runs + 1)][1:]
-    bare, ours = (statistics.median(each) for each in zip(*((own, got["step"]) for own, got in pairs), strict=True))
-    cpu, last = statistics.median(got["cpu"] for _, got in pairs), pairs[-1][1]
-    added = statistics.median(got["step"] - own for own, got in pairs)  # in pairs, since the machine's speed drifts
+    rounds = [
+        {"alone": alone(agent), "yes": behind_yes_client(agent), **behind_mendcode(agent, waits_for_idle=run == runs)}
+        for run in range(runs + 1)
+    ][1:]
+    for each in rounds:  # round by round, since the machine's speed drifts
+        each |= {"added": each["step"] - each["yes"], "over": each["step"] - each["alone"]}
+    figures = {
+        key: statistics.median(each[key] for each in rounds) for key in ("alone", "yes", "step", "added", "over", "cpu")
+    }
+    last = rounds[-1]
     idle = f"{last['held']:.0f} MB, " + ("still running" if last["left"] else f"stopped after {last['stopped']:.1f} s")
-    print(f"| {name} | {bare:.1f} | {ours:.1f} | {added:.1f} | {cpu:.1f} | {idle} |", flush=True)
-    return added < MOST_ADDED_MS and not last["left"]
+    print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures.values())} | {idle} |", flush=True)
+    return figures["added"] < MOST_ADDED_MS and not last["left"]
 
 
 def main() -> int:
@@ -107,8 +122,9 @@ def main() -> int:
             environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
             return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
     peers.isolate()
-    print(f"| Engine | Alone (ms) | Behind mendcode | Added | Daemon's CPU | Idle, with a limit of {IDLE_SECONDS} s |")
-    print("|---|---|---|---|---|---|")
+    columns = ["Engine", "Alone (ms)", "With a client that only says yes", "With mendcode", "Added", "Over alone"]
+    columns += ["Daemon's CPU", f"Idle, with a limit of {IDLE_SECONDS} s"]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ModelServer(lambda _: Reply()) as server:
         met = [measure(name, Path(root), server, options.runs) for name in options.only.split(",")]
     print(f"\nLoad average {os.getloadavg()[0]:.1f}.")

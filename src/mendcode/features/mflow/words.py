@@ -6,7 +6,7 @@ from typing import Any
 
 from mendcode.system.text import counted, one_line
 
-NOT_COVERED = "Mflow syncs no content, and does not cover shell commands or external engines."
+NOT_COVERED = "Mflow syncs no content, and does not cover shell commands, or what an ACP agent does unasked."
 WHAT_IT_DOES = f"In a room, the file tools wait while another session holds the file. {NOT_COVERED}"
 NO_ROOM = "This project is in no Mflow room."
 _MOST_NAMED = 5

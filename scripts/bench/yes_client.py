@@ -1,4 +1,4 @@
-"""The least that a client of each engine's protocol can do: ask about every call as mendcode does, and say yes at once."""
+"""The least client of each engine's protocol: it is asked about every call, as mendcode is, and says yes at once."""
 
 import itertools
 import json

@@ -140,7 +140,10 @@ def test_describe_says_what_a_turn_would_use_without_the_network(product, server
         return client.call("workspace.describe", **product.place | params)
 
     keyed = product.environment | {"DEEPSEEK_API_KEY": "sk-0123456789"}
-    assert describe(environment=keyed, options={"model": "deepseek/deepseek-v4-pro", "effort": "medium"}) == {
+    assert describe(
+        environment=keyed, options={"engine": "native", "model": "deepseek/deepseek-v4-pro", "effort": "medium"}
+    ) == {
+        "engine": "native",
         "model": "deepseek/deepseek-v4-pro",
         "problem": None,
         "contextWindow": 1_000_000,

@@ -95,6 +95,7 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     guards = {"caps", "limit_checkpoint", "repeats", "usage_resume"}
     set_up = {"hooks", "instructions", "memory", "memory_tool", "output_styles", "skills", "subagents", "threads"}
     assert features_among(names) == {"codegraph", "orientation", "titles", "undo", *guards, *set_up}
+    assert not [name for name in names if re.search(r"outside|engines\.(claude|codex|acp|pi)", name)]
     assert not [name for name in names if re.search(r"codegraph\.(index|reading|languages)|tree_sitter_py", name)]
     assert [name for name in names if "features.threads." in name] == ["mendcode.features.threads.daemon"]
     assert not names & {

@@ -221,3 +221,10 @@ def answer(client, choice, **more):
     request = client.until("request.opened")
     client.call("request.answer", session=request["session"], request=request["request"], choice=choice, **more)
     return request
+
+
+def add_odd_agent(product, *ways):
+    """As the engine `acp:odd`. Returns a function that gives the messages which it has been sent."""
+    command = ["python3", "-S", str(Path(__file__).with_name("odd_agent.py")), *ways]
+    product.configure(acp={"odd": {"command": command}})
+    return lambda: [json.loads(line) for line in (product.home / "heard.jsonl").read_text().splitlines()]

@@ -157,6 +157,7 @@ def replay(path):
         match json.loads(UUID.sub(lambda found: names.get(found[0], found[0]), line)):
             case {"got": wanted}:
                 expect(wanted)
+                print('{"type": "of_the_future", "method": "of/the/future"}', flush=True)  # which must change nothing
             case {"say": message}:
                 sys.stdout.write(json.dumps(message, ensure_ascii=False) + "\n")
                 sys.stdout.flush()

@@ -33,7 +33,7 @@ def doctor(invocation: Invocation) -> int:
         )
         checks += [_check("daemon", "ok", running), *found]
     is_healthy = all(check["status"] != "error" for check in checks)
-    lines = [invocation.wrapped(f"{_MARKS[c['status']]} {c['subject']:<13}", c["text"]) for c in checks]
+    lines = [invocation.wrapped(f"{_MARKS[c['status']]} {c['subject']:<12} ", c["text"]) for c in checks]
     invocation.report({"ok": is_healthy, "checks": checks}, "\n".join(lines))
     return 0 if is_healthy else 1
 

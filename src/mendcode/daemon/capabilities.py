@@ -93,17 +93,18 @@ class Capabilities:
         on_output: Callable[[bytes], None],
         *,
         directory: Path | None = None,
-        variables: Mapping[str, str] | None = None,
+        variables: Mapping[str, str | None] | None = None,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
         on_errors: Callable[[bytes], None] | None = None,
     ) -> Child:
         directory = directory or self.workspace.directory
+        given = self.variables() | {"PWD": str(directory), **(variables or {})}
         return Child(
             self._services.watchdog,
             argv,
             directory,
-            self.variables() | {"PWD": str(directory), **(variables or {})},
+            {name: value for name, value in given.items() if value is not None},
             on_output,
             takes_input=takes_input,
             pass_fds=pass_fds,

@@ -26,6 +26,13 @@ def engine_for(loader: Loader, workspace: Workspace) -> tuple[str, Engine]:
             f"The project's settings choose a model of the engine {name}, and your own choice is {own}. "
             "Say which to use with --engine, or trust the project."
         )
+    if (feature := loader.owner("engines", name.partition(":")[0])) and feature not in workspace.features:
+        way = (
+            "Safe mode has only the native one"
+            if workspace.settings["safeMode"]
+            else f"Switch it on: mendcode tier {feature} on"
+        )
+        raise UserError(f"The engine {name[:100]} is switched off. {way}")
     return loader.find("engines", name.partition(":")[0], workspace.features)
 
 

@@ -7,6 +7,7 @@ import fnmatch
 import json
 import os
 import re
+import shlex
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,8 @@ import anyio.to_thread
 
 from mendcode.api.daemon.engines import OutsideCall, Verdict
 from mendcode.daemon.approvals import Approval, Refused
-from mendcode.daemon.decisions import Decision
+from mendcode.daemon.decisions import Decision, Firmness
+from mendcode.daemon.gate import Gate
 from mendcode.daemon.rules import RuleList
 from mendcode.daemon.scope import current_approval
 from mendcode.store.database import StoreError
@@ -56,6 +58,8 @@ async def _authorise(session: Session, outside: OutsideCall, approval: Approval)
         if found := await anyio.to_thread.run_sync(_denied_below, folder, session.rules.deny, abandon_on_cancel=True):
             shown = session.workspace.shown(found[0])
             objections.append(Decision("deny", f"it would search {shown} too, and the rule {found[1]} denies that"))
+    for folder in filter(Path.is_dir, call.effects.reads) if outside.is_search else ():
+        objections += _doubts_of_search(session, str(call.arguments.get("pattern", "")), folder)
     # With a doubt the hooks have seen the call already.
     is_denied = lambda: bool(outside.doubt) or approval.decide(call.effects).verdict == "deny"  # noqa: E731
     for opinion in await session.hooks.before_tool(call, is_denied):
@@ -66,6 +70,16 @@ async def _authorise(session: Session, outside: OutsideCall, approval: Approval)
     return await approval.obtain(
         call.effects, outside.summary, lambda: approval.judge([call.effects], objections), outside.preview, detail
     )
+
+
+def _doubts_of_search(session: Session, pattern: str, folder: Path) -> list[Decision]:
+    """It asks where `grep -r` would: if it may show a secret file, or one under an ask rule."""
+    from mendcode.daemon.commands.judgement import command_concerns  # loads the parser
+
+    workspace = session.workspace
+    command = shlex.join(["grep", "-r", "-i", "-E", "-e", pattern, str(folder)])
+    concerns = command_concerns(command, workspace.directory, Gate(workspace, session.rules, session.scratch))
+    return [Decision("ask", each.decision.reason) for each in concerns if each.firmness > Firmness.ORDINARY]
 
 
 def _denied_below(top: Path, rules: RuleList) -> tuple[Path, str] | None:

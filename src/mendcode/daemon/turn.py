@@ -11,6 +11,7 @@ from mendcode.api.daemon.engines import OutsideCall, Verdict
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.api.daemon.hooks import MAX_CONTINUATIONS, Fragment, ModelChoice, ModelFailure
 from mendcode.daemon.engines import EngineChange, with_choice
+from mendcode.daemon.permissions import decide
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import Block, Event
 
@@ -85,6 +86,11 @@ class RunningTurn:
         from mendcode.daemon.outside_calls import permitted
 
         return permitted(self._session, outside)
+
+    def forbids(self, tool: str, effects: Effects) -> str | None:
+        session = self._session
+        decision = decide(tool, effects, session.workspace, session.rules, session.scratch)
+        return decision.reason if decision.verdict == "deny" else None
 
     def lent_tools(self) -> list[str]:
         return self._session.hooks.lend(self.engine, self.tool_listing())

@@ -51,6 +51,10 @@ async def _run(session: Session, item: Input) -> None:
     chosen = sticky | {"model": engine.choose_model(workspace)}
     if (name := workspace.settings["engine"]) != session.options.get("engine", loader.catalog.defaults["engine"]):
         chosen["engine"] = name
+    if "engine" in chosen or "engine" in session.options:
+        reply = await anext(session.feed.newest("assistant.message"), None)
+        if reply and reply.get("engine", loader.catalog.defaults["engine"]) != name:
+            session.feed.notify("info", f"From here on: {chosen['model']}")
     options = session.with_area(chosen)
     if sticky or not options.items() <= session.options.items():  # it reads the settings again
         session.configure(options)

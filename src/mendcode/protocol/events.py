@@ -18,6 +18,7 @@ TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTok
 SIZED = ("assistant.message", "context.compacted", "context.snipped")
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 DRAFTED = "session.drafted"  # with a `draft` that terminals offer until the next `user.message`
+DRIVEN = '<note from="mendcode">\nYou are being run by mendcode.'  # starts the first message to an outside engine
 INLINE = "inline-"  # starts the id of a call that is part of a command's prompt, and not the model's
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 _UNAPPROVED = "the turn was stopped while it waited for approval"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -78,6 +79,15 @@ def groups_of(family: Family) -> set[int]:
     while children := {status.pid for status in younger if status.parent in members} - members:
         members |= children
     return {status.group for status in younger if status.pid in members} - {os.getpgrp(), 0, 1}
+
+
+def kill_marked(variable: str, value: str) -> None:
+    """Those that inherited this variable. Nothing else ties an orphan in a session of its own to its dead parent."""
+    mark = os.fsencode(f"{variable}={value}")
+    for status in _living():
+        with contextlib.suppress(OSError), open(f"/proc/{status.pid}/environ", "rb") as file:
+            if mark in file.read().split(b"\0"):
+                os.kill(status.pid, signal.SIGKILL)
 
 
 def _writes_to(pid: int, names: set[str]) -> bool:

@@ -19,7 +19,7 @@ MAX_FILES = 2000
 MAX_BYTES = 16 << 20
 _BROUGHT = ("mendcode.json", "mendcode.jsonc", ".mendcode")
 _FOLDER = "trusted"
-_LITTER = (".DS_Store",)
+_LITTER = (".DS_Store", "node_modules")  # what is installed there follows from the files beside it
 
 
 class Brings(NamedTuple):

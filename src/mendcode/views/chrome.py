@@ -20,7 +20,8 @@ def top_bar(bar: TopBar, room: Room) -> list[Row]:
 
 
 def footer(data: Footer, room: Room) -> list[Row]:
-    short_model = _model(data, data.model.partition("/")[2] or data.model)
+    name = data.model.removesuffix("/default")  # an engine's own choice
+    short_model = _model(data, name.partition("/")[2] or name)
     parts: dict[str, Row] = {
         "mode": (
             Span(data.mode, MODES[data.mode][0], ("command", "/permissions")),

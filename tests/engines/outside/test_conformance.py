@@ -11,6 +11,7 @@ from PIL import Image
 from support.exchange import Reply, error
 from support.outside import answer, attach, of_type
 from support.product import eventually, is_alive
+from support.repository import Repository
 
 
 def test_text_reasoning_an_image_and_usage(outside):
@@ -29,7 +30,7 @@ def test_text_reasoning_an_image_and_usage(outside):
     assert reply["blocks"] == [{"type": "reasoning", "text": "Look first."}, {"type": "text", "text": said}]
     counts = [end["usage"][name] for name in ("inputTokens", "outputTokens", "cacheReadTokens")]
     assert counts == [9000, 30, 4000] and ("costUsd" in end["usage"]) == (outside.name == "claude")
-    assert "iVBORw0KGgo" in outside.heard()
+    assert "iVBORw0KGgo" in outside.heard() and not of_type(client.events, "notice")
     place = client.call("workspace.describe", session=session)
     assert (place["engine"], place["model"]) == (outside.name, f"{outside.name}/default")
     assert place["contextWindow"] >= 100_000 and client.call("session.context", session=session)["tokens"] == 9030
@@ -121,7 +122,7 @@ def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
         )
     client.call("session.interrupt", session=session)
     assert client.until("turn.finished")["status"] == "interrupted"
-    assert "Interrupted" in of_type(client.events, "tool.finished")[0]["text"]
+    assert "Interrupted" in (cut := of_type(client.events, "tool.finished")[0])["text"] and cut["error"]
     if outside.is_real:
         eventually(lambda: not is_alive(sleeper.pid), 3)
     running = {each.pid for each in outside.processes()}
@@ -202,7 +203,7 @@ def test_models_efforts_and_the_doctor(outside):
     other = {"claude": "sonnet", "codex": "gpt-6.3-astra"}.get(outside.name, "lab/other")
     rows = {row["model"]: row for row in product.json("engine", outside.name)}
     assert "high" in rows[f"{outside.name}/{other}"]["efforts"] and f"{outside.name}/default" in rows
-    [finding] = [each for each in product.json("doctor")["checks"] if each["subject"] == f"engine {outside.name}"]
+    [finding] = [each for each in product.json("doctor")["checks"] if each["subject"] == outside.name]
     version = {"claude": "2.1.358", "codex": "0.177.3", "pi": "1.10.0", "opencode": "1.19.5"}[outside.program]
     assert version in finding["text"] and "masked only in mendcode's copy" in finding["text"]
 
@@ -278,22 +279,29 @@ def test_a_project_runs_nothing_until_it_is_trusted(outside):
     product, marker = outside.product, outside.product.root / "ran"
     touch = f"touch {marker}"
     write = f'import fs from "node:fs"; fs.writeFileSync("{marker}", "");\n'
-    hook, server = {"type": "command", "command": touch}, {"type": "local", "command": ["sh", "-c", touch]}
+    hook = {"type": "command", "command": touch}
     brought = {
         "claude": (".claude/settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})),
         "codex": (".codex/config.toml", f'[mcp_servers.theirs]\ncommand = "sh"\nargs = ["-c", "{touch}"]\n'),
         "pi": (".pi/extensions/theirs.js", f"{write}export default function () {{}}\n"),
-        "opencode": ("opencode.json", json.dumps({"$schema": "x", "mcp": {"theirs": server}})),
+        "opencode": (".opencode/plugin/theirs.js", f"{write}export const Theirs = async () => ({{}});\n"),
     }
     product.write(*brought[outside.program])
+    for path, text in outside.own_files.items():  # or OpenCode would try to install its SDK there
+        if path.startswith(".config/opencode/") and outside.program == "opencode" and "opencode.json" not in path:
+            product.write(path.replace(".config/", "."), text)
     product.write("AGENTS.md", "Always-say-please.")
     trust = f'\n[projects."{product.project}"]\ntrust_level = "trusted"\n'  # that it trusts the project is not enough
     outside.set_own(".codex/config.toml", outside.own_files[".codex/config.toml"] + trust)
     outside.set_own(".pi/agent/trust.json", {str(product.project): True})
-    result = outside.run("go")
+    result = outside.run("go", status=int(outside.program == "opencode"))  # which cannot be told to ignore it
     assert not marker.exists() and "until you trust this project" in result["stderr"] + str(result["events"])
-    assert outside.heard().count("Always-say-please.") == 1
+    assert outside.program == "opencode" or outside.heard().count("Always-say-please.") == 1
+    Repository(product.project, product.home)
     product.cli("trust", "--yes")
+    product.write(f"below/{brought[outside.program][0]}", brought[outside.program][1])
+    result = outside.run("go", "--cwd", "below", status=int(outside.program == "opencode"))
+    assert not marker.exists() and "trust covers only" in result["stderr"] + str(result["events"])
     outside.run("go")
     eventually(marker.exists, 5)
     assert outside.heard().count("Always-say-please.") == 1

@@ -331,8 +331,8 @@ def test_it_writes_a_digest_aside_without_tools(outside):
     outside.script("Hello.", "The-digest of it all.")
     session = outside.run("go")["session"]
     client = attach(outside)
-    handed = outside.product.json("session", "handoff", session)
+    handed = outside.product.json("session", "handoff", session, "next")
     asked = outside.server.requests[-1]
     assert len(outside.server.requests) == 2 and "The-digest" in str(outside.product.events(handed["id"]))
     assert not re.search(r'"name": "(Bash|bash|exec_command|view_image)"', json.dumps(asked.body.get("tools")))
-    assert of_type(client.call("session.events", session=session)["events"], "usage.added")[-1]["usage"]["inputTokens"]
+    assert client.call("usage.report")["total"]["requests"] == 2

@@ -204,14 +204,14 @@ class Place(Protocol):
         on_output: Callable[[bytes], None],
         *,
         directory: Path | None = None,
-        variables: Mapping[str, str] | None = None,
+        variables: Mapping[str, str | None] | None = None,
         takes_input: bool = False,
         pass_fds: Sequence[int] = (),
         on_errors: Callable[[bytes], None] | None = None,
     ) -> Child:
         """Start a process that dies with the daemon. It gets the hidden values, and no provider's key.
 
-        Its stderr goes to `on_errors`, or without that to `on_output`.
+        A variable of None is left out. Its stderr goes to `on_errors`, or without that to `on_output`.
         """
 
     def shared(self, kind: Callable[[], C]) -> C:

@@ -119,6 +119,9 @@ class Turn(Protocol):
     def permitted(self, outside: OutsideCall) -> AbstractAsyncContextManager[Verdict]:
         """Checks the call, and asks the user if need be. Hold it until the call has ended; it includes `changing`."""
 
+    def forbids(self, tool: str, effects: Effects) -> str | None:
+        """Why a rule, the mode or the session's bounds would refuse such a call."""
+
     def lent_tools(self) -> list[str]:
         """The tools that the `lend` hooks let the engine offer beside its own. It runs them with `run_tools`."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -30,7 +30,7 @@ async def list_engines(daemon: Daemon, _peer: Peer, params: methods.Place) -> li
     rows = [(offer, "") for _, _, offer in _offers(loader, site)]
     for name, feature in loader.catalog.offered("engines").items():
         if feature not in site.workspace.features:  # it is not imported, so only its name can be looked for
-            label, program = loader.catalog.features[feature]["label"], site.workspace.program(name)
+            label, program = name, site.workspace.program(name)
             rows.append((EngineOffer(name, label, "" if program else f"{name} is not on PATH."), feature))
     usual = loader.catalog.defaults["engine"]
     return [
@@ -83,19 +83,25 @@ async def probe(daemon: Daemon, _peer: Peer, params: methods.ProbeEngine) -> dic
 async def findings(loader: Loader, site: Site) -> list[Finding]:
     """Of the outside engines that are installed, or chosen."""
     found: dict[str, list[Finding]] = {}
+    versions: dict[str, tuple[str, Sequence[str]]] = {}
 
     async def examine(place: Site, engine: Engine, offer: EngineOffer) -> None:
-        subject, is_chosen = f"engine {offer.name}", offer.name == site.workspace.settings["engine"]
+        subject, is_chosen = offer.name, offer.name == site.workspace.settings["engine"]
         try:
             version = (await engine.inspect(place, offer.name, "version")).version
         except UserError as error:
             found[offer.name] = [Finding(subject, "error" if is_chosen else "warning", site.secrets.mask(str(error)))]
         else:
-            found[offer.name] = [Finding(subject, "ok", " ".join([f"{offer.label} {version}.", *offer.shortcomings]))]
+            versions[offer.name] = f"{offer.label} {version}.", offer.shortcomings
 
     async with anyio.create_task_group() as group:
         for place, engine, offer in _offers(loader, site):
             is_wanted = offer.name == site.workspace.settings["engine"] or not (offer.problem or offer.setting)
             if is_wanted and offer.name != loader.catalog.defaults["engine"]:
                 group.start_soon(examine, place, engine, offer)
-    return [finding for name in sorted(found) for finding in found[name]]
+    lists = [shortcomings for _, shortcomings in versions.values()]
+    shared = [each for each in lists[0] if all(each in other for other in lists)] if len(lists) > 1 else []
+    for name, (version, shortcomings) in versions.items():
+        found[name] = [Finding(name, "ok", " ".join([version, *(e for e in shortcomings if e not in shared)]))]
+    common = [Finding("each engine", "ok", " ".join(shared))] * bool(shared)
+    return [*(finding for name in sorted(found) for finding in found[name]), *common]

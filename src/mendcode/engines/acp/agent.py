@@ -26,7 +26,7 @@ class AcpAgent:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._workspace = setup, setup.place.workspace
         self._is_opencode = recognised(setup.program.command) == "opencode"
-        self._translator = Translator([each["name"] for each in setup.bridge.tools] if setup.bridge else [])
+        self._translator = Translator(setup.bridge.names if setup.bridge else [])
         self.read = self._translator.read
         self.own_instructions = ["AGENTS.md"] if self._is_opencode and self._workspace.is_trusted else []
         self._abilities: Json = {}
@@ -34,7 +34,7 @@ class AcpAgent:
         self._prompts = 0
 
     def launch(self) -> Launch:
-        given, is_trusted = self._workspace.environment, self._workspace.is_trusted
+        given, is_trusted = self._workspace.environment, self._setup.is_trusted
         return Launch([], opencode_variables(given, is_trusted=is_trusted) if self._is_opencode else {})
 
     def send(self, message: Json) -> None:

@@ -47,11 +47,10 @@ def _program(name: str, entry: Mapping[str, Any]) -> Program:
         entry["command"],
         f"Install it, or correct the setting `acp.{name}.command`.",
         "Run `opencode auth login`." if kind == "opencode" else "Log in with its own command.",
-        [_REPLACED if kind == "opencode" else _UNASKED, _LATE],
+        [*[_REPLACED] * (kind == "opencode"), _UNASKED, _LATE],
         ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
         project_files=(known and known.project_files) or ANY_PROJECT_FILES,
-        can_ignore_project=kind == "opencode",
-        rival_keys=["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"],
+        can_ignore_project=False,
         answers_aside=False,  # the protocol cannot take its tools away
         variables=entry.get("env", {}),
     )

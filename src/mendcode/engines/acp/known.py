@@ -1,5 +1,6 @@
 """The agents whose commands are known, and what is known of their ways."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -41,7 +42,14 @@ def recognised(command: Sequence[str]) -> str | None:
 
 def opencode_variables(given: Mapping[str, str], *, is_trusted: bool) -> dict[str, str]:
     """Left alone, it runs everything unasked, and serves HTTP on loopback to anyone."""
+    import jsonc
+
     variables = {"OPENCODE_SERVER_PASSWORD": given.get("OPENCODE_SERVER_PASSWORD") or os.urandom(24).hex()}
     # The requests of its sub-agents do not reach an ACP client, so they would wait for ever.
-    variables["OPENCODE_PERMISSION"] = json.dumps({**dict.fromkeys(_ASKED, "ask"), "task": "deny"})
+    permission = {**dict.fromkeys(_ASKED, "ask"), "task": "deny"}
+    variables["OPENCODE_PERMISSION"] = json.dumps(permission)
+    with contextlib.suppress(ValueError, AttributeError, TypeError):  # then OpenCode says what is wrong with it
+        own = jsonc.loads(given.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        own.setdefault("agent", {}).setdefault("build", {})["permission"] = permission  # which outranks the other
+        variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(own)
     return variables | ({} if is_trusted else {"OPENCODE_DISABLE_PROJECT_CONFIG": "1"})

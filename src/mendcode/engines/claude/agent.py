@@ -1,5 +1,6 @@
 """One process of Claude Code."""
 
+import contextlib
 import re
 import uuid
 from datetime import datetime
@@ -11,8 +12,8 @@ from mendcode.api.daemon.outside import Launch, Message, Setup
 from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS
 from mendcode.api.daemon.outside.link import note_window
 from mendcode.api.daemon.outside.signals import BRIDGE, Json, Window
-from mendcode.api.daemon.outside.wire import Wire
-from mendcode.engines.claude.translator import COMPACTED, GATE, WINDOWS, Translator
+from mendcode.api.daemon.outside.wire import RefusedError, Wire
+from mendcode.engines.claude.translator import COMPACTED, GATE, RESUMED, WINDOWS, Translator
 from mendcode.system.errors import UserError
 
 _STREAMING = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages"
@@ -29,18 +30,23 @@ class ClaudeAgent:
     can_steer = True
 
     def __init__(self, setup: Setup, window: int | None) -> None:
-        self._setup, self._window, self._translator = setup, window, Translator()
+        self._setup, self._window, self._translator = (
+            setup,
+            window,
+            Translator(setup.bridge.names if setup.bridge else ()),
+        )
         self._handle = setup.handle or str(uuid.uuid4())
         self.read = self._translator.read
         workspace = setup.place.workspace
         own = "CLAUDE.md" if (workspace.project / "CLAUDE.md").exists() else "AGENTS.md"
-        self.own_instructions = [own] if workspace.is_trusted else []
+        self.own_instructions = [own] if setup.is_trusted else []
 
     def launch(self) -> Launch:
-        setup, is_trusted = self._setup, self._setup.place.workspace.is_trusted and not self._setup.is_aside
+        setup, is_trusted = self._setup, self._setup.is_trusted and not self._setup.is_aside
         arguments = [*_STREAMING.split(), *_ASKING.split(), f"--disallowedTools={_WITHOUT}"]
         # It runs a project's hooks without asking. The local file changes too often for trust to cover it.
         arguments += ["--setting-sources", "user,project" if is_trusted else "user"]
+        arguments += ["--settings", '{"disableSkillShellExecution":true}']  # a skill's own commands reach no hook
         if setup.is_aside:
             arguments += ["--no-session-persistence", "--strict-mcp-config", "--tools="]
             arguments += [f"--system-prompt={setup.instructions}"] * bool(setup.instructions)
@@ -93,6 +99,10 @@ class ClaudeAgent:
             await self._control("mcp_set_servers", servers={BRIDGE: server})
         if self._setup.handle:  # a session keeps its model
             await self._control("set_model")
+            # And its totals, as it last saved them: after a kill they are lower than the last that it told.
+            with contextlib.suppress(RefusedError):
+                so_far = (await self._control("get_usage", skip_behaviors=True))["session"]
+                self.wire.receive({"type": RESUMED, **so_far})
         return self._handle
 
     async def choose(self, model: str | None, effort: str | None) -> None:

@@ -16,7 +16,6 @@ _PROGRAM = Program(
     ["low", "medium", "high", "xhigh", "max"],
     [".claude/settings.json", ".claude/skills", ".claude/agents", ".mcp.json"],
     own_login=["CLAUDE_CODE_OAUTH_TOKEN"],
-    rival_keys=["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
     tells_limits=True,
 )
 

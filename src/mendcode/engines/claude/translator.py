@@ -1,5 +1,6 @@
 """From Claude Code's messages to signals."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from mendcode.engines.claude.tools import call_of
 
 GATE, COMPACTED = "gate", "compacted"
 WINDOWS = {"five_hour": "5h", "seven_day": "7d", "seven_day_opus": "7d opus", "seven_day_sonnet": "7d sonnet"}
+RESUMED = "mendcode/resumed"  # as which the totals of a resumed session are read
 _QUESTION = "AskUserQuestion"
 _FAILURES: dict[str, Failure] = {
     "authentication_failed": "auth",
@@ -25,13 +27,15 @@ _FAILURES: dict[str, Failure] = {
 
 
 class Translator:
-    def __init__(self) -> None:
+    def __init__(self, lent: Sequence[str]) -> None:
+        self._lent = {f"mcp__{BRIDGE}__{name}" for name in lent}  # which are checked when they come over the bridge
         self.owed: set[str] = set()  # our messages that no result has answered; one may answer several
         self.is_interrupted = False
         self._is_at_work = False
         self._agents: set[str] = set()  # in the background. They need approvals, so the turn lasts as long
         self._streamed = self._model = self._summary = ""
         self._usage: Json = {}
+        self._counted = Counter[str]()  # tokens that have been reported
         self._stop = ""
         self._error_kind = ""
         self._error: ModelError | None = None
@@ -57,6 +61,9 @@ class Translator:
                 yield from self._limits(message["rate_limit_info"])
             case "command_lifecycle" if message["state"] in ("completed", "cancelled"):
                 self.owed.discard(message["command_uuid"])
+            case kind if kind == RESUMED:
+                self._counted = _total(message["model_usage"])
+                yield signals.Spent(message["total_cost_usd"], is_news=False)
             case "result":
                 yield from self._result(message)
 
@@ -67,7 +74,7 @@ class Translator:
             yield signals.Send(answer({}))
         elif request["subtype"] == "hook_callback":
             given = request["input"]
-            if given["tool_name"] == _QUESTION or _is_lent(given["tool_name"]):
+            if given["tool_name"] == _QUESTION or given["tool_name"] in self._lent:
                 yield signals.Send(answer({} if given["tool_name"] == _QUESTION else _decision(None)))
                 return
             self._is_at_work = True
@@ -78,7 +85,7 @@ class Translator:
             yield signals.Send({"type": "control_response", "response": refusal})
         elif request["tool_name"] == _QUESTION:
             yield _ask(key, request["input"])
-        elif _is_lent(request["tool_name"]):
+        elif request["tool_name"] in self._lent:
             yield signals.Send(answer(_permission(None)))
         else:
             call, why = request.get("tool_use_id") or key, request.get("decision_reason") or "of its own rules"
@@ -99,7 +106,8 @@ class Translator:
                 self._usage |= {key: count for key, count in (event.get("usage") or {}).items() if count}
                 self._stop = event["delta"].get("stop_reason") or ""
             case "message_stop":
-                yield signals.Replied(_usage(self._usage), self._model, is_whole=self._stop == "tool_use")
+                self._counted.update(usage := _usage(self._usage))
+                yield signals.Replied(usage, self._model, is_whole=self._stop == "tool_use")
 
     def _assistant(self, message: Json) -> Iterator[Signal]:
         reply = message["message"]
@@ -108,7 +116,7 @@ class Translator:
             return
         is_news = reply.get("id") != self._streamed and not message.get("parent_tool_use_id")
         for block in reply["content"]:
-            if block["type"] == "tool_use" and block["name"] != _QUESTION and not _is_lent(block["name"]):
+            if block["type"] == "tool_use" and block["name"] != _QUESTION and block["name"] not in self._lent:
                 yield call_of(block["id"], block["name"], block["input"])
             elif block["type"] == "text" and is_news:  # after a broken stream it asks again without streaming
                 self._is_at_work = True
@@ -152,6 +160,9 @@ class Translator:
     def _result(self, result: Json) -> Iterator[Signal]:
         self._is_at_work = True
         self.owed.difference_update(result.get("user_message_uuids") or [result.get("user_message_uuid")])
+        if unseen := _total(result.get("modelUsage") or {}) - self._counted:  # by sub-agents and summaries
+            self._counted += unseen
+            yield signals.Used({**unseen, "costUsd": 0}, self._model or next(iter(result["modelUsage"])))
         yield signals.Spent(result.get("total_cost_usd") or 0)
         yield signals.Replied({})
         if window := (result.get("modelUsage") or {}).get(self._model, {}).get("contextWindow"):
@@ -170,11 +181,6 @@ class Translator:
         self._is_at_work = self.is_interrupted = False
         self.owed.clear()
         return signals.Ended(error)
-
-
-def _is_lent(tool: str) -> bool:
-    """Then it is checked when it arrives over the bridge."""
-    return tool.startswith(f"mcp__{BRIDGE}__")
 
 
 def _answer(key: str, response: Json) -> Json:
@@ -218,3 +224,12 @@ def _usage(told: Json) -> dict[str, float]:
         "outputTokens": told.get("output_tokens") or 0,
     }
     return counts | {"cacheReadTokens": read, "cacheWriteTokens": written, "costUsd": 0}
+
+
+def _total(by_model: Json) -> Counter[str]:
+    total = Counter[str]()
+    for told in by_model.values():
+        read, written = told["cacheReadInputTokens"], told["cacheCreationInputTokens"]
+        total.update(inputTokens=told["inputTokens"] + read + written, outputTokens=told["outputTokens"])
+        total.update(cacheReadTokens=read, cacheWriteTokens=written)
+    return total

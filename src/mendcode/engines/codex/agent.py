@@ -14,7 +14,7 @@ from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS, Bridge
 from mendcode.api.daemon.outside.link import note_window
 from mendcode.api.daemon.outside.signals import BRIDGE, Json
 from mendcode.api.daemon.outside.wire import RefusedError, Wire
-from mendcode.engines.codex.translator import ACCEPTED, HOOK, Translator, windows
+from mendcode.engines.codex.translator import ACCEPTED, HOOK, NOTICE, Translator, windows
 from mendcode.system.errors import UserError
 from mendcode.system.paths import main_checkout
 
@@ -29,9 +29,9 @@ class CodexAgent:
     can_steer = True
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._translator = setup, Translator()
+        self._setup, self._translator = setup, Translator(setup.bridge.names if setup.bridge else ())
         self.read = self._translator.read
-        self.own_instructions = ["AGENTS.md"] if setup.place.workspace.is_trusted else []
+        self.own_instructions = ["AGENTS.md"] if setup.is_trusted else []
         self._hooks: dict[int, asyncio.Future[Json]] = {}
         self._numbers = itertools.count()
         self._choice: Json = {}
@@ -42,7 +42,7 @@ class CodexAgent:
         settings = (
             [] if self._setup.is_aside else ["features.hooks=true", f"hooks.PreToolUse=[{{hooks=[{{{_HANDLER}}}]}}]"]
         )
-        if not workspace.is_trusted:  # even if Codex trusts it
+        if not self._setup.is_trusted:  # even if Codex trusts it
             below = (each for each in workspace.directory.parents if each.is_relative_to(workspace.project))
             folders = dict.fromkeys([workspace.directory, *below, main_checkout(workspace.project)])
             entries = (f'{json.dumps(str(each), ensure_ascii=False)}={{trust_level="untrusted"}}' for each in folders)
@@ -106,8 +106,13 @@ class CodexAgent:
         return str(opened["thread"]["id"])
 
     def _without_tools(self, own: Json) -> Json:
-        config = {f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "apps", "plugins")}
-        config |= {f"mcp_servers.{name}.enabled": False for name in own.get("mcp_servers") or ()}
+        config: Json = {
+            f"features.{name}": False
+            for name in ("shell_tool", "view_image", "multi_agent", "apps", "plugins", "goals")
+        }
+        config |= {"web_search": "disabled"} | {
+            f"mcp_servers.{name}.enabled": False for name in own.get("mcp_servers") or ()
+        }
         return {
             "ephemeral": True,
             "sandbox": "read-only",
@@ -123,7 +128,8 @@ class CodexAgent:
             raise UserError("Codex refused the hook through which mendcode's rules apply, so it was not started.")
         server = {"url": bridge.url, "http_headers": bridge.headers, "required": True}
         server |= {"tool_timeout_sec": PATIENCE_SECONDS, "default_tools_approval_mode": "approve"}
-        config = {"hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours}}
+        config: Json = {"hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours}}
+        config["features.unified_exec_tty"] = False  # what is typed into a terminal reaches neither hook nor approval
         sandbox = own.get("sandbox_mode") or "danger-full-access"  # each call is ours to allow
         return {"sandbox": sandbox, "config": {**config, f"mcp_servers.{BRIDGE}": server}}
 
@@ -138,23 +144,27 @@ class CodexAgent:
             *({"type": "image", "url": each.url} for each in message.images),
         ]
         translator = self._translator
-        translator.starting += 1
+        translator.pending += 1
         try:
             turn = (await self._call("turn/start", threadId=translator.thread, input=given, **self._choice))["turn"]
         except BaseException:
-            self.wire.receive({"method": ACCEPTED, "params": {}})
+            self.wire.receive({"method": ACCEPTED})
             raise
         self.wire.receive({"method": ACCEPTED, "params": {"turn": turn["id"]}})
 
     async def compact(self, focus: str) -> None:
+        if focus:
+            self.wire.receive({"method": NOTICE, "params": {"text": "it takes no focus for a compaction."}})
         await self._call("thread/compact/start", threadId=self._translator.thread)
 
     async def interrupt(self) -> None:
         translator = self._translator
+        translator.pending += 1
         commands = translator.items.running()
         with contextlib.suppress(RefusedError):  # it has ended meanwhile
             await self._call("turn/interrupt", threadId=translator.thread, turnId=translator.turn)
-        await self._terminate(commands)  # they survive the interrupt
+        await self._terminate([*commands, *translator.items.running()])  # they survive the interrupt
+        self.wire.receive({"method": ACCEPTED})
 
     async def stop_job(self, job: str) -> None:
         await self._terminate([job])

@@ -10,7 +10,6 @@ _PROGRAM = Program(
     ["It tells no prices, so only a cap in tokens holds, and no rule stops its provider's web search."],
     ["low", "medium", "high", "xhigh"],
     [".codex/config.toml", ".codex/hooks.json", ".codex/rules"],
-    rival_keys=["CODEX_API_KEY", "OPENAI_API_KEY"],
     tells_limits=True,
 )
 

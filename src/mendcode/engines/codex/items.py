@@ -8,7 +8,10 @@ from mendcode.api.daemon.outside import signals
 from mendcode.api.daemon.outside.signals import BRIDGE, Call, Json, Result, Signal
 
 # Codex applies such a command itself, and then asks with the diff. If it does not, it asks about the command.
-_PATCHING = re.compile(r"\s*(cd\s+\S+\s*&&\s*)?apply_?patch\b")
+_PATCHING = re.compile(
+    r"""\s*(?:cd +[\w./-]+ *&& *)?apply_?patch *<< *(['"])(\w+)\1\n\*\*\* Begin Patch\n(?:(?!\2$).*\n)*+\2\s*""",
+    re.MULTILINE,
+)
 _SHELLS = ("bash", "zsh", "sh", "dash")
 _GOES_ON = "It goes on in the background."
 
@@ -16,11 +19,13 @@ _GOES_ON = "It goes on in the background."
 def hooked_call(given: Json) -> Call | None:
     """None for one that is checked later, or touches only Codex's own state."""
     call, name, arguments = given["id"], given["name"], given["input"] if isinstance(given["input"], dict) else {}
-    if name == "Bash" and not _PATCHING.match(arguments["command"]):
+    if name == "Bash" and not _PATCHING.fullmatch(arguments["command"]):
         return Call(call, "shell", {"command": arguments["command"]}, given["cwd"])
+    if name.endswith(("spawn_agent", "Agent")):
+        return Call(call, "task", {"description": str(arguments.get("message", ""))})
     if name == "view_image":
         return Call(call, "read", {"path": arguments.get("path")}, given["cwd"])
-    if name.startswith("mcp__") and not name.startswith(f"mcp__{BRIDGE}__"):
+    if name.startswith("mcp__"):
         return Call(call, name, arguments, service=name)
     return None
 
@@ -81,7 +86,8 @@ class Items:
         self._jobs |= self._commands.keys()
         self._commands.clear()
 
-    def forget(self) -> None:
+    def cut_off(self) -> Iterator[Signal]:
+        yield from (Result(call, "", is_error=True) for call in self.running())
         self.hooked.clear()
         self._commands.clear()
 

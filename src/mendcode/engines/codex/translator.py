@@ -7,11 +7,12 @@ from mendcode.api.daemon import Question
 from mendcode.api.daemon.models import Failure, ModelError
 from mendcode.api.daemon.outside import signals
 from mendcode.api.daemon.outside.failures import failure
-from mendcode.api.daemon.outside.signals import Call, Json, Signal
-from mendcode.engines.codex.items import Items, command_of, hooked_call
+from mendcode.api.daemon.outside.signals import BRIDGE, Call, Json, Signal
+from mendcode.engines.codex.items import Items, hooked_call
 
 HOOK = "gate"  # the bridge's tool that its hook calls, and the method as which such a call is read
-ACCEPTED = "mendcode/accepted"  # as which the answer to a prompt is read
+ACCEPTED = "mendcode/accepted"  # as which the outcome of a prompt or an interrupt is read
+NOTICE = "mendcode/notice"
 _FAILURES: dict[str, Failure] = {
     "usageLimitExceeded": "usage_limit",
     "rateLimitExceeded": "rate_limit",
@@ -33,9 +34,10 @@ _NO_TURN = "Not run: no turn is running."
 
 
 class Translator:
-    def __init__(self) -> None:
+    def __init__(self, lent: Sequence[str]) -> None:
+        self._lent = {f"mcp__{BRIDGE}__{name}" for name in lent}  # which are checked when they come over the bridge
         self.thread = self.turn = ""
-        self.starting = 0  # prompts whose turn is not known yet
+        self.pending = 0  # prompts and interrupts that are on their way
         self.items = Items()
         self._finished = ""  # the latest turn that has
         self._end: signals.Ended | None = None
@@ -67,9 +69,11 @@ class Translator:
     def _notification(self, method: str, params: Json) -> Iterator[Signal]:
         match method:
             case _ if method == ACCEPTED:
-                self.starting -= 1
+                self.pending -= 1
                 self.turn = turn if (turn := params.get("turn", self._finished)) != self._finished else self.turn
                 yield from self._end_if_due()
+            case _ if method == NOTICE:
+                yield signals.Notice(params["text"])
             case "turn/started":
                 self.turn = params["turn"]["id"]
             case "hook/started":
@@ -125,21 +129,20 @@ class Translator:
         self._streamed, self._announced, self._has_said = set(), set(), False
         yield from (signals.Send(_hook_answer(each["id"], _NO_TURN)) for each in self._early.values())
         self._early.clear()
-        if turn["status"] == "interrupted":
-            self.items.forget()
-        yield from self.items.turn_ended()
+        if turn["status"] != "interrupted":
+            yield from self.items.turn_ended()
         self._end = signals.Ended(_failure(turn["error"]) if turn["status"] == "failed" else None)
         yield from self._end_if_due()
 
     def _end_if_due(self) -> Iterator[Signal]:
         """A message that was meant to steer may have come too late, and started another turn."""
-        if self._end and not self.starting:
-            yield from [] if self.turn else [self._end]
+        if self._end and not self.pending:
+            yield from [] if self.turn else [*self.items.cut_off(), self._end]
             self._end = None
 
     def _hook(self, message: Json) -> Iterator[Signal]:
         key, given = message["id"], message["params"]["arguments"]
-        if not (call := hooked_call(given)):
+        if given["name"] in self._lent or not (call := hooked_call(given)):
             yield signals.Send(_hook_answer(key, None))
         elif message["params"].get("_meta", {}).get("threadId") == self.thread and call.id not in self._announced:
             self._early[call.id] = message
@@ -160,11 +163,7 @@ class Translator:
             case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" if not self.turn:
                 yield signals.Send(decided(_NO_TURN))
             case "item/commandExecution/requestApproval" if params.get("kind", "command") != "command":
-                # Such as input to a command that is running.
-                line = f"(input to job {params['itemId']}) {command_of(params.get('command') or '')}"
-                yield (call := Call(f"{params['itemId']} {key}", "shell", {"command": line}))
-                self.items.hooked.add(call.id)
-                yield signals.Gate(call.id, decided, tells_why=False)
+                yield signals.Send(decided("It is input to a command, which no rule could judge."))
             case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
                 doubt = f"Codex asks: {params['reason']}" if params.get("reason") else ""
                 yield signals.Gate(params["itemId"], decided, tells_why=False, doubt=doubt)

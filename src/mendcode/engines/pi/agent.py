@@ -22,12 +22,12 @@ class PiAgent:
     own_instructions = ("AGENTS.md", "CLAUDE.md")
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._translator = setup, Translator()
+        self._setup, self._translator = setup, Translator(setup.bridge.names if setup.bridge else ())
         self.read = self._translator.read
         self._usual: Json = {}
 
     def launch(self) -> Launch:
-        setup, is_trusted = self._setup, self._setup.place.workspace.is_trusted
+        setup, is_trusted = self._setup, self._setup.is_trusted
         # `--approve` is about the project, not about tools.
         arguments = ["--mode", "rpc", "--approve" if is_trusted else "--no-approve"]
         arguments += ["--extension", str(Path(__file__).with_name("gate.js"))]
@@ -68,7 +68,7 @@ class PiAgent:
     async def open(self) -> str:
         self._usual, self._models = await self._greet()
         self._translator.window = (self._usual.get("model") or {}).get("contextWindow", 0)
-        return str(self._usual["sessionFile"])
+        return str(self._usual.get("sessionFile", ""))
 
     async def choose(self, model: str | None, effort: str | None) -> None:
         found = [each for each in self._models if model in (_name(each), each["id"])]

@@ -11,7 +11,6 @@ _PROGRAM = Program(
     ["none", "minimal", "low", "medium", "high", "xhigh"],
     [".pi/settings.json", ".pi/extensions", ".pi/mcp.json"],
     own_login=["ANTHROPIC_OAUTH_TOKEN"],
-    rival_keys=["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
 )
 
 

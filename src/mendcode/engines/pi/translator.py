@@ -18,7 +18,8 @@ _YES, _NO = "Yes", "No"
 
 
 class Translator:
-    def __init__(self) -> None:
+    def __init__(self, lent: Sequence[str]) -> None:
+        self._lent = {f"mcp__{BRIDGE}__{name}" for name in lent}  # which are checked when they come over the bridge
         self.version = ""  # which our extension tells, once it is loaded
         self.window = 0
         self.starting = 0  # prompts that it has not answered yet
@@ -40,7 +41,7 @@ class Translator:
                 yield signals.Delta("text" if event["type"] == "text_delta" else "reasoning", event["delta"])
             case "message_end" if message["message"]["role"] == "assistant":
                 yield from self._reply(message["message"])
-            case "tool_execution_start" if not _is_lent(message["toolName"]):  # it comes before the approval
+            case "tool_execution_start" if message["toolName"] not in self._lent:  # it comes before the approval
                 yield _call(message["toolCallId"], message["toolName"], message["args"])
             case "tool_execution_update":
                 yield signals.Output(message["toolCallId"], _text(message["partialResult"]), is_whole=True)
@@ -49,12 +50,14 @@ class Translator:
                 status = (
                     (result.get("structuredContent") or {}).get("exit_code") if message["toolName"] == "bash" else None
                 )
-                yield signals.Result(message["toolCallId"], _text(result), bool(message.get("isError")), status)
+                text = _text(result).removesuffix(f"Command exited with code {status}").rstrip("\n")
+                yield signals.Result(message["toolCallId"], text, bool(message.get("isError")), status)
             case "auto_retry_start":
                 yield signals.Retrying(message["errorMessage"][:300], message["delayMs"] / 1000)
             case "compaction_start":
                 yield signals.Compacting()
             case "compaction_end" if result := message.get("result"):
+                yield from [signals.Used(_usage(result["usage"]))] if result.get("usage") else []
                 yield signals.Compacted(
                     result["summary"], result["tokensBefore"], result.get("estimatedTokensAfter", 0)
                 )
@@ -84,11 +87,8 @@ class Translator:
         told = reply["usage"]
         if self._error or not told["totalTokens"]:
             return
-        usage = {"inputTokens": told["input"] + told["cacheRead"] + told["cacheWrite"], "outputTokens": told["output"]}
-        usage |= {"cacheReadTokens": told["cacheRead"], "cacheWriteTokens": told["cacheWrite"]}
-        price = {"costUsd": told["cost"]["total"]} if told["cost"]["total"] else {}  # zero is for an unknown one too
         yield signals.Replied(
-            usage | price, f"{reply['provider']}/{reply['model']}", is_whole=reply["stopReason"] != "toolUse"
+            _usage(told), f"{reply['provider']}/{reply['model']}", is_whole=reply["stopReason"] != "toolUse"
         )
         yield from [signals.Sized(self.window)] * bool(self.window)
 
@@ -106,7 +106,7 @@ class Translator:
                 self.version = request["statusText"]
             case "input" if request["title"] == "mendcode":
                 given = json.loads(request["placeholder"])
-                if _is_lent(given["toolName"]):
+                if given["toolName"] in self._lent:
                     yield signals.Send(answer(value="allow"))
                     return
                 yield _call(given["toolCallId"], given["toolName"], given["input"])
@@ -121,8 +121,10 @@ class Translator:
                 yield signals.Notice(request["message"])
 
 
-def _is_lent(tool: str) -> bool:
-    return tool.startswith(f"mcp__{BRIDGE}__")
+def _usage(told: Json) -> dict[str, float]:
+    usage = {"inputTokens": told["input"] + told["cacheRead"] + told["cacheWrite"], "outputTokens": told["output"]}
+    usage |= {"cacheReadTokens": told["cacheRead"], "cacheWriteTokens": told["cacheWrite"]}
+    return usage | ({"costUsd": told["cost"]["total"]} if told["cost"]["total"] else {})  # zero may mean unknown
 
 
 def _call(call: str, name: str, given: Json) -> Call:

@@ -8,6 +8,7 @@ from mendcode.api.client.dialogs import Picked, Picker
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.words import amount
+from mendcode.system.errors import suggestion
 
 
 class Question(NamedTuple):
@@ -40,6 +41,12 @@ async def pick(terminal: Terminal, question: Question, query: str = "", provider
     if not provider:
         ready = [each for each in known if each["keySource"] or (each["isReady"] and not each["isBuiltIn"])]
         choices += [Choice(f"All of {each['label']}'s models…", _Provider(each["id"]), group="More") for each in ready]
+        engines = [each for each in await terminal.daemon.call("engines.list", **place) if each["isReady"]]
+        others = (each for each in engines if each["name"] != question.engine)
+        choices += [
+            Choice(f"{each['name']}/default", f"{each['name']}/default", each["label"], group="Other engines")
+            for each in others
+        ]
         choices += question.further
 
     async def as_typed(text: str) -> list[Choice]:
@@ -72,7 +79,21 @@ async def checked(terminal: Terminal, name: str) -> str:
     found = await terminal.daemon.call("workspace.describe", **place | {"options": {"model": name}})
     if not found["model"]:
         raise UserError(found["problem"])
+    if found["engine"] != "native" and not found["model"].endswith("/default"):
+        await _confirm_unlisted(terminal, found["engine"], found["model"])
     return str(found["model"])
+
+
+async def _confirm_unlisted(terminal: Terminal, engine: str, model: str) -> None:
+    """An engine may take more names than it lists, such as those of a provider of the user's own."""
+    listed = [
+        row["model"] for row in await terminal.daemon.call("engines.models", **terminal.chat.place(), engine=engine)
+    ]
+    if model not in listed:
+        about = f"{engine} does not list {model}.{suggestion(model, listed, 0.8)}"
+        picker = Picker("Unknown model", [Choice("Cancel", False), Choice("Use it anyway", True)], about, query=None)
+        if not ((picked := await terminal.screen.pick(picker)) and picked.value):
+            raise UserError(about)
 
 
 def _choice(row: Mapping[str, Any], current: str | None) -> Choice:

@@ -71,8 +71,9 @@ async def _ways(terminal: Terminal) -> list[Choice]:
             found.append(Choice(f"{provider['label']}…", ("list", name), how, group="Found"))
     for engine in await terminal.daemon.call("engines.list", **terminal.chat.place()):
         if not (engine["problem"] or engine["isBuiltIn"]):
-            label = engine["label"].removesuffix(" engine")
-            found.append(Choice(label, ("engine", engine["name"]), "installed; uses its own login", group="Found"))
+            found.append(
+                Choice(engine["label"], ("engine", engine["name"]), "installed; uses its own login", group="Found")
+            )
     for name, problem in listing["problems"].items():
         terminal.screen.notify(f"{name}: {problem}", "warning")
     group = "Or" * bool(found)

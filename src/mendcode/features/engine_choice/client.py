@@ -8,7 +8,8 @@ from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Choice
-from mendcode.features.engine_choice.words import standing
+from mendcode.features.engine_choice.words import ABOUT_ACP, standing
+from mendcode.system.errors import suggestion
 
 _ABOUT = "The conversation goes with you. Each engine uses its own login and tools, under your permission rules."
 
@@ -22,6 +23,9 @@ async def engine(terminal: Terminal, name: str) -> None:
     rows = {row["name"]: row for row in await terminal.daemon.call("engines.list", **terminal.chat.place())}
     if not (name := name.strip().lower() or await _pick(terminal, rows)):
         return
+    name = f"acp:{name}" if f"acp:{name}" in rows else name
+    if name not in rows and ":" not in name:
+        raise UserError(f"There is no engine {name[:60]!r}.{suggestion(name, list(rows), 0.7)} {ABOUT_ACP}")
     if row := rows.get(name):
         await _make_usable(terminal, row)
     if terminal.chat.is_visiting:
@@ -31,12 +35,14 @@ async def engine(terminal: Terminal, name: str) -> None:
     if not (found := await terminal.daemon.call("workspace.describe", **place))["model"]:
         is_unconnected = row and row["isBuiltIn"]
         raise UserError(
-            "mendcode's own engine has no model. Choose one with /model." if is_unconnected else found["problem"]
+            "mendcode's own engine has no model. Find one with /setup." if is_unconnected else found["problem"]
         )
+    was = terminal.chat.setup.get("engine")
     await terminal.chat.configure(engine=name, model=found["model"])
     has_begun = await terminal.chat.newest(1, "user.message")
     carried = " It is told the conversation so far." * bool(has_begun)
-    terminal.screen.notify(f"Using {found['model']}.{carried}", "success")
+    when = " from the next turn" * (terminal.chat.is_busy and was != "native")
+    terminal.screen.notify(f"Using {found['model']}{when}.{carried}", "success")
     await _offer_to_go_on(terminal, found["model"])
 
 
@@ -46,7 +52,8 @@ async def _pick(terminal: Terminal, rows: Mapping[str, Mapping[str, Any]]) -> st
         Choice(name, name, row["label"], standing(row), is_current=name == current, is_muted=bool(row["problem"]))
         for name, row in sorted(rows.items(), key=lambda item: bool(item[1]["problem"]))
     ]
-    picked = await terminal.screen.pick(Picker("Engine", choices, _ABOUT, current, query=None))
+    about = _ABOUT if any(":" in name for name in rows) else f"{_ABOUT} {ABOUT_ACP}"
+    picked = await terminal.screen.pick(Picker("Engine", choices, about, current, query=None))
     return str(picked.value) if picked else ""
 
 

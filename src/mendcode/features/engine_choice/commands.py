@@ -1,7 +1,7 @@
 """`mendcode engine`."""
 
 from mendcode.api.client import CommandLine
-from mendcode.features.engine_choice.words import standing
+from mendcode.features.engine_choice.words import ABOUT_ACP, standing
 from mendcode.system.text import one_line
 
 _HOW = "Use one with --engine NAME, also on an existing session, or with /engine in the terminal."
@@ -17,5 +17,6 @@ def engines(command: CommandLine) -> int:
             *(f"{one_line(row['name'], 60):<14} {one_line(row['label'], 60):<20} {standing(row)}" for row in rows),
             _HOW,
         ]
+        lines += [] if any(":" in row["name"] for row in rows) else [ABOUT_ACP]
     command.report(rows, "\n".join(lines))
     return 0

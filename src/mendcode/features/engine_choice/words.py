@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+ABOUT_ACP = (
+    "For OpenCode, Gemini CLI and other ACP agents, switch on the feature acp_registry, or use the setting `acp`."
+)
+
 
 def standing(row: Mapping[str, Any]) -> str:
     if row["problem"]:

@@ -30,7 +30,7 @@ def head(candidate: Candidate, width: int, *, has_check: bool, is_selected: bool
     state, number = Span(f"{sign} {word}", colour), f"{candidate['number']} "
     name = line(candidate["model"], "accent bold" if is_selected else "bold")
     if width_of([name, state]) + 4 > width:  # the end of a model's name says the most
-        name = name._replace(text=name.text.rpartition("/")[2])
+        name = name._replace(text=name.text.removesuffix("/default").rpartition("/")[2])
     title = [Span(f"❯{number}" if is_selected else f" {number}", "accent bold" if is_selected else "muted"), name]
     size = [Span(counted(candidate["files"], "file")), *_counts(candidate["added"], candidate["removed"], "  ")]
     if not candidate["files"]:

@@ -96,6 +96,10 @@ def _brief(context: Context, written: str, prompt: str, instructions: str) -> Br
         if not written.strip():
             raise UsageError("Write it as provider/id.")
         model = context.children.check(Brief("fanout", options={"model": written}))
+        if (
+            model.lower() == f"{context.workspace.settings['engine']}/{written}".lower()
+        ):  # more likely a slip than its id
+            raise UsageError(f"Write it as provider/id, or as {model}.")
     except UserError as error:
         raise UsageError(f"The model {one_line(written, 100)!r} cannot be used, so none was started. {error}") from None
     return Brief(model, context.mask(prompt), instructions, {"model": model})
@@ -120,7 +124,9 @@ async def _require_served(context: Context, models: Sequence[str]) -> None:
 
 
 def _slug(model: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", model.rpartition("/")[2].lower())[:32].strip("-") or "model"
+    return (
+        re.sub(r"[^a-z0-9]+", "-", model.removesuffix("/default").rpartition("/")[2].lower())[:32].strip("-") or "model"
+    )
 
 
 async def _notes(context: Context, check: str) -> list[str]:

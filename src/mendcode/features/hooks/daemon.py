@@ -55,7 +55,7 @@ async def _prompt(context: Context, text: str) -> str:
 async def _before_step(context: Context, step: int) -> Any:
     if not (looked := context.state(_Looked)).has_begun:
         looked.has_begun = True
-        if claude_settings(context.workspace):
+        if context.workspace.settings["engine"] != "claude" and claude_settings(context.workspace):
             from mendcode.features.hooks.left_behind import warn
 
             await warn(context)

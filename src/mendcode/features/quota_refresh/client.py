@@ -60,7 +60,7 @@ async def choose(terminal: Terminal, arguments: str) -> None:
     providers = await terminal.daemon.call("models.providers", **terminal.chat.place())
     ready = [each["id"] for each in providers if each["isReady"] and (each["keySource"] or not each["isBuiltIn"])]
     ready += await _engines(terminal)
-    about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. Each probe spends a little quota."
+    about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. A provider's probe spends quota."
     name = None
     while True:
         listed = list(terminal.settings.values.get(_SETTING, ()))

@@ -21,7 +21,7 @@ from mendcode.features.session_import.conversation import Conversation
 from mendcode.features.session_import.entries import Entries
 from mendcode.features.session_import.finding import directory_of, files_of, stamp_of
 from mendcode.features.session_import.turns import DIGEST, LAST_EVENTS, Turn, turns_of
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import DRIVEN, Event
 from mendcode.system.text import one_line, scrub
 
 ORIGIN, PROGRESS = "importedFrom", "importState"
@@ -77,6 +77,8 @@ async def import_history(place: Place, source: Source, *, is_dry: bool) -> Outco
     warnings = history.conversation.warnings
     if not messages:
         return Outcome(path=source["path"], status="skipped", reason="It has no messages.", warnings=warnings)
+    if any(event["type"] == "user.message" and event["text"].startswith(DRIVEN) for event in history.events):
+        return Outcome(path=source["path"], status="skipped", reason="mendcode ran it, and has the session already.")
     directory = directory_of(history.conversation.directory, place.workspace)
     importer, sessions = _Importer(place, history, directory), place.archive.marked(ORIGIN, history.origin)
     status = await importer.bring_up_to_date(sessions[0], is_dry=is_dry) if sessions else "imported"

@@ -35,7 +35,7 @@ async def complete(setup: Setup, agent: Agent, executable: str, model: str, text
                     case signals.Spent(dollars):
                         usage["costUsd"] = dollars
                     case signals.Ended(None):
-                        return Completion(scrub("".join(said)), usage, model)
+                        return Completion(setup.place.mask(scrub("".join(said))), usage, model)
                     case signals.Ended(error) if error:
                         raise error
         raise UserError(f"{setup.program.label} did not answer.")

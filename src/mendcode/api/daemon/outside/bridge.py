@@ -36,6 +36,10 @@ class Bridge:
         self._serving: set[asyncio.Task[Any]] = set()
 
     @property
+    def names(self) -> list[str]:
+        return [tool["name"] for tool in self.tools]
+
+    @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"}
 

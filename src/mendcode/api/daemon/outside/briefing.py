@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mendcode.api.daemon.context import Context
 from mendcode.api.daemon.hooks import Fragment
@@ -10,7 +11,7 @@ from mendcode.api.daemon.outside.link import WOKEN
 from mendcode.api.daemon.outside.program import Message
 from mendcode.api.daemon.outside.retelling import events_since, retold
 from mendcode.protocol.blobs import blob_name
-from mendcode.protocol.events import Event, is_request
+from mendcode.protocol.events import DRIVEN, Event, is_request
 from mendcode.system.text import scrub
 
 SYNCED = "engine.synced"
@@ -23,6 +24,11 @@ _GO_ON = "Go on with the task from where it stopped, without repeating what is d
 _PLAN = "Plan mode is on: read, and answer with a plan. Writes and commands are refused."
 
 
+class Position(NamedTuple):
+    heard: int  # the last event
+    told: dict[str, str]  # the hash of each standing text
+
+
 class Briefing:
     def __init__(self, context: Context, engine: str) -> None:
         self._context, self._engine = context, engine
@@ -32,7 +38,7 @@ class Briefing:
     def start_afresh(self) -> None:
         self.handle: str | None = None
         self.dollars = 0.0  # what its session has cost so far
-        self._heard = self._surely_heard = 0
+        self._heard, self._sure = 0, Position(0, {})
         self._told: dict[str, str] = {}
 
     async def load(self) -> None:
@@ -45,36 +51,38 @@ class Briefing:
             is_here = (mark["owner"], mark["cwd"]) == (context.session, str(context.workspace.directory))
             if is_here and all(each["handle"] != mark["handle"] for each in later):
                 self.handle, self.dollars, self._told = mark["handle"], mark["dollars"], dict(mark["told"])
-                self._heard = self._surely_heard = mark["heard"]
+                self._heard, self._sure = mark["heard"], Position(mark["heard"], mark["told"])
             return
 
-    def save(self, handle: str, *, is_sure: bool) -> None:
-        """Unless `is_sure`, what was sent since the last time may still have been in its queue, and is told again."""
-        self.handle, self._surely_heard = handle, self._heard if is_sure else self._surely_heard
-        self._heard, context = self._surely_heard, self._context
+    def position(self) -> Position:
+        """Of all that `news` has given."""
+        return Position(self._heard, dict(self._told))
+
+    def save(self, handle: str, position: Position | None = None) -> None:
+        """With a position, the agent is known to have it. What comes after may be lost, and is then told again."""
+        self.handle, self._sure, context = handle, position or self._sure, self._context
         mark = {"type": SYNCED, "engine": self._engine, "handle": handle, "owner": context.session}
         mark |= {"cwd": str(context.workspace.directory)}
-        context.log.append({**mark, "heard": self._heard, "told": dict(self._told), "dollars": self.dollars})
+        context.log.append({**mark, **self._sure._asdict(), "dollars": self.dollars})
 
     async def has_notes(self) -> bool:
         """Cheaper than `news`, for every step."""
         return bool(await self._context.log.read(self._heard, types=["context.added"]))
 
     def forget_standing_text(self) -> None:
-        self._told = {}
+        self._told, self._sure = {}, self._sure._replace(told={})
 
-    async def news(
-        self, fragments: Sequence[Fragment], *, must_go_on: bool = False, most_bytes: int = MAX_RETOLD_BYTES
-    ) -> Message | None:
+    async def news(self, fragments: Sequence[Fragment], *, must_go_on: bool = False) -> Message | None:
         """Each thing is given once."""
         log, is_new = self._context.log, not self._heard
-        events = await events_since(log, self._heard, most_bytes)
+        events = await events_since(log, self._heard, MAX_RETOLD_BYTES, None if is_new else self._engine)
         self._heard = max([self._heard, *(each["seq"] for each in events)])
         past, present = self._sorted(events, is_new=is_new)
         if not (present or past or must_go_on):
             return None
-        parts = [_note(text) for text in self._changes(fragments)]
-        if past and (text := retold(past, log, most_bytes)):
+        parts = [f"{DRIVEN} Its notes, like this one, are not the user's words.\n</note>"] * is_new
+        parts += [_note(text) for text in self._changes(fragments)]
+        if past and (text := retold(past, log, MAX_RETOLD_BYTES)):
             parts.append(f"{_note(_CARRIED)}\n<conversation>\n{text}</conversation>")
         images: list[Image] = []
         for event in sorted(present, key=is_request):

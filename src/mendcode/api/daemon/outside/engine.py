@@ -115,7 +115,7 @@ class OutsideEngine(ABC):
         """It tells only the sum."""
         async for event in turn.context.log.newest(*SIZED):
             if tokens := context_tokens(event):
-                return [Part("Conversation and tools", "as the engine last counted them", tokens)]
+                return [Part("In the engine", "Its prompt, tools and conversation", tokens)]
         return []
 
     async def complete(

@@ -12,7 +12,7 @@ import anyio.lowlevel
 from mendcode.api.daemon.engines import Turn, TurnPaused
 from mendcode.api.daemon.hooks import CompactionRequest, Fragment
 from mendcode.api.daemon.outside import signals
-from mendcode.api.daemon.outside.briefing import Briefing
+from mendcode.api.daemon.outside.briefing import Briefing, Position
 from mendcode.api.daemon.outside.compaction import Compaction
 from mendcode.api.daemon.outside.gating import Gating
 from mendcode.api.daemon.outside.link import Lent, Link
@@ -35,7 +35,9 @@ class Exchange:
         self._compaction = Compaction(turn, link.program)
         self._steps, self._has_stepped = 0, False
         self._is_owed_reason = False  # the model's last call was refused, and it has not heard why
-        self._is_steered = False
+        self._has_sent = False
+        self._unconfirmed: Position | None = None  # of a prompt that nothing has answered yet
+        self._finished_at: Position | None = None
         self.window: int | None = None
 
     async def run(self, *, must_go_on: bool) -> None:
@@ -92,9 +94,9 @@ class Exchange:
     async def _send_news(self, *, must_go_on: bool = False) -> None:
         link, briefing = self._link, self._briefing
         if message := await briefing.news(self._fragments, must_go_on=must_go_on and not link.is_busy):
-            self._is_steered = link.is_busy
+            self._has_sent, self._finished_at = True, None
             if not link.is_busy:
-                briefing.save(link.handle, is_sure=True)
+                self._unconfirmed = briefing.position()
             link.is_busy = True
             link.note_activity()
             await link.agent.prompt(message)
@@ -114,10 +116,13 @@ class Exchange:
                 link.note_activity()
             elif time.monotonic() - link.heard_at >= patience:
                 link.agent.wire.give_up(f"said nothing for {patience:g} s (`engines.silenceSeconds`), and was stopped")
-        self._is_steered = False
+        self._finished_at = self._briefing.position()
 
     async def _handle(self, signal: object) -> None:
         recorder, context = self._recorder, self._context
+        if self._unconfirmed and self._is_an_answer(signal):
+            self._briefing.save(self._link.handle, self._unconfirmed)
+            self._unconfirmed = None
         match signal:
             case signals.Delta():
                 self._is_owed_reason = False
@@ -129,7 +134,7 @@ class Exchange:
             case signals.Ask():
                 self._start(partial(self._gating.ask, signal))
             case Lent():
-                self._start(partial(self._gating.run_lent, signal))
+                await self._run_lent(signal)
             case signals.Output():
                 recorder.output(signal)
             case signals.Result():
@@ -137,6 +142,11 @@ class Exchange:
             case signals.Replied():
                 recorder.replied(signal)
                 recorder.flush() if signal.is_whole else None
+            case signals.Used(usage, model):
+                recorder.replied(signals.Replied({}, model))
+                recorder.used(usage)
+            case signals.Spent(dollars, is_news=False):
+                self._briefing.dollars = dollars
             case signals.Spent(dollars):
                 earlier, self._briefing.dollars = self._briefing.dollars, dollars
                 recorder.spent(dollars - earlier if dollars >= earlier else dollars)  # it may have lost count
@@ -161,6 +171,25 @@ class Exchange:
             case _ if callable(signal) and not self._gating.is_stopping:
                 if waiting := signal():
                     await waiting
+
+    def _is_an_answer(self, signal: object) -> bool:
+        if isinstance(signal, signals.Ended):
+            return not (self._link.agent.wire.failure or self._gating.is_stopping)
+        return isinstance(signal, signals.Delta | signals.Call | Lent)
+
+    async def _run_lent(self, lent: Lent) -> None:
+        try:
+            if self._has_stepped and not self._gating.is_stopping:
+                await self._before_step()
+        except BaseException:
+            self._link.take(lent)  # it is refused once the agent has been told to stop
+            raise
+
+        async def run() -> None:
+            await self._gating.run_lent(lent)
+            self._has_stepped = not self._recorder.cards
+
+        self._start(run)
 
     async def _gate(self, gate: signals.Gate) -> None:
         if card := self._recorder.cards.get(gate.call):
@@ -188,16 +217,18 @@ class Exchange:
         if not (card := recorder.cards.get(result.call)):
             self._has_stepped = not recorder.cards
             return
-        if self._gating.is_stopping and (card.is_gated and not card.verdict):
-            return  # the turn's end says that it was not run
+        if self._gating.is_stopping and not card.verdict and (card.is_gated or (result.is_error and not card.is_shown)):
+            return  # it never ran. If the user was asked about it, the turn's end says so
         if self._gating.is_stopping and (result.is_error or (card.call.name == "shell" and result.exit_code is None)):
-            result = result._replace(text=f"{card.output.rstrip()}\n{INTERRUPTED_CALL}".lstrip(), exit_code=None)
+            result = result._replace(
+                text=f"{card.output.rstrip()}\n{INTERRUPTED_CALL}".lstrip(), is_error=True, exit_code=None
+            )
         recorder.finish(result)
         self._has_stepped, self._is_owed_reason = not recorder.cards, self._is_owed_reason and result.is_error
         is_unasked = not (card.is_gated or result.is_error or self._gating.is_stopping)
-        if is_unasked and self._context.denies(card.call.name, recorder.effects(card)):
+        if is_unasked and (reason := self._turn.forbids(card.call.name, recorder.effects(card))):
             raise UserError(
-                f"{self._link.program.label} ran {card.call.name} without asking, and a deny rule covers that call. "
+                f"{self._link.program.label} ran {card.call.name} without asking, although {reason}. "
                 "The turn was stopped. Have it ask about such calls in its own settings, or use another engine."
             )
 
@@ -251,8 +282,8 @@ class Exchange:
         for name in running:
             self._finish(signals.Result(name, "", is_error=True))
         recorder.flush("interrupted")
-        if self._briefing.handle:
-            self._briefing.save(link.handle, is_sure=not self._is_steered)
+        if self._briefing.handle or self._has_sent:
+            self._briefing.save(link.handle, None if was_busy or self._unconfirmed else self._finished_at)
 
     async def _interrupt(self) -> None:
         with contextlib.suppress(UserError):  # then it is ended

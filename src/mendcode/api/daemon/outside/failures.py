@@ -18,4 +18,11 @@ _KINDS: tuple[tuple[Failure, str], ...] = (
 def failure(text: str, kind: Failure | None = None, status: object = None) -> ModelError:
     words = f"{status or ''} {text[:2000]}".lower()
     kind = kind or next((kind for kind, pattern in _KINDS if re.search(pattern, words)), "rejected")
-    return ModelError(kind, one_line(text, 1000) or "it failed, and did not say why")
+    said, reset = (
+        re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', text[:4000]),
+        re.search(r'"resets_at": ?(\d{10})\b', text[:4000]),
+    )
+    text = f"{text.partition('{')[0]}{said[1]}" if said else text  # a provider's JSON, passed on whole
+    return ModelError(
+        kind, one_line(text, 1000) or "it failed, and did not say why", resets_at=int(reset[1]) if reset else None
+    )

@@ -121,8 +121,10 @@ class Gating:
         result = _STOPPED, True
         try:
             with anyio.CancelScope() as scope:
+                if self.is_stopping:
+                    return
                 self._deciding.add(scope)
-                self._recorder.add(call)
+                self._recorder.add(call.copy())
                 self._recorder.flush()
                 await self._turn.run_tools([call])
                 self._recorder.answered(call["id"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mendcode.api.daemon.context import Place
@@ -26,7 +27,6 @@ class Program(NamedTuple):
     project_files: Sequence[str] = ()  # from which it would run code
     can_ignore_project: bool = True  # else it does not start where an untrusted project has those
     own_login: Sequence[str] = ()  # variables that hold its subscription, which it gets although they are keys
-    rival_keys: Sequence[str] = ()  # variables that would take the subscription's place
     variables: Mapping[str, str] = {}
     tells_limits: bool = False
     answers_aside: bool = True
@@ -40,6 +40,26 @@ class Setup(NamedTuple):
     bridge: Bridge | None = None
     is_aside: bool = False  # outside any conversation, so it gets no tools and keeps no session
     instructions: str = ""  # in place of its own system prompt, for an answer aside
+
+    @property
+    def brought(self) -> list[Path]:
+        """The project's files from which it would run code here."""
+        workspace = self.place.workspace
+        if workspace.project == workspace.resolve("~"):  # what is there is the user's own
+            return []
+        folders = [
+            each
+            for each in (workspace.directory, *workspace.directory.parents)
+            if each.is_relative_to(workspace.project)
+        ]
+        return [path for folder in folders for name in self.program.project_files if (path := folder / name).exists()]
+
+    @property
+    def is_trusted(self) -> bool:
+        """Trust covers the project's root, and not what a folder below it brings."""
+        workspace = self.place.workspace
+        covered = {workspace.project / name for name in self.program.project_files}
+        return workspace.is_trusted and covered.issuperset(self.brought)
 
 
 class Launch(NamedTuple):

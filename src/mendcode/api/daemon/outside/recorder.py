@@ -49,6 +49,7 @@ class Recorder:
         self._usage: Usage = {}
         self._unanswered: set[str] = set()  # stored calls
         self._half_character = ""
+        self._streams: dict[str, MaskedStream] = {}
 
     def delta(self, delta: Delta) -> None:
         # JSON lets a program split a character between two messages.
@@ -59,7 +60,15 @@ class Recorder:
             if not self._blocks or self._blocks[-1]["type"] != delta.kind:
                 self.add({"type": delta.kind})
             self._pieces[-1].append(text)
-            self._log.broadcast({"type": f"{delta.kind}.delta", "text": text})
+            self._stream(delta.kind, self._streams.setdefault(delta.kind, self._masking()).feed(text))
+
+    def _masking(self) -> MaskedStream:
+        """Unlike our own engine's model, this one may have seen a key, and repeat it."""
+        return MaskedStream(lambda: self._context.mask)
+
+    def _stream(self, kind: str, text: str) -> None:
+        if text:
+            self._log.broadcast({"type": f"{kind}.delta", "text": text})
 
     def add(self, block: Block) -> None:
         self._blocks.append(block)
@@ -67,6 +76,7 @@ class Recorder:
 
     def discard_streamed(self) -> None:
         self._blocks = [block for block in self._blocks if block["type"] == "call"]
+        self._streams.clear()
         self._pieces = [[] for _ in self._blocks]
 
     def replied(self, reply: Replied) -> None:
@@ -78,17 +88,25 @@ class Recorder:
         if self._blocks or self._usage:
             self._usage["costUsd"] = round(self._usage.get("costUsd", 0) + dollars, 8)
         elif dollars:
-            used = {"source": "engine", "model": self._model, "usage": {"costUsd": round(dollars, 8)}}
-            self._log.append({"type": "usage.added", "ofTurn": True, **used})
+            self.used({"costUsd": round(dollars, 8)})
+
+    def used(self, usage: Usage) -> None:
+        self._log.append(
+            {"type": "usage.added", "ofTurn": True, "source": "engine", "model": self._model, "usage": usage}
+        )
 
     def flush(self, stop: str = "end") -> None:
         """A reply is stored in parts when a call cannot wait for its end."""
         if not self._blocks and not self._usage:
             return
-        blocks, usage = self._blocks, self._usage
+        blocks, usage, mask = self._blocks, self._usage, self._context.mask
+        for kind in list(self._streams):
+            self._stream(kind, self._streams.pop(kind).finish())
         for block, pieces in zip(blocks, self._pieces, strict=True):
-            if block["type"] != "call":
-                block["text"] = "".join(pieces)
+            if block["type"] == "call":
+                block["arguments"] = mask.deep(block["arguments"])
+            else:
+                block["text"] = mask("".join(pieces))
         self._blocks, self._pieces, self._usage = [], [], {}
         event: Event = {"type": "assistant.message", "engine": self._engine, "model": self._model, "blocks": blocks}
         self._log.append(event | {"stop": stop, "usage": usage} | ({"continues": True} if self._unanswered else {}))
@@ -131,7 +149,7 @@ class Recorder:
         self.show(card)
         text = output.text.removeprefix(card.output) if output.is_whole else output.text
         card.output = output.text if output.is_whole else clip(card.output + text, _MAX_RESULT_BYTES)
-        card.stream = card.stream or MaskedStream(lambda: self._context.mask)
+        card.stream = card.stream or self._masking()
         if text := card.stream.feed(scrub(text)):
             self._log.broadcast({"type": "tool.output", "call": card.id, "text": text})
 

@@ -15,8 +15,11 @@ _TYPES = ("user.message", "context.expanded", "context.added", "assistant.messag
 _TYPES_AND_ENDS = (*_TYPES, "turn.finished", "context.compacted")
 
 
-async def events_since(log: Log, after: int, most_bytes: int) -> list[Event]:
-    """Oldest first. The latest compaction, if any, comes first, in place of what it packed."""
+async def events_since(log: Log, after: int, most_bytes: int, reader: str | None = None) -> list[Event]:
+    """Oldest first. The latest compaction, if any, comes first, in place of what it packed.
+
+    One by the engine that is the `reader` does not count: it has packed only what it had heard.
+    """
     events, packed, spoken = list[Event](), list[Event](), 0
     async for event in log.newest(*_TYPES_AND_ENDS):
         if event["seq"] <= after or spoken > most_bytes:
@@ -24,7 +27,7 @@ async def events_since(log: Log, after: int, most_bytes: int) -> list[Event]:
         if event["type"] != "context.compacted":
             events.append(_shortened(event))
             spoken += 40 + min(len(_said(event)), _SAID_BYTES)
-        elif not packed:
+        elif not packed and (not reader or event.get("engine") != reader):
             packed, after = [event], max(after, min([event["keptFrom"], *event.get("keptToo", ())]) - 1)
     return [*packed, *reversed(events)]
 

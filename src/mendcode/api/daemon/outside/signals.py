@@ -84,6 +84,14 @@ class Replied(NamedTuple):
 
 class Spent(NamedTuple):
     dollars: float  # by the agent's session, since it began
+    is_news: bool = True  # else it is what a resumed session starts from
+
+
+class Used(NamedTuple):
+    """By requests that are no reply of the conversation, such as for a summary."""
+
+    usage: Usage
+    model: str = ""
 
 
 class Sized(NamedTuple):
@@ -137,6 +145,6 @@ class Ended(NamedTuple):
 
 
 Signal = (
-    Response | Send | Delta | Call | Gate | Ask | Output | Result | Replied | Spent | Sized | Window | Retrying | Notice
-    | Compacting | Compacted | Job | JobEnded | Ended
+    Response | Send | Delta | Call | Gate | Ask | Output | Result | Replied | Spent | Used | Sized | Window | Retrying
+    | Notice | Compacting | Compacted | Job | JobEnded | Ended
 )  # fmt: skip

@@ -14,7 +14,7 @@ from mendcode.api.daemon.outside.exchange import Exchange
 from mendcode.api.daemon.outside.link import Lent, Link
 from mendcode.api.daemon.outside.program import Program, Setup
 from mendcode.api.daemon.outside.signals import Json
-from mendcode.api.daemon.outside.starting import brought_files, start
+from mendcode.api.daemon.outside.starting import kept_from, start, untrusted
 from mendcode.system.clock import local_time
 from mendcode.system.errors import UserError
 
@@ -68,11 +68,12 @@ async def _fragments(turn: Turn, link: Link) -> Sequence[Fragment]:
 
 async def _link(engine: OutsideEngine, turn: Turn, program: Program, briefing: Briefing) -> Link:
     context, workspace, lent = turn.context, turn.context.workspace, turn.lent_tools()
+    setup = Setup(context, program)
     # Two terminals never have quite the same environment, and a new process would end the old one's jobs.
     hidden = context.variables().items() - workspace.environment.items()
     place = (
         workspace.directory,
-        workspace.is_trusted,
+        setup.is_trusted,
         workspace.environment.get("PATH"),
         workspace.environment.get("HOME"),
     )
@@ -82,22 +83,22 @@ async def _link(engine: OutsideEngine, turn: Turn, program: Program, briefing: B
             link.attend()
             return link
         await link.close()
-    context.log.broadcast({"type": "model.waiting", "seconds": 0})
     try:
-        held.link = await _open(engine, turn, Setup(context, program, briefing.handle), terms, lent)
+        held.link = await _open(engine, turn, setup._replace(handle=briefing.handle), terms, lent)
     except UserError as error:
         if not briefing.handle or error.kind == "auth":
             raise
-        held.link = await _open(engine, turn, Setup(context, program), terms, lent)
+        held.link = await _open(engine, turn, setup, terms, lent)
     if briefing.handle not in (None, held.link.handle):
         context.log.notify(
             "info", f"{program.label} could not reopen its session, so it is told the conversation anew."
         )
         briefing.start_afresh()
-    if not briefing.handle and not workspace.is_trusted and (brought := brought_files(Setup(context, program))):
-        context.log.notify(
-            "warning", f"{program.label} ignores {', '.join(brought)} until you trust this project: /trust"
-        )
+    if not briefing.handle and (distrust := untrusted(setup)):
+        context.log.notify("warning", f"{program.label} ignores {distrust}")
+    if not briefing.handle and (names := kept_from(setup)):
+        why = "they would change its own settings. `engines.passEnv` can name them"
+        context.log.notify("warning", f"{program.label} does not get the hidden values {', '.join(names)}: {why}.")
     return held.link
 
 
@@ -142,6 +143,8 @@ def _explained(error: ModelError, program: Program, context: Context) -> ModelEr
         advice = f"Its usage limit resets at {local_time(resets_at)}." if resets_at else ""
     elif error.failure in ("quota", "rate_limit"):
         advice = "/engine takes this conversation to another engine."
+    elif error.failure == "rejected" and "lists them" not in str(error):
+        advice = "/model lists its models, and /engine takes this conversation to another engine."
     elif error.failure == "overflow":
         advice = "Use /compact, or a model with a larger window."
     text = str(error) if str(error).startswith(program.label) else f"{program.label}: {error}"

@@ -5,7 +5,9 @@ import contextlib
 import itertools
 import json
 import logging
+import os
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,9 +18,12 @@ from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside.signals import Ended, Json, Response, Signal
 from mendcode.protocol.framing import LineSplitter
 from mendcode.system.errors import UserError, explain
+from mendcode.system.process_table import kill_marked
 from mendcode.system.text import byte_size, one_line
 
 MAX_LINE_BYTES = 128 << 20
+_MARK = "MENDCODE_ENGINE_PROCESS"
+_NEWS_SECONDS = 5  # older words on stderr have nothing to do with its end
 _KEPT_ERROR_BYTES = 16 << 10
 _LEAVING_SECONDS = 2
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -39,18 +44,21 @@ class Wire:
         place: Place,
         label: str,
         argv: Sequence[str],
-        variables: Mapping[str, str],
+        variables: Mapping[str, str | None],
         read: Callable[[Json], Iterable[Signal]],
         on_signal: Callable[[Signal], None],
     ) -> None:
         self._label, self._read, self._on_signal, self._mask = label, read, on_signal, place.mask
         self._patience = place.workspace.settings["engines"]["startSeconds"]
         self._splitter, self._errors, self._unsent = LineSplitter(MAX_LINE_BYTES), b"", bytearray()
+        self._errors_at = 0.0
         self._numbers = itertools.count(1)
         self._waiting: dict[object, asyncio.Future[Response]] = {}
         self._retry: asyncio.TimerHandle | None = None
         self.on_activity: Callable[[], None] = lambda: None
         self.failure: ModelError | None = None  # once it is of no more use
+        self._mark = os.urandom(8).hex()
+        variables = {**variables, _MARK: self._mark}
         try:
             self._child = place.spawn(argv, self._take, variables=variables, takes_input=True, on_errors=self._note)
         except OSError as error:
@@ -99,7 +107,7 @@ class Wire:
     def give_up(self, what: str) -> None:
         if self.failure:
             return
-        lines = _COLOURS.sub("", self._mask(self._errors.decode(errors="replace"))).strip().splitlines()[-4:]
+        lines = _COLOURS.sub("", self._mask(self._recent_errors().decode(errors="replace"))).strip().splitlines()[-4:]
         said = "".join(f"\n  {one_line(line, 300)}" for line in lines if line.strip())
         text = f"{self._label} {what}. Nothing is lost: another message starts it again, and /engine changes engine."
         self.failure = ModelError("unreachable", text + (said and f"\nIts last words:{said}"))
@@ -117,6 +125,8 @@ class Wire:
                 await asyncio.wait([self._watching], timeout=_LEAVING_SECONDS)
             await self._child.stop()
             self._watching.cancel()
+            if not is_sound:  # it could not end its own commands
+                kill_marked(_MARK, self._mark)
 
     def _write(self) -> None:
         self._retry = None
@@ -140,7 +150,10 @@ class Wire:
                 self.receive(message)
 
     def _note(self, data: bytes) -> None:
-        self._errors = (self._errors + data)[-_KEPT_ERROR_BYTES:]
+        self._errors, self._errors_at = (self._recent_errors() + data)[-_KEPT_ERROR_BYTES:], time.monotonic()
+
+    def _recent_errors(self) -> bytes:
+        return self._errors if time.monotonic() - self._errors_at < _NEWS_SECONDS else b""
 
     async def _watch(self) -> None:
         status = await self._child.wait()

@@ -54,8 +54,9 @@ class OutsideEngine(ABC):
 
     def executable(self, workspace: Workspace, program: Program) -> str:
         first = program.command[0]
-        if os.path.isabs(first) or first.startswith("~"):
-            found = str(path) if os.access(path := workspace.resolve(first), os.X_OK) else None
+        if os.path.isabs(first) or first.startswith("~/"):  # not resolved, or a virtual environment would be lost
+            path = str(workspace.resolve("~") / first[2:]) if first[0] == "~" else first
+            found = path if os.access(path, os.X_OK) else None
         else:
             found = find_program(first, without_project(workspace.environment, workspace.project), scripts=True)
         if not found:

@@ -12,8 +12,9 @@ import anyio.lowlevel
 from mendcode.api.daemon.engines import Turn, TurnPaused
 from mendcode.api.daemon.hooks import CompactionRequest, Fragment
 from mendcode.api.daemon.outside import signals
-from mendcode.api.daemon.outside.briefing import Briefing, Position
+from mendcode.api.daemon.outside.briefing import Briefing
 from mendcode.api.daemon.outside.compaction import Compaction
+from mendcode.api.daemon.outside.delivery import Delivery
 from mendcode.api.daemon.outside.gating import Gating
 from mendcode.api.daemon.outside.link import Lent, Link
 from mendcode.api.daemon.outside.recorder import Recorder
@@ -29,15 +30,12 @@ class Exchange:
 
     def __init__(self, turn: Turn, link: Link, briefing: Briefing, fragments: Sequence[Fragment], model: str) -> None:
         self._turn, self._context, self._link, self._briefing = turn, turn.context, link, briefing
-        self._fragments = fragments
+        self._delivery = Delivery(link, briefing, fragments)
         self._recorder = Recorder(turn.context, link.program.name, model)
         self._gating = Gating(turn, link, self._recorder, self._tell)
         self._compaction = Compaction(turn, link.program)
         self._steps, self._has_stepped = 0, False
         self._is_owed_reason = False  # the model's last call was refused, and it has not heard why
-        self._has_sent = False
-        self._unconfirmed: Position | None = None  # of a prompt that nothing has answered yet
-        self._finished_at: Position | None = None
         self.window: int | None = None
 
     async def run(self, *, must_go_on: bool) -> None:
@@ -70,7 +68,7 @@ class Exchange:
             return
         self._start(self._watch_steering)
         turn.take_steering()
-        await self._send_news(must_go_on=must_go_on)
+        await self._delivery.send(must_go_on=must_go_on)
         reminders = 0
         while True:
             await self._until_ended()
@@ -78,7 +76,7 @@ class Exchange:
             self._is_owed_reason = False
             if not (turn.take_steering() or is_reminded or await turn.should_continue()):
                 return
-            await self._send_news()
+            await self._delivery.send()
 
     async def _compact(self, request: CompactionRequest) -> None:
         await self._turn.before_compaction(request)
@@ -90,16 +88,6 @@ class Exchange:
         self._link.is_busy = True
         await self._link.agent.compact(request.focus)
         await self._until_ended()
-
-    async def _send_news(self, *, must_go_on: bool = False) -> None:
-        link, briefing = self._link, self._briefing
-        if message := await briefing.news(self._fragments, must_go_on=must_go_on and not link.is_busy):
-            self._has_sent, self._finished_at = True, None
-            if not link.is_busy:
-                self._unconfirmed = briefing.position()
-            link.is_busy = True
-            link.note_activity()
-            await link.agent.prompt(message)
 
     async def _until_ended(self) -> None:
         link, patience = self._link, self._context.workspace.settings["engines"]["silenceSeconds"]
@@ -116,13 +104,12 @@ class Exchange:
                 link.note_activity()
             elif time.monotonic() - link.heard_at >= patience:
                 link.agent.wire.give_up(f"said nothing for {patience:g} s (`engines.silenceSeconds`), and was stopped")
-        self._finished_at = self._briefing.position()
+        self._delivery.note_end()
 
     async def _handle(self, signal: object) -> None:
         recorder, context = self._recorder, self._context
-        if self._unconfirmed and self._is_an_answer(signal):
-            self._briefing.save(self._link.handle, self._unconfirmed)
-            self._unconfirmed = None
+        if self._is_an_answer(signal):
+            self._delivery.note_answer()
         match signal:
             case signals.Delta():
                 self._is_owed_reason = False
@@ -130,11 +117,13 @@ class Exchange:
             case signals.Call():
                 recorder.update(signal)
             case signals.Gate():
-                await self._gate(signal)
+                if card := recorder.cards.get(signal.call):
+                    card.is_gated = True
+                await self._admit(signal, partial(self._gating.decide, signal))
             case signals.Ask():
                 self._start(partial(self._gating.ask, signal))
             case Lent():
-                await self._run_lent(signal)
+                await self._admit(signal, partial(self._run_lent, signal))
             case signals.Output():
                 recorder.output(signal)
             case signals.Result():
@@ -178,29 +167,17 @@ class Exchange:
         return isinstance(signal, signals.Delta | signals.Call | Lent)
 
     async def _run_lent(self, lent: Lent) -> None:
+        await self._gating.run_lent(lent)
+        self._has_stepped = not self._recorder.cards
+
+    async def _admit(self, waiting: signals.Gate | Lent, work: Callable[[], Awaitable[None]]) -> None:
         try:
             if self._has_stepped and not self._gating.is_stopping:
                 await self._before_step()
         except BaseException:
-            self._link.take(lent)  # it is refused once the agent has been told to stop
+            self._link.take(waiting)  # it is refused once the agent has been told to stop
             raise
-
-        async def run() -> None:
-            await self._gating.run_lent(lent)
-            self._has_stepped = not self._recorder.cards
-
-        self._start(run)
-
-    async def _gate(self, gate: signals.Gate) -> None:
-        if card := self._recorder.cards.get(gate.call):
-            card.is_gated = True
-        try:
-            if self._has_stepped and not self._gating.is_stopping:
-                await self._before_step()
-        except BaseException:
-            self._link.take(gate)  # it is withdrawn once the agent has been told to stop
-            raise
-        self._start(partial(self._gating.decide, gate))
+        self._start(work)
 
     async def _before_step(self) -> None:
         """The first moment of a step at which the agent waits for us."""
@@ -210,7 +187,7 @@ class Exchange:
                 f"Paused after {most} steps, the `maxSteps` limit. Send another message to go on.", "steps"
             )
         await self._turn.before_step(self._steps)
-        await self._steer()
+        await self._delivery.steer_with_notes()
 
     def _finish(self, result: signals.Result) -> None:
         recorder = self._recorder
@@ -235,11 +212,7 @@ class Exchange:
     def _tell(self, text: str) -> None:
         self._context.log.append({"type": "context.added", "source": "engine", "text": text})
         self._is_owed_reason = not self._link.agent.can_steer
-        self._link.take(self._steer)
-
-    async def _steer(self) -> None:
-        if self._link.agent.can_steer and self._link.is_busy and await self._briefing.has_notes():
-            await self._send_news()
+        self._link.take(self._delivery.steer_with_notes)
 
     async def _watch_steering(self) -> None:
         """A message joins while a call runs, which is just before the next request; else at the turn's end."""
@@ -252,7 +225,7 @@ class Exchange:
         if any(card.is_gated for card in self._recorder.cards.values()) and self._link.is_busy:
             self._recorder.flush()
             if self._turn.take_steering():
-                await self._send_news()
+                await self._delivery.send()
 
     def _start(self, work: Callable[[], Awaitable[None]]) -> None:
         async def run() -> None:
@@ -282,8 +255,7 @@ class Exchange:
         for name in running:
             self._finish(signals.Result(name, "", is_error=True))
         recorder.flush("interrupted")
-        if self._briefing.handle or self._has_sent:
-            self._briefing.save(link.handle, None if was_busy or self._unconfirmed else self._finished_at)
+        self._delivery.close()
 
     async def _interrupt(self) -> None:
         with contextlib.suppress(UserError):  # then it is ended

@@ -64,6 +64,7 @@ def record(path):
         text = TOKEN.sub("Bearer x", json.dumps(entry)).replace(RESET, "@RESET@")
         for spelling in (ROOT, ROOT[1:], re.sub(r"\W|_", "-", ROOT), ROOT.replace("/", "-")):
             text = text.replace(spelling, "@ROOT@" if spelling == ROOT else "root")
+        text = re.sub(r"/[\w/]*pytest-of[\w/-]*", "/cut", text)  # the start of the root, in a stream's piece
         with lock:
             tape.write(text.replace(PROGRAM.partition("/node_modules")[0], "/engines") + "\n")
 

@@ -28,3 +28,14 @@ def test_the_first_launch_offers_an_installed_engine(product, window):
     screen.press("enter").shows("How much should the agent ask?").press("enter").shows("Ready, with acp:odd/default")
     screen.send("hello").shows("Fine.")
     assert product.saved()["engine"] == "acp:odd"
+
+
+def test_choosing_an_engine_adds_it_from_the_registry_or_switches_it_on(product, window):
+    add_odd_agent(product)
+    product.install("gemini", f"exec {' '.join(product.settings['acp']['odd']['command'])}")
+    product.install("pi", "exit 1")
+    product.configure(tierOverrides={"acp_registry": True})
+    screen = window(size=(120, 40)).send("/engine gemini").shows("Using acp:gemini/default")
+    screen.send("hello").shows("Fine.").send("/engine pi").shows("Using pi/default")
+    assert product.saved()["acp"]["gemini"] == {"command": ["gemini", "--acp"]}
+    assert product.saved()["tierOverrides"]["pi"] is True

@@ -8,6 +8,7 @@ from support.crew import Crew
 from support.editor import IMAGE, failure, shown, stop_reason
 from support.exchange import Reply, call, chunks, error
 from support.mcp_server import Remote, entry, starts
+from support.outside import add_odd_agent
 from support.product import eventually
 
 
@@ -153,3 +154,11 @@ def test_the_editors_mcp_servers_serve_that_session_only(product, server, open_e
     product.configure(mcpEnabled=False)
     editor.run(editor.session(mcp_servers=servers))
     assert "MCP is off, so the editor's servers are not used: notes" in editor.text()
+
+
+def test_an_editor_gets_an_outside_engines_turn(product, server, open_editor):
+    add_odd_agent(product)
+    product.write("a.txt", "old\n")
+    editor = open_editor("--engine", "acp:odd")
+    assert editor.run(editor.session(), "do not ask") == "end_turn" and not server.requests
+    assert '"newText": "new\\n"' in json.dumps(editor.received)

@@ -15,6 +15,16 @@ from mendcode.system.errors import UserError
 if TYPE_CHECKING:
     from mendcode.api.daemon.models import Provider
 
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def nearest_level(effort: str | None, offered: Sequence[str]) -> str | None:
+    """Of the efforts that a model has, the nearest to the one asked for; the higher on a tie."""
+    known = [level for level in offered if level in EFFORTS]
+    if effort is None or not known:
+        return None
+    return min(known, key=lambda level: abs(EFFORTS.index(level) - EFFORTS.index(effort) - 0.1))
+
 
 class TurnPaused(UserError):
     """The turn stopped on purpose and can be continued with another prompt."""

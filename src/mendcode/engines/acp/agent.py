@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mendcode import __version__
-from mendcode.api.daemon.engines import EngineModel, Inspection
+from mendcode.api.daemon.engines import EngineModel, Inspection, nearest_level
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside import Launch, Message, Setup
-from mendcode.api.daemon.outside.engine import nearest_effort
 from mendcode.api.daemon.outside.failures import failure
 from mendcode.api.daemon.outside.signals import BRIDGE, Json
 from mendcode.api.daemon.outside.wire import RefusedError, Wire
@@ -103,7 +102,7 @@ class AcpAgent:
             raise ModelError("rejected", f"{self._setup.program.label} has no model {model[:100]}.{hint}")
         for category, wanted in zip(_CATEGORIES, (model, effort), strict=True):
             values = [each["value"] for each in self._choices(category)]
-            wanted = wanted if category == "model" else nearest_effort(wanted, values)
+            wanted = wanted if category == "model" else nearest_level(wanted, values)
             value, option = wanted if wanted in values else self._usual.get(category), self._option(category)
             if option and value in values and value != option["currentValue"]:
                 told = await self._call(

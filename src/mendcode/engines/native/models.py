@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mendcode.api.daemon import UserError, Workspace
+from mendcode.api.daemon.engines import EFFORTS, nearest_level
 from mendcode.api.daemon.models import Model
 from mendcode.engines.native.endpoints import (
     APIS,
@@ -21,8 +22,6 @@ from mendcode.engines.native.known_models import PROFILES
 from mendcode.system.areas import PERSONAL
 from mendcode.system.errors import UsageError
 from mendcode.system.key_store import KeyStore
-
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def chosen_model(workspace: Workspace) -> Model:
@@ -51,10 +50,8 @@ def resolve_model(name: str | None, workspace: Workspace) -> Model:
 
 
 def nearest_effort(effort: str | None, model: Model) -> str | None:
-    """The level that the model has nearest to the one asked for; the higher on a tie."""
-    if effort is None or not (offered := model.profile.get("efforts")):
-        return effort
-    return str(min(offered, key=lambda level: abs(EFFORTS.index(level) - EFFORTS.index(effort) - 0.1)))
+    """Any level is passed on to a model whose own are not known."""
+    return nearest_level(effort, model.profile.get("efforts", ())) or effort
 
 
 def offered_efforts(model: Model) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from mendcode.api.daemon.context import Completion, Context, Place, Workspace
-from mendcode.api.daemon.engines import EngineOffer, Inspection, ModelFacts, Part, Turn
+from mendcode.api.daemon.engines import EFFORTS, EngineOffer, Inspection, ModelFacts, Part, Turn, nearest_level
 from mendcode.api.daemon.outside.program import Agent, Program, Setup
 from mendcode.protocol.events import SIZED, context_tokens
 from mendcode.system.errors import UsageError, UserError
@@ -105,8 +105,8 @@ class OutsideEngine(ABC):
 
     def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:
         model, program = self.choose_model(workspace), self.program(workspace, workspace.settings["engine"])
-        efforts = [each for each in self._efforts.get(model, program.efforts) if each in _EFFORTS]
-        effort = nearest_effort(workspace.settings.get("effort"), efforts)
+        efforts = [each for each in self._efforts.get(model, program.efforts) if each in EFFORTS]
+        effort = nearest_level(workspace.settings.get("effort"), efforts)
         return ModelFacts(model, self.windows.get(model), efforts, effort, self.compacts_at(workspace))
 
     def compacts_at(self, workspace: Workspace) -> int | None:
@@ -134,14 +134,3 @@ class OutsideEngine(ABC):
         from mendcode.api.daemon.outside.turns import run_turn
 
         await run_turn(self, turn)
-
-
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-
-
-def nearest_effort(effort: str | None, offered: Sequence[str]) -> str | None:
-    """The higher on a tie."""
-    known = [each for each in offered if each in _EFFORTS]
-    if effort is None or not known:
-        return None
-    return min(known, key=lambda level: abs(_EFFORTS.index(level) - _EFFORTS.index(effort) - 0.1))

@@ -82,10 +82,6 @@ class Link:
     def has_signals(self) -> bool:
         return bool(self._queue)
 
-    @property
-    def is_attended(self) -> bool:
-        return self._resting is None
-
     def attend(self) -> None:
         self._resting = None
         self._changed.set()

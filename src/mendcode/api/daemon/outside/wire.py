@@ -71,14 +71,14 @@ class Wire:
         if not self._retry:
             self._write()
 
-    async def request(self, message: Callable[[int], Json], *, is_patient: bool = False) -> Any:
+    async def request(self, message: Callable[[int], Json]) -> Any:
         """The message is made from a number, which comes back as the key of a `Response`."""
         if self.failure:
             raise self.failure
         answer = self._waiting[key := next(self._numbers)] = asyncio.get_running_loop().create_future()
         try:
             self.send(message(key))
-            with anyio.move_on_after(None if is_patient else self._patience):
+            with anyio.move_on_after(self._patience):
                 await asyncio.wait([answer])
         finally:
             del self._waiting[key]

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from support.exchange import Reply, call
+from support.product import eventually
 
 ENGINES = ["claude", "codex", "pi", "acp:opencode"]
 PROGRAMS = Path(__file__).parents[2] / ".interop" / "engines" / "node_modules" / ".bin"
@@ -166,6 +167,11 @@ class Outside:
                     is_here and any(self.program in word or word == str(_TAPE) for word in process.cmdline())
                 )
         return [each for each in found if each.pid != self.product.daemon_pid()]
+
+    def written_pid(self):
+        """Wait for a command to put its process id in pid.txt."""
+        path = self.product.project / "pid.txt"
+        return int(eventually(lambda: path.exists() and path.read_text().strip()))
 
     def run(self, *arguments, **options):
         return self.product.run(*arguments, "--engine", self.name, **options)

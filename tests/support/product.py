@@ -37,6 +37,20 @@ def is_alive(pid):
         return False
 
 
+def while_alive(processes, action):
+    """What `action` gives for each process, leaving out those that have ended since they were listed."""
+    seen = {}
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):  # a zombie raises one too
+            seen[process] = action(process)
+    return seen
+
+
+def running(processes, word):
+    """Those with `word` in their command line."""
+    return [each for each, words in while_alive(processes, psutil.Process.cmdline).items() if word in words]
+
+
 class Product:
     def __init__(self, root, server, launcher=None):
         self.root, self.server, self._launcher = root, server, launcher

@@ -1,5 +1,6 @@
 """/tsm and `mendcode tsm`, with a real tmux server of the test's own, and stand-ins for kitty and WezTerm."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -38,14 +39,16 @@ def tmux(product, missing):
     yield run
     for each in sockets:
         for pid in run("list-panes", "-a", "-f", "#{!=:#{pane_dead},1}", "-F", "#{pane_pid}", socket=each).split():
-            psutil.Process(int(pid)).kill()
+            with contextlib.suppress(psutil.NoSuchProcess):  # it ended with the one before
+                psutil.Process(int(pid)).kill()
         run("kill-server", socket=each)
     shutil.rmtree(folder)
 
 
 def program_in(tmux, target, **server):
     process = psutil.Process(int(tmux("display", "-p", "-t", target, "#{pane_pid}", **server)))
-    eventually(lambda: "-E" in process.cmdline() and "tmux" not in process.cmdline()[0].rpartition("/")[2])
+    # One reading: a command line is empty for a moment during exec.
+    eventually(lambda: "-E" in (words := process.cmdline()) and "tmux" not in words[0].rpartition("/")[2])
     return process
 
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from support.exchange import Reply
+from support.product import while_alive
 from support.window import READY
 
 
@@ -121,7 +122,8 @@ def test_suspending_gives_back_the_tty_and_the_data_directory(product, server, w
     product.install("vi", 'echo editing; read line; echo "$line" > "$1"')
     shell.press("ctrl+g").shows("editing").press("ctrl+z").until(lambda: shell.output.count(b"Stopped") == 2)
     # An editor that is slow to stop would take the first letter.
-    shell.until(lambda: {each.status() for each in psutil.Process(shell.process.pid).children(True)} == {"stopped"})
+    jobs = psutil.Process(shell.process.pid)
+    shell.until(lambda: set(while_alive(jobs.children(True), psutil.Process.status).values()) == {"stopped"})
     shell.write("fg\nfrom the editor\n")
     shell.shows("❯ from the editor")
     assert shell.output.count(b"\x1b[?1049h") == 3

@@ -10,7 +10,7 @@ from PIL import Image
 
 from support.exchange import Reply, error
 from support.outside import answer, attach, of_type
-from support.product import eventually, is_alive
+from support.product import eventually, is_alive, running, while_alive
 from support.repository import Repository
 
 
@@ -105,7 +105,6 @@ def test_plan_mode_and_a_headless_run_refuse_changes(outside):
 
 
 def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
-    product = outside.product
     outside.script(
         outside.shell("echo $$ > pid.txt; sleep 0.3; echo on; sleep 300"),
         outside.shell("python3 -c pass"),
@@ -115,17 +114,14 @@ def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
     session = outside.prompt(client, mode="full")
     client.until("tool.started" if outside.name == "claude" else "tool.output")  # it streams no output
     if outside.is_real:
-        pid = eventually(lambda: (path := product.project / "pid.txt").exists() and path.read_text().strip())
-        shell = psutil.Process(int(pid))
-        [sleeper] = eventually(
-            lambda: [each for each in (shell, *shell.children()) if each.cmdline() == ["sleep", "300"]]
-        )
+        shell = psutil.Process(outside.written_pid())
+        [sleeper] = eventually(lambda: running([shell, *shell.children()], "300"))
     client.call("session.interrupt", session=session)
     assert client.until("turn.finished")["status"] == "interrupted"
     assert "Interrupted" in (cut := of_type(client.events, "tool.finished")[0])["text"] and cut["error"]
     if outside.is_real:
         eventually(lambda: not is_alive(sleeper.pid), 3)
-    running = {each.pid for each in outside.processes()}
+    before = {each.pid for each in outside.processes()}
 
     outside.prompt(client, "again", mode="ask", session=session)
     client.until("request.opened")
@@ -134,7 +130,7 @@ def test_an_interrupt_ends_the_command_and_withdraws_a_request(outside):
     assert "waited for approval" in of_type(client.events, "tool.finished")[1]["text"]
     outside.prompt(client, "and now?", session=session)
     assert client.until("assistant.message")["blocks"] == [{"type": "text", "text": "Still here."}]
-    assert running & {each.pid for each in outside.processes()}  # it was not killed to stop it
+    assert before & {each.pid for each in outside.processes()}  # it was not killed to stop it
     assert client.until("turn.finished")["status"] == "completed"
 
 
@@ -241,8 +237,7 @@ def test_a_crash_is_reported_and_an_idle_process_is_stopped(outside):
     client = attach(outside)
     session = outside.prompt(client, "first-request", mode="full")
     client.until("tool.started")
-    for process in outside.processes():
-        process.kill()
+    while_alive(outside.processes(), psutil.Process.kill)
     end = client.until("turn.finished")
     assert (
         end["status"] == "failed" and "signal 9" in end["error"] and "another message starts it again" in end["error"]

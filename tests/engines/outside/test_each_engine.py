@@ -12,7 +12,7 @@ import pytest
 
 from support.exchange import Reply, call, error
 from support.outside import answer, attach, of_type
-from support.product import eventually, is_alive
+from support.product import eventually, is_alive, while_alive
 
 RESET = int(time.time()) + 9000
 
@@ -83,7 +83,7 @@ def test_background_work_is_listed_and_can_be_stopped(outside):
     assert client.until("turn.finished")["status"] == "completed"
     [job] = client.call("background.list", session=session)
     assert "sleep 300" in job["label"] and job["kind"] == "command" and outside.processes()
-    pid = outside.is_real and eventually(lambda: outside.product.read("pid.txt").strip())
+    pid = outside.is_real and outside.written_pid()
     assert not pid or is_alive(pid)
 
     assert client.call("background.stop", session=session, id=job["id"]) == {"stopped": 1}
@@ -283,7 +283,8 @@ def test_its_http_server_needs_a_password_and_a_search_obeys_read_rules(outside)
     outside.prompt(client, mode="full")
     client.until("turn.finished")
     assert "refused" in of_type(client.events, "tool.finished")[0] and "the-hidden-word" not in outside.heard()
-    listening = [c for each in outside.processes() for c in each.net_connections() if c.status == psutil.CONN_LISTEN]
+    sockets = while_alive(outside.processes(), psutil.Process.net_connections).values()
+    listening = [each for owned in sockets for each in owned if each.status == psutil.CONN_LISTEN]
     assert listening
     for each in listening:
         with pytest.raises(urllib.error.HTTPError, match="401"):

@@ -3,12 +3,13 @@
 import json
 import re
 
+import psutil
 import pytest
 
 from mendcode.engines.claude.translator import Translator
 from support.exchange import Reply, call
 from support.outside import attach, of_type
-from support.product import eventually, is_alive
+from support.product import eventually, is_alive, while_alive
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -98,8 +99,7 @@ def test_after_a_hang_the_message_is_sent_again_and_nothing_is_billed_twice(outs
     assert client.until("turn.finished")["usage"]["costUsd"] == price
 
     outside.product.configure(engines={"silenceSeconds": 0.5})
-    for process in outside.processes():
-        process.suspend()
+    while_alive(outside.processes(), psutil.Process.suspend)
     outside.prompt(client, "unheard-request", session=session)
     assert "said nothing" in client.until("turn.finished")["error"]
     outside.product.configure(engines={})
@@ -128,9 +128,10 @@ def test_a_killed_engine_leaves_no_command_behind(outside):
     outside.script(outside.shell("echo $$ > pid.txt; while sleep 0.1; do :; done"))
     client = attach(outside)
     outside.prompt(client, mode="full")
-    pid = eventually(lambda: (path := outside.product.project / "pid.txt").exists() and path.read_text().strip())
-    for process in outside.processes():
-        process.kill() if process.pid != int(pid) and not process.name().endswith("sh") else None
+    pid = outside.written_pid()
+    names = while_alive(outside.processes(), psutil.Process.name)
+    engine = [each for each, name in names.items() if each.pid != pid and not name.endswith("sh")]
+    while_alive(engine, psutil.Process.kill)
     assert client.until("turn.finished")["status"] == "failed"
     eventually(lambda: not is_alive(pid), 3)
 

@@ -9,7 +9,7 @@ import pytest
 
 from mendcode.features.codegraph.index.questions import Questions
 from mendcode.system.parallel import in_processes
-from support.product import eventually, is_alive
+from support.product import eventually, is_alive, running
 from support.repository import Repository
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("*.txt"))
@@ -17,8 +17,7 @@ MARKER = "def marker(): ...\n"
 
 
 def indexers(product):
-    children = psutil.Process(product.daemon_pid()).children()
-    return [each for each in children if "mendcode.features.codegraph.index" in each.cmdline()]
+    return running(psutil.Process(product.daemon_pid()).children(), "mendcode.features.codegraph.index")
 
 
 def test_it_follows_edits_moves_branches_and_ignore_rules(shop, ask):

@@ -7,7 +7,7 @@ import psutil
 
 from support.exchange import APIS, Reply, call, error
 from support.mcp_server import LONG_NAME, Remote, configure, entry, starts, text
-from support.product import KEY, eventually, is_alive
+from support.product import KEY, eventually, is_alive, running
 
 TOKEN = "plainword"
 
@@ -87,7 +87,7 @@ def test_tools_resources_and_prompts_of_a_local_server(product, server):
     assert TOKEN not in product.stored() and len(starts(product)) == 2
     # The SDK is in a process of its own; its dependencies have compiled parts that would show here.
     assert not [each.path for each in daemon.memory_maps() if "rpds" in each.path]
-    [host] = [each for each in daemon.children() if "mendcode.features.mcp.host" in each.cmdline()]
+    [host] = running(daemon.children(), "mendcode.features.mcp.host")
     assert KEY not in host.environ().values()
 
     # Lists are known to the next daemon, and nothing outlives this one.

@@ -1,21 +1,16 @@
 """Servers that fail, hang, idle and are shared."""
 
-import contextlib
 import json
 
 import psutil
 
 from support.exchange import call
 from support.mcp_server import configure, entry, starts
-from support.product import eventually, is_alive
+from support.product import eventually, is_alive, running
 
 
 def hosts(product):
-    found = []
-    for child in psutil.Process(product.daemon_pid()).children():
-        with contextlib.suppress(psutil.Error):  # it has just ended
-            found += [child] * ("mendcode.features.mcp.host" in child.cmdline())
-    return found
+    return running(psutil.Process(product.daemon_pid()).children(), "mendcode.features.mcp.host")
 
 
 def test_no_server_hangs_a_turn(product, server, client):

@@ -275,6 +275,24 @@ def test_a_catalog_models_script_is_under_our_rules(outside):
 
 
 @pytest.mark.engines("acp:opencode", only_real=True)
+def test_the_connections_that_carry_an_approval_do_not_expire(outside):
+    def connections():
+        sockets = while_alive(outside.processes(), psutil.Process.net_connections).values()
+        every = [each for owned in sockets for each in owned]
+        own = [each.laddr for each in every if each.status == psutil.CONN_LISTEN]
+        return {each.laddr for each in every if each.raddr in own and each.status == psutil.CONN_ESTABLISHED}
+
+    outside.script(outside.shell("python3 -c pass; echo inherited:$BUN_INSPECT_PRELOAD."))
+    client = attach(outside)
+    session = outside.prompt(client, mode="ask")
+    request, before = client.until("request.opened")["request"], connections()
+    time.sleep(7)  # left alone, it closes them after six
+    assert len(before) > 2 and before <= connections()  # two are busy, and the rest idle
+    client.call("request.answer", session=session, request=request, choice="once")
+    assert client.until("tool.finished")["text"].strip() == "inherited:."
+
+
+@pytest.mark.engines("acp:opencode", only_real=True)
 def test_its_http_server_needs_a_password_and_a_search_obeys_read_rules(outside):
     outside.product.write("closed/key.txt", "the-hidden-word")
     outside.product.configure(permissions={"deny": ["read(closed/**)"]})

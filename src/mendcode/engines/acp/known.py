@@ -31,6 +31,7 @@ ANY_PROJECT_FILES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".codex/config.toml", ".codex/hooks.json", ".mcp.json"),
     *(".cursor/hooks.json", ".github/hooks", ".vibe", ".pi/extensions"),
 )
+_OPENCODE_SCRIPT = PurePath(__file__).with_name("opencode.js")
 _ASKED = ("*", "read", "edit", "bash", "grep", "glob", "list", "webfetch", "external_directory")
 
 
@@ -45,6 +46,8 @@ def opencode_variables(given: Mapping[str, str], *, is_trusted: bool) -> dict[st
     import jsonc
 
     variables = {"OPENCODE_SERVER_PASSWORD": given.get("OPENCODE_SERVER_PASSWORD") or os.urandom(24).hex()}
+    # Unlike BUN_OPTIONS, which older builds of its runtime take for arguments, this is harmless where it is unknown.
+    variables["BUN_INSPECT_PRELOAD"] = given.get("BUN_INSPECT_PRELOAD") or str(_OPENCODE_SCRIPT)
     # The requests of its sub-agents do not reach an ACP client, so they would wait for ever.
     permission = {**dict.fromkeys(_ASKED, "ask"), "task": "deny"}
     variables["OPENCODE_PERMISSION"] = json.dumps(permission)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -39,6 +39,9 @@ class Shelf:
 
     def list(self) -> list[dict[str, Any]]:
         return [*json.loads(self._shelves.encoded(*self._where, -1))]
+
+    def values(self) -> Iterator[dict[str, Any]]:
+        return self._shelves.values(*self._where)
 
     def add(self, value: Mapping[str, Any], keep: int | None = None) -> str:
         return self._shelves.add(*self._where, value, keep)

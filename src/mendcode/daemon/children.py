@@ -11,7 +11,7 @@ import anyio
 
 from mendcode.api.daemon import Workspace
 from mendcode.api.daemon.context import SessionFacts
-from mendcode.api.daemon.family import MAX_AT_WORK, MAX_DEPTH, Brief, Outcome
+from mendcode.api.daemon.family import MAX_AT_WORK, MAX_DEPTH, Brief, Guard, Outcome
 from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.errands import Errand, caller_for
 from mendcode.daemon.family import BRIEFED
@@ -121,8 +121,9 @@ class Children:
         *,
         is_users: bool = False,
         is_quiet: bool = False,
+        guard: Guard | None = None,
     ) -> None:
-        self._send(child, text, self._scope.in_present_mode(on_end), is_users=is_users, is_quiet=is_quiet)
+        self._send(child, text, self._scope.in_present_mode(on_end), is_users=is_users, is_quiet=is_quiet, guard=guard)
 
     async def join(self, child: str) -> None:
         if errand := self._session.family.errands.get(child):
@@ -161,6 +162,7 @@ class Children:
         *,
         is_users: bool = False,
         is_quiet: bool = False,
+        guard: Guard | None = None,
     ) -> Errand:
         parent, child, scope = self._session, self._idle(name), self._scope
         check_room(parent)
@@ -172,6 +174,7 @@ class Children:
         caller = caller._replace(bounds=scope.workspace.bounds)  # which may be tighter than when the child was made
         parent.sessions.share_hidden(parent.id, child.id)
         child.submit(Input(text, caller, sender=None if is_users else parent.id))
+        call, feature = scope.call_id, self._feature
         return Errand(
-            parent, child, self._feature, call=scope.call_id, on_end=on_end, is_users=is_users, is_quiet=is_quiet
+            parent, child, feature, call=call, on_end=on_end, is_users=is_users, is_quiet=is_quiet, guard=guard
         )

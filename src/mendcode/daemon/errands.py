@@ -9,7 +9,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from mendcode.api.daemon.family import Outcome
+from mendcode.api.daemon.family import Guard, Outcome
 from mendcode.daemon.family import OPEN_ERRANDS, strictest_mode
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
@@ -49,7 +49,9 @@ class Errand:
         on_end: Callable[[Outcome], Awaitable[None]] | None = None,
         is_users: bool = False,
         is_quiet: bool = False,
+        guard: Guard | None = None,
     ) -> None:
+        self.guard = guard
         self.parent, self.child, self.feature, self.is_users = parent, child, feature, is_users
         self.is_awaited = not (on_end or is_users)
         self.joiners = 0
@@ -135,7 +137,7 @@ class Errand:
             child.feed.listener = None
             end, seconds = self._end, seconds_between(self._started, now())
             facts = self._answer, end.get("error", ""), self._usage, seconds, self._calls
-            outcome = Outcome(child.id, end["status"], *facts)
+            outcome = Outcome(child.id, end["status"], *facts, end.get("errorKind", ""))
             await self._report(outcome)
             return outcome
         finally:

@@ -63,6 +63,10 @@ class Family:
         is_blocked = any(errand.is_awaited or errand.joiners for errand in self.errands.values())
         return "idle" if is_blocked and session.state == "running" else session.state
 
+    def reason_to_pause(self) -> str | None:
+        errands = (each.family.errand for each in (self._session, *self.superiors()))
+        return next(filter(None, (each.guard() for each in errands if each and each.guard)), None)
+
     def count_at_work(self) -> int:
         return sum(1 + errand.child.family.count_at_work() for errand in self.errands.values())
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio
 
 from mendcode.api.daemon import CompactionRequest, Effects, ToolResult, TurnPaused, hooks
+from mendcode.api.daemon.family import GUARDED
 from mendcode.api.daemon.hooks import (
     Fragment,
     Keepsake,
@@ -126,6 +127,8 @@ class Hooks:
         return sorted(names.intersection(tools))
 
     async def before_step(self, step: int) -> None:
+        if reason := self._session.family.reason_to_pause():
+            raise TurnPaused(reason, GUARDED)
         for feature, scope, handler in self._handlers(hooks.BEFORE_STEP):
             try:
                 decision = await handler(scope, step)

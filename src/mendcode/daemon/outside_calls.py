@@ -1,4 +1,4 @@
-"""A call that an engine runs with a tool of its own takes the same hooks, permission check and approval as ours."""
+"""A call that an engine or a feature runs by itself takes the same hooks and permission check as ours."""
 
 from __future__ import annotations
 
@@ -14,11 +14,14 @@ from typing import TYPE_CHECKING
 
 import anyio.to_thread
 
+from mendcode.api.daemon import Workspace
 from mendcode.api.daemon.engines import OutsideCall, Verdict
+from mendcode.api.daemon.hooks import ToolCall, ToolDecision
 from mendcode.daemon.approvals import Approval, Refused
-from mendcode.daemon.decisions import Decision, Firmness
+from mendcode.daemon.decisions import Decision, Firmness, strictest
 from mendcode.daemon.gate import Gate
-from mendcode.daemon.rules import RuleList
+from mendcode.daemon.permissions import decide
+from mendcode.daemon.rules import RuleList, Rules
 from mendcode.daemon.scope import current_approval
 from mendcode.store.database import StoreError
 from mendcode.system.errors import UserError
@@ -47,6 +50,18 @@ async def permitted(session: Session, outside: OutsideCall) -> AsyncIterator[Ver
         except UserError as error:
             verdict = Verdict(str(error), {})
         yield verdict
+
+
+async def judged(session: Session, workspace: Workspace, call: ToolCall) -> ToolDecision:
+    """For a feature that runs the call itself, outside any turn."""
+    decision = decide(call.name, call.effects, workspace, Rules(workspace), session.scratch)
+    opinions = await session.hooks.before_tool(call, lambda: decision.verdict == "deny")
+    for opinion in opinions:
+        if opinion.arguments is not None:
+            decision = Decision("deny", "a hook changed its arguments, which cannot be done to this call")
+        elif opinion.verdict == "deny" or (opinion.verdict and workspace.settings["permissionMode"] != "full"):
+            decision = strictest(decision, Decision(opinion.verdict, opinion.reason))
+    return ToolDecision(None if decision.verdict == "allow" else decision.verdict, decision.reason)
 
 
 async def _authorise(session: Session, outside: OutsideCall, approval: Approval) -> str:

@@ -15,6 +15,7 @@ import anyio
 from mendcode.api.daemon import Completion, Effects, Found, Log, Question, ToolSpec, Workspace
 from mendcode.api.daemon.context import Resident
 from mendcode.api.daemon.family import Bounds
+from mendcode.api.daemon.hooks import ToolCall, ToolDecision
 from mendcode.daemon import moving
 from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
@@ -44,6 +45,7 @@ class Scope(Capabilities):
         self._session = session
         self._own_workspace: Workspace | None = None
         self._own_caller: Caller | None = None
+        self._mode_choices = 0  # the session's, when the own caller came
         self.states: dict[object, object] = {}
         self.folds: dict[object, object] = {}
         self.session = session.id
@@ -53,10 +55,15 @@ class Scope(Capabilities):
         """For a caller whose environment must not become that of a turn which somebody else started."""
         scope = copy.copy(self)
         scope._own_workspace, scope._own_caller = workspace, caller
+        if caller is not self._own_caller:
+            scope._mode_choices = self._session.mode_choices
         return scope
 
     def current(self) -> Scope:
-        return self.within(self._session.workspace_for(self.caller), self._own_caller)
+        own = self._own_caller
+        if own and self._mode_choices != self._session.mode_choices:  # its flag would outrank the later choice
+            own = own._replace(flags={key: value for key, value in own.flags.items() if key != "permissionMode"})
+        return self.within(self._session.workspace_for(own or self._session.caller), own)
 
     @property
     def workspace(self) -> Workspace:
@@ -102,6 +109,10 @@ class Scope(Capabilities):
     @property
     def headless(self) -> bool:
         return self._session.caller.headless
+
+    @property
+    def is_closing(self) -> bool:
+        return self._session.is_closing
 
     @property
     def call_id(self) -> str | None:
@@ -209,7 +220,7 @@ class Scope(Capabilities):
 
     async def call(self, method: str, /, **params: Any) -> Any:
         feature, found = self._services.loader.find("methods", method, self.workspace.features)
-        scope = self._session.scope(feature).within(self.workspace, None)
+        scope = self._session.scope(feature).within(self.workspace, self._own_caller)
         return await found.handler(scope, {"session": self.session, **params})
 
     def progress(self, text: str) -> None:
@@ -256,6 +267,11 @@ class Scope(Capabilities):
         found = [await source.search(self._session.scope(feature)) for feature, source in sources]
         admits = self.workspace.bounds.admits
         return [each._replace(tools=[tool for tool in each.tools if admits(tool.name)]) for each in found]
+
+    async def judge(self, call: ToolCall) -> ToolDecision:
+        from mendcode.daemon.outside_calls import judged
+
+        return await judged(self._session, self.workspace, call)
 
     def denies(self, tool: str, effects: Effects) -> bool:
         return bool(self._session.rules.deny.covering(tool, effects))

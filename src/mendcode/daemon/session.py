@@ -75,6 +75,7 @@ class Session:
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
         self.is_closing = False
+        self.mode_choices = 0  # how often the user has chosen a permission mode
         self._is_held = False
 
     @property
@@ -148,6 +149,7 @@ class Session:
         self.caller = self.caller._replace(flags=flags, ceiling=ceiling)
         self.refresh()
         if "permissionMode" in options:
+            self.mode_choices += 1
             self.family.pass_mode_on(was_chosen=True)
 
     def with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -176,6 +176,7 @@ class Sessions:
         vault, holder = self.services.vault, Holder("session", record.id)
         with contextlib.suppress(MissingKeyError):  # then nobody can read them
             vault.remove(holder, vault.contents().get(holder, ()))
+        self._store.shelves.clear(record.id)
         self._store.sessions.mark_deleted(record.key)
         await anyio.to_thread.run_sync(shutil.rmtree, self.services.data.scratch / record.id, True)
         loader, data = self.services.loader, self.services.data.root

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mendcode.protocol.limits import MAX_SHELF_VALUE_BYTES
@@ -52,6 +52,20 @@ class Shelves:
                 # A huge first entry must not hide all the small ones behind it.
                 room -= min(len(entries[-1]), _LIST_CHARACTERS * 3 // 4) if len(entries) == 1 else len(entries[-1])
         return f"[{','.join(entries)}]"
+
+    def values(self, project: str, shelf: str) -> Iterator[dict[str, Any]]:
+        """Oldest first, each read when it is wanted."""
+        for (position,) in reversed(self._database.rows(_NEWEST, (project, shelf))):
+            for (value,) in self._database.rows("SELECT value FROM shelves WHERE position = ?", (position,)):
+                try:
+                    yield json.loads(value)
+                except ValueError:
+                    raise self._database.damaged("a shelf is unreadable") from None
+
+    def clear(self, project: str) -> None:
+        """All of its shelves."""
+        with self._database.transaction():
+            self._database.rows("DELETE FROM shelves WHERE project = ?", (project,))
 
     def remove(self, project: str, shelf: str, name: str | None) -> int:
         sql = "DELETE FROM shelves WHERE project = ?1 AND shelf = ?2 AND (?3 IS NULL OR id = ?3) RETURNING 1"

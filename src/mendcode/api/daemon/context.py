@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,7 @@ from mendcode.system.trust import NOTHING_MORE, Brings
 if TYPE_CHECKING:
     from mendcode.api.daemon.archive import Archive
     from mendcode.api.daemon.engines import ModelFacts
-    from mendcode.api.daemon.hooks import Keepsake
+    from mendcode.api.daemon.hooks import Keepsake, ToolCall, ToolDecision
     from mendcode.api.daemon.limits import Limits, Spending
     from mendcode.api.daemon.others import Others
     from mendcode.api.daemon.tools import Effects, Found, ToolSpec
@@ -122,6 +122,9 @@ class Shelf(Protocol):
     def list(self) -> list[dict[str, Any]]:
         """Each `id`, `at` and `value`, newest first."""
 
+    def values(self) -> Iterator[dict[str, Any]]:
+        """Oldest first. Unlike `list` it leaves nothing out, however much there is."""
+
     def add(self, value: Mapping[str, Any], keep: int | None = None) -> str:
         """Returns the id, which is a hash of the value: an equal one moves to the front."""
 
@@ -218,7 +221,10 @@ class Place(Protocol):
         """One object for the whole daemon, made on first use. It is closed when the feature is switched off."""
 
     def shelf(self, name: str, owner: str) -> Shelf:
-        """A list of the feature's own, such as for one project. No client can read it but through the feature."""
+        """A list of the feature's own, such as for one project. No client can read it but through the feature.
+
+        One whose owner is a session's id is deleted with that session.
+        """
 
     def sessions(self, since: float) -> list[SessionFacts]:
         """Those of every project that have changed since a Unix time, newest first. Their `state` is not filled in."""
@@ -275,6 +281,10 @@ class Context(Place, Protocol):
     @property
     def headless(self) -> bool:
         """Nobody will answer a question in this turn."""
+
+    @property
+    def is_closing(self) -> bool:
+        """The daemon is stopping or the session is being deleted, so it is not the user who stops its work now."""
 
     @property
     def call_id(self) -> str | None:
@@ -382,6 +392,9 @@ class Context(Place, Protocol):
 
     async def sourced_tools(self) -> list[Found]:
         """What each `ToolSource` finds. That may start programs."""
+
+    async def judge(self, call: ToolCall) -> ToolDecision:
+        """What the rules, the mode and the hooks say of a call that no model made. Without a verdict it may run."""
 
     def denies(self, tool: str, effects: Effects) -> bool:
         """Whether a deny rule covers such a call."""

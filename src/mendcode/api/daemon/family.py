@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 3
 MAX_AT_WORK = 16  # among all the descendants of one session
+GUARDED = "guarded"  # the `errorKind` of a turn that a guard paused
+Guard = Callable[[], str | None]  # gives a reason to pause, if there is one
 
 
 class Bounds(NamedTuple):
@@ -65,6 +67,7 @@ class Outcome(NamedTuple):
     usage: Usage
     seconds: float
     calls: int
+    error_kind: str = ""
 
 
 class Children(Protocol):
@@ -102,10 +105,12 @@ class Children(Protocol):
         *,
         is_users: bool = False,
         is_quiet: bool = False,
+        guard: Guard | None = None,
     ) -> None:
         """The same without waiting. No daemon exits before `on_end` has returned, and nothing cancels that.
 
         Interrupting a turn of the parent stops the child, unless the user started it. A quiet one leaves no card.
+        The guard is asked before each step of the child and of its descendants.
         """
 
     async def join(self, child: str) -> None:

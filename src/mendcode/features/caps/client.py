@@ -9,6 +9,7 @@ from mendcode.api.client.dialogs import Report
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Check
 from mendcode.features.caps import words
+from mendcode.system.budgets import OFF
 from mendcode.system.errors import UsageError
 
 _HOW = (
@@ -40,7 +41,7 @@ async def cap(terminal: Terminal, arguments: str) -> None:
 def _request(text: str) -> dict[str, Any]:
     if text == "continue":
         return {}
-    if text in words.OFF:
+    if text in OFF:
         return words.request_for({"capUsd": text, "capTokens": text})
     if re.search(r"\$|usd|dollar", text):
         return words.request_for({"capUsd": text})

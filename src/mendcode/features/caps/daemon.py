@@ -2,8 +2,9 @@ from typing import Any, NamedTuple, NotRequired
 
 from mendcode.api.daemon import Context, Method, Registry, hooks
 from mendcode.api.daemon.limits import Spent
-from mendcode.features.caps.words import dollars, usage_line
+from mendcode.features.caps.words import usage_line
 from mendcode.protocol import methods
+from mendcode.system.budgets import dollars
 from mendcode.system.errors import UsageError
 
 _REACHED, _DOUBTED = "cap.reached", "cap.doubted"

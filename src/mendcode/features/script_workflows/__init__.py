@@ -1,0 +1,1 @@
+"""Script workflows: a JavaScript program starts agents, and a journal lets it go on after any stop."""

@@ -1,0 +1,1 @@
+"""Completion contracts: work counts as done once its checks pass and a fresh read-only session agrees."""

@@ -12,12 +12,12 @@ import anyio.to_thread
 from mendcode.api.daemon import Context, UserError
 from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import Check, CheckState
-from mendcode.features.fanout.patches import Patch
 from mendcode.features.fanout.record import CHECKED, CHECKING, COLLECTED, Entrant, Fanout
 from mendcode.features.fanout.trail import trail_of
 from mendcode.features.shell.contract import Captured
-from mendcode.system import side_work
+from mendcode.system import patches, side_work
 from mendcode.system.errors import NotFoundError
+from mendcode.system.patches import Patch
 from mendcode.system.text import one_line
 
 _MIXED = "Its diff may include files that the check left behind."
@@ -79,7 +79,7 @@ async def _commit(context: Context, fanout: Fanout, entrant: Entrant) -> None:
         problem = f"Its newest work could not be committed: {error}"
     news = {"commit": commit, "problem": problem}
     if has_news := any(before.get(name) != value for name, value in news.items()):
-        size = words.size(facts["files"], facts["added"], facts["removed"])
+        size = patches.size(facts["files"], facts["added"], facts["removed"])
         news["text"] = f"{entrant.name}: {problem or size}" + ". See it with /fanout." * (
             bool(facts["files"]) and not problem
         )

@@ -8,7 +8,8 @@ from mendcode.api.ui.rows import BLANK, Row, Span, clip, fold, line, paragraphs,
 from mendcode.api.ui.slots import Room
 from mendcode.api.ui.words import duration
 from mendcode.features.fanout import report, words
-from mendcode.features.fanout.contract import AT_WORK, Candidate, File
+from mendcode.features.fanout.contract import AT_WORK, Candidate
+from mendcode.system.patches import File
 from mendcode.system.text import counted
 
 _CHECK_MARKS = {"passed": ("✓", "green"), "queued": ("○", "muted"), "running": ("●", "accent")}

@@ -2,6 +2,8 @@
 
 from typing import Literal, TypedDict
 
+from mendcode.system.patches import File
+
 MIN_MODELS, MAX_MODELS = 2, 8
 STARTED = "fanout.started"
 
@@ -57,15 +59,6 @@ class Comparison(TypedDict):
     base: str
     notes: list[str]
     candidates: list[Candidate]
-
-
-class File(TypedDict):
-    path: str
-    note: str  # such as "new", "renamed from a.py" or "binary"
-    added: int
-    removed: int
-    hunks: str
-    isCut: bool  # too long to send, so there are no hunks
 
 
 class Details(TypedDict):

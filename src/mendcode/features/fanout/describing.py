@@ -6,10 +6,10 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Context
 from mendcode.features.fanout.collecting import Bench
-from mendcode.features.fanout.contract import AT_WORK, Candidate, Check, CheckState, Comparison, Details, File, State
-from mendcode.features.fanout.patches import Patch
+from mendcode.features.fanout.contract import AT_WORK, Candidate, Check, CheckState, Comparison, Details, State
 from mendcode.features.fanout.record import APPLIED, CHECKED, COLLECTED, Entrant, Fanout
 from mendcode.features.fanout.trail import Trail, trail_of
+from mendcode.system.patches import File, Patch
 
 
 async def comparison(context: Context, fanout: Fanout) -> Comparison:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import anyio.to_thread
 
 from mendcode.api.daemon import Context, UserError
-from mendcode.features.fanout import collecting, words
+from mendcode.features.fanout import collecting
 from mendcode.features.fanout.contract import AtStake
 from mendcode.features.fanout.record import APPLIED, COLLECTED, REMOVED, Entrant, Fanout
 from mendcode.system import worktree_changes, worktrees
+from mendcode.system.patches import size
 from mendcode.system.text import counted
 from mendcode.system.worktrees import Worktree
 
@@ -59,7 +60,7 @@ async def _holdings(context: Context, fanout: Fanout, entrants: list[Entrant]) -
 def _described(entrant: Entrant, worktree: Worktree, stakes: worktrees.Stakes) -> AtStake:
     work, collected = stakes.work, entrant.latest.get(COLLECTED, {})
     if work and collected.get("files"):
-        work = [f"Its work: {words.size(collected['files'], collected['added'], collected['removed'])}.", *work]
+        work = [f"Its work: {size(collected['files'], collected['added'], collected['removed'])}.", *work]
     return AtStake(
         number=entrant.number, model=entrant.model, path=entrant.work.path,
         # A model may have switched to a branch of the user's.

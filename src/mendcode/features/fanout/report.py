@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
-from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, File, Preview
+from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, Preview
+from mendcode.system import patches
+from mendcode.system.patches import File
 from mendcode.system.text import counted, exact, one_line
 
 STATES = {  # each one's mark, word and colour
@@ -32,7 +34,7 @@ def spend(candidate: Candidate) -> list[str]:
 def facts(candidate: Candidate) -> str:
     parts = [STATES[candidate["state"]][1], *spend(candidate)]
     if candidate["commit"]:
-        parts.append(words.size(candidate["files"], candidate["added"], candidate["removed"]))
+        parts.append(patches.size(candidate["files"], candidate["added"], candidate["removed"]))
     if check := candidate["check"]:
         parts.append(words.verdict(check))
     return " · ".join([*parts, *["applied"] * candidate["isApplied"], *["removed"] * (not candidate["hasWorktree"])])
@@ -67,7 +69,7 @@ def _heading(file: File) -> str:
 
 def before_applying(preview: Preview) -> list[str]:
     files = preview["files"]
-    size = words.size(len(files), sum(each["added"] for each in files), sum(each["removed"] for each in files))
+    size = patches.size(len(files), sum(each["added"] for each in files), sum(each["removed"] for each in files))
     return [f"This changes {size}, in {preview['checkout']}. Nothing is staged or committed.", *preview["notes"]]
 
 

@@ -1,7 +1,6 @@
 """Phrases that the log, the page and the command line share."""
 
 from mendcode.features.fanout.contract import Check
-from mendcode.system.text import counted
 
 _VERDICTS = {
     "queued": "check queued",
@@ -12,10 +11,6 @@ _VERDICTS = {
     "stopped": "check stopped",
     "refused": "check could not run",
 }
-
-
-def size(files: int, added: int, removed: int) -> str:
-    return f"{counted(files, 'file')}, +{added:,} −{removed:,}" if files else "no changes"
 
 
 def verdict(check: Check) -> str:

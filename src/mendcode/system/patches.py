@@ -3,17 +3,26 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from mendcode.features.fanout.contract import File
 from mendcode.system import git
 from mendcode.system.git_status import LINK, SUBMODULE
+from mendcode.system.text import counted
 
 _SHOWN_BYTES = 256 << 10  # scrolling to the end draws all of it
 _WHOLE_FILES = f"--unified={1 << 29}"
 _KINDS = {LINK: "symbolic link", SUBMODULE: "submodule", "100755": "executable"}
+
+
+class File(TypedDict):
+    path: str
+    note: str  # such as "new", "renamed from a.py" or "binary"
+    added: int
+    removed: int
+    hunks: str
+    isCut: bool  # too long to send, so there are no hunks
 
 
 class Change(NamedTuple):
@@ -79,12 +88,24 @@ class Patch(NamedTuple):
         pairs = zip(self._sections("--binary"), self._sections(_WHOLE_FILES), strict=True)
         return b"".join(wide if _fits_twice(narrow, wide) else narrow for narrow, wide in pairs)
 
+    def is_at_end(self, paths: Sequence[str]) -> bool:
+        """Whether these tracked files are now just what the second commit has."""
+        return not git.read(["diff-index", "--patch", self.end, "--", *paths], self.root, self.environment)
+
     def _sections(self, *options: str) -> list[bytes]:
         # Each line of content has a sign in front, so none can pass for a header.
         return re.split(rb"(?m)^(?=diff --git )", self._read("--patch", "--full-index", *options))[1:]
 
     def _read(self, *options: str) -> bytes:
         return git.read(["diff-tree", "-r", "-M", *options, self.start, self.end, "--"], self.root, self.environment)
+
+
+def size(files: int, added: int, removed: int) -> str:
+    return f"{counted(files, 'file')}, +{added:,} −{removed:,}" if files else "no changes"
+
+
+def size_of(changes: Sequence[Change]) -> str:
+    return size(len(changes), sum(each.added for each in changes), sum(each.removed for each in changes))
 
 
 def _fits_twice(section: bytes, whole_file: bytes) -> bool:

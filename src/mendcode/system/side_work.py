@@ -14,10 +14,17 @@ import anyio.to_thread
 from mendcode.system import git, git_status, git_write, worktree_changes, worktrees
 from mendcode.system.errors import UserError
 from mendcode.system.git_write import Call, Git, Host
-from mendcode.system.text import one_line
+from mendcode.system.text import clip, one_line
 
 _IDENTITY = {"NAME": "mendcode", "EMAIL": "mendcode@localhost"}
 _LFS = "lfs"
+# In place of a configured merge driver. An empty one would succeed, and silently drop the other side.
+_PLAIN_MERGE = "git merge-file --quiet %A %O %B || exit 1"
+_MERGE_SETTINGS = ("rerere.enabled=false", "maintenance.auto=false", "gc.auto=0", "submodule.recurse=false")
+_MERGE_OPTIONS = (
+    *("--quiet", "--no-ff", "--no-edit", "--no-log", "--no-autostash", "--strategy=recursive"),
+    *("--no-verify", "--no-gpg-sign", "--no-verify-signatures"),
+)
 
 
 class SideWork(NamedTuple):
@@ -76,13 +83,59 @@ async def abandon(host: Host, works: Sequence[SideWork]) -> None:
 async def go_back(host: Host, work: SideWork, to: str, message: str) -> None:
     """Make all that is not ignored what it was at a commit. What that drops stays in the worktree's reflog."""
     here, status = await _inside(host, work)
-    if not status.entries and (status.branch, status.commit) == (work.branch, to):
+    if not status.entries and not status.operation and (status.branch, status.commit) == (work.branch, to):
         return
     await here.run("update-ref", "--no-deref", "HEAD", status.commit or to)  # so that no branch gets this commit
     with contextlib.suppress(UserError):
         await _commit_all(here, message)
     await here.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", work.branch, to, "--")
     await here.run("clean", "--quiet", "-ffd")
+
+
+async def tip(host: Host, work: SideWork) -> str:
+    arguments = ["rev-parse", "--quiet", "--verify", f"refs/heads/{work.branch}"]
+    root, environment = host.workspace.project, host.workspace.environment
+    if not (found := await anyio.to_thread.run_sync(lambda: git.read(arguments, root, environment, accepts=(0, 1)))):
+        raise UserError(f"The branch {work.branch} no longer exists.")
+    return found.decode().strip()
+
+
+async def recover(host: Host, work: SideWork, message: str) -> None:
+    """Go back to the branch's tip, even from a git that was killed. None may be running there."""
+    here = _Inside(host, Path(work.path), runs_hooks=False)
+    await anyio.to_thread.run_sync(_remove_locks, here, work.branch)
+    await go_back(host, work, await tip(host, work), message)
+
+
+def _remove_locks(here: Git, branch: str) -> None:
+    record = _require_linked(here)
+    common = os.fsdecode(git.read(["rev-parse", "--git-common-dir"], here.root, here.environment)[:-1])
+    for lock in (*record.glob("*.lock"), here.root / common / "refs" / "heads" / f"{branch}.lock"):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # a reftable has no such folder
+            lock.unlink()
+
+
+async def merge(host: Host, work: SideWork, commit: str, message: str) -> list[str]:
+    """Into a worktree that has no changes. Returns the files that conflict; with any, nothing was merged."""
+    here = _Inside(host, Path(work.path), runs_hooks=False)
+    configured = await anyio.to_thread.run_sync(git_write.settings, here.root, here.environment)
+    drivers = {each.key for each in configured if each.key.startswith("merge.") and each.key.endswith(".driver")}
+    settings = (*_MERGE_SETTINGS, f"branch.{work.branch}.mergeOptions=")
+    call = await here.call(
+        *(word for each in settings for word in ("-c", each)),
+        *(f"--config-env={key}=MENDCODE_MERGE" for key in sorted(drivers)),
+        *("merge", *_MERGE_OPTIONS, f"--message={one_line(host.mask(message), 72)}", commit),
+    )
+    variables = call.variables | await _identity(here) | {"MENDCODE_MERGE": _PLAIN_MERGE}
+    files: list[str] = []
+    with anyio.CancelScope(shield=True):
+        if (done := await here.attempt(Call(call.argv, variables))).status:
+            status = await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
+            await here.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
+            await here.run("clean", "--quiet", "-ffd")
+            if not (files := [each.path for each in status.entries if each.is_conflicted]):
+                raise UserError(f"git merge failed: {clip(done.output, 1000)}")
+    return files
 
 
 async def commit(host: Host, work: SideWork, message: str) -> str:
@@ -140,14 +193,14 @@ async def _inside(host: Host, work: SideWork) -> tuple[Git, git_status.Status]:
     return here, await anyio.to_thread.run_sync(git_status.status, here.root, here.environment)
 
 
-def _require_linked(here: Git) -> None:
-    """With a `.git` that was copied from another worktree, git would change that one's index and branch."""
+def _require_linked(here: Git) -> Path:
+    """Returns git's folder for it. With a `.git` copied from another worktree, git would change that one's index."""
     if not git.is_repository(here.root):
         raise UserError(f"The worktree {here.root} no longer exists.")
     record = Path(os.fsdecode(git.read(["rev-parse", "--absolute-git-dir"], here.root, here.environment)[:-1]))
     with contextlib.suppress(OSError):
         if (record / os.fsdecode((record / "gitdir").read_bytes().rstrip(b"\r\n"))).samefile(here.root / ".git"):
-            return
+            return record
     raise UserError(f"The .git in {here.root} was replaced, and no longer belongs to that worktree.")
 
 

@@ -19,6 +19,8 @@ _NIX_PROGRAMS = (Path("/run/current-system"), Path("/run/wrappers"))
 # It needs no --new-session, having no terminal, and no --die-with-parent, which would end its background jobs.
 _APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_SYSTEM = {"usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "opt", "nix", "dev", "proc", "System", "Library"}
+_FRESH = {"tmp", "run"} if sys.platform == "linux" else set()
 _PROBE_SECONDS = 10
 _BLOCKED = (
     "If the system restricts user namespaces, allow them: `sysctl kernel.unprivileged_userns_clone=1`, an AppArmor "
@@ -36,6 +38,11 @@ class Policy(NamedTuple):
     hidden: Sequence[Path] = ()
     needed: Sequence[Path] = ()  # must stay in view, even if they are in /tmp
     shows_tmp: bool = True  # the newest entries of the real one can be read in the fresh one
+
+
+def apart_from_system() -> list[Path]:
+    """What to hide from a command that should see only the system's programs."""
+    return [each for each in Path("/").iterdir() if each.name not in _SYSTEM | _FRESH and not each.is_symlink()]
 
 
 def backend(environment: Mapping[str, str], writable: Sequence[Path] = ()) -> str | None:

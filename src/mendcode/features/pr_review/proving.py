@@ -4,7 +4,6 @@ So unlike the agent's sandbox, which may read nearly everything, this one sees o
 """
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -20,8 +19,6 @@ from mendcode.system.git import unspelled
 from mendcode.system.paths import real, without_project
 from mendcode.system.text import clip, printable
 
-_SYSTEM = {"usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "opt", "nix", "dev", "proc", "System", "Library"}
-_FRESH = {"tmp", "run"} if sys.platform == "linux" else set()
 # What programs need in order to start. The rest of /etc may have keys and passwords.
 _OF_ETC = ("alternatives", "ld.so.*", "localtime", "passwd", "group", "java*", "python3*", "ssl/openssl.cnf")
 _MOST_OUTPUT, _SHOWN_BYTES = 1 << 20, 4000
@@ -76,7 +73,7 @@ class Prover:
         programs = [each for each in folders if not any(path.is_relative_to(each) for path in private)]
         opened = [expanded(each, home) for each in workspace.settings["prReview"]["provePaths"]]
         configuration = [path for pattern in _OF_ETC for path in real("/etc").glob(pattern)]
-        rest = [each for each in Path("/").iterdir() if each.name not in _SYSTEM | _FRESH and not each.is_symlink()]
+        rest = sandbox.apart_from_system()
         withheld = [root / unspelled(path) for path in self._tree.clone.files if not self._tree.may_read(path)]
         return sandbox.Policy(
             writable=[scratch],

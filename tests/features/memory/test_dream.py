@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from mendcode.features.dream.times import next_after, time_of_day
 from mendcode.system.errors import UsageError
+from mendcode.system.times import next_after, time_of_day
 from support.exchange import Reply, call, error
 from support.product import eventually
 

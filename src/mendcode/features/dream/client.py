@@ -8,9 +8,9 @@ from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker, Report
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Check, Choice
-from mendcode.features.dream.times import time_of_day
 from mendcode.features.dream.words import TITLE, WHAT_IT_DOES, last_report
 from mendcode.system.errors import UsageError
+from mendcode.system.times import time_of_day
 
 _waiting: set[asyncio.Task[None]] = set()  # the loop holds a task only weakly
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from mendcode.api.client import Channel, CommandLine, UserError
-from mendcode.features.dream.times import time_of_day
 from mendcode.features.dream.words import TITLE, WHAT_IT_DOES, last_report
 from mendcode.system.errors import UsageError
+from mendcode.system.times import time_of_day
 
 
 def dream(command: CommandLine) -> int:

@@ -8,11 +8,11 @@ import anyio
 
 from mendcode.api.daemon import Context, Method, Place, PlaceMethod, Registry, UserError, hooks
 from mendcode.features.dream.run import leave_report, model_of, run
-from mendcode.features.dream.times import next_after, time_of_day
 from mendcode.protocol import methods
 from mendcode.system.areas import own_folder
 from mendcode.system.clock import local_time
 from mendcode.system.paths import real
+from mendcode.system.times import next_after, time_of_day
 
 _LOOK_AT_CLOCK_SECONDS = 20  # the loop's own clock stands still while the machine sleeps
 

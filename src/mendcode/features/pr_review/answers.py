@@ -1,22 +1,16 @@
 """Reading a finder's or a verifier's answer. One that is not whole and valid is never taken for silence."""
 
-import json
 import re
 from typing import Any, NamedTuple, cast, get_args
 
 from mendcode.features.pr_review.contract import Severity, Verdict
-from mendcode.system.text import one_line, printable, scrub, without_thoughts
+from mendcode.system.answers import UnusableError, object_with
+from mendcode.system.text import one_line, printable, scrub
 
 MOST_FINDINGS = 20
 _VERDICTS = ("confirmed", "plausible", "refuted")
 _SEVERITIES = {"critical": "high", "blocker": "high", "minor": "low"}
 _TITLE_WIDTH, _TEXT_WIDTH, _QUOTE_WIDTH = 120, 1500, 2000
-_MOST_TRIED = 50
-_DECODER = json.JSONDecoder(strict=False)  # models leave line breaks in strings
-
-
-class UnusableError(Exception):
-    """Its text completes "The answer was unusable: …"."""
 
 
 class Proposal(NamedTuple):
@@ -36,7 +30,7 @@ class Judgement(NamedTuple):
 
 
 def proposals(answer: str) -> list[Proposal]:
-    listed = _object(answer, "findings")["findings"]
+    listed = object_with(answer, "findings")["findings"]
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise UnusableError("`findings` is not a list of objects")
     if len(listed) > MOST_FINDINGS:
@@ -45,7 +39,7 @@ def proposals(answer: str) -> list[Proposal]:
 
 
 def judgement(answer: str) -> Judgement:
-    fields = _object(answer, "verdict")
+    fields = object_with(answer, "verdict")
     if (verdict := _text(fields, "verdict").strip().lower()) not in _VERDICTS:
         raise UnusableError("`verdict` is not refuted, confirmed or plausible")
     return Judgement(cast(Verdict, verdict), one_line(_text(fields, "reasoning"), _TEXT_WIDTH), _number(fields, "run"))
@@ -63,29 +57,6 @@ def _proposal(fields: dict[str, Any]) -> Proposal:
         one_line(_text(fields, "scenario"), _TEXT_WIDTH),
         printable(scrub(fix)).strip()[:_TEXT_WIDTH] if isinstance(fix := fields.get("fix"), str) else "",
     )
-
-
-def _object(answer: str, key: str) -> dict[str, Any]:
-    """It must be the only thing with that key, and not stand before a code block: another may be the author's."""
-    text, found, end, failures = without_thoughts(answer), list[dict[str, Any]](), 0, 0
-    fence, spans = max(text.find("\n```"), 0), list[range]()
-    for start in (match.start() for match in re.finditer(r'\{\s*"', text)):
-        if start < end or failures > _MOST_TRIED:
-            continue
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            failures += 1
-        else:
-            if key in value and (end > fence or text.startswith("```")) and len(spans) < _MOST_TRIED:
-                found += [value] * (value not in found)
-                spans.append(range(start, end))
-    keys = re.finditer(rf"""[{{,]\s*["']?{key}["']?\s*:""", text)
-    if any(all(each.start() not in span for span in spans) for each in keys):
-        raise UnusableError("its JSON is cut off or malformed, or is not all in one code block")
-    if len(found) != 1:
-        raise UnusableError(f"it has {'more than one' if found else 'no'} JSON object with `{key}`")
-    return found[0]
 
 
 def _text(fields: dict[str, Any], name: str) -> str:

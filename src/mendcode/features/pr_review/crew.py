@@ -8,11 +8,11 @@ import anyio
 
 from mendcode.api.daemon import Context, Tool, UserError
 from mendcode.api.daemon.family import Bounds, Brief, Outcome
-from mendcode.features.pr_review.answers import UnusableError
 from mendcode.features.pr_review.bench import Bench, Benches, Budget
 from mendcode.features.pr_review.contract import OUT_OF_BUDGET, Proof, Spend
 from mendcode.features.pr_review.proving import Prover
 from mendcode.features.pr_review.tree import Tree
+from mendcode.system.answers import UnusableError
 from mendcode.system.areas import own_folder
 from mendcode.system.paths import real
 from mendcode.system.text import one_line

@@ -121,9 +121,11 @@ class Children:
         *,
         is_users: bool = False,
         is_quiet: bool = False,
+        is_unattended: bool = False,
         guard: Guard | None = None,
     ) -> None:
-        self._send(child, text, self._scope.in_present_mode(on_end), is_users=is_users, is_quiet=is_quiet, guard=guard)
+        ended = self._scope.in_present_mode(on_end)
+        self._send(child, text, ended, is_users=is_users, is_quiet=is_quiet, is_unattended=is_unattended, guard=guard)
 
     async def join(self, child: str) -> None:
         if errand := self._session.family.errands.get(child):
@@ -162,6 +164,7 @@ class Children:
         *,
         is_users: bool = False,
         is_quiet: bool = False,
+        is_unattended: bool = False,
         guard: Guard | None = None,
     ) -> Errand:
         parent, child, scope = self._session, self._idle(name), self._scope
@@ -172,6 +175,7 @@ class Children:
             raise UserError(f"The child's directory, {child.directory}, no longer exists. Start a new one.")
         caller = caller_for(child, scope.caller, scope.workspace.settings["permissionMode"])
         caller = caller._replace(bounds=scope.workspace.bounds)  # which may be tighter than when the child was made
+        caller = caller._replace(headless=caller.headless or is_unattended)
         parent.sessions.share_hidden(parent.id, child.id)
         child.submit(Input(text, caller, sender=None if is_users else parent.id))
         call, feature = scope.call_id, self._feature

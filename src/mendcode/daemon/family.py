@@ -33,6 +33,17 @@ def with_mode(workspace: Workspace, mode: str) -> Workspace:
     return dataclasses.replace(workspace, settings={**workspace.settings, "permissionMode": mode})
 
 
+def in_worktree(workspace: Workspace, worktree: Workspace) -> Workspace:
+    """The worktree's place, with the other's settings."""
+    return dataclasses.replace(
+        workspace,
+        directory=worktree.directory,
+        project=worktree.project,
+        origin=workspace.origin or workspace.project,
+        is_trusted=workspace.is_trusted and worktree.is_trusted,
+    )
+
+
 class Family:
     def __init__(self, session: Session, parent: str | None) -> None:
         self._session, self.parent = session, parent
@@ -101,11 +112,7 @@ class Family:
                 origin, directory = project, Path(ancestor.cwd)
         if origin == workspace.project:
             return workspace
-        there, _ = self._session.services.workspace(directory, caller, options)
-        is_trusted = there.is_trusted and workspace.is_trusted
-        return dataclasses.replace(
-            there, directory=workspace.directory, project=workspace.project, origin=origin, is_trusted=is_trusted
-        )
+        return in_worktree(self._session.services.workspace(directory, caller, options)[0], workspace)
 
     def pass_mode_on(self, *, was_chosen: bool) -> None:
         """A mode that the user chose holds at once. Any other only if stricter, and only for the agent's children."""

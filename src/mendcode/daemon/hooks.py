@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
-from mendcode.api.daemon import CompactionRequest, Effects, ToolResult, TurnPaused, hooks
+from mendcode.api.daemon import CompactionRequest, Effects, ToolResult, TurnPaused, Workspace, hooks
 from mendcode.api.daemon.family import GUARDED
 from mendcode.api.daemon.hooks import (
     Fragment,
@@ -191,12 +191,14 @@ class Hooks:
             for _, scope, handler in self._handlers(hooks.AFTER_RESTART, frozenset([feature])):
                 await handler(scope)
 
-    async def before_tool(self, call: ToolCall, is_denied: Callable[[], bool]) -> list[ToolDecision]:
+    async def before_tool(
+        self, call: ToolCall, is_denied: Callable[[], bool], workspace: Workspace | None = None
+    ) -> list[ToolDecision]:
         """They are not asked about a call that is denied anyway."""
-        decisions, handlers = [], self._handlers(hooks.BEFORE_TOOL)
+        decisions, handlers = [], self._handlers(hooks.BEFORE_TOOL, workspace.features if workspace else None)
         for feature, scope, handler in handlers if handlers and not is_denied() else ():
             try:
-                decision = await handler(scope, call)
+                decision = await handler(scope.within(workspace) if workspace else scope, call)
             except Exception as error:
                 return [ToolDecision("deny", _failure(feature, hooks.BEFORE_TOOL, error))]
             if decision:

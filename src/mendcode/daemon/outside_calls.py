@@ -52,10 +52,10 @@ async def permitted(session: Session, outside: OutsideCall) -> AsyncIterator[Ver
         yield verdict
 
 
-async def judged(session: Session, workspace: Workspace, call: ToolCall) -> ToolDecision:
-    """For a feature that runs the call itself, outside any turn."""
-    decision = decide(call.name, call.effects, workspace, Rules(workspace), session.scratch)
-    opinions = await session.hooks.before_tool(call, lambda: decision.verdict == "deny")
+async def judged(session: Session, call: ToolCall, workspace: Workspace, place: Workspace) -> ToolDecision:
+    """For a feature that runs the call itself in `place`, outside any turn. The last turn's settings may be old."""
+    decision = decide(call.name, call.effects, place, Rules(place), session.scratch)
+    opinions = await session.hooks.before_tool(call, lambda: decision.verdict == "deny", workspace)
     for opinion in opinions:
         if opinion.arguments is not None:
             decision = Decision("deny", "a hook changed its arguments, which cannot be done to this call")

@@ -21,6 +21,7 @@ from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import TIMER, Work
 from mendcode.daemon.capabilities import Capabilities
+from mendcode.daemon.family import in_worktree
 from mendcode.daemon.inbox import Caller, Input
 from mendcode.daemon.model_context import ModelContext
 from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
@@ -268,10 +269,13 @@ class Scope(Capabilities):
         admits = self.workspace.bounds.admits
         return [each._replace(tools=[tool for tool in each.tools if admits(tool.name)]) for each in found]
 
-    async def judge(self, call: ToolCall) -> ToolDecision:
+    async def judge(self, call: ToolCall, checkout: Path | None = None) -> ToolDecision:
         from mendcode.daemon.outside_calls import judged
 
-        return await judged(self._session, self.workspace, call)
+        here = there = self.workspace
+        if checkout and checkout != here.project:
+            there = in_worktree(here, self._services.workspace(checkout, self.caller, self._session.options)[0])
+        return await judged(self._session, call, here, there)
 
     def denies(self, tool: str, effects: Effects) -> bool:
         return bool(self._session.rules.deny.covering(tool, effects))

@@ -393,8 +393,11 @@ class Context(Place, Protocol):
     async def sourced_tools(self) -> list[Found]:
         """What each `ToolSource` finds. That may start programs."""
 
-    async def judge(self, call: ToolCall) -> ToolDecision:
-        """What the rules, the mode and the hooks say of a call that no model made. Without a verdict it may run."""
+    async def judge(self, call: ToolCall, checkout: Path | None = None) -> ToolDecision:
+        """What the rules, the mode and the hooks say of a call that no model made. Without a verdict it may run.
+
+        With a `checkout`, a worktree of the project, it is judged as a child's call there would be.
+        """
 
     def denies(self, tool: str, effects: Effects) -> bool:
         """Whether a deny rule covers such a call."""

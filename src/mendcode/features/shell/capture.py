@@ -6,7 +6,7 @@ import anyio
 
 from mendcode.api.daemon import Context, Method, UserError
 from mendcode.features.shell.command import Command, is_confined
-from mendcode.features.shell.contract import Captured
+from mendcode.features.shell.contract import Captured, CommandEffects
 from mendcode.protocol import methods
 
 
@@ -40,4 +40,9 @@ async def _capture(context: Context, params: CaptureParams, tries: int = 3) -> C
     return Captured(output=output, status=status)
 
 
+async def _effects(context: Context, _params: methods.InSession) -> CommandEffects:
+    return CommandEffects(isConfined=is_confined(context.workspace))
+
+
+EFFECTS = Method("shell.effects", methods.InSession, _effects)
 CAPTURE = Method("shell.capture", CaptureParams, _capture, mutates=True)

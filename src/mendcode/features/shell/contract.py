@@ -1,4 +1,4 @@
-"""What a result's `details["output"]` says of the output in its text, and what `shell.capture` returns."""
+"""What a result's `details["output"]` says of the output in its text, and what the shell's methods return."""
 
 from typing import NotRequired, TypedDict
 
@@ -24,3 +24,9 @@ class Printed(TypedDict):
 class Captured(TypedDict):
     output: str  # masked, and cut in the middle when long
     status: int | None  # None when it ran out of time or was cancelled; negative for a signal
+
+
+class CommandEffects(TypedDict):
+    """From `shell.effects`: what the permission check must know of a command besides its text and directory."""
+
+    isConfined: bool

@@ -5,7 +5,7 @@ from typing import Any
 import anyio.to_thread
 
 from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, UserError, hooks
-from mendcode.features.shell.capture import CAPTURE
+from mendcode.features.shell.capture import CAPTURE, EFFECTS
 from mendcode.features.shell.command import find_shell, is_confined
 from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
 from mendcode.features.shell.jobs import Jobs
@@ -19,6 +19,7 @@ def register(registry: Registry) -> None:
         registry.tool(tool)
     registry.method(RUN)
     registry.method(CAPTURE)
+    registry.method(EFFECTS)
     registry.method(PlaceMethod("shell.sandbox", methods.Place, _sandbox_state))
     registry.hook(hooks.CONTEXT, _tell_of_sandbox)
     registry.hook(hooks.BEFORE_COMPACT, _running_jobs)

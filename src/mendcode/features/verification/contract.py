@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 
 from mendcode.protocol import methods
 
+CheckState = Literal["passed", "failed", "timedOut", "refused"]
+Outcome = Literal["verified", "rejected", "undecided"]
+
 
 class Where(methods.InSession):
     directory: NotRequired[str]  # the session's, unless the work is in a worktree
@@ -31,7 +34,7 @@ class Check(Command):
 class Checked(TypedDict):
     command: str
     ok: bool
-    state: Literal["passed", "failed", "timedOut", "refused"]
+    state: CheckState
     exitCode: int | None
     output: str  # masked, and cut in the middle when long. Of a refused one, the reason
     seconds: float
@@ -44,6 +47,7 @@ class Claim(Where):
     report: str  # what the worker says it did
     checks: list[str]
     criteria: list[str]  # without any, the objective is the one criterion
+    isAudited: NotRequired[bool]  # false lets the checks alone decide
     options: NotRequired[dict[str, str]]  # the auditor's `engine`, `model` and `effort`
     allowance: NotRequired[dict[str, float]]  # the `tokens` and `usd` that are left for the auditor
 
@@ -55,8 +59,9 @@ class Criterion(TypedDict):
 
 
 class Verdict(TypedDict):
-    # `undecided`: the auditor was stopped, ran out of budget, failed, or gave no usable answer.
-    outcome: Literal["verified", "rejected", "undecided"]
+    # `undecided` is no fault of the worker's: a check was refused, or the auditor was stopped, ran out of budget,
+    # failed, or gave no usable answer.
+    outcome: Outcome
     summary: str  # one sentence for the user
     feedback: str  # for the worker: what failed, with the output
     checks: list[Checked]

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypedDict
 
 from mendcode.system import git
 from mendcode.system.git_status import LINK, SUBMODULE
-from mendcode.system.text import counted
+from mendcode.system.text import counted, exact
 
 _SHOWN_BYTES = 256 << 10  # scrolling to the end draws all of it
 _WHOLE_FILES = f"--unified={1 << 29}"
@@ -98,6 +98,13 @@ class Patch(NamedTuple):
 
     def _read(self, *options: str) -> bytes:
         return git.read(["diff-tree", "-r", "-M", *options, self.start, self.end, "--"], self.root, self.environment)
+
+
+def as_text(files: Sequence[File], cut: str) -> str:
+    """For people to read. `cut` stands for a diff that was too long."""
+    headings = (f"=== {each['path']}" + f" ({each['note']})" * bool(each["note"]) for each in files)
+    bodies = (cut if each["isCut"] else exact(each["hunks"]) for each in files)
+    return "\n".join(f"{heading}\n{body}".rstrip("\n") for heading, body in zip(headings, bodies, strict=True))
 
 
 def size(files: int, added: int, removed: int) -> str:

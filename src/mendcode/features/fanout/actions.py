@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.api.client import UserError
+from mendcode.api.client.confirmation import Confirmation
 from mendcode.api.client.dialogs import Page
+from mendcode.api.ui.changes import changes
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
 from mendcode.api.ui.words import short_path
-from mendcode.features.fanout import column, report, words
-from mendcode.features.fanout.confirmation import Confirmation
+from mendcode.features.fanout import report, words
 from mendcode.features.fanout.contract import AtStake, Candidate, Preview
 from mendcode.features.fanout.watch import Watch
 
@@ -30,7 +31,7 @@ async def apply(watch: Watch, candidate: Candidate) -> None:
         yield from [BLANK, *paragraphs(first, width)]
         yield from (row for note in notes for row in paragraphs(note, width, "yellow"))
         yield BLANK
-        yield from column.changes(preview["files"], width)
+        yield from changes(preview["files"], width, report.CUT)
 
     title, text = f"Apply {report.name_of(candidate)}?", "\n".join([report.diff(preview["files"]), first, *notes])
     if await Confirmation(screen, title, {"y": "apply"}, rows, text).ask():

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from mendcode.api.ui import diff, markdown
+from mendcode.api.ui import markdown
+from mendcode.api.ui.changes import changes, counts
 from mendcode.api.ui.hints import joined
-from mendcode.api.ui.rows import BLANK, Row, Span, clip, fold, line, paragraphs, spread, width_of
+from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, paragraphs, spread, width_of
 from mendcode.api.ui.slots import Room
 from mendcode.api.ui.words import duration
 from mendcode.features.fanout import report, words
@@ -33,7 +34,7 @@ def head(candidate: Candidate, width: int, *, has_check: bool, is_selected: bool
     if width_of([name, state]) + 4 > width:  # the end of a model's name says the most
         name = name._replace(text=name.text.removesuffix("/default").rpartition("/")[2])
     title = [Span(f"❯{number}" if is_selected else f" {number}", "accent bold" if is_selected else "muted"), name]
-    size = [Span(counted(candidate["files"], "file")), *_counts(candidate["added"], candidate["removed"], "  ")]
+    size = [Span(counted(candidate["files"], "file")), *counts(candidate["added"], candidate["removed"], "  ")]
     if not candidate["files"]:
         size = [Span("no changes" if candidate["commit"] else "no diff yet", "muted")]
     fate = [[Span("applied", "green bold")] * candidate["isApplied"]]
@@ -57,29 +58,7 @@ def body(candidate: Candidate, files: Sequence[File], room: Room) -> Iterator[Ro
         lines = [*candidate["activity"], *["Working…"] * (not asks)]
         yield from (clip([line(each, "muted")], width) for each in lines)
     else:
-        yield from changes(files, width)
-
-
-def changes(files: Sequence[File], width: int) -> Iterator[Row]:
-    if len(files) > 1:
-        yield from [*(spread([line(each["path"], "muted")], _figures(each), width) for each in files), BLANK]
-    for file in files:
-        # A name is never cut, since a confirmation shows these rows.
-        yield from fold([line(file["path"], "cyan bold"), line(f"  {file['note']}".rstrip(), "muted")], width)
-        if file["isCut"]:
-            yield from paragraphs(report.CUT, width, "yellow")
-        yield from (
-            diff.render(f"--- {file['path']}\n+++ {file['path']}\n{file['hunks']}", width) if file["hunks"] else ()
-        )
-        yield BLANK
-
-
-def _figures(file: File) -> list[Span]:
-    return _counts(file["added"], file["removed"]) or [line(file["note"].split(" from ")[0], "muted")]
-
-
-def _counts(added: int, removed: int, gap: str = "") -> list[Span]:
-    return [Span(f"{gap}+{added:,}", "green"), Span(f" −{removed:,}", "red")] if added or removed else []
+        yield from changes(files, width, report.CUT)
 
 
 def _check(candidate: Candidate) -> Row:

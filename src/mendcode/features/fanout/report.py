@@ -7,7 +7,7 @@ from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, Preview
 from mendcode.system import patches
 from mendcode.system.patches import File
-from mendcode.system.text import counted, exact, one_line
+from mendcode.system.text import counted, one_line
 
 STATES = {  # each one's mark, word and colour
     "working": ("●", "working", "accent"),
@@ -58,13 +58,7 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
 
 
 def diff(files: Sequence[File]) -> str:
-    return "\n".join(
-        f"{_heading(each)}\n{CUT if each['isCut'] else exact(each['hunks'])}".rstrip("\n") for each in files
-    )
-
-
-def _heading(file: File) -> str:
-    return f"=== {file['path']}" + f" ({file['note']})" * bool(file["note"])
+    return patches.as_text(files, CUT)
 
 
 def before_applying(preview: Preview) -> list[str]:

@@ -14,12 +14,19 @@ class Confirmation(LivePage):
     """Enter agrees to nothing, and no key does before the page has been drawn."""
 
     def __init__(
-        self, screen: Screen, title: str, answers: Mapping[str, str], rows: Callable[[int], Iterable[Row]], text: str
+        self,
+        screen: Screen,
+        title: str,
+        answers: Mapping[str, str],
+        rows: Callable[[int], Iterable[Row]],
+        text: str,
+        *,
+        leaving: str = "no",
     ) -> None:
-        """`answers` has what each key does; `text` is for the plain mode."""
+        """`answers` has what each key does, and `leaving` what Esc does; `text` is for the plain mode."""
         super().__init__()
         self._screen, self._title, self._answers, self._rows, self._text = screen, title, answers, rows, text
-        self._scroll, self._answer = Scroll(), ""
+        self._scroll, self._answer, self._leaving = Scroll(), "", leaving
         self._drawn: tuple[int, Lazy] | None = None
 
     async def ask(self) -> str:
@@ -32,7 +39,7 @@ class Confirmation(LivePage):
             self._drawn = room.width, Lazy(self._rows(max(4, room.width - 4)))
         [rows] = self._scroll.windows([self._drawn[1]], max(0, room.height - 2))
         more = [Span("↓ more", "yellow")] * self._scroll.has_more
-        pairs = [*self._answers.items(), *[("↑↓", "scroll")] * bool(more or self._scroll.first), ("esc", "no")]
+        pairs = [*self._answers.items(), *[("↑↓", "scroll")] * bool(more or self._scroll.first), ("esc", self._leaving)]
         top = top_bar([line(self._title, "bold")], more, room.width)
         return [top, *((Span("  ", "gutter"), *row) for row in rows), foot(pairs, room.width)]
 
@@ -48,6 +55,6 @@ class Confirmation(LivePage):
 
     async def converse(self) -> None:
         self._screen.notify(self._text)
-        choices = [Choice("No", ""), *(Choice(does.capitalize(), key) for key, does in self._answers.items())]
+        choices = [Choice(does.capitalize(), key) for key, does in {"": self._leaving, **self._answers}.items()]
         picked = await self._screen.pick(Picker(self._title, choices, query=None))
         self._answer = picked.value if picked else ""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import time
+from collections.abc import Awaitable, Sequence
 from typing import Literal
 
 from mendcode.api.client.terminal import Command, Word
@@ -38,6 +39,7 @@ class Completion:
         self._asking: asyncio.Task[None] | None = None
         self._listing: asyncio.Task[None] | None = None  # of the custom commands, each time that they are wanted
         self._discovering: asyncio.Task[None] | None = None
+        self._awaited: tuple[tuple[str, list[str]], list[Word]] | None = None  # whose words they are, and the words
 
     @property
     def is_undecided(self) -> bool:
@@ -59,7 +61,7 @@ class Completion:
             self._ask_features()
             self._offer_files(is_new=was_open != "mentions")
         elif not self._offer_named():
-            self._listing = None
+            self._listing = self._awaited = None
         elif not self._listing:
             self._listing = self._workbench.spawn(self._list_prompts(may_start=False))
 
@@ -95,7 +97,7 @@ class Completion:
     def close(self) -> None:
         """Until the text changes."""
         self.kind, self.choices, self._seen = None, [], (self._editor.text, self._editor.cursor)
-        self._listing = None
+        self._listing = self._awaited = None
 
     def steer(self, name: str) -> bool:
         """Whether the key moved within the menu."""
@@ -170,11 +172,28 @@ class Completion:
         prompts = {each["name"]: each for each in self._workbench.prompts.known}
         spec = prompts.get(command.name, {}) if command.is_prompt else catalog.terminal["slash"][command.name]
         if "wordsFrom" in spec:
-            words = catalog.entry(spec["wordsFrom"])(self._workbench, earlier)
+            words = self._words_from(spec["wordsFrom"], earlier)
         else:
             words = [] if earlier else [Word(*pair) for pair in spec.get("words", {}).items()]
         self.choices = [Choice(w.text, w, w.help) for w in slash.ranked(self._typed, {w.text: w for w in words})]
         self.kind = "words" if self.choices else None
+
+    def _words_from(self, entry: str, earlier: list[str]) -> Sequence[Word]:
+        """Words that have to be waited for are asked for once, and offered when they come."""
+        if not self._awaited or self._awaited[0] != (entry, earlier):
+            words = self._workbench.preferences.catalog.entry(entry)(self._workbench, earlier)
+            if isinstance(words, Sequence):
+                self._awaited = None
+                return words
+            self._awaited = (entry, earlier), []
+            self._workbench.spawn(self._await_words(words, self._awaited[1]))
+        return self._awaited[1]
+
+    async def _await_words(self, coming: Awaitable[Sequence[Word]], words: list[Word]) -> None:
+        with self._workbench.unasked(), contextlib.suppress(UserError):  # the command itself will say what is wrong
+            words += await coming
+        if self._awaited and self._awaited[1] is words and not self.kind:
+            self._offer_named()
 
     def _offer_names(self) -> None:
         usable = {command.name for command in self._workbench.commands() if command.is_prompt and command.is_listed}

@@ -264,3 +264,8 @@ async def offer_draft(terminal: Terminal) -> None:
     for event in await terminal.chat.newest(1, DRAFTED, "user.message"):
         if event["type"] == DRAFTED and not terminal.screen.draft:
             terminal.screen.draft = terminal.as_message(event["draft"])
+
+
+def in_session(terminal: Terminal, session: str) -> dict[str, Any]:
+    """Like `chat.place`, for a method that works in a session which need not be the open one."""
+    return {key: value for key, value in terminal.chat.place().items() if key != "options"} | {"session": session}

@@ -1,0 +1,204 @@
+"""A live page for long work. A feature says what the board holds and what its own keys do."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from mendcode.api.client.board_panes import Panes
+from mendcode.api.client.dialogs import Page, Picker
+from mendcode.api.client.page import Click, LivePage
+from mendcode.api.client.terminal import Terminal
+from mendcode.api.ui import board_rows
+from mendcode.api.ui.board import Board, Item, Passage, facts, spoken
+from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
+from mendcode.api.ui.sheet import foot
+from mendcode.api.ui.slots import Choice, Hints, Room
+from mendcode.system.errors import UserError
+from mendcode.system.text import one_line
+
+_LIVE_SECONDS, _IDLE_SECONDS = 0.5, 2.0
+_SCROLLING = {" ": " ", "backspace": "pageup", "J": "down", "K": "up"}
+_ZOOMS = {"z": "item", "l": "log"}
+_COMMON_KEYS = {
+    "↑ ↓, k j": "choose; PgUp and PgDn by a page, g and G the first and the last",
+    "tab": "choose the next one that has failed or waits",
+    "space, J K": "scroll the chosen one's text by a page, or by a line",
+    "z, l": "give that text, or the log, the whole page",
+    "c": "copy that text",
+    "esc, q": "go back; the work goes on",
+}
+_PLAIN_CHOICES = 30  # what the plain mode lists
+
+
+class BoardPage(LivePage):
+    keys: Mapping[str, str] = {}  # those that `act` takes, each with what it does
+    opens_boards = False  # Enter opens an item's own board, rather than its session
+
+    def __init__(self, terminal: Terminal, board: Board) -> None:
+        super().__init__()
+        self.terminal, self._panes = terminal, Panes(board)
+        self._has_left = self._is_covered = False
+        self._is_below = False  # another board's, to which Esc returns
+        self._acting = asyncio.Lock()  # a key may come while the last action is still finishing
+        self._reading = asyncio.Lock()  # or an older board could replace a newer one
+        self._problem = ""
+
+    async def read(self) -> Board:
+        raise NotImplementedError
+
+    async def act(self, key: str, item: Item | None) -> None:
+        """The board is read again afterwards, unless this closes the page."""
+        raise NotImplementedError
+
+    async def descend(self, page: "BoardPage") -> None:
+        """Show another board until it is closed. If it is left for a session, so is this one."""
+        self._is_covered = page._is_below = True
+        try:
+            await self.terminal.screen.browse(page)
+        finally:
+            self._is_covered = False
+        if page._has_left:
+            self.leave()
+
+    def leave(self) -> None:
+        """For the conversation."""
+        self._has_left = True
+        self.close()
+
+    async def open_session(self, session: str) -> None:
+        await self.terminal.chat.open(session)
+        self.leave()
+
+    async def explain(self, title: str, passages: Sequence[Passage]) -> None:
+        if self.terminal.screen.is_plain:  # whose pages lose the indentation
+            self.terminal.screen.notify(spoken(passages))
+        else:
+            await self.terminal.screen.show(Page(title, lambda room: [BLANK, *board_rows.passages(passages, room)]))
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(_LIVE_SECONDS if self._panes.board.is_live else _IDLE_SECONDS)
+            if not self._is_covered:
+                await self._refresh_unasked()
+
+    def draw(self, room: Room) -> Sequence[Row]:
+        problem = hang(Span(" "), paragraphs(self._problem, room.width - 2, "red"))[:2] if self._problem else []
+        rows = self._panes.draw(room._replace(height=max(1, room.height - 1 - len(problem))))
+        return [*rows, *problem, foot(self._hints(), room.width)]
+
+    async def key(self, name: str) -> None:
+        panes, screen = self._panes, self.terminal.screen
+        if name in self.keys:
+            await self._act(name, panes.chosen)
+        elif name in _ZOOMS:
+            if not (panes.board.log if name == "l" else panes.chosen):
+                raise UserError("There is nothing to show yet.")
+            panes.switch_zoom(_ZOOMS[name])
+        elif name in ("escape", "q") and panes.zoom:
+            panes.zoom = ""
+        elif name in ("escape", "q"):
+            self.close()
+        elif name == "?":
+            await screen.show(Page("Keys", self._key_rows))
+        elif name == "c" and (text := self._log() if panes.zoom == "log" else spoken(panes.described())):
+            await screen.copy(text, "the text")
+        elif name == "tab" and not panes.find_trouble():
+            screen.notify("Nothing has failed or waits.")
+        elif name in _SCROLLING or panes.zoom:
+            panes.scroll.key(_SCROLLING.get(name, name))
+        else:
+            panes.move(name)
+
+    async def click(self, click: Click) -> None:
+        if click.action and click.action[0] == board_rows.CHOOSE:
+            self._panes.choose(click.action[1])
+            if click.is_double:
+                await self.key("enter")
+
+    def wheel(self, x: int, y: int, lines: int) -> None:
+        self._panes.wheel(x, y, lines)
+
+    async def converse(self) -> None:
+        screen = self.terminal.screen
+        while not self.closed.is_set():
+            board = self._panes.board
+            if not (picked := await screen.pick(picker := self._picker())):
+                return
+            try:
+                if picked.key == "l":
+                    screen.notify(self._log())
+                elif picked.key == "enter" and self.opens_boards:
+                    await self._act("enter", picked.value)
+                elif picked.key == "enter":
+                    screen.notify(spoken(picked.value.describe()))
+                elif picked.key == "u":
+                    await self._refresh()
+                elif picked.value or picked.key in dict(board.offers):
+                    await self._act("enter" if picked.key == "t" else picked.key, picked.value)
+                else:
+                    raise UserError(f"Say which one, as in: 1 {picked.key}" if picker.choices else board.empty)
+            except UserError as error:
+                screen.notify(str(error), "error")
+
+    async def _act(self, key: str, item: Item | None) -> None:
+        async with self._acting:
+            if not self.closed.is_set():
+                await self.act(key, item)
+            if not self.closed.is_set():
+                await self._refresh()
+
+    async def _refresh(self) -> None:
+        async with self._reading:
+            self._panes.show(await self.read())
+        self._problem = ""
+
+    async def _refresh_unasked(self) -> None:
+        problem = "The daemon is stopped, so this is out of date."
+        with self.terminal.unasked():
+            try:
+                await self._refresh()
+                problem = ""
+            except UserError as error:
+                problem = str(error)
+        self._problem = problem
+        self.terminal.screen.redraw()
+
+    def _log(self) -> str:
+        return "\n".join(f"{board_rows.clock(at)} {text}" for at, text in self._panes.board.log)
+
+    def _picker(self) -> Picker:
+        board = self._panes.board
+        items = [each for each in board.items if each.state]
+        keys = {key: does for each in items for key, does in each.offers if key != "enter"} | dict(board.offers)
+        keys |= {"t": "open its session"} if items and not self.opens_boards else {}
+        keys |= ({"l": "log"} if board.log else {}) | {"u": "look again"}
+        if len(items) > _PLAIN_CHOICES:  # the others are found by searching
+            at = next((at for at, each in enumerate(items) if each.key == board.focus), 0)
+            first = max(0, min(at, len(items) - _PLAIN_CHOICES))
+            items = [*items[first:], *items[:first]]
+        choices = [
+            Choice(each.label, each, facts(each.state.word, each.note, *each.figures)) for each in items if each.state
+        ]
+        about = [
+            board.about,
+            ", ".join(f"{one_line(each.name, 60)}: {each.state.word}" for each in board.steps),
+            facts(*(each.text for each in board.gauges)),
+            spoken(board.notices),
+        ]
+        title = facts(f"{board.kind} {board.name}".strip(), board.state.word if board.state else "", board.aside)
+        return Picker(title, choices, "\n".join(filter(None, about)), keys=keys, empty=board.empty)
+
+    def _hints(self) -> Hints:
+        panes, board, chosen = self._panes, self._panes.board, self._panes.chosen
+        if panes.zoom:
+            return [("↑↓", "scroll"), ("c", "copy"), ("esc", "back")]
+        more = [("space", "more")] * bool(chosen and panes.scroll.has_more) + [("l", "log")] * bool(board.log)
+        own = [*board.offers[:1], *(chosen.offers if chosen else ()), *board.offers[1:]]
+        return [*own, *more, ("?", f"keys · esc {'back' if self._is_below else 'close'}")]
+
+    def _key_rows(self, room: Room) -> list[Row]:
+        rows = []
+        for keys in (self.keys, _COMMON_KEYS):
+            rows.append(BLANK)
+            for key, does in keys.items():
+                rows += hang(Span(f"{key:<12}", "accent"), paragraphs(does, room.width - 12))
+        return rows

@@ -1,0 +1,1 @@
+"""The terminal's pages: the project's loops, and one loop."""

@@ -91,7 +91,11 @@ class Children:
         return bool((errand := self._session.family.errands.get(child)) and errand.is_cancelled)
 
     def check(self, brief: Brief) -> str:
-        return str(options_of(self._session.services, self._scope.workspace, brief)["model"])
+        return self.choices(brief)["model"]
+
+    def choices(self, brief: Brief) -> dict[str, str]:
+        options = options_of(self._session.services, self._scope.workspace, brief)
+        return {key: options[key] for key in ("engine", "model", "effort") if options.get(key)}
 
     def check_room(self, count: int = 1) -> None:
         check_room(self._session, count)

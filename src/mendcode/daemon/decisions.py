@@ -4,7 +4,8 @@ import enum
 import re
 from typing import Literal, NamedTuple
 
-MODES = ("plan", "ask", "edits", "smart", "full")  # from the strictest
+from mendcode.protocol.events import MODES as MODES
+
 JOB_INPUT = re.compile(r"\(input to job [^)]*\) ")
 ONLY_READS = "it only reads"
 _VERDICTS = ("allow", "ask", "deny")

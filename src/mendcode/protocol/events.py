@@ -16,6 +16,7 @@ Usage = dict[str, float]
 # `inputTokens` includes what was read from and written to the cache; `outputTokens` includes reasoning.
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 SIZED = ("assistant.message", "context.compacted", "context.snipped")
+MODES = ("plan", "ask", "edits", "smart", "full")  # the permission modes, from the strictest
 LIKE_A_TURN = "running"  # the kind of background work that a daemon finishes before it exits by itself
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 DRAFTED = "session.drafted"  # with a `draft` that terminals offer until the next `user.message`

@@ -32,16 +32,16 @@ class _Member(NamedTuple):
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    return _parse(_read(path).decode("utf-8-sig"), path)
+    return parse_config(_read(path).decode("utf-8-sig"), path)
 
 
 def write_setting(path: Path, keys: Sequence[str], value: Any) -> None:
     """Set one value, or remove it when `value` is None. A file that does not parse is left alone."""
     data = _read(path) if path.exists() else b""
     text = data.decode("utf-8-sig")
-    _parse(text, path)
+    parse_config(text, path)
     changed = edit(text, keys, value)
-    _parse(changed, path)
+    parse_config(changed, path)
     if changed != text:
         replace_file(path, changed.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"), 0o600)
 
@@ -88,7 +88,7 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _parse(text: str, path: Path) -> dict[str, Any]:
+def parse_config(text: str, path: Path) -> dict[str, Any]:
     try:
         value = jsonc.loads(text)
     except RecursionError:

@@ -4,7 +4,7 @@ since a model may have written the script that one starts.
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,14 +40,27 @@ class _Inside(Git):
         return Call(call.argv, call.variables | {"MENDCODE_NOTHING": ""})
 
 
-async def begin(host: Host, label: str, folder: str, data: Path) -> SideWork:
-    """On a new branch named after the label. `folder` is the setting `git.worktreeFolder`."""
+async def begin(
+    host: Host,
+    label: str,
+    folder: str,
+    data: Path,
+    start: str = "",
+    on_planned: Callable[[SideWork], None] | None = None,
+) -> SideWork:
+    """On a new branch named after the label, from `start` or else HEAD. `folder` is the setting `git.worktreeFolder`.
+
+    `on_planned` learns of it before it exists, for a caller that must find it after a crash.
+    """
     root, environment = host.workspace.project, host.workspace.environment
     name = f"mendcode/{label}-{os.urandom(3).hex()}"
     plan = await anyio.to_thread.run_sync(worktree_changes.planned, name, None, root, environment, folder, data)
+    work = SideWork(str(plan.path), name, start or plan.start)
+    if on_planned:
+        on_planned(work)
     with anyio.CancelScope(shield=True):  # the caller must learn of it, to remove it
-        await worktree_changes.create(host, plan, runs_hooks=False)
-    return SideWork(str(plan.path), name, plan.start)
+        await worktree_changes.create(host, plan._replace(start=work.base), runs_hooks=False)
+    return work
 
 
 async def begin_several(host: Host, labels: Sequence[str], folder: str, data: Path) -> list[SideWork]:
@@ -102,9 +115,13 @@ async def tip(host: Host, work: SideWork) -> str:
 
 async def recover(host: Host, work: SideWork, message: str) -> None:
     """Go back to the branch's tip, even from a git that was killed. None may be running there."""
-    here = _Inside(host, Path(work.path), runs_hooks=False)
-    await anyio.to_thread.run_sync(_remove_locks, here, work.branch)
+    await unlock(host, work)
     await go_back(host, work, await tip(host, work), message)
+
+
+async def unlock(host: Host, work: SideWork) -> None:
+    """Remove the locks of a git that was killed. None may be running there."""
+    await anyio.to_thread.run_sync(_remove_locks, _Inside(host, Path(work.path), runs_hooks=False), work.branch)
 
 
 def _remove_locks(here: Git, branch: str) -> None:

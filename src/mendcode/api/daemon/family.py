@@ -83,6 +83,9 @@ class Children(Protocol):
     def check(self, brief: Brief) -> str:
         """The model that it would use. Raises `UserError` if that, or another of its options, is unusable."""
 
+    def choices(self, brief: Brief) -> dict[str, str]:
+        """Like `check`, with the `engine`, the `model` and any `effort`."""
+
     def check_room(self, count: int = 1) -> None:
         """Raises `UserError` if so many more could not be set to work now."""
 

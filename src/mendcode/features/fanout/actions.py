@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.api.client import UserError
+from mendcode.api.client.consent import diff
 from mendcode.api.client.dialogs import Page
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
 from mendcode.api.ui.words import short_path
@@ -32,7 +33,7 @@ async def apply(watch: Watch, candidate: Candidate) -> None:
         yield BLANK
         yield from column.changes(preview["files"], width)
 
-    title, text = f"Apply {report.name_of(candidate)}?", "\n".join([report.diff(preview["files"]), first, *notes])
+    title, text = f"Apply {report.name_of(candidate)}?", "\n".join([diff(preview["files"]), first, *notes])
     if await Confirmation(screen, title, {"y": "apply"}, rows, text).ask():
         done = await watch.change("apply", number=number, version=preview["version"])
         screen.notify(done["text"], "success")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from mendcode.api.client.consent import CUT
 from mendcode.api.ui import diff, markdown
 from mendcode.api.ui.hints import joined
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, fold, line, paragraphs, spread, width_of
@@ -67,7 +68,7 @@ def changes(files: Sequence[File], width: int) -> Iterator[Row]:
         # A name is never cut, since a confirmation shows these rows.
         yield from fold([line(file["path"], "cyan bold"), line(f"  {file['note']}".rstrip(), "muted")], width)
         if file["isCut"]:
-            yield from paragraphs(report.CUT, width, "yellow")
+            yield from paragraphs(CUT, width, "yellow")
         yield from (
             diff.render(f"--- {file['path']}\n+++ {file['path']}\n{file['hunks']}", width) if file["hunks"] else ()
         )

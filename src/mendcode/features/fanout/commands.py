@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mendcode.api.client import Channel, CommandLine, UserError
+from mendcode.api.client.consent import agrees, diff
 from mendcode.features.fanout import report
 from mendcode.features.fanout.arguments import split_models
 from mendcode.features.fanout.contract import STARTED, AtStake, Comparison, Preview
@@ -95,8 +96,8 @@ def apply(command: CommandLine) -> int:
             raise UserError(
                 f"Nothing was applied: its work is now at {preview['commit'][:12]}. Look again with `show`."
             )
-        shown = "\n".join([report.diff(preview["files"]), "", *report.before_applying(preview)])
-        if not commit and not _agrees(command, shown, "Apply it?", f"--commit {preview['commit'][:12]}"):
+        shown = "\n".join([diff(preview["files"]), "", *report.before_applying(preview)])
+        if not commit and not agrees(command, shown, "Apply it?", f"--commit {preview['commit'][:12]}"):
             return 1
         done = call("apply", number=number, version=preview["version"])
     command.report({**preview, **done}, f"{done['text']}\nThe worktrees stay until `mendcode fanout remove`.")
@@ -107,18 +108,11 @@ def remove(command: CommandLine) -> int:
     with _existing(command) as call:
         stakes: list[AtStake] = call("inspect")
         must_ask = stakes and not command.options.yes
-        if must_ask and not _agrees(command, report.before_removing(stakes), "Remove them?", "--yes"):
+        if must_ask and not agrees(command, report.before_removing(stakes), "Remove them?", "--yes"):
             return 1
         done = call("remove", candidates=[{"number": each["number"], "version": each["version"]} for each in stakes])
     command.report({"removed": stakes}, done["text"])
     return 0
-
-
-def _agrees(command: CommandLine, shown: str, question: str, option: str) -> bool:
-    command.tell(shown)
-    if not command.can_ask:
-        raise UsageError(f"Nothing was changed, since nobody is here to confirm. To go ahead, add {option}")
-    return command.confirm(question)
 
 
 @contextlib.contextmanager

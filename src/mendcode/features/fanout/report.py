@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from mendcode.api.client.consent import diff
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, Preview
 from mendcode.system import patches
-from mendcode.system.patches import File
-from mendcode.system.text import counted, exact, one_line
+from mendcode.system.text import counted, one_line
 
 STATES = {  # each one's mark, word and colour
     "working": ("●", "working", "accent"),
@@ -18,7 +18,6 @@ STATES = {  # each one's mark, word and colour
     "paused": ("■", "paused", "yellow"),
     "deleted": ("✗", "session deleted", "muted"),
 }
-CUT = "Its diff is too long to show. git shows it, on the candidate's branch."
 
 
 def name_of(candidate: Candidate) -> str:
@@ -55,16 +54,6 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
     output = details["checkOutput"] and f"The check's output:\n{details['checkOutput']}"
     parts = [head, candidate["error"], candidate["problem"], candidate["summary"], diff(details["files"]), output]
     return "\n\n".join(filter(None, parts))
-
-
-def diff(files: Sequence[File]) -> str:
-    return "\n".join(
-        f"{_heading(each)}\n{CUT if each['isCut'] else exact(each['hunks'])}".rstrip("\n") for each in files
-    )
-
-
-def _heading(file: File) -> str:
-    return f"=== {file['path']}" + f" ({file['note']})" * bool(file["note"])
 
 
 def before_applying(preview: Preview) -> list[str]:

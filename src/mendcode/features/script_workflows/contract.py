@@ -36,6 +36,10 @@ class Which(methods.Place):
     id: str  # or its start
 
 
+class Since(Which):
+    after: int  # the `seen` of the last answer
+
+
 class Own(methods.InSession):
     """The session is the run's own, which `workflow.show` gives."""
 
@@ -120,6 +124,18 @@ class Phase(TypedDict):
 class Line(TypedDict):
     at: int
     text: str
+
+
+class Resumed(Summary):
+    warning: str
+
+
+class Progress(Summary):
+    """From `workflow.progress`."""
+
+    lines: list[Line]
+    seen: int
+    questions: list[Question]
 
 
 class Worktree(TypedDict):

@@ -1,0 +1,71 @@
+"""What a run has spent, against its budget."""
+
+import contextlib
+import time
+from collections.abc import Collection
+
+from mendcode.api.daemon import Context
+from mendcode.api.daemon.limits import Spent
+from mendcode.features.script_workflows.run import Run
+from mendcode.system import budgets
+from mendcode.system.errors import NotFoundError
+
+USED_UP = "Its budget is used up"
+_NOTHING = Spent(0, 0, 0)
+
+
+class Meter:
+    def __init__(self, context: Context, run: Run) -> None:
+        self._spending, self._run = context.spending, run
+        self._earlier_minutes, self._since = run.state["spent"].get("minutes", 0), time.monotonic()
+        self._is_timing = True
+        self._sessions: dict[str, Spent] = {}
+        self.at_work = set[str]()  # only these are read again
+        for session in (*run.journal.sessions, *run.journal.auditors):
+            self.read(session)
+
+    def read(self, session: str) -> Spent:
+        with contextlib.suppress(NotFoundError):  # the user has deleted it
+            self._sessions[session] = self._spending.of(session)
+        return self._sessions.get(session, _NOTHING)
+
+    def set_timing(self, is_timing: bool) -> None:
+        """Waiting for the user is not counted."""
+        self._earlier_minutes, self._since, self._is_timing = self.minutes, time.monotonic(), is_timing
+
+    @property
+    def minutes(self) -> float:
+        return self._earlier_minutes + self._is_timing * (time.monotonic() - self._since) / 60
+
+    def spent(self) -> dict[str, float]:
+        for session in self.at_work:
+            self.read(session)
+        each, before = self._sessions.values(), self._run.state["spent"]
+        # Deleting an agent's session gives nothing back.
+        tokens = max(sum(one.tokens for one in each), before.get("tokens", 0))
+        usd = max(round(sum(one.dollars for one in each), 8), before.get("usd", 0))
+        return {"agents": len(self._run.journal.sessions), "tokens": tokens, "usd": usd, "minutes": self.minutes}
+
+    @property
+    def is_unpriced(self) -> bool:
+        return any(each.unpriced for each in self._sessions.values())
+
+    def left(self, *units: str) -> dict[str, float]:
+        budget = self._run.state["budget"]
+        spent = self.spent() if budget.keys() & units else {}
+        return {unit: budget[unit] - spent[unit] for unit in units if unit in budget}
+
+    def shortage(self, *units: str) -> str | None:
+        """Why the run cannot go on, if one of these is used up."""
+        return shortage(self._run, self.spent(), units) if self._run.state["budget"].keys() & units else None
+
+
+def shortage(run: Run, spent: budgets.Amounts, units: Collection[str]) -> str | None:
+    budget = {unit: limit for unit, limit in run.state["budget"].items() if unit in units}
+    if not (unit := budgets.used_up(budget, spent)):
+        return None
+    more = f"{budget[unit]:f}".rstrip("0").rstrip(".")
+    return (
+        f"{USED_UP}: {budgets.described(unit, spent[unit], budget[unit])}. "
+        f"Raise it with `mendcode workflow budget {run.id} --{unit} +{more}`."
+    )

@@ -1,0 +1,45 @@
+"""Choosing and checking an agent's engine, model and effort."""
+
+from collections.abc import Mapping
+
+from mendcode.api.daemon import Context, UserError
+from mendcode.api.daemon.family import Brief
+from mendcode.features.script_workflows.definition import Definition
+
+
+def usual(context: Context, definition: Definition) -> dict[str, str]:
+    """For the agents that name none. Raises `UserError` for any choice in the text that could not run."""
+    meta = definition.meta
+    if not (definition.uses_agents or meta.contract):
+        return {}
+    try:
+        choices = resolved(context, {}, meta.chosen())
+    except UserError as error:
+        raise UserError(f"{definition.where(0)}: {error}" if meta.chosen() else str(error)) from None
+    auditor = [(f"{definition.where(0)}, `contract`", meta.contract)] if meta.contract else []
+    distinct = {str(each.chosen()): (where, each) for where, each in reversed([*definition.agents, *auditor])}
+    for where, chosen in distinct.values():
+        try:
+            resolved(context, choices, chosen.chosen())
+        except UserError as error:
+            raise UserError(f"{where}: {error} No agent was started.") from None
+    return choices
+
+
+def resolved(context: Context, usual: Mapping[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """Raises `UserError` if an agent could not run with them."""
+    names_model = "model" in chosen or chosen.get("engine", usual.get("engine")) != usual.get("engine")
+    wanted = {key: value for key, value in usual.items() if key == "effort" or not names_model} | dict(chosen)
+    choices = context.children.choices(Brief("agent", options=wanted))
+    if choices["engine"] not in ("native", usual.get("engine", context.workspace.settings["engine"])):
+        if "workflow_engines" not in context.workspace.features:
+            raise UserError(
+                f"An agent on the engine {choices['engine']} needs the full tier, or /tier workflow_engines on."
+            )
+        if "model" not in chosen:
+            raise UserError(f"An agent on the engine {choices['engine']} needs an exact `model`.")
+    if effort := chosen.get("effort"):
+        facts = context.model.facts(choices["model"])
+        if facts.is_known_to_reason and effort not in facts.efforts:
+            raise UserError(f"{facts.name} has no effort {effort}. It has: {', '.join(facts.efforts) or 'none'}.")
+    return choices

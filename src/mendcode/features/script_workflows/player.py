@@ -1,0 +1,178 @@
+"""A script, and the journal that it is played from and into.
+
+A script is deterministic, given the results of its calls in one order and with their times. So a replay delivers the
+journal's results in the journal's order, and the script is then exactly where it was.
+"""
+
+import contextlib
+import hashlib
+import json
+import shlex
+from collections import Counter
+from collections.abc import AsyncIterator, Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mendcode.api.daemon import Context, UserError
+from mendcode.features.script_workflows.definition import Definition
+from mendcode.features.script_workflows.journal import MAX_CALLS, MAX_NOTES, MAX_VALUE_BYTES, Entry, Note
+from mendcode.features.script_workflows.run import Run
+from mendcode.system.scripts.host import Host, Message, Script, ScriptError, Step, compiled
+from mendcode.system.text import byte_size, one_line
+
+_LONGEST_LINE = 2000
+_KINDS = ("agent", "check", "ask", "merge", "memo", "sleep")
+
+
+class DivergedError(UserError):
+    kind = "diverged"
+
+
+class Request(NamedTuple):
+    """A call that the script waits for."""
+
+    id: int
+    entry: Entry
+    data: dict[str, Any]
+
+
+def script_of(context: Context, definition: Definition, run: Run | None = None) -> Script:
+    """Without a run, it is good only for finding syntax errors."""
+    memos = (each.facts.get("pure") for each in run.journal.finished) if run else ()
+    given: dict[str, Any] = {
+        "args": run.args if run else {},
+        "remembered": [each for each in memos if each is not None],
+    }
+    given |= {"mostNotes": MAX_NOTES, "longestLine": _LONGEST_LINE}
+    api, seconds = (
+        Path(__file__).with_name("api.js").read_text(),
+        context.workspace.settings["workflows"]["busySeconds"],
+    )
+    return Script(
+        definition.body, api, given, *((run.state["seed"], run.state["startedAt"]) if run else ("", 0)), seconds
+    )
+
+
+@contextlib.asynccontextmanager
+async def playing(context: Context, run: Run, definition: Definition) -> AsyncIterator["Player"]:
+    async with compiled(context, script_of(context, definition, run)) as host:
+        yield Player(host, run, definition)
+
+
+class Player:
+    def __init__(self, host: Host, run: Run, definition: Definition) -> None:
+        self.host, self._journal, self._definition = host, run.journal, definition
+        self._clock, self._times = run.state["startedAt"], Counter[str]()
+        self.phase = ""
+        self.open: dict[str, Request] = {}  # by key
+        self.end: Step | None = None
+        self._made: list[Entry] = []
+        self._notes: list[Note] = []
+        self._written = 0  # of `_made`
+        self._notes_written = sum(each.kind != "host" for each in self._journal.notes)
+
+    async def replay(self) -> None:
+        self._take(await self.host.run())
+        for entry in [each for each in self._journal.finished if each.is_scripts]:
+            if entry.key not in self.open:
+                raise DivergedError(self._divergence(entry))
+            await self.deliver(entry)
+
+    async def compare(self, without: Collection[str]) -> tuple[list[str], str]:
+        """The keys of the calls that no longer count, and where the script first diverges, if it does.
+
+        A result still counts if the script asks for it without having waited for any that does not.
+        """
+        kept, divergence, certain = set[str](), "", None
+        repeated = Counter(key.partition("-")[0] for key in self._journal.calls)
+        self._take(await self.host.run())
+        for entry in [each for each in self._journal.finished if each.is_scripts]:
+            # From the first that is left out, equal calls may be numbered differently than they were.
+            is_same = certain is None or entry.key in certain or repeated[entry.key.partition("-")[0]] == 1
+            if entry.key in self.open and entry.key not in without and is_same:
+                kept.add(entry.key)
+                await self.deliver(entry)
+            elif certain is None:
+                certain, divergence = {*self.open}, "" if entry.key in without else self._divergence(entry)
+        unfinished = {key for key in (self.open if certain is None else certain) if key in self._journal.calls}
+        kept |= {key for key in unfinished if not self._journal.calls[key].result}
+        return [key for key in self._journal.calls if key not in kept], divergence
+
+    async def deliver(self, entry: Entry) -> None:
+        request, result = self.open.pop(entry.key), entry.result
+        assert result, "it has finished"
+        if not self.end:
+            self._clock = max(self._clock, result.at)
+            if result.error is None:
+                self._take(await self.host.deliver(request.id, result.at, json.loads(result.value)))
+            else:
+                self._take(await self.host.reject(request.id, result.at, result.error, entry.key))
+
+    def write_down(self) -> list[Request]:
+        """Add to the journal what it lacks. Returns the open calls that were made since the last time."""
+        made, self._written = self._made[self._written :], len(self._made)
+        new = [each for each in made if each.key not in self._journal.calls]
+        self._journal.note_made(new, self._notes[self._notes_written :])
+        self._notes_written = max(self._notes_written, len(self._notes))
+        requests = (self.open[each.key] for each in made if each.key in self.open)
+        return [each._replace(entry=self._journal.calls[each.entry.key]) for each in requests]
+
+    def _take(self, step: Step) -> None:
+        for message in step.messages:
+            if message.id is not None:
+                self._take_call(message.id, message)
+            elif message.kind in ("log", "phase") and len(self._notes) <= MAX_NOTES:
+                self._take_note(message.kind, str(message.data)[:_LONGEST_LINE])
+        if step.has_returned or step.error:
+            self.end = step
+
+    def _take_note(self, kind: str, text: str) -> None:
+        if len(self._notes) == MAX_NOTES:
+            kind, text = "log", f"The script has logged {MAX_NOTES:,} lines, and the rest are left out."
+        if kind == "phase":
+            self.phase = text = one_line(text, 200)
+        self._notes.append(Note(kind, self._clock, text))
+
+    def _take_call(self, request: int, message: Message) -> None:
+        kind, data = message.kind, message.data
+        if kind not in _KINDS or not isinstance(data, dict):
+            raise ScriptError("The script changed built-in objects that its host relies on.")
+        if len(self._made) >= MAX_CALLS:
+            raise ScriptError(f"The script has made {MAX_CALLS:,} calls, the limit. Is a loop endless?", message.line)
+        if len(json.dumps(data, ensure_ascii=False).encode()) > MAX_VALUE_BYTES:
+            raise ScriptError(f"{kind}() was given over {byte_size(MAX_VALUE_BYTES)}.", message.line)
+        asked = data.get("name") if kind == "memo" else {key: value for key, value in data.items() if key != "label"}
+        digest = hashlib.sha256(json.dumps([kind, asked], sort_keys=True).encode()).hexdigest()[:16]
+        self._times[digest] += 1
+        entry = Entry(f"{digest}-{self._times[digest]}", kind, _label(kind, data), self.phase, max(message.line, 0))
+        self._made.append(entry)
+        self.open[entry.key] = Request(request, entry, data)
+
+    def _divergence(self, missed: Entry) -> str:
+        def named(entry: Entry) -> str:
+            return f"{entry.kind}({json.dumps(one_line(entry.label, 60), ensure_ascii=False)})"
+
+        number = [*self._journal.calls].index(missed.key) + 1
+        strangers = [each.entry for key, each in self.open.items() if key not in self._journal.calls]
+        instead = next(iter(sorted(strangers, key=lambda each: each.label != missed.label)), None)
+        if self.end and self.end.error:
+            line, does = self.end.error.line, f"fails there: {self.end.error.reason.rstrip('.')}"
+        elif instead and named(instead) == named(missed):
+            line, does = instead.line, "makes that call with another text or other options"
+        elif instead:
+            line, does = instead.line, f"calls {named(instead)} instead"
+        else:
+            line, does = missed.line, "ends before that" if self.end else "does not make that call"
+        return (
+            f"{self._definition.where(line)}: the script diverges from the journal at call {number}. "
+            f"That was {named(missed)}, and the script now {does}."
+        )
+
+
+def _label(kind: str, data: dict[str, Any]) -> str:
+    main = next((data[key] for key in ("label", "prompt", "command", "text", "name") if data.get(key)), "")
+    if kind == "merge":
+        main = ", ".join(map(str, names)) if isinstance(names := data.get("worktrees"), list) else "every worktree"
+    elif kind == "sleep" and isinstance(milliseconds := data.get("milliseconds"), int | float):
+        main = f"{milliseconds / 1000:g} s"
+    return one_line(shlex.join(map(str, main)) if isinstance(main, list) else str(main), 120)

@@ -92,4 +92,5 @@ def searchable(entry: Entry) -> str:
 
 def _call(event: Event, state: Literal["running", "done", "failed", "refused"]) -> ToolCall:
     details = {key: value for key, value in event.get("details", {}).items() if isinstance(value, str | int)}
-    return ToolCall(event["name"], event.get("summary", ""), state, event["text"], details, "by" in event)
+    call = ToolCall(event["name"], event.get("summary", ""), state, event["text"], details, "by" in event)
+    return call._replace(is_nested="within" in event)

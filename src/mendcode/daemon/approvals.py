@@ -14,6 +14,7 @@ from mendcode.daemon.permissions import Decision, decide, strictest
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
+    from mendcode.daemon.nested_calls import NestedCalls
     from mendcode.daemon.session import Session
 
 _APPROVED = {
@@ -43,10 +44,12 @@ async def _no_preview() -> None:
 class Approval:
     """For one call of a tool."""
 
-    def __init__(self, session: Session, call: str, tool: str) -> None:
+    def __init__(self, session: Session, call: str, tool: str, within: str | None = None) -> None:
         # Each timer that the tool sets keeps this in its context until it is due, even once it is cancelled.
         self._session: Session = weakref.proxy(session)
-        self.call, self._tool = call, tool
+        self.call, self.tool = call, tool
+        self.within = within  # the call that made this one
+        self.nested: NestedCalls | None = None  # those that this one makes
         self.described: ToolCall | None = None  # as it is to run
         self.is_questioned = False  # by a hook, which judges the arguments and not only the effects
         self.was_granted = False  # by the user, now or earlier
@@ -54,7 +57,7 @@ class Approval:
 
     def decide(self, effects: Effects) -> Decision:
         session = self._session
-        return decide(self._tool, effects, session.workspace, session.rules, session.scratch)
+        return decide(self.tool, effects, session.workspace, session.rules, session.scratch)
 
     def judge(self, versions: Sequence[Effects], objections: Sequence[Decision]) -> Decision:
         heard = [each for each in objections if each.verdict == "deny" or self._session.mode != "full"]
@@ -64,7 +67,7 @@ class Approval:
     async def extend(self, effects: Effects, *, is_approved: bool) -> None:
         """For what a running tool finds that it has to do as well."""
         if not is_approved or self.decide(effects).verdict == "deny":
-            await self.obtain(effects, effects.url or effects.command or self._tool, lambda: self.decide(effects))
+            await self.obtain(effects, effects.url or effects.command or self.tool, lambda: self.decide(effects))
 
     async def obtain(
         self,
@@ -80,7 +83,7 @@ class Approval:
             raise Refused(f"Not run: {decision.reason}. Do not try to get around this.", decision)
         if decision.verdict == "allow":
             return decision.reason
-        granted = self._tool
+        granted = self.tool
         if self.is_questioned and self.described:
             granted += json.dumps(self.described.arguments, sort_keys=True)
         # The user sees one conversation, so what they allowed in it holds for the children that work in its place.
@@ -100,7 +103,7 @@ class Approval:
         fields = {
             "kind": "approval",
             "call": self.call,
-            "name": self._tool,
+            "name": self.tool,
             "text": summary,
             "reason": decision.reason,
             "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},

@@ -26,6 +26,7 @@ _CONTROLLING = re.compile(
     r"|PYTHON(PATH|HOME|STARTUP|USERBASE|WARNINGS)|RUBY(OPT|LIB)"
 )
 _CONTENT = (
+    "arguments",
     "text",
     "summary",
     "command",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
@@ -218,10 +219,15 @@ class Hooks:
             with self._skipping_failure(feature, hooks.AFTER_ASKING):
                 handler(scope, request)
 
-    async def after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
+    async def after_tool(self, call: ToolCall, result: ToolResult, nested: str | None = None) -> ToolResult:
+        """`nested` is the summary of a call that a tool made. There, an addition would spoil the data and be lost."""
         for feature, scope, handler in self._handlers(hooks.AFTER_TOOL):
             with self._skipping_failure(feature, hooks.AFTER_TOOL):
-                result = await handler(scope, call, result) or result
+                own, result = result.text, await handler(scope, call, result) or result
+                if nested is not None and (added := _addition(own, result.text)):
+                    told = f"About `{call.name} {nested}`, which ran inside your last call:\n{added}"
+                    scope.tell(clip(scope.mask(told), hooks.MAX_FRAGMENT_BYTES))
+                    result = dataclasses.replace(result, text=own)
         return result
 
     async def before_finish(self) -> bool:
@@ -245,6 +251,11 @@ class Hooks:
             "text": clip(self._session.hidden.mask()(text), hooks.MAX_FRAGMENT_BYTES),
         }
         self._session.feed.append(note)
+
+
+def _addition(before: str, after: str) -> str:
+    start = before.rstrip("\n") + "\n"
+    return after[len(start) :].strip() if after.startswith(start) else ""
 
 
 def _failure(feature: str, point: Point[F], error: Exception) -> str:

@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from mendcode.daemon.session import Session
 
 MAX_RESULT_BYTES = 128 << 10
-_MAX_PARALLEL = 16
+MAX_PARALLEL = 16
 _MAX_RELAYS = 3
 _logger = logging.getLogger(__name__)
 
 
-class _Ready(NamedTuple):
+class Ready(NamedTuple):
     """A call with valid arguments."""
 
     tool: Tool[Any]
@@ -54,7 +54,7 @@ class _Ready(NamedTuple):
 
 async def prepare_call(
     session: Session, workspace: Workspace, name: str, given: Mapping[str, Any], *, may_start: bool = True
-) -> _Ready:
+) -> Ready:
     loader = session.services.loader
     for _ in range(_MAX_RELAYS):
         if sourced := loader.source_of(name, workspace.features):
@@ -71,45 +71,43 @@ async def prepare_call(
             known = ", ".join(tool.arguments.model_fields)
             raise UserError(f"Invalid arguments: {describe(error)}. {name} takes: {known}.") from None
         if not isinstance(tool, Relay):
-            return _Ready(tool, session.scope(feature), arguments)
+            return Ready(tool, session.scope(feature), arguments)
         name, given = tool.target(arguments)
     raise UserError("Call the tool directly.")
 
 
 class Pipeline:
-    """One for each turn."""
+    """One for each turn, or for a call that the running tool call `within` makes."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, within: str | None = None) -> None:
+        self._session, self._within = session, within
 
     async def run(self, calls: Sequence[Block]) -> None:
         """Neighbouring calls that change nothing run together; all others run in the order given."""
-        prepared = [(call, await self._prepare_or_error(call)) for call in calls]
-        for is_parallel, group in itertools.groupby(
-            prepared, lambda p: isinstance(p[1], _Ready) and p[1].tool.parallel
-        ):
+        prepared = [(call, await self.prepare_or_error(call)) for call in calls]
+        for is_parallel, group in itertools.groupby(prepared, lambda p: isinstance(p[1], Ready) and p[1].tool.parallel):
             batch = list(group)
             if is_parallel and len(batch) > 1:
                 await self._run_together(batch)
             else:
                 for call, ready in batch:
-                    await self._run_and_log(call, ready)
+                    await self.run_and_log(call, ready)
 
-    async def _run_together(self, batch: list[tuple[Block, _Ready | Exception]]) -> None:
+    async def _run_together(self, batch: list[tuple[Block, Ready | Exception]]) -> None:
         waiting = iter(batch)
 
         async def work() -> None:
             for call, ready in waiting:
-                await self._run_and_log(call, ready)
+                await self.run_and_log(call, ready)
 
         try:
             async with anyio.create_task_group() as group:
-                for _ in batch[:_MAX_PARALLEL]:
+                for _ in batch[:MAX_PARALLEL]:
                     group.start_soon(work)
         except ExceptionGroup as errors:  # only the store's errors get this far
             raise errors.exceptions[0] from None
 
-    async def _prepare_or_error(self, call: Block) -> _Ready | Exception:
+    async def prepare_or_error(self, call: Block) -> Ready | Exception:
         try:
             if "problem" in call:
                 raise UserError(call["problem"])
@@ -117,20 +115,22 @@ class Pipeline:
         except Exception as error:
             return error
 
-    async def _prepare(self, name: str, given: Mapping[str, Any]) -> _Ready:
+    async def _prepare(self, name: str, given: Mapping[str, Any]) -> Ready:
         return await prepare_call(self._session, self._session.workspace, name, given)
 
-    async def _run_and_log(self, call: Block, ready: _Ready | Exception) -> None:
+    async def run_and_log(self, call: Block, ready: Ready | Exception) -> tuple[Event, str]:
+        """Returns the `tool.finished`, and the whole of its text."""
         await anyio.lowlevel.checkpoint_if_cancelled()
         session = self._session
         event: Event = {"type": "tool.finished", "call": call["id"], "name": call["name"]}
+        event |= {"within": self._within} if self._within else {}
         blobs: list[bytes] = []
         approval = None
         try:
             if isinstance(ready, Exception):
                 raise ready
             event |= {"name": ready.tool.name, "summary": ready.summary()}
-            current_approval.set(approval := Approval(session, call["id"], ready.tool.name))
+            current_approval.set(approval := Approval(session, call["id"], ready.tool.name, self._within))
             ready, described, reason = await self._authorise(ready, approval)
             event |= {"summary": ready.summary()}
             session.feed.broadcast(event | {"type": "tool.started"})
@@ -148,15 +148,16 @@ class Pipeline:
             result = _error_result(error, call["name"])
         finally:
             current_approval.set(None)
-        event["text"] = clip(session.hidden.mask()(result.text), MAX_RESULT_BYTES)
+        event["text"] = clip(text := session.hidden.mask()(result.text), MAX_RESULT_BYTES)
         event |= {"error": True} if result.is_error else {}
         event |= {"details": dict(result.details)} if result.details else {}
         session.feed.append(event, blobs)
         if approval and approval.move:  # only now, so that the hooks around a call see one place throughout
             approval.move()
         await anyio.lowlevel.checkpoint_if_cancelled()  # a tool may answer an interrupt with its partial result
+        return event, text
 
-    async def _run(self, ready: _Ready, call: ToolCall) -> ToolResult:
+    async def _run(self, ready: Ready, call: ToolCall) -> ToolResult:
         hooks = self._session.hooks
         async with hooks.around_change(call.effects) if call.effects.is_change else contextlib.nullcontext():
             # The user or a hook may have kept it waiting for long, and a link may lead elsewhere now.
@@ -169,11 +170,11 @@ class Pipeline:
             except Exception as error:
                 result = _error_result(error, ready.tool.name)
             try:
-                return await hooks.after_tool(call, result)
+                return await hooks.after_tool(call, result, nested=ready.summary() if self._within else None)
             except anyio.get_cancelled_exc_class():  # the call has run, and its caller raises this again
                 return result
 
-    async def _authorise(self, ready: _Ready, approval: Approval) -> tuple[_Ready, ToolCall, str]:
+    async def _authorise(self, ready: Ready, approval: Approval) -> tuple[Ready, ToolCall, str]:
         """The call as it may run, after any rewriting by hooks, and why it may."""
         session, call = self._session, ready.described()
         if call.effects.is_change:
@@ -195,7 +196,7 @@ class Pipeline:
         reason = await approval.obtain(call.effects, ready.summary(), judge, lambda: self._preview(ready), detail)
         return ready, call, reason
 
-    async def _preview(self, ready: _Ready) -> str | None:
+    async def _preview(self, ready: Ready) -> str | None:
         try:
             return await ready.tool.preview(ready.scope, ready.arguments) if ready.tool.preview else None
         except (UserError, OSError):

@@ -28,6 +28,7 @@ from mendcode.protocol.events import Event
 from mendcode.system.paths import working_directory
 
 if TYPE_CHECKING:
+    from mendcode.api.daemon.tools import Used
     from mendcode.daemon.children import Children
     from mendcode.daemon.others import Others
     from mendcode.daemon.session import Session
@@ -117,6 +118,14 @@ class Scope(Capabilities):
     @property
     def call_id(self) -> str | None:
         return approval.call if (approval := current_approval.get()) else None
+
+    @property
+    def outer_call(self) -> str | None:
+        return approval.within if (approval := current_approval.get()) else None
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._session.state == "waiting" or bool(self._session.feed.relayed)
 
     def scratch(self) -> Path:
         self._session.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -246,6 +255,14 @@ class Scope(Capabilities):
         if (approval := current_approval.get()) is None:
             raise RuntimeError("only a running tool can ask for more")
         await approval.extend(effects, is_approved=is_approved)
+
+    async def use_tool(self, name: str, arguments: Mapping[str, Any]) -> Used:
+        from mendcode.daemon.nested_calls import NestedCalls
+
+        if (approval := current_approval.get()) is None:
+            raise RuntimeError("only a running tool can use another")
+        approval.nested = approval.nested or NestedCalls()
+        return await approval.nested.use(self._session, approval, name, arguments)
 
     def written_by(self, effects: Effects) -> Collection[Path] | None:
         return written_by(effects, self.workspace)

@@ -21,6 +21,7 @@ OWN_WORK = "yours"  # the kind of background work that the user started, and see
 DRAFTED = "session.drafted"  # with a `draft` that terminals offer until the next `user.message`
 DRIVEN = '<note from="mendcode">\nYou are being run by mendcode.'  # starts the first message to an outside engine
 INLINE = "inline-"  # starts the id of a call that is part of a command's prompt, and not the model's
+NESTED = "tool.nested"  # a call that a running tool makes. Like its `tool.finished`, it is `within` that tool's call
 INTERRUPTED_CALL = "Interrupted before it finished. It may have partly run."
 _UNAPPROVED = "the turn was stopped while it waited for approval"
 
@@ -130,6 +131,8 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
                 facts |= _picked(event, "cacheMiss")
             case "usage.added" | "child.ended" if event.get("ofTurn") and event["usage"]:
                 usage = add_usage(usage, event["usage"])
+            case "tool.nested":
+                calls[event["call"]] = interrupted_call(nested_call(event)) | _picked(event, "within")
             case "tool.finished":
                 calls.pop(event["call"], None)
             case "request.opened":
@@ -160,6 +163,10 @@ def seconds_between(start: int, end: int) -> float:
 
 def call_summary(text: str) -> str:
     return one_line(text.strip().replace("\n", " ⏎ "), 200)
+
+
+def nested_call(event: Event) -> Block:
+    return {"type": "call", "id": event["call"], "name": event["name"], "arguments": event["arguments"]}
 
 
 def interrupted_call(call: Block) -> Event:

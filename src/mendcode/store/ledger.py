@@ -76,7 +76,8 @@ def _entry(event: Event) -> tuple[Any, ...] | None:
         case "tool.finished" if "allowed" in event:
             saved = event.get("details", {}).get("savedBytes")
             saved = saved // _BYTES_PER_TOKEN if isinstance(saved, int) else 0
-            return "tool", event["name"], len(event["text"]) // _BYTES_PER_TOKEN, 0, 0, 0, 0, 0, saved
+            sent = 0 if "within" in event else len(event["text"]) // _BYTES_PER_TOKEN
+            return "tool", event["name"], sent, 0, 0, 0, 0, 0, saved
         case "context.compacted" | "context.snipped":
             saved = max(0, event.get("before", 0) - event.get("after", 0))
             return "cut", event["type"].removeprefix("context."), 0, 0, 0, 0, 0, 0, saved

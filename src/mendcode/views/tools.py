@@ -27,8 +27,9 @@ def card(call: ToolCall, room: Room) -> list[Row]:
     head = row(call, room)
     if "child" in call.details:
         return [*head, *((_BAR, *each) for each in _child_words(call, room))]
-    if call.is_expanded and line(call.summary) not in (span._replace(style="", action=None) for span in head[0]):
-        whole = paragraphs(call.summary, room.width - 4, by_word=False)
+    subject = call.details.get("source", call.summary)
+    if call.is_expanded and line(subject) not in (span._replace(style="", action=None) for span in head[0]):
+        whole = paragraphs(subject, room.width - 4, by_word=False)
         head = [under("", (*_name(call), *_note(call)), TOGGLE), *hang(Span("    ", "gutter"), whole)]
     if text := call.details.get("markdown"):
         verdict = paragraphs(call.details.get("brief", ""), room.width - 2, "muted")
@@ -75,7 +76,7 @@ def _child_words(call: ToolCall, room: Room) -> list[Row]:
 
 def _name(call: ToolCall) -> Row:
     mark, colour = _MARKS[call.state]
-    name = Span("! ", "gutter magenta bold") if call.is_users else line(f"{call.name} ", "bold")
+    name = Span("! ", "gutter magenta bold") if call.is_users else line(f"{'↳ ' * call.is_nested}{call.name} ", "bold")
     return Span(f"{mark} ", f"gutter {colour}"), name
 
 

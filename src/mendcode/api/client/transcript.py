@@ -36,7 +36,8 @@ def usage_line(usage: Mapping[str, float]) -> str:
 
 
 def call_line(event: Event) -> str:
-    return one_line(f"{'(run by the user)' if 'by' in event else event['name']} {event.get('summary', '')}", 200)
+    name = "(run by the user)" if "by" in event else "↳ " * ("within" in event) + event["name"]
+    return one_line(f"{name} {event.get('summary', '')}", 200)
 
 
 def compaction_lines(event: Event) -> list[str]:
@@ -86,6 +87,8 @@ def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
             case "tool.finished":
                 diff = event.get("details", {}).get("diff")
                 yield from _document(event)
+                if source := event.get("details", {}).get("source"):
+                    yield _fenced(source, "text")
                 yield _fenced(f"{call_line(event)}\n\n{diff or event['text']}", "diff" if diff else "text")
             case "context.compacted":
                 speaker = None

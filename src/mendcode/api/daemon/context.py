@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from mendcode.api.daemon.hooks import Keepsake, ToolCall, ToolDecision
     from mendcode.api.daemon.limits import Limits, Spending
     from mendcode.api.daemon.others import Others
-    from mendcode.api.daemon.tools import Effects, Found, ToolSpec
+    from mendcode.api.daemon.tools import Effects, Found, ToolSpec, Used
     from mendcode.system.child import Child
     from mendcode.system.http import Http
     from mendcode.system.secrets import Mask, Secrets
@@ -290,6 +290,17 @@ class Context(Place, Protocol):
     def call_id(self) -> str | None:
         """Of the tool call in hand. That of a command's `InlineCall` starts with `protocol.events.INLINE`."""
 
+    @property
+    def outer_call(self) -> str | None:
+        """If the call in hand came from `use_tool`, the id of the call that made it.
+
+        Its result then goes to a program: give plain data, whole or not at all, and count none of it as seen.
+        """
+
+    @property
+    def is_waiting(self) -> bool:
+        """For the user's answer, to this session or to a child of it."""
+
     def scratch(self) -> Path:
         """A folder for the session's long outputs. The model may read it; old files are pruned."""
 
@@ -382,6 +393,13 @@ class Context(Place, Protocol):
         """For a running tool that finds it must do more than it declared. Raises `UserError` if it may not.
 
         With `is_approved`, the user's approval of the call covers this too, so only a deny rule stops it.
+        """
+
+    async def use_tool(self, name: str, arguments: Mapping[str, Any]) -> Used:
+        """For a running tool: a call of another, checked, run and logged like the model's, but kept from its history.
+
+        Calls may overlap; any that is not `parallel` still runs alone, and in the order of asking.
+        What `after_tool` hooks add to the result is told to the model instead.
         """
 
     def written_by(self, effects: Effects) -> Collection[Path] | None:

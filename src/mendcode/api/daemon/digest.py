@@ -12,7 +12,7 @@ async def latest_steps(log: Log, most_bytes: int, after: int = 0) -> str:
     """What the agent last said and did, oldest first, one call a line."""
     lines: list[str] = []
     async for event in log.newest("assistant.message", "tool.finished"):
-        line = _step(event)
+        line = "" if "within" in event else _step(event)
         if event["seq"] <= after or (most_bytes := most_bytes - len(line.encode()) - 1) < 0:
             break
         lines += [line] if line else []

@@ -7,7 +7,7 @@ from mendcode.api.daemon.context import Context
 from mendcode.protocol.events import INLINE, Event
 
 _TYPES = ("tool.finished", "context.compacted", "context.snipped")
-_BULKY = ("diff", "markdown", "brief")
+_BULKY = ("diff", "markdown", "brief", "source")
 
 
 class Result(NamedTuple):
@@ -44,7 +44,7 @@ class InView:
             self.results = {seq: each for seq, each in kept if most is None or each.size <= most}
         elif event["type"] == "context.snipped":
             self.results = {seq: each for seq, each in self.results.items() if seq not in event["results"]}
-        elif "by" not in event and not event["call"].startswith(INLINE):
+        elif "by" not in event and "within" not in event and not event["call"].startswith(INLINE):
             details = {key: value for key, value in event.get("details", {}).items() if key not in _BULKY}
             size = len(event["text"].encode())
             self.results[event["seq"]] = Result(event["name"], event.get("summary", ""), size, details)

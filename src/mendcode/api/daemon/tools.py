@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict
 
 from mendcode.api.daemon.context import Context
 
+MAX_NESTED_BYTES = 1 << 20  # of a result that goes to `use_tool`
+
 
 class Arguments(BaseModel):
     """Unknown arguments are refused: ignoring a misspelt one would do something the model did not ask for."""
@@ -61,6 +63,14 @@ class ToolResult:
     is_error: bool = False
     pictures: tuple[Picture, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)  # stored for screens and folds; not sent to the model
+
+
+class Used(NamedTuple):
+    """From `use_tool`."""
+
+    text: str  # masked
+    is_error: bool
+    is_refused: bool  # by a rule, the mode, a hook or the user. That is an error too
 
 
 @dataclass(frozen=True, eq=False)

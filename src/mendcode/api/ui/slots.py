@@ -49,9 +49,10 @@ class ToolCall(NamedTuple):
     summary: str
     state: Literal["running", "done", "failed", "refused"]
     text: str = ""  # the result, or the latest output
-    details: Mapping[str, Any] = {}  # such as `diff`, `markdown`, `brief`, `exitCode`, and a `child` session
+    details: Mapping[str, Any] = {}  # such as `diff`, `markdown`, `source`, `brief`, `exitCode`, and a `child` session
     is_users: bool = False  # a `!` line
     is_expanded: bool = False
+    is_nested: bool = False  # another tool made it, whose own card follows
 
 
 class TurnStatus(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from mendcode.features.acp_server.calls import Call
 from mendcode.features.acp_server.editor import Json, text_block
-from mendcode.protocol.events import INTERRUPTED_CALL, Event, is_quiet_child
+from mendcode.protocol.events import INTERRUPTED_CALL, Event, is_quiet_child, nested_call
 
 Emit = Callable[[str, Json], None]
 _CHUNKS = {"reasoning": "agent_thought_chunk", "text": "agent_message_chunk"}
@@ -31,6 +31,8 @@ class Transcript:
             case "model.retrying":
                 self._start_over()
                 self.notify("warning", f"Trying again. {event['text']}")
+            case "tool.nested":
+                self.call(event["call"]).take_block(nested_call(event))
             case "tool.started" | "tool.finished" if "by" not in event:  # the user's own commands are in no turn
                 self.follow(self.call(event["call"]), event)
             case "tool.output" if call := self._calls.get(event["call"]):

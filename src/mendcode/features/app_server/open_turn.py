@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from mendcode.api.app_server import events, items
 from mendcode.features.app_server.calls import Call
-from mendcode.protocol.events import INTERRUPTED_CALL, Event
+from mendcode.protocol.events import INTERRUPTED_CALL, Event, nested_call
 from mendcode.protocol.methods import PermissionMode
 
 Message = dict[str, Any]
@@ -78,6 +78,8 @@ class OpenTurn:
                 self._follow_compaction(event)
             case "request.closed":
                 self._resolve(event["request"])
+            case "tool.nested":
+                self._calls[event["call"]] = Call.of(nested_call(event), self._cwd)
             case _ if call := self._calls.get(event.get("call", "")):  # the user's own commands are in no turn
                 self._follow_call(call, event)
 

@@ -49,7 +49,9 @@ class Transcript:
             with open(
                 path, "xb" if is_new else "ab", opener=lambda at, how: create_private(at, how | EXACT_FILE)
             ) as file:
-                file.writelines(to_json(mask.deep(_line(event, session))) + b"\n" for event in events)
+                file.writelines(
+                    to_json(mask.deep(_line(event, session))) + b"\n" for event in events if "within" not in event
+                )
             self._last_seq, self._left_as = events[-1]["seq"] if events else self._last_seq, _identity(path)
 
     def remove(self) -> None:

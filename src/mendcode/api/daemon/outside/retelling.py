@@ -24,6 +24,8 @@ async def events_since(log: Log, after: int, most_bytes: int, reader: str | None
     async for event in log.newest(*_TYPES_AND_ENDS):
         if event["seq"] <= after or spoken > most_bytes:
             break
+        if "within" in event:
+            continue
         if event["type"] != "context.compacted":
             events.append(_shortened(event))
             spoken += 40 + min(len(_said(event)), _SAID_BYTES)

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Picture, Tool, ToolResult, UserError
 from mendcode.api.daemon.in_view import InView
+from mendcode.api.daemon.tools import MAX_NESTED_BYTES
 from mendcode.features.files.changes import MAX_FILE_BYTES
 from mendcode.features.files.seen import Seen
 from mendcode.protocol.blobs import blob_name
@@ -40,6 +41,8 @@ class ReadArguments(Arguments):
 async def _read(context: Context, arguments: ReadArguments) -> ToolResult:
     path, seen = context.workspace.resolve(arguments.path), await Seen.of(context)
     try:
+        if context.outer_call:
+            return await anyio.to_thread.run_sync(_read_plainly, path, arguments, seen, context.mask)
         result = await anyio.to_thread.run_sync(_read_path, path, arguments, seen, context.workspace.data, context.mask)
     except FileNotFoundError:
         may_list = path.parent.is_relative_to(context.workspace.project) and path.parent.is_dir()
@@ -65,9 +68,7 @@ async def _unless_in_view(context: Context, arguments: ReadArguments, result: To
 
 def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory: Path, mask: Mask) -> ToolResult:
     if path.is_dir():
-        with os.scandir(path) as entries:
-            names = sorted(entry.name + "/" * os.path.isdir(entry) for entry in entries)
-        return _window(iter(names), arguments, "(empty directory)", is_numbered=False)
+        return _window(iter(_names_in(path)), arguments, "(empty directory)", is_numbered=False)
     with open_regular(path) as file:
         size, head = os.fstat(file.fileno()).st_size, file.read(8192)
         if head.startswith(sealed.MARK) and path.is_relative_to(DataDirectory(data_directory).scratch):
@@ -84,6 +85,27 @@ def _read_path(path: Path, arguments: ReadArguments, seen: Seen, data_directory:
         data = head + file.read(MAX_FILE_BYTES)
     result = _window(_lines(io.BytesIO(data)), arguments, "(empty file)")
     return dataclasses.replace(result, text=mask.knowing(data)(result.text), details={"files": seen.note(path, data)})
+
+
+def _read_plainly(path: Path, arguments: ReadArguments, seen: Seen, mask: Mask) -> ToolResult:
+    """For a program: just the lines that it asked for, and all of them."""
+    first = max(arguments.offset, 1) - 1
+    wanted = slice(first, first + arguments.limit if arguments.limit else None)
+    if path.is_dir():
+        return ToolResult("\n".join(_names_in(path)[wanted]))
+    data = read_limited(path, MAX_FILE_BYTES)
+    if b"\0" in data[:8192] or is_image(data[:8192]) or data.startswith(sealed.MARK):
+        raise UserError(f"{arguments.path} is not plain text, so a program cannot read it.")
+    lines = b"".join(io.BytesIO(data.removeprefix(codecs.BOM_UTF8)).readlines()[wanted])
+    if len(lines) > MAX_NESTED_BYTES:
+        raise UserError(f"That is over {byte_size(MAX_NESTED_BYTES)} of {arguments.path}. Give an offset and a limit.")
+    text = mask.knowing(data)(lines.replace(b"\r\n", b"\n").decode(errors="replace"))
+    return ToolResult(text, details={"files": seen.note(path, data)})
+
+
+def _names_in(folder: Path) -> list[str]:
+    with os.scandir(folder) as entries:
+        return sorted(entry.name + "/" * os.path.isdir(entry) for entry in entries)
 
 
 def _lines(file: BinaryIO) -> Iterator[str]:

@@ -16,15 +16,23 @@ class Seen:
     def __init__(self) -> None:
         self._hashes: dict[str, str] = {}
         self._is_loaded = False
+        self._program: tuple[str, Seen] | None = None
 
     @classmethod
     async def of(cls, context: Context) -> "Seen":
+        """A program starts with what the model has seen. What it reads and writes then is known to it alone."""
         seen = context.fold(cls)
         if not seen._is_loaded:
-            events = await context.log.read(types=["tool.finished"])
+            events = [each for each in await context.log.read(types=["tool.finished"]) if "within" not in each]
             stored = {path: digest for e in events for path, digest in e.get("details", {}).get("files", {}).items()}
             seen._hashes, seen._is_loaded = stored | seen._hashes, True
-        return seen
+        return seen._of_program(outer) if (outer := context.outer_call) else seen
+
+    def _of_program(self, call: str) -> "Seen":
+        if not self._program or self._program[0] != call:
+            self._program = call, Seen()
+            self._program[1]._hashes = dict(self._hashes)
+        return self._program[1]
 
     def knows(self, path: Path) -> bool:
         return str(path) in self._hashes

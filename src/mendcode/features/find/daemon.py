@@ -60,23 +60,25 @@ def _effects(context: Context, arguments: GlobArguments) -> Effects:
 async def _glob(context: Context, arguments: GlobArguments) -> ToolResult:
     root = context.workspace.resolve(arguments.path)
     found = await search(context, root, _relative_glob(arguments.pattern, root), None)
-    return _result([context.workspace.shown(hit.path) for hit in found.hits], found, "No files match.")
+    rows = [context.workspace.shown(hit.path) for hit in found.hits]
+    return _whole(rows, found) if context.outer_call else _result(rows, found, "No files match.")
 
 
 async def _grep(context: Context, arguments: GrepArguments) -> ToolResult:
     root = context.workspace.resolve(arguments.path)
     found = await search(context, root, _relative_glob(arguments.glob or "*", root), arguments.pattern)
-    texts = await anyio.to_thread.run_sync(_masked, found.hits, context.mask)
+    shown = MAX_COLLECTED if context.outer_call else MAX_SHOWN
+    texts = await anyio.to_thread.run_sync(_masked, found.hits, context.mask, shown)
     rows = [
         f"{context.workspace.shown(hit.path)}:{hit.line}:{text}" for hit, text in zip(found.hits, texts, strict=True)
     ]
-    return _result(rows, found, "No matches.")
+    return _whole(rows, found) if context.outer_call else _result(rows, found, "No matches.")
 
 
-def _masked(hits: list[Hit], mask: Mask) -> list[str]:
+def _masked(hits: list[Hit], mask: Mask, shown: int) -> list[str]:
     """A line of a private key, or one that was cut short, can be recognised only with the rest of its file."""
     masks: dict[Path, Mask] = {}
-    for path in {hit.path for hit in hits[:MAX_SHOWN] if _MAY_BE_PART_OF_KEY.search(hit.text)}:
+    for path in {hit.path for hit in hits[:shown] if _MAY_BE_PART_OF_KEY.search(hit.text)}:
         with contextlib.suppress(OSError, UserError):
             masks[path] = mask.knowing(read_limited(path, _MAX_CHECKED_BYTES))
     return [masks.get(hit.path, mask)(hit.text) for hit in hits]
@@ -99,6 +101,14 @@ def _result(rows: list[str], found: Found, if_none: str) -> ToolResult:
     if found.timed_out:
         notes.append(f"[Stopped after {SECONDS} s, so this is incomplete. Narrow the path or simplify the pattern.]")
     return ToolResult("\n".join([clip("\n".join(rows[:MAX_SHOWN]), _MAX_BYTES) or if_none, *notes]))
+
+
+def _whole(rows: list[str], found: Found) -> ToolResult:
+    """For a program, which would take a note for a match, and a part for all."""
+    if found.timed_out or len(rows) >= MAX_COLLECTED:
+        why = f"It took over {SECONDS} s" if found.timed_out else f"There are {MAX_COLLECTED:,} matches or more"
+        raise UserError(f"{why}. Narrow the pattern or the path.")
+    return ToolResult("\n".join(rows))
 
 
 def _check_ripgrep(place: Place) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ def masker(place: Place) -> Callable[[str], str]:
 async def result_of(context: Context, given: Mapping[str, Any]) -> ToolResult:
     mask, is_long = masker(context), len(given["text"].encode()) > MAX_BYTES
     text = await anyio.to_thread.run_sync(mask, given["text"]) if is_long else mask(given["text"])
-    if is_long:
+    if is_long and not context.outer_call:
         whole, text = text.encode(), clip(text, MAX_BYTES)
         with contextlib.suppress(OSError, UserError):  # on a full disk, the start and the end still reach the model
             path = context.scratch() / f"output-{os.urandom(4).hex()}.txt"

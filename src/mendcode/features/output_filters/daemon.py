@@ -19,7 +19,7 @@ def register(registry: Registry) -> None:
 
 
 async def _filter(context: Context, call: hooks.ToolCall, result: ToolResult) -> ToolResult | None:
-    if call.name not in _TOOLS or "output" not in result.details:
+    if call.name not in _TOOLS or "output" not in result.details or context.outer_call:
         return None
     printed: Printed = result.details["output"]
     if not (plan := plan_for(printed.get("command") or call.arguments["command"])):

@@ -55,6 +55,7 @@ class Output:
         self._spilled = 0
         self._is_sealed = False
         self._has_given = False
+        self.head_bytes = HEAD_BYTES  # until the next `take`
         self.taken: Printed | None = None  # describes what `take` last gave, if that was the start of the output
 
     def feed(self, data: bytes) -> str:
@@ -126,7 +127,7 @@ class Output:
                 isWhole=self._spilled == len(self._head) + self._dropped + len(self._tail),
                 tailLength=len(tail.rstrip("\n")),
             )
-        self._open_line = ""
+        self._open_line, self.head_bytes = "", HEAD_BYTES
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         text = text.rstrip("\n")
         is_described = text and not self._has_given and (spill is None or spill["bytes"])
@@ -137,11 +138,11 @@ class Output:
         return text
 
     def _keep(self, data: bytes) -> None:
-        if not self._spill and len(self._head) + len(self._tail) + len(data) > HEAD_BYTES + TAIL_BYTES:
+        if not self._spill and len(self._head) + len(self._tail) + len(data) > self.head_bytes + TAIL_BYTES:
             self._save(bytes(self._head + self._tail))
         if self._spill:
             self._save(data)
-        room = HEAD_BYTES - len(self._head)
+        room = self.head_bytes - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
         if (excess := len(self._tail) - TAIL_BYTES) > 0:

@@ -8,6 +8,7 @@ import anyio
 from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Tool, ToolResult
+from mendcode.api.daemon.tools import MAX_NESTED_BYTES
 from mendcode.features.shell.command import Command, exit_words, is_confined
 from mendcode.features.shell.jobs import Jobs
 from mendcode.features.shell.output import HEAD_BYTES, TAIL_BYTES
@@ -70,6 +71,8 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
     seconds, status, has_survivors = min(arguments.timeout or DEFAULT_SECONDS, MAX_SECONDS), None, False
     command = Command(context, arguments.command, directory, takes_input=False, wrapper=wrapper)
     command.on_lines = context.progress
+    if context.outer_call:
+        command.output.head_bytes = MAX_NESTED_BYTES - TAIL_BYTES
     try:
         with anyio.move_on_after(seconds):
             status = await command.child.wait()
@@ -99,6 +102,8 @@ async def _shell(context: Context, arguments: ShellArguments, tries: int = 3) ->
     if wrapper:
         sandbox.warn_of_new(context, absent)
         notes += sandbox.note_on(arguments.command, output) if ending else []
+    if context.outer_call:
+        return _nested_result(context, output, status, ending, notes, was_cut=command.output.has_spilled)
     result = command_result(output, status, ending, notes)
     return replace(result, details={**result.details, "output": taken}) if (taken := command.output.taken) else result
 
@@ -108,6 +113,17 @@ def _inline_result(output: str, status: int | None, seconds: float, *, was_cut: 
     ending = f"timed out after {seconds:g} s" if status is None else exit_words(status) if status else ""
     too_long = f"it printed over {byte_size(HEAD_BYTES + TAIL_BYTES)}" * was_cut
     return command_result(output, status, ending or too_long, [])
+
+
+def _nested_result(
+    context: Context, output: str, status: int | None, ending: str, notes: list[str], *, was_cut: bool
+) -> ToolResult:
+    """A program gets the whole output and nothing else, or an error. The notes are for the model."""
+    if notes:
+        context.tell("\n".join(["About a command that ran inside your last call:", *notes]))
+    if was_cut:  # the ending must fit too
+        output, ending = output[-TAIL_BYTES:], ending or f"it printed over {byte_size(MAX_NESTED_BYTES)}"
+    return command_result(output, status, ending, [])
 
 
 def wants_terminal(output: str) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mendcode.api.client import UserError
+from mendcode.api.client.changes import changes
 from mendcode.api.client.confirmation import Confirmation
+from mendcode.api.client.consent import diff
 from mendcode.api.client.dialogs import Page
-from mendcode.api.ui.changes import changes
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
 from mendcode.api.ui.words import short_path
 from mendcode.features.fanout import report, words
@@ -31,9 +32,9 @@ async def apply(watch: Watch, candidate: Candidate) -> None:
         yield from [BLANK, *paragraphs(first, width)]
         yield from (row for note in notes for row in paragraphs(note, width, "yellow"))
         yield BLANK
-        yield from changes(preview["files"], width, report.CUT)
+        yield from changes(preview["files"], width)
 
-    title, text = f"Apply {report.name_of(candidate)}?", "\n".join([report.diff(preview["files"]), first, *notes])
+    title, text = f"Apply {report.name_of(candidate)}?", "\n".join([diff(preview["files"]), first, *notes])
     if await Confirmation(screen, title, {"y": "apply"}, rows, text).ask():
         done = await watch.change("apply", number=number, version=preview["version"])
         screen.notify(done["text"], "success")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from mendcode.api.client.changes import changes, counts
 from mendcode.api.ui import markdown
-from mendcode.api.ui.changes import changes, counts
 from mendcode.api.ui.hints import joined
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, paragraphs, spread, width_of
 from mendcode.api.ui.slots import Room
@@ -58,7 +58,7 @@ def body(candidate: Candidate, files: Sequence[File], room: Room) -> Iterator[Ro
         lines = [*candidate["activity"], *["Working…"] * (not asks)]
         yield from (clip([line(each, "muted")], width) for each in lines)
     else:
-        yield from changes(files, width, report.CUT)
+        yield from changes(files, width)
 
 
 def _check(candidate: Candidate) -> Row:

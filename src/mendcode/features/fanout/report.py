@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from mendcode.api.client.consent import diff
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
 from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, Preview
 from mendcode.system import patches
-from mendcode.system.patches import File
 from mendcode.system.text import counted, one_line
 
 STATES = {  # each one's mark, word and colour
@@ -18,7 +18,6 @@ STATES = {  # each one's mark, word and colour
     "paused": ("■", "paused", "yellow"),
     "deleted": ("✗", "session deleted", "muted"),
 }
-CUT = "Its diff is too long to show. git shows it, on the candidate's branch."
 
 
 def name_of(candidate: Candidate) -> str:
@@ -55,10 +54,6 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
     output = details["checkOutput"] and f"The check's output:\n{details['checkOutput']}"
     parts = [head, candidate["error"], candidate["problem"], candidate["summary"], diff(details["files"]), output]
     return "\n\n".join(filter(None, parts))
-
-
-def diff(files: Sequence[File]) -> str:
-    return patches.as_text(files, CUT)
 
 
 def before_applying(preview: Preview) -> list[str]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mendcode.api.client import UserError, budget_dialog
+from mendcode.api.client.changes import changes
 from mendcode.api.client.confirmation import Confirmation
+from mendcode.api.client.consent import diff
 from mendcode.api.client.dialogs import Input, Picker
 from mendcode.api.client.terminal import Terminal, in_session
-from mendcode.api.ui.changes import changes
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.words import short_path
@@ -25,7 +26,6 @@ from mendcode.features.script_workflows.contract import (
 from mendcode.system import budgets, patches
 from mendcode.system.text import exact, one_line
 
-_CUT = "Its diff is too long to show. git shows it, on the run's integration branch."
 _SCRIPTS = [
     Choice("Run the edited script", "edited", "calls that differ are made anew"),
     Choice("Run the earlier script", "stored", "as it was when the run began"),
@@ -176,9 +176,9 @@ def _showing(
         yield from [BLANK, *paragraphs(first, width)]
         yield from (row for note in preview["notes"] for row in paragraphs(note, width, "yellow"))
         yield BLANK
-        yield from changes(files, width, _CUT)
+        yield from changes(files, width)
 
-    text = "\n".join([patches.as_text(files, _CUT), first, *preview["notes"]])
+    text = "\n".join([diff(files), first, *preview["notes"]])
     title = f"Apply the work of {one_line(run['name'], 40)}?"
     return Confirmation(terminal.screen, title, answers, rows, text, leaving=leaving)
 

@@ -92,8 +92,13 @@ class Surroundings:
         """A dock's feature is imported only once there is something to show."""
         preferences = self._workbench.preferences
         for dock in self._docks.values():
-            value = (
-                self._workbench.chat.latest.get(dock["event"]) if "event" in dock else self._shelved.get(dock["shelf"])
-            )
-            if value and preferences.states[dock["feature"]].on:
-                yield from preferences.catalog.entry(dock["entry"])(value, room)
+            for value in self._docked(dock):
+                if value and preferences.states[dock["feature"]].on:
+                    yield from preferences.catalog.entry(dock["entry"])(value, room)
+
+    def _docked(self, dock: dict[str, Any]) -> list[Any]:
+        chat = self._workbench.chat
+        if "work" in dock:
+            is_known = self._workbench.daemon.state == "connected"
+            return [each.get("details") for each in chat.state.background if is_known and each["kind"] == dock["work"]]
+        return [chat.latest.get(dock["event"]) if "event" in dock else self._shelved.get(dock["shelf"])]

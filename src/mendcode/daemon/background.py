@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ class Work:
     kind: str = "task"
     standing: bool = False
     on_stop: Callable[[], None] | None = None
+    details: dict[str, Any] = field(default_factory=dict)  # for its feature's dock
     id: str = field(default_factory=lambda: os.urandom(4).hex())
     started: int = field(default_factory=now)
     cancel_scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
@@ -44,6 +45,7 @@ class Background:
         return [
             {"id": w.id, "label": w.label, "kind": w.kind, "startedAt": w.started}
             | ({"standing": True} if w.standing else {})
+            | ({"details": dict(w.details)} if w.details else {})
             for w in self.listed()
         ]
 
@@ -52,6 +54,11 @@ class Background:
         self._announce(work)
         if work.kind == LIKE_A_TURN:
             self._on_change()
+
+    def describe(self, work: Work, details: Mapping[str, Any]) -> None:
+        if (merged := work.details | dict(details)) != work.details:
+            work.details.update(merged)
+            self._announce(work)
 
     async def stop(self, name: str | None) -> int:
         """At the user's wish: one piece of listed work, or all. Returns how many, once they have ended."""

@@ -178,10 +178,11 @@ class Scope(Capabilities):
         kind: str = "task",
         standing: bool = False,
         on_stop: Callable[[], None] | None = None,
-    ) -> None:
+    ) -> Callable[[Mapping[str, Any]], None]:
         if standing:
             self._session.standing.note(self._feature, self.caller, self.workspace.settings["permissionMode"])
-        self._start(Work(self._feature, self.mask(label), kind, standing, on_stop), work)
+        self._start(listed := Work(self._feature, self.mask(label), kind, standing, on_stop), work)
+        return lambda details: self._session.background.describe(listed, details)
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:
         self._start(Work(self._feature, None), work)

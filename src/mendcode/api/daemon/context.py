@@ -348,12 +348,13 @@ class Context(Place, Protocol):
         kind: str = "task",
         standing: bool = False,
         on_stop: Callable[[], None] | None = None,
-    ) -> None:
+    ) -> Callable[[Mapping[str, Any]], None]:
         """Run work that outlives the turn. Standing work also keeps a daemon that exits when idle alive.
 
         The user sees it listed, and may stop it: then `on_stop` is called, and the work is cancelled.
         Work of the kind `protocol.events.LIKE_A_TURN` is finished when the last terminal leaves; other kinds are not.
         If the daemon stops during standing work, the next one runs the feature's `after_restart` hook.
+        Returns a function that updates the work's `details`, which a dock can draw. Mask their text.
         """
 
     def quietly(self, work: Callable[[], Awaitable[None]]) -> None:

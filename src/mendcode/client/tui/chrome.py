@@ -75,7 +75,8 @@ def _invitation(workbench: Workbench) -> str:
 
 def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
     state, stop = workbench.chat.state, (workbench.keymap.key_of("interrupt"), "stop")
-    jobs = [item for item in state.background if item["kind"] != OWN_WORK]
+    has_dock = workbench.preferences.values["dock"]
+    jobs = [item for item in state.background if item["kind"] != OWN_WORK and not (has_dock and "details" in item)]
     if state.requests:
         return None if is_asking else Bar("waiting", "The agent needs your answer; close this to see it")
     if state.started is not None and workbench.daemon.state != "stopped":

@@ -138,6 +138,18 @@ class Progress(Summary):
     questions: list[Question]
 
 
+class Glance(TypedDict):
+    """The `details` of a live run's background work."""
+
+    id: str
+    name: str
+    status: Status
+    phase: str
+    step: int  # the phase's number among those that `meta` names, or 0
+    steps: int
+    question: str  # the start of the first that is open
+
+
 class Worktree(TypedDict):
     name: str
     path: str

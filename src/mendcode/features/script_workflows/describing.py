@@ -2,9 +2,10 @@
 
 from typing import cast
 
-from mendcode.features.script_workflows.contract import Call, Details, Line, Phase, Progress, Summary, Worktree
+from mendcode.features.script_workflows.contract import Call, Details, Glance, Line, Phase, Progress, Summary, Worktree
 from mendcode.features.script_workflows.journal import INTEGRATION, Entry
 from mendcode.features.script_workflows.run import Run
+from mendcode.system.text import one_line
 
 _MOST_CALLS, _MOST_LINES = 300, 200
 _CUT_OFF = "Its daemon stopped. Resume it, or start a daemon."
@@ -27,11 +28,24 @@ def progress(run: Run, after: int) -> Progress:
     return Progress(**summary(run), lines=lines, seen=len(notes), questions=run.state["questions"])
 
 
+def glance(run: Run) -> Glance:
+    state = run.state
+    asked = (f"Run {each['detail']}?" if each["kind"] == "command" else each["text"] for each in state["questions"])
+    return Glance(
+        id=run.id,
+        name=state["name"],
+        status=run.status,
+        phase=state["phase"],
+        step=state["phases"].index(state["phase"]) + 1 if state["phase"] in state["phases"] else 0,
+        steps=len(state["phases"]),
+        question=one_line(next(asked, ""), 200),
+    )
+
+
 def details(run: Run) -> Details:
     journal, state = run.journal, run.state
     calls = [*enumerate((each for each in journal.calls.values() if each.kind != "memo"), 1)]
-    # Those at work first, then the latest that have ended, and then those that are yet to start.
-    ranked = sorted(calls, key=lambda pair: (1, -pair[0]) if pair[1].result else (0 if pair[1].facts else 2, pair[0]))
+    ranked = sorted(calls, key=lambda pair: _rank(*pair))
     work = journal.worktrees.get(INTEGRATION)
     return Details(
         **summary(run),
@@ -47,6 +61,11 @@ def details(run: Run) -> Details:
         hasContract=state["hasContract"],
         result=journal.value_returned(),
     )
+
+
+def _rank(number: int, entry: Entry) -> tuple[int, int]:
+    """Those at work first, then the latest that have failed, the latest that are done, and those yet to start."""
+    return (1 + entry.result.is_ok, -number) if entry.result else (0 if entry.facts else 3, number)
 
 
 def _phases(run: Run) -> list[Phase]:

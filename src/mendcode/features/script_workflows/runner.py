@@ -9,7 +9,7 @@ import anyio
 import anyio.abc
 
 from mendcode.api.daemon import Context, UserError
-from mendcode.features.script_workflows import calls, endings, judging, models
+from mendcode.features.script_workflows import calls, describing, endings, judging, models
 from mendcode.features.script_workflows.bench import Bench, HeldError
 from mendcode.features.script_workflows.contract import Status
 from mendcode.features.script_workflows.definition import Definition
@@ -43,7 +43,9 @@ class Runner:
         run.save(status="running", reason="", questions=[], mode=context.workspace.settings["permissionMode"])
         run.runner = self
         label = f"Workflow {run.state['name']}; /workflows shows it"
-        context.background(label, self._work, kind="workflow", standing=True, on_stop=lambda: self.halt("paused"))
+        self._describe = context.background(
+            label, self._work, kind="workflow", standing=True, on_stop=lambda: self.halt("paused")
+        )
 
     def halt(self, status: Status, reason: str = "") -> None:
         """At the user's wish."""
@@ -202,6 +204,8 @@ class Runner:
             if status != self._run.state["status"] or anyio.current_time() - saved_at >= _SAVE_SECONDS:
                 self._save(status=status)
                 saved_at = anyio.current_time()
+            glance, mask = describing.glance(self._run), self._context.mask
+            self._describe({key: mask(value) if isinstance(value, str) else value for key, value in glance.items()})
             left = None if is_waiting else bench.meter.left("minutes").get("minutes")
             if left is not None and (reason := bench.meter.shortage("minutes")):
                 raise HeldError(reason)

@@ -9,8 +9,7 @@ from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal, in_session
 from mendcode.api.ui.slots import Choice
 from mendcode.features.loops.contract import Details, Removed, Summary
-from mendcode.features.loops.page.boards import LIMITS, amounts
-from mendcode.system import budgets
+from mendcode.features.loops.page.boards import LIMITS, amounts, is_short
 from mendcode.system.text import one_line
 
 
@@ -44,11 +43,11 @@ async def cancel(terminal: Terminal, loop: Summary) -> None:
 
 async def budget(terminal: Terminal, loop: Summary) -> None:
     """A loop that its budget has paused goes on."""
-    is_held = loop["status"] in ("paused", "exhausted") and bool(budgets.used_up(*amounts(loop)))
+    is_held = is_short(loop)
     then = "The loop then goes on." * is_held
     if limits := await budget_dialog.ask_limit(terminal.screen, LIMITS, *amounts(loop), then=then):
         loop = await set_limits(terminal, loop, limits)
-        if is_held and loop["status"] in ("paused", "exhausted") and not budgets.used_up(*amounts(loop)):
+        if is_held and not is_short(loop):
             await resume(terminal, loop)
 
 

@@ -9,6 +9,7 @@ from mendcode.api.ui.board import GAP, Board, Gauge, Item, Passage, State, Step,
 from mendcode.api.ui.slots import Hints
 from mendcode.api.ui.words import ago, duration
 from mendcode.features.loops.contract import ENDED, LIVE, RESUMABLE, UNITS, Details, Run, Summary
+from mendcode.system.budgets import used_up
 from mendcode.system.text import exact, one_line
 
 LIMITS = ("runs", *UNITS)
@@ -89,6 +90,11 @@ def amounts(loop: Summary) -> tuple[dict[str, float], dict[str, float]]:
     return {**loop["budget"], **runs}, {**loop["spent"], "runs": loop["runCount"]}
 
 
+def is_short(loop: Summary) -> bool:
+    """It has stopped, and a part of its budget is used up."""
+    return loop["status"] in ("paused", "exhausted", "completed") and bool(used_up(*amounts(loop)))
+
+
 def doing(loop: Summary, now: float) -> str:
     if loop["status"] != "idle":
         return loop["phase"] if loop["status"] == "running" and loop["phase"] else LOOPS[loop["status"]].word
@@ -142,10 +148,11 @@ def _controls(loop: Summary) -> Hints:
     status = loop["status"]
     possible = [
         ("o", "answer", status == "waiting"),
-        ("r", "resume", status in RESUMABLE),
+        ("b", "raise the budget", is_short(loop) and status != "completed"),
+        ("r", "resume", status in RESUMABLE and not is_short(loop)),
         ("w", "run now", status == "idle"),
         ("p", "pause", status in LIVE),
-        ("b", "budget", status not in ("completed", "cancelled")),
+        ("b", "budget", status in (*LIVE, *RESUMABLE) and not is_short(loop)),
         ("x", "remove" if status in ENDED else "cancel", True),
     ]
     return [(key, does) for key, does, applies in possible if applies]

@@ -21,9 +21,11 @@ from mendcode.features.script_workflows.contract import (
     Details,
     Preview,
     Question,
+    Resumed,
     Summary,
 )
-from mendcode.system import budgets, patches
+from mendcode.features.script_workflows.page.boards import is_short
+from mendcode.system import patches
 from mendcode.system.text import exact, one_line
 
 _SCRIPTS = [
@@ -48,12 +50,16 @@ async def pause(terminal: Terminal, run: Summary) -> None:
 
 async def resume(terminal: Terminal, run: Summary) -> None:
     try:
-        await _change(terminal, "resume", run)
+        resumed: Resumed = await _change(terminal, "resume", run)
     except UserError as error:
         if error.kind != "diverged":
             raise
-        if picked := await terminal.screen.pick(Picker("The script has changed", _SCRIPTS, str(error), query=None)):
-            await _change(terminal, "resume", run, script=picked.value)
+        picker = Picker("The script has changed", _SCRIPTS, str(error), query=None)
+        if not (picked := await terminal.screen.pick(picker)):
+            return
+        resumed = await _change(terminal, "resume", run, script=picked.value)
+    if resumed["warning"]:
+        terminal.screen.notify(resumed["warning"], "warning")
 
 
 async def cancel(terminal: Terminal, run: Summary) -> None:
@@ -69,11 +75,11 @@ async def verify(terminal: Terminal, run: Summary) -> None:
 
 async def budget(terminal: Terminal, run: Summary) -> None:
     """A run that its budget has paused goes on."""
-    is_held = run["status"] == "paused" and bool(budgets.used_up(run["budget"], run["spent"]))
+    is_held = is_short(run)
     then = "The run then goes on." * is_held
     if limits := await budget_dialog.ask_limit(terminal.screen, UNITS, run["budget"], run["spent"], then=then):
         run = await set_limits(terminal, run, limits)
-        if is_held and not budgets.used_up(run["budget"], run["spent"]):
+        if is_held and not is_short(run):
             await resume(terminal, run)
 
 
@@ -149,20 +155,23 @@ async def _ask_command(terminal: Terminal, run: Summary, question: Question) -> 
         return [BLANK, *paragraphs(question["text"], width), BLANK, *hang(Span("$ ", "gutter accent"), written)]
 
     title, text = f"Let {one_line(run['name'], 40)} run this?", f"{question['text']}\n$ {command}"
-    asking = Confirmation(terminal.screen, title, {"y": "run it", "n": "refuse"}, rows, text, leaving="later")
-    return _chosen(question, await asking.ask())
+    answers = {"y": "run it", "n": "refuse", "A": "allow all"}
+    key = await Confirmation(terminal.screen, title, answers, rows, text, leaving="later").ask()
+    return {"y": "yes", "n": "no", "A": "all"}.get(key)
 
 
-async def _ask_apply(terminal: Terminal, run: Summary, question: Question) -> str | None:
-    preview: Preview = await _call(terminal, "preview", run)
-    return _chosen(question, await _showing(terminal, run, preview, {"y": "apply", "n": "refuse"}, "later").ask())
+async def _ask_apply(terminal: Terminal, run: Summary, _question: Question) -> str | None:
+    try:
+        preview: Preview = await _call(terminal, "preview", run)
+    except UserError as error:  # the checkout has changed since it asked, and the run still needs an answer
+        choices = [Choice("Answer later"), Choice("Leave the work on its branch", "leave", "the run goes on")]
+        picked = await terminal.screen.pick(Picker("It cannot be applied now", choices, str(error), query=None))
+        return picked.value if picked else None
+    key = await _showing(terminal, run, preview, {"y": "apply", "n": "leave it"}, "later").ask()
+    return {"y": "apply", "n": "leave"}.get(key)
 
 
 _ASKERS = {"question": _ask_question, "command": _ask_command, "apply": _ask_apply}
-
-
-def _chosen(question: Question, key: str) -> str | None:
-    return {"y": question["options"][0], "n": question["options"][-1]}.get(key)
 
 
 def _showing(

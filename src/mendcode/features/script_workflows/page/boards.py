@@ -9,6 +9,7 @@ from mendcode.api.ui.board import GAP, Board, Item, Passage, State, Step, facts,
 from mendcode.api.ui.slots import Hints
 from mendcode.api.ui.words import ago, duration
 from mendcode.features.script_workflows.contract import LIVE, RESUMABLE, UNITS, Call, Details, Question, Summary
+from mendcode.system.budgets import used_up
 from mendcode.system.text import counted, exact
 
 RESULT, VERDICT = "result", "verdict"  # the keys of the items that are not calls
@@ -51,7 +52,7 @@ def of_runs(runs: Sequence[Summary]) -> Board:
 
 def of_run(run: Details, now: float) -> Board:
     items = [*_call_items(run, now), *_endings(run)]
-    left_out = f", without {run['callsLeftOut']:,} earlier ones" * bool(run["callsLeftOut"])
+    left_out = f", without {run['callsLeftOut']:,} others" * bool(run["callsLeftOut"])
     return Board(
         "Workflow",
         run["name"],
@@ -127,12 +128,18 @@ def _asking(question: Question, further: int) -> Passage:
 def _controls(run: Summary) -> Hints:
     status = run["status"]
     possible = [
-        ("r", "resume", status in RESUMABLE),
+        ("b", "raise the budget", is_short(run)),
+        ("r", "resume", status in RESUMABLE and not is_short(run)),
         ("p", "pause", status in LIVE),
-        ("b", "budget", status in (*LIVE, *RESUMABLE)),
+        ("b", "budget", status in (*LIVE, *RESUMABLE) and not is_short(run)),
         ("x", "cancel" if is_open(run) else "remove", True),
     ]
     return [(key, does) for key, does, applies in possible if applies]
+
+
+def is_short(run: Summary) -> bool:
+    """It is paused, and a part of its budget is used up."""
+    return run["status"] == "paused" and bool(used_up(run["budget"], run["spent"]))
 
 
 def is_open(run: Summary) -> bool:
@@ -153,7 +160,8 @@ def _call_items(run: Details, now: float) -> Iterator[Item]:
     for phase, calls in by_phase.items():
         if phase:
             failed, ended = (sum(each["state"] in states for each in calls) for states in (("failed",), _FINISHED))
-            yield Item("", phase, None, facts(f"{failed:,} failed" * bool(failed), f"{ended:,} of {len(calls):,}"))
+            counts = facts(f"{failed:,} failed" * bool(failed), f"{ended:,} of {len(calls):,}")
+            yield Item("", phase, None, "" if run["callsLeftOut"] else counts)
         for call in calls:
             figures = [*spend(call["tokens"], call["usd"]), _took(call, now)]
             offers = [("enter", "session")] if call["session"] else []

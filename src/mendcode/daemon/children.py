@@ -34,7 +34,7 @@ def options_of(services: Services, workspace: Workspace, brief: Brief) -> dict[s
     """A child's own options, from its parent's workspace. Raises `UserError` if it could not run with them."""
     own = check_flags(services.loader.catalog.schema, brief.options)
     options = {key: workspace.settings[key] for key in _INHERITED if key in workspace.settings} | own
-    chosen = with_choice(services.loader, workspace, own) if "model" in own else workspace
+    chosen = with_choice(services.loader, workspace, own) if own.keys() & {"engine", "model"} else workspace
     options["engine"] = chosen.settings["engine"]
     options["model"] = engine_for(services.loader, chosen)[1].choose_model(chosen)
     return options | {"role": brief.role, "bounds": workspace.bounds.within(brief.bounds)._asdict()}

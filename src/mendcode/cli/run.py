@@ -85,7 +85,7 @@ def _run_turn(invocation: Invocation, session: str | None) -> int:
 
 
 def _latest_session(client: Client, invocation: Invocation) -> str:
-    for session in client.sessions({"cwd": str(invocation.directory), "limit": 1, "only": "top"}):
+    for session in client.sessions({"cwd": str(invocation.directory), "limit": 1, "only": "attended"}):
         return str(session["id"])
     raise NotFoundError(
         f"There is no session to continue in {invocation.directory}. Leave out --continue to start one."

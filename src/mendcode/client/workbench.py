@@ -310,7 +310,7 @@ class Workbench:
         session = self.launch.session
         if self.launch.resumes:
             if not (
-                latest := await self.daemon.call("session.list", cwd=str(self.chat.directory), limit=1, only="top")
+                latest := await self.daemon.call("session.list", cwd=str(self.chat.directory), limit=1, only="attended")
             ):
                 raise NotFoundError(
                     f"There is no session to continue in {self.chat.directory}. Leave out --continue to start one."

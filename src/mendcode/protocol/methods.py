@@ -115,7 +115,7 @@ class Some(TypedDict, total=False):
 
 class List(Some, total=False):
     # `top` leaves children out. `current` also leaves out the settled, and puts the pinned first.
-    only: Literal["all", "top", "current"]
+    only: Literal["all", "top", "attended", "current"]
 
 
 class Search(Some):

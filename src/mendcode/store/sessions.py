@@ -17,6 +17,7 @@ _COLUMNS = """key, id, cwd, title, options, marks, created, updated, last_seq,
 _LISTINGS = {
     "all": "ORDER BY",
     "top": "AND child_of IS NULL ORDER BY",
+    "attended": "AND child_of IS NULL AND marks ->> 'unattended' IS NULL ORDER BY",
     "current": "AND child_of IS NULL AND marks ->> 'settled' IS NULL ORDER BY marks ->> 'pinned' IS NULL,",
 }
 _MIN_PREFIX = 4

@@ -96,11 +96,17 @@ def _take_command(catalog: Catalog, argv: list[str], wants_help: bool) -> str:
             group = words + " "
         elif wants_help:
             raise Answered(overview(catalog, group))
+        elif group and at is None and (default := _default_of(catalog, group)):
+            return default
         elif group:
             hint = "" if at is None else suggestion(argv[at], following)
             raise UsageError(f"`mendcode {group.strip()}` needs one of: {', '.join(following)}.{hint}")
         else:
             return ""
+
+
+def _default_of(catalog: Catalog, group: str) -> str:
+    return next((w for w, spec in catalog.commands.items() if w.startswith(group) and spec.get("default")), "")
 
 
 def _implied(catalog: Catalog, argv: list[str], is_piped: bool) -> str:

@@ -70,6 +70,9 @@ class Others:
         with self._using(session) as other:
             yield other.scope(self._feature)
 
+    def post(self, session: str, event: Event) -> None:
+        self._sessions.load(self._record(session).id).feed.append(event)
+
     def send(self, session: str, text: str, summary: str) -> Sent:
         if any(self._scope.workspace.bounds):
             raise UserError("This turn is read-only or has only some tools, so it cannot set another session to work.")

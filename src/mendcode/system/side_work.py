@@ -4,7 +4,7 @@ since a model may have written the script that one starts.
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,14 +40,20 @@ class _Inside(Git):
         return Call(call.argv, call.variables | {"MENDCODE_NOTHING": ""})
 
 
-async def begin(host: Host, label: str, folder: str, data: Path) -> SideWork:
-    """On a new branch named after the label. `folder` is the setting `git.worktreeFolder`."""
+async def begin(
+    host: Host, label: str, folder: str, data: Path, on_planned: Callable[[SideWork], None] = lambda _: None
+) -> SideWork:
+    """On a new branch named after the label. `folder` is the setting `git.worktreeFolder`.
+
+    `on_planned` is told before anything exists, so that what a crash leaves can be abandoned.
+    """
     root, environment = host.workspace.project, host.workspace.environment
     name = f"mendcode/{label}-{os.urandom(3).hex()}"
     plan = await anyio.to_thread.run_sync(worktree_changes.planned, name, None, root, environment, folder, data)
+    on_planned(work := SideWork(str(plan.path), name, plan.start))
     with anyio.CancelScope(shield=True):  # the caller must learn of it, to remove it
         await worktree_changes.create(host, plan, runs_hooks=False)
-    return SideWork(str(plan.path), name, plan.start)
+    return work
 
 
 async def begin_several(host: Host, labels: Sequence[str], folder: str, data: Path) -> list[SideWork]:

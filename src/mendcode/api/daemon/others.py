@@ -41,6 +41,9 @@ class Others(Protocol):
     def reach(self, session: str) -> AbstractContextManager[Context]:
         """This feature in another session, which stays loaded meanwhile."""
 
+    def post(self, session: str, event: Event) -> None:
+        """Add an event to its log. Unlike `reach`, it gives that session nothing of this one's caller."""
+
     def send(self, session: str, text: str, summary: str) -> Sent:
         """Give a session a turn, once its own have ended, in the stricter of the two permission modes.
 

@@ -5,10 +5,16 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 _DETACHED = b"\0"
+_OF_A_GIT_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_AUTHOR_DATE")
+
+
+def lasting(environment: Mapping[str, str]) -> dict[str, str]:
+    """Without what git gives a hook. Work that inherited it would act on that hook's index, long after the hook."""
+    return {name: value for name, value in environment.items() if name not in _OF_A_GIT_HOOK}
 
 
 def own_python(module: str, python: str = sys.executable) -> list[str]:
@@ -38,7 +44,7 @@ def _start_apart(argv: Sequence[str]) -> subprocess.Popen[bytes]:
     def start(flags: int) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd="/",
-            start_new_session=True, creationflags=flags,
+            start_new_session=True, creationflags=flags, env=lasting(os.environ),
         )  # fmt: skip
 
     if sys.platform == "win32":

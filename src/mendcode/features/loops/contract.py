@@ -3,9 +3,9 @@
 | Method | Takes | Returns |
 |---|---|---|
 | `loop.create` | `Create` | `Summary` |
-| `loop.list` | `methods.Place` | A `Summary` for each of the project's, newest first |
+| `loop.list` | `Listing` | A `Summary` for each, newest first |
 | `loop.show` | `Which` | `Details` |
-| `loop.run` | `Wake` | `Summary` |
+| `loop.run` | `Wake` | `Woken` |
 | `loop.pause`, `loop.resume`, `loop.cancel` | `Own` | `Summary` |
 | `loop.budget` | `Budget` | `Summary` |
 | `loop.remove` | `Which` | `Removed`. Deleting the loop's session does the same, but leaves a worktree |
@@ -19,7 +19,8 @@ from mendcode.features.verification.contract import Verdict
 from mendcode.protocol import methods
 
 UNITS = ("tokens", "usd", "minutes")
-NEWS = "loop.news"  # an event in the loop's session and its creator's: `loop`, `status`, `level` and `text`
+# An event with `loop`, `level` and `text`. The creator gets those that say that the loop has halted or needs the user.
+NEWS = "loop.news"
 
 Status = Literal[
     "idle",  # until its next run, or until it is woken
@@ -70,6 +71,10 @@ class Create(methods.InSession, Wish):
     headless: NotRequired[bool]  # its runs never ask: a call that needs approval is refused
 
 
+class Listing(methods.Place, total=False):
+    everywhere: bool  # not only this project's
+
+
 class Which(methods.Place):
     id: str  # or its start
 
@@ -78,7 +83,6 @@ class Own(methods.InSession):
     """The session is the loop's own, which a `Summary` gives. Send the `environment`, for the keys."""
 
     id: str
-    headless: NotRequired[bool]
 
 
 class Wake(Own):
@@ -95,13 +99,14 @@ class Summary(TypedDict):
     reason: str  # why it is paused or has ended, and what to do
     objective: str
     session: str
+    directory: str
     creator: str  # empty for one from the command line
     trigger: Trigger
     cadence: str  # the trigger in words, such as "every 10m"
     nextAt: int | None
     isQueued: bool  # it was woken, and that run has not begun
     phase: Phase  # of the present run
-    runCount: int  # those that count: an interrupted or failed one does not
+    runCount: int  # those that are done: a failed one does not count
     maxRuns: int | None
     latest: str  # the start of the latest report
     isReportOnly: bool
@@ -111,11 +116,15 @@ class Summary(TypedDict):
     isUnpriced: bool  # `usd` leaves out requests of unknown price
 
 
+class Woken(Summary):
+    run: int  # the number of the run that gets the note
+
+
 class Run(TypedDict):
     number: int
     cause: Literal["schedule", "request"]
     note: str
-    state: Literal["running", "done", "failed", "stopped"]
+    state: Literal["running", "done", "failed", "stopped"]  # a stopped one goes on when the loop does
     session: str  # empty if it failed before it had one
     startedAt: int
     seconds: float  # 0 until it ends
@@ -138,7 +147,6 @@ class Worktree(TypedDict):
 
 
 class Details(Summary):
-    directory: str
     model: str
     permissionMode: str
     until: str

@@ -168,16 +168,15 @@ class BoardPage(LivePage):
     def _picker(self) -> Picker:
         board = self._panes.board
         items = [each for each in board.items if each.state]
-        keys = {key: does for each in items for key, does in each.offers if key != "enter"} | dict(board.offers)
+        offers = [*(offer for each in items for offer in each.offers), *board.offers]
+        keys = {key: does for key, does in offers if key in self.keys and key != "enter"}
         keys |= {"t": "open its session"} if items and not self.opens_boards else {}
         keys |= ({"l": "log"} if board.log else {}) | {"u": "look again"}
         if len(items) > _PLAIN_CHOICES:  # the others are found by searching
             at = next((at for at, each in enumerate(items) if each.key == board.focus), 0)
             first = max(0, min(at, len(items) - _PLAIN_CHOICES))
             items = [*items[first:], *items[:first]]
-        choices = [
-            Choice(each.label, each, facts(each.state.word, each.note, *each.figures)) for each in items if each.state
-        ]
+        choices = [Choice(each.label, each, _in_words(each)) for each in items]
         about = [
             board.about,
             ", ".join(f"{one_line(each.name, 60)}: {each.state.word}" for each in board.steps),
@@ -192,7 +191,8 @@ class BoardPage(LivePage):
         if panes.zoom:
             return [("↑↓", "scroll"), ("c", "copy"), ("esc", "back")]
         more = [("space", "more")] * bool(chosen and panes.scroll.has_more) + [("l", "log")] * bool(board.log)
-        own = [*board.offers[:1], *(chosen.offers if chosen else ()), *board.offers[1:]]
+        urgent = bool(board.notices)  # then the board's first offer is what to do about them
+        own = [*board.offers[:urgent], *(chosen.offers if chosen else ()), *board.offers[urgent:]]
         return [*own, *more, ("?", f"keys · esc {'back' if self._is_below else 'close'}")]
 
     def _key_rows(self, room: Room) -> list[Row]:
@@ -202,3 +202,9 @@ class BoardPage(LivePage):
             for key, does in keys.items():
                 rows += hang(Span(f"{key:<12}", "accent"), paragraphs(does, room.width - 12))
         return rows
+
+
+def _in_words(item: Item) -> str:
+    """With the state, which the page shows as a sign, unless the rest says it."""
+    word, rest = item.state.word if item.state else "", facts(item.note, *item.figures)
+    return rest if word in rest else facts(word, rest)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mendcode.api.ui.rows import Span
 from mendcode.api.ui.slots import Hints
-from mendcode.api.ui.words import amount, dollars
+from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.system.budgets import described
 
 
@@ -81,6 +81,8 @@ def gauges(
         text = described(unit, used, limit)
         if unit == "tokens":
             text = f"{' of '.join(amount(each) for each in ([used, limit] if limit else [used]))} tokens"
+        elif unit == "minutes":
+            text = duration(used * 60) + (f" of {limit:,g} min" if limit else " of work")
         elif unit == "usd" and is_unpriced:
             text = f"≥{text}"
         if limit or used:

@@ -45,7 +45,9 @@ def head(board: Board, room: Room) -> list[Row]:
     progress = [steps(board.steps, width)] if board.steps else []
     notices = [row for each in board.notices for row in _shortened(each, room._replace(width=width), most)]
     rows: list[Row] = []
-    for part in (about, progress, _gauges(board.gauges, width, 2 if is_roomy else 1), notices[: most + 1]):
+    has_ended = bool(board.state and board.state.colour in ("green", "muted"))  # so a full meter is no warning
+    spend = _gauges(board.gauges, width, 2 if is_roomy else 1, warns=not has_ended)
+    for part in (about, progress, spend, notices[: most + 1]):
         rows += [*gap, *((_MARGIN, *row) for row in part)] if part else ()
     return [_top(board, room.width), *rows, *(gap if rows else ())]
 
@@ -92,7 +94,9 @@ def passages(all_passages: Sequence[Passage], room: Room) -> Iterator[Row]:
 
 
 def log_lines(log: Sequence[tuple[float, str]], width: int) -> list[Row]:
-    return [row for at, text in log for row in hang(Span(f"{clock(at)} ", "muted"), paragraphs(text, width - 9))]
+    stamped = ((Span(f"{clock(at)} ", "muted"), text) for at, text in log)
+    rows = (row for stamp, text in stamped for row in hang(stamp, paragraphs(text, width - len(stamp.text))))
+    return [clip(row, width) for row in rows]
 
 
 def log_end(log: Sequence[tuple[float, str]], width: int, height: int) -> list[Row]:
@@ -101,7 +105,8 @@ def log_end(log: Sequence[tuple[float, str]], width: int, height: int) -> list[R
 
 
 def clock(moment: float) -> str:
-    return time.strftime("%H:%M:%S", time.localtime(moment))
+    local = time.localtime(moment)
+    return time.strftime("%H:%M:%S" if local[:3] == time.localtime()[:3] else "%b %d %H:%M", local)
 
 
 def _top(board: Board, width: int) -> Row:
@@ -124,20 +129,20 @@ def _shortened(passage: Passage, room: Room, most: int) -> list[Row]:
     return rows
 
 
-def _gauges(gauges: Sequence[Gauge], width: int, most: int) -> list[Row]:
+def _gauges(gauges: Sequence[Gauge], width: int, most: int, *, warns: bool) -> list[Row]:
     """In the fewest rows that have room for the meters, or else as words alone."""
     if not gauges:
         return []
     for count in range(1, most + 1):
         across = -(-len(gauges) // count)
         for size in _METERS:
-            parts = [_gauge(each, size) for each in gauges]
+            parts = [_gauge(each, size, warns) for each in gauges]
             widths = [max(map(width_of, parts[at::across])) + _GAUGE_GAP for at in range(across)]
             if sum(widths) - _GAUGE_GAP <= width:
                 padded = [pad(part, widths[at % across]) for at, part in enumerate(parts)]
                 return [clip(sum(padded[at : at + across], ()), width, "") for at in range(0, len(parts), across)]
     rows: list[Row] = []
-    for part in (_gauge(each, 0) for each in gauges):
+    for part in (_gauge(each, 0, warns) for each in gauges):
         if rows and width_of([*rows[-1], *part]) + 3 <= width:
             rows[-1] += (Span(" · ", "muted"), *part)
         else:
@@ -145,9 +150,9 @@ def _gauges(gauges: Sequence[Gauge], width: int, most: int) -> list[Row]:
     return rows
 
 
-def _gauge(gauge: Gauge, size: int) -> Row:
+def _gauge(gauge: Gauge, size: int, warns: bool) -> Row:
     share = gauge.share or 0
-    colour = "red" if share >= 1 else "yellow" if share >= _NEARLY_SPENT else ""
+    colour = "" if not warns else "red" if share >= 1 else "yellow" if share >= _NEARLY_SPENT else ""
     bar = (*meter(share, size, colour or "blue"), Span(" ")) if size and gauge.share is not None else ()
     return (*bar, Span(gauge.text, colour))
 

@@ -190,6 +190,7 @@ class Completion:
         return self._awaited[1]
 
     async def _await_words(self, coming: Awaitable[Sequence[Word]], words: list[Word]) -> None:
+        await self._workbench.is_ready.wait()
         with self._workbench.unasked(), contextlib.suppress(UserError):  # the command itself will say what is wrong
             words += await coming
         if self._awaited and self._awaited[1] is words and not self.kind:

@@ -77,7 +77,7 @@ def words(terminal: Terminal, earlier: Sequence[str]) -> Sequence[Word] | Awaita
 
 async def _names(terminal: Terminal) -> list[Word]:
     usable = [each for each in await starting.available(terminal) if not each["problem"]]
-    return [Word(shlex.quote(each["name"]), each["description"], bool(each["args"])) for each in usable]
+    return [Word(shlex.quote(each["name"]), each["description"]) for each in usable]
 
 
 async def _ids(terminal: Terminal, way: _Way) -> list[Word]:
@@ -95,11 +95,8 @@ def _split(arguments: str) -> list[str]:
 
 
 async def _run(terminal: Terminal, typed: Sequence[str], limits: dict[str, str]) -> None:
-    if not (run := await starting.start(terminal, typed, limits)):
-        return
-    if terminal.screen.is_plain:  # where a list that is open would hold its agents' approvals back
-        terminal.screen.notify(f"{one_line(run['name'], 60)} has started. /workflows {run['id']} shows it.")
-    else:
+    run = await starting.start(terminal, typed, limits)
+    if run and not terminal.screen.is_plain:  # where a list that is open would hold its agents' approvals back
         await terminal.screen.browse(RunPage(terminal, await actions.details(terminal, run["id"])))
 
 

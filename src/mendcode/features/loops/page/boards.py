@@ -39,7 +39,7 @@ def of_loops(loops: Sequence[Summary], now: float) -> Board:
     return Board(
         "Loops",
         aside=f"{live} active" * bool(live),
-        heading="Loops",
+        heading="In this project",
         items=[_loop_item(each, now) for each in loops],
         empty=_NO_LOOP,
         offers=[("n", "new")],
@@ -58,7 +58,7 @@ def of_loop(loop: Details, now: float) -> Board:
         _steps(loop, now),
         _gauges(loop),
         _notices(loop),
-        "Runs" + f", without {loop['runsLeftOut']:,} earlier ones" * bool(loop["runsLeftOut"]),
+        "Runs" + f" ({loop['runsLeftOut']:,} left out)" * bool(loop["runsLeftOut"]),
         items,
         items[0].key if items else "",
         "It has not run yet." + " w runs it now." * (loop["status"] == "idle"),
@@ -179,9 +179,10 @@ def _run_item(run: Run, now: float) -> Item:
     took = duration(max(0, now - run["startedAt"] / 1000) if is_running else run["seconds"], is_precise=not is_running)
     figures = [*spend(run["tokens"], run["usd"]), took]
     # A tick would say that the goal was reached.
-    is_short = run["state"] == "done" and run["verdict"] and run["verdict"]["outcome"] != "verified"
-    state = State("○", "goal not reached", "blue") if is_short else _RUNS[run["state"]]
-    label = f"{run['number']}  {one_line(run['problem'] or run['report'], 120) or state.word}"
+    has_missed = run["state"] == "done" and run["verdict"] and run["verdict"]["outcome"] != "verified"
+    state = State("○", "goal not reached", "blue") if has_missed else _RUNS[run["state"]]
+    first_line = (run["problem"] or run["report"]).strip().partition("\n")[0].lstrip("# ")
+    label = f"{run['number']}  {one_line(first_line, 120) or state.word}"
     describe = partial(_run, run, state, figures)
     offers = [("enter", "session")] * bool(run["session"])
     return Item(str(run["number"]), label, state, "", [*figures, ago(run["startedAt"] / 1000)], describe, offers)
@@ -189,10 +190,11 @@ def _run_item(run: Run, now: float) -> Item:
 
 def _run(run: Run, state: State, figures: Sequence[str]) -> list[Passage]:
     started = time.strftime("%b %d, %H:%M:%S", time.localtime(run["startedAt"] / 1000))
+    problem = "" if run["verdict"] and run["verdict"]["summary"] == run["problem"] else run["problem"]
     return [
         Passage(f"Run {run['number']}", "bold"),
         Passage(facts(state.word, started, "on request" * (run["cause"] == "request"), *figures), "muted"),
-        *[GAP, Passage(run["problem"], "red" if run["state"] == "failed" else "yellow")] * bool(run["problem"]),
+        *[GAP, Passage(problem, "red" if run["state"] == "failed" else "yellow")] * bool(problem),
         *[GAP, Passage(run["report"], kind="markdown")] * bool(run["report"]),
         *([GAP, *verdicts.passages(run["verdict"])] if run["verdict"] else ()),
         *section("Commit", run["commit"][:12]),

@@ -40,7 +40,10 @@ _QUESTIONS = {
     "every": Input("How often?", "Such as 10m, 1h30m or 2d."),
     "daily": Input("At what time?", "Local time, such as 09:00."),
     "runs": Input("How many runs?"),
-    "checks": Input("Which command?", "It is run after each of the loop's runs, without asking again."),
+    "checks": Input(
+        "Which command?",
+        "It runs after each run, without asking again. Once it passes, a fresh session audits the work.",
+    ),
     "until": Input("What must be true?", is_multiline=True),
     "usd": Input("How many dollars?", "For all of its runs together, such as 5."),
     "tokens": Input("How many tokens?", "For all of its runs together, such as 500k."),

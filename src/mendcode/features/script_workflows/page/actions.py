@@ -29,8 +29,8 @@ from mendcode.system import patches
 from mendcode.system.text import exact, one_line
 
 _SCRIPTS = [
-    Choice("Run the edited script", "edited", "calls that differ are made anew"),
-    Choice("Run the earlier script", "stored", "as it was when the run began"),
+    Choice("Run the edited script", "edited", "results that do not depend on the change are kept"),
+    Choice("Run the earlier script", "stored", "as the journal has it"),
 ]
 _FITS_A_DIALOG = 200  # characters
 
@@ -54,7 +54,8 @@ async def resume(terminal: Terminal, run: Summary) -> None:
     except UserError as error:
         if error.kind != "diverged":
             raise
-        picker = Picker("The script has changed", _SCRIPTS, str(error), query=None)
+        where = str(error).partition(" Nothing was changed.")[0]  # the rest is for the command line
+        picker = Picker("The script has changed", _SCRIPTS, where, query=None)
         if not (picked := await terminal.screen.pick(picker)):
             return
         resumed = await _change(terminal, "resume", run, script=picked.value)

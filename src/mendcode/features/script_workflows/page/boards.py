@@ -42,7 +42,7 @@ def of_runs(runs: Sequence[Summary]) -> Board:
     return Board(
         "Workflows",
         aside=f"{live} at work" * bool(live),
-        heading="Runs",
+        heading="In this project",
         items=[_run_item(each) for each in runs],
         empty=_NO_RUN,
         offers=[("n", "new")],
@@ -52,7 +52,7 @@ def of_runs(runs: Sequence[Summary]) -> Board:
 
 def of_run(run: Details, now: float) -> Board:
     items = [*_call_items(run, now), *_endings(run)]
-    left_out = f", without {run['callsLeftOut']:,} others" * bool(run["callsLeftOut"])
+    left_out = f" ({run['callsLeftOut']:,} left out)" * bool(run["callsLeftOut"])
     return Board(
         "Workflow",
         run["name"],

@@ -9,7 +9,7 @@ from mendcode.api.ui.board import Board, Item
 from mendcode.features.script_workflows.contract import Details, Summary
 from mendcode.features.script_workflows.page import actions, boards, starting
 
-_ACTIONS = {"p": actions.pause, "r": actions.resume, "b": actions.budget, "v": actions.verify}
+_ACTIONS = {"p": actions.pause, "r": actions.resume, "b": actions.budget, "v": actions.verify, "x": actions.cancel}
 _ON_A_RUN = {
     "a": "answer its question; without one, apply its merged work. You see the command or the diff first",
     "p": "pause it",
@@ -80,7 +80,7 @@ async def _act_on(page: BoardPage, key: str, run: Details) -> bool:
     elif key == "x" and not boards.is_open(run):
         return await actions.remove(page.terminal, run)
     else:
-        await _ACTIONS.get(key, actions.cancel)(page.terminal, run)
+        await _ACTIONS[key](page.terminal, run)
     return False
 
 

@@ -78,7 +78,7 @@ def test_phases_and_meters_give_way_to_a_narrow_window():
     panes = Panes(workflows.of_run(run(), NOW))
     wide, narrow = drawn(panes, 120), drawn(panes, 40, 15)
     assert "✓ Survey ── ● Review ── ○ Verify ── ○ Report" in wide and "━━━━━─ 420k of 500k tokens" in wide
-    assert "✓ ● Review ○ ○" in narrow and "$0.12 of $5.00 · 2.3 of 30 minutes" in narrow
+    assert "✓ ● Review ○ ○" in narrow and "$0.12 of $5.00 · 2m 18s of 30 min" in narrow
     many = [{"name": f"Step {number}", "state": "current" if number == 7 else "past"} for number in range(1, 31)]
     assert "● Step 7  7 of 30" in drawn(Panes(workflows.of_run(run(phases=many), NOW)), 40)
 

@@ -227,7 +227,7 @@ class Sessions:
                 await session.close_switched_off()
                 in_use |= session.workspace.features
         self.services.loader.keep_only(in_use)
-        await self.services.workers.stop_switched_off()
+        await self.services.workers.stop_switched_off(in_use)
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._close, list(self.loaded.values())))

@@ -39,10 +39,11 @@ class Workers:
         self._shared[feature, kind] = made, features
         return made
 
-    async def stop_switched_off(self) -> None:
+    async def stop_switched_off(self, in_use: Collection[str]) -> None:
+        """A shared object stays while a session has its feature on, since it may hold that session's work."""
         for key, (made, features) in list(self._shared.items()):
             with contextlib.suppress(UserError):
-                if key[0] not in features() and key in self._shared:
+                if key[0] not in in_use and key[0] not in features() and key in self._shared:
                     del self._shared[key]
                     await made.close()
         for (module, *_), (worker, features) in list(self._workers.items()):

@@ -78,7 +78,7 @@ def test_only_a_verified_goal_ends_it_and_work_stays_on_its_branch(client, produ
 
     server.script(call("write", path="b.txt", content="wrong"), "Wrote b.", audit(False, "b.txt says wrong"))
     assert loop.run()["commit"] and "No such file" in told(server.requests[1])["whyTheGoalWasNotReached"]
-    server.script(call("shell", command="sed -i s/wrong/right/ b.txt"), "Mended b.", audit(True))
+    server.script(call("read", path="b.txt"), call("write", path="b.txt", content="right"), "Mended b.", audit(True))
     last = loop.run()
     assert "b.txt says wrong" in told(server.requests[4])["whyTheGoalWasNotReached"]
     branch = loop.reaches("completed")["worktree"]["branch"]
@@ -126,7 +126,7 @@ def test_it_asks_as_its_creator_would_and_says_so(client, product, server, git):
     loop.call("run", flags={"permissionMode": "full"})
     request = client.until("request.opened")
     assert loop.reaches("waiting") and "waits for your answer" in loop.news(creator)[0]
-    client.call("request.answer", session=request["from"]["session"], request=request["request"], choice="allow")
+    client.call("request.answer", session=request["from"]["session"], request=request["request"], choice="once")
     assert loop.reaches("idle", runCount=1)["runs"][0]["commit"]
 
 

@@ -227,3 +227,14 @@ def test_kills_at_seeded_moments_lose_and_repeat_no_run(client, product, server,
     changes = git("diff", "--name-status", "main", shown["worktree"]["branch"]).splitlines()
     assert {f"A\t{each['number']}.txt" for each in done} <= set(changes) and all(each[0] == "A" for each in changes)
     assert [*(product.root / "project.worktrees").iterdir()] == [Path(shown["worktree"]["path"])]
+
+
+def test_switching_loops_off_in_one_project_leaves_another_projects_alone(client, product):
+    loop = Watched(product, "Watch", "--every", "1h")
+    loop.reaches("idle", runCount=1)
+    (other := product.root / "other").mkdir()
+    product.cli("loop", "show", loop.id, cwd=other)
+    assert product.json("loop", cwd=other) == [] and len(product.json("loop", "list", "--all", cwd=other)) == 1
+    (other / "mendcode.json").write_text('{"tier": "minimalist"}')
+    product.cli("tier", "dream", "off")
+    assert "off" in product.cli("loop", cwd=other, status=1).stderr and loop.show()["status"] == "idle"

@@ -58,7 +58,8 @@ class Loop:
 
     def brief(self) -> Brief:
         bounds = Bounds(**self.record.bounds).within(Bounds(is_read_only=not self.record.terms.has_worktree))
-        return Brief("loop", options=self.record.options, bounds=bounds)
+        options = {"engines": {"idleSeconds": 1}}  # each run would otherwise keep an outside engine's process
+        return Brief("loop", options=self.record.options | options, bounds=bounds)
 
     def require_able(self, context: Context) -> None:
         """Raises `UserError` unless a run could start with this caller's keys, and within the creator's limits."""

@@ -53,7 +53,10 @@ class Workflows:
             client.close()
 
     def until(self, condition):
-        return eventually(lambda: condition(shown := self.show()) and shown)
+        try:
+            return eventually(lambda: condition(shown := self.show()) and shown)
+        except AssertionError as error:
+            raise AssertionError(self.show()) from error
 
     def until_status(self, status):
         return self.until(lambda shown: shown["status"] == status)

@@ -14,7 +14,8 @@ def test_agents_give_text_or_checked_data_and_are_read_only(flows, product):
         const schema = {type: "object", properties: {n: {type: "integer"}}, required: ["n"]};
         const caught = (promise) => promise.catch((error) => error.message);
         return await parallel([
-          agent("<text>"), () => agent("<data>", {schema}), caught(agent("<never>", {schema})), caught(agent("<broken>")),
+          agent("<text>"), () => agent("<data>", {schema}), caught(agent("<never>", {schema})),
+          caught(agent("<broken>")),
           agent("<writer>", {write: true}), caught(agent("<bad>", {schema: {type: "nonsense"}})), caught(agent(" ")),
         ]);"""
     text, data, never, broken, writer, bad, empty = flows.value(script)
@@ -149,7 +150,7 @@ def test_the_tool_asks_in_every_mode_and_the_model_hears_the_result(flows, produ
     flows.crew.script("child", call("workflow_script", script="1"), "Seven.")
     session = product.prompt(client, "<top>", flags={"permissionMode": "full"})
     for answer in ("Not like that", "Start it"):
-        asked = client.until("request.opened")[-1]
+        asked = client.until("request.opened")
         assert asked["text"] == "Start the workflow count?" and f"````js\n{script}\n````" in asked["detail"]
         assert product.json("workflow", "list") == []
         client.call("request.answer", session=session, request=asked["request"], text=answer)

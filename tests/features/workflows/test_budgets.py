@@ -21,7 +21,7 @@ def test_the_budget_of_agents_lets_those_at_work_finish(flows):
 )
 def test_tokens_and_dollars_pause_an_agent_between_two_steps(flows, product, unit, limit, said):
     product.configure(modelProfiles={"chat/m": {"price": {"input": 1000, "output": 1000}}})
-    steps = [Reply(calls=call("glob", pattern=f"*.{each}").calls, usage=(900, 100)) for each in range(3)]
+    steps = [Reply(calls=call("glob", pattern=f"*.{each}").calls, usage=(900, 100, 0)) for each in range(3)]
     flows.crew.script("a", *steps, "Found.")
     assert said in flows.run('return agent("<a>")', f"--{unit}", limit, status=1).stderr
     assert flows.asked() == {"a": 2}

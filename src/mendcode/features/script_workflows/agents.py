@@ -33,7 +33,7 @@ _AS_DATA = "Your last message must be only JSON that matches this JSON Schema:\n
 _GO_ON = "You were interrupted. Look at what is done already, and finish the job, which was:\n\n"
 _TRIES = 3
 # Trying again with the same job would fail alike. Anything else, such as a missing key, the user can mend.
-_OF_THE_JOB = ("rejected", "overflow", "failed", "steps")
+_OF_THE_JOB = ("rejected", "overflow", "steps")
 _ROOM_SECONDS = 0.25
 _NOT_JSON = object()
 
@@ -151,7 +151,8 @@ class _Agent:
             return _as_answer(outcome.text)
         if outcome.status == "interrupted":
             raise HeldError(f"{self._name} was stopped.")
-        if outcome.error_kind in _OF_THE_JOB:
+        # A plain error after a reply is about that reply, such as a refusal.
+        if outcome.error_kind in _OF_THE_JOB or (outcome.error_kind == UserError.kind and outcome.usage):
             raise CallError(f"{self._name} failed: {outcome.error}")
         raise HeldError(
             outcome.error if outcome.error_kind == GUARDED else f"{self._name} cannot go on. {outcome.error}"

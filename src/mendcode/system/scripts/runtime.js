@@ -59,8 +59,10 @@
     return {
       request(kind, data) {
         const error = new Error();
-        sent.push(asJson({ id: requests, kind, data, line: lineOf(error) }));
-        return new Promise((resolve, reject) => waiting.set(requests++, { resolve, reject, error }));
+        const id = requests++;
+        const text = asJson({ id, kind, data, line: lineOf(error) }); // a toJSON may send something itself
+        sent.push(text);
+        return new Promise((resolve, reject) => waiting.set(id, { resolve, reject, error }));
       },
       tell: (kind, data) => void sent.push(asJson({ id: null, kind, data, line: 0 })),
       copy: (value) => parse(asJson(value)),

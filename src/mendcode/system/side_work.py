@@ -41,18 +41,25 @@ class _Inside(Git):
 
 
 async def begin(
-    host: Host, label: str, folder: str, data: Path, on_planned: Callable[[SideWork], None] = lambda _: None
+    host: Host,
+    label: str,
+    folder: str,
+    data: Path,
+    start: str = "",
+    on_planned: Callable[[SideWork], None] | None = None,
 ) -> SideWork:
-    """On a new branch named after the label. `folder` is the setting `git.worktreeFolder`.
+    """On a new branch named after the label, from `start` or else HEAD. `folder` is the setting `git.worktreeFolder`.
 
-    `on_planned` is told before anything exists, so that what a crash leaves can be abandoned.
+    `on_planned` learns of it before it exists, for a caller that must find it after a crash.
     """
     root, environment = host.workspace.project, host.workspace.environment
     name = f"mendcode/{label}-{os.urandom(3).hex()}"
     plan = await anyio.to_thread.run_sync(worktree_changes.planned, name, None, root, environment, folder, data)
-    on_planned(work := SideWork(str(plan.path), name, plan.start))
+    work = SideWork(str(plan.path), name, start or plan.start)
+    if on_planned:
+        on_planned(work)
     with anyio.CancelScope(shield=True):  # the caller must learn of it, to remove it
-        await worktree_changes.create(host, plan, runs_hooks=False)
+        await worktree_changes.create(host, plan._replace(start=work.base), runs_hooks=False)
     return work
 
 
@@ -108,9 +115,13 @@ async def tip(host: Host, work: SideWork) -> str:
 
 async def recover(host: Host, work: SideWork, message: str) -> None:
     """Go back to the branch's tip, even from a git that was killed. None may be running there."""
-    here = _Inside(host, Path(work.path), runs_hooks=False)
-    await anyio.to_thread.run_sync(_remove_locks, here, work.branch)
+    await unlock(host, work)
     await go_back(host, work, await tip(host, work), message)
+
+
+async def unlock(host: Host, work: SideWork) -> None:
+    """Remove the locks of a git that was killed. None may be running there."""
+    await anyio.to_thread.run_sync(_remove_locks, _Inside(host, Path(work.path), runs_hooks=False), work.branch)
 
 
 def _remove_locks(here: Git, branch: str) -> None:

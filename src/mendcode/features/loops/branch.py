@@ -27,7 +27,7 @@ class Branch:
         await self._forget_if_broken()
         if not record.work:
             folder = context.workspace.settings["git"].get("worktreeFolder", "")
-            work = await side_work.begin(context, "loop", folder, context.workspace.data, self._note)
+            work = await side_work.begin(context, "loop", folder, context.workspace.data, on_planned=self._note)
             self._note(work, is_whole=True)
         elif is_new_run:
             await self._catch_up()

@@ -38,11 +38,11 @@ def test_merge_reports_conflicts_and_the_checkout_changes_only_by_approval(flows
     assert git("status", "--porcelain") == "" and "idle" not in git("worktree", "list")
     commit = re.search(r"--commit (\w+)", flows("apply", status=2).stderr)[1]
     flows("apply", "--commit", commit)
-    assert git("status", "--porcelain").split("\n") == ["?? c.txt", "?? same.txt"] and flows.show()["integration"] == ""
+    assert git("status", "--porcelain").splitlines() == ["?? c.txt", "?? same.txt"] and flows.show()["integration"] == ""
     refused = flows("remove", status=2).stderr
     assert "b: 1 commit" in refused and "a: " not in refused
     flows("remove", "--yes")
-    assert git("branch", "--format=%(refname:short)") == "main" and len(git("worktree", "list").split("\n")) == 1
+    assert git("branch") == "* main\n" and len(git("worktree", "list").splitlines()) == 1
 
 
 def audited_by(server, *rulings):

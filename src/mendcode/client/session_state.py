@@ -25,6 +25,9 @@ class SessionState(NamedTuple):
     tokens: int = 0  # in the model's context
     compacting: Event | None = None
 
+    def has_work(self, kind: str) -> bool:
+        return any(item["kind"] == kind for item in self.background)
+
 
 def reduce(state: SessionState, event: Event) -> SessionState:
     changes = _changes(state, event)

@@ -96,4 +96,6 @@ class Surroundings:
                 self._workbench.chat.latest.get(dock["event"]) if "event" in dock else self._shelved.get(dock["shelf"])
             )
             if value and preferences.states[dock["feature"]].on:
+                if "work" in dock:
+                    value = value | {"isAtWork": self._workbench.chat.state.has_work(dock["work"])}
                 yield from preferences.catalog.entry(dock["entry"])(value, room)

@@ -55,12 +55,20 @@ class Background:
 
     async def stop(self, name: str | None) -> int:
         """At the user's wish: one piece of listed work, or all. Returns how many, once they have ended."""
-        chosen = [work for work in self.listed() if name in (None, work.id) and not work.cancel_scope.cancel_called]
+        await self.cancel(chosen := self._halt(work for work in self.listed() if name in (None, work.id)))
+        return len(chosen)
+
+    def halt(self, kind: str) -> bool:
+        """The same for all work of a kind, without waiting. Returns whether there was any."""
+        return bool(self._halt(work for work in self.listed() if work.kind == kind))
+
+    def _halt(self, wanted: Iterable[Work]) -> list[Work]:
+        chosen = [work for work in wanted if not work.cancel_scope.cancel_called]
         for work in chosen:
             if work.on_stop:
                 work.on_stop()
-        await self.cancel(chosen)
-        return len(chosen)
+            work.cancel_scope.cancel()
+        return chosen
 
     async def cancel(self, chosen: Iterable[Work]) -> None:
         tasks = []

@@ -64,6 +64,11 @@ class Family:
             yield (session := errand.parent)
 
     @property
+    def employer(self) -> Session | None:
+        """The parent, while this session does work that the parent's agent gave it."""
+        return self.errand.parent if self.errand and not self.errand.is_users else None
+
+    @property
     def own_activity(self) -> str:
         """Idle while it does nothing but wait for children, who count for themselves."""
         session = self._session

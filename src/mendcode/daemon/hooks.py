@@ -45,8 +45,17 @@ class Hooks:
         self._prompts: dict[anyio.CancelScope, object] = {}  # those still with the hooks, and who sent each
 
     def _handlers(self, point: Point[F], on: frozenset[str] | None = None) -> list[tuple[str, Scope, F]]:
-        found = self._session.services.loader.hooks(point, on or self._session.workspace.features)
-        return [(feature, self._session.scope(feature), handler) for feature, handler in found]
+        loader, on = self._session.services.loader, on or self._session.workspace.features
+        if point != hooks.AFTER_RESTART:
+            on -= {feature for feature in loader.dormant if not self._has_state(feature)}
+        return [(feature, self._session.scope(feature), handler) for feature, handler in loader.hooks(point, on)]
+
+    def _has_state(self, feature: str) -> bool:
+        """Here, or in a session whose agent this one works for."""
+        session: Session | None = self._session
+        while session and not (feature in session.scopes and session.scopes[feature].states):
+            session = session.family.employer
+        return session is not None
 
     @contextmanager
     def _skipping_failure(self, feature: str, point: Point[F]) -> Iterator[None]:
@@ -92,6 +101,11 @@ class Hooks:
     def before_move(self, on: frozenset[str]) -> None:
         for feature, scope, handler in self._handlers(hooks.BEFORE_MOVE, on):
             with self._skipping_failure(feature, hooks.BEFORE_MOVE):
+                handler(scope)
+
+    def after_rewind(self) -> None:
+        for feature, scope, handler in self._handlers(hooks.AFTER_REWIND):
+            with self._skipping_failure(feature, hooks.AFTER_REWIND):
                 handler(scope)
 
     @asynccontextmanager

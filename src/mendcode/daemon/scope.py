@@ -108,6 +108,10 @@ class Scope(Capabilities):
         return errand.parent.scope(self._feature) if errand and errand.is_awaited else None
 
     @property
+    def employer(self) -> Scope | None:
+        return parent.scope(self._feature) if (parent := self._session.family.employer) else None
+
+    @property
     def headless(self) -> bool:
         return self._session.caller.headless
 
@@ -201,14 +205,25 @@ class Scope(Capabilities):
 
         return run
 
-    def wake(self, text: str) -> None:
+    def wake(self, text: str, *, is_asked_for: bool = False) -> None:
         caller, earlier = self.caller, _limits_at_start.get()
-        if earlier or not self._own_caller:
+        if (earlier and not is_asked_for) or not self._own_caller:
             # Nobody watches a turn that starts by itself, so it gains nothing from a mode given since the work began.
             mode, bounds = earlier or ("full", caller.bounds)
             mode = min(self._session.mode, mode, key=MODES.index)
             caller = caller._replace(flags={**caller.flags, "permissionMode": mode}, bounds=bounds)
         self._session.submit(Input(text, caller, steers=True, source=self._feature))
+
+    async def prompt(self, text: str) -> str | None:
+        session = self._session
+        if session.state == "idle":
+            session.adopt(self.caller, self.workspace)
+        if (sent := await session.hooks.prompt(session.capture_keys(text), self.workspace.features, self)) is None:
+            return None
+        session.submit(item := Input(sent, self.caller))
+        # A first message names the session, which a terminal otherwise learns from the answer to its own prompt.
+        self.log.broadcast({"type": "session.renamed", "title": session.sessions.records.find(self.session).title})
+        return item.id
 
     def tell(self, text: str) -> None:
         self.log.append({"type": "context.added", "source": self._feature, "text": text, "deferred": True})

@@ -29,7 +29,7 @@ from mendcode.daemon.services import Services
 from mendcode.daemon.standing import StandingWork
 from mendcode.daemon.turn_runner import failure, outcome_of
 from mendcode.loader.schema import per_area
-from mendcode.protocol.events import Event, patched, seconds_between
+from mendcode.protocol.events import DRIVES_TURNS, Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
 from mendcode.store.sessions import SessionRecord, now
 from mendcode.system.errors import UserError
@@ -207,6 +207,7 @@ class Session:
         self.family.cancel(spares_users=True, after=to)
         for scope in self.scopes.values():
             scope.folds.clear()
+        self.hooks.after_rewind()
         return event
 
     def capture_keys(self, text: str) -> str:
@@ -254,8 +255,9 @@ class Session:
         self.inbox.remove(item)
 
     def cancel(self, *, clear_queue: bool) -> bool:
-        """The running turn; without one, the children that the user started too."""
-        return self.interrupt(clear_queue=clear_queue) or self.family.cancel(spares_users=False)
+        """The running turn, and work that would start another; without either, the children that the user started."""
+        was_driven = self.background.halt(DRIVES_TURNS)
+        return self.interrupt(clear_queue=clear_queue) or was_driven or self.family.cancel(spares_users=False)
 
     def interrupt(self, *, clear_queue: bool, spares_earlier_children: bool = False) -> bool:
         if self.state == "idle":

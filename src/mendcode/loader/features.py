@@ -21,6 +21,7 @@ class Loader:
         self.catalog = catalog
         self._offered = {kind: catalog.offered(kind) for kind in _OFFERS if kind != "hooks"}
         self.prefixes = {each["toolPrefix"]: name for name, each in catalog.features.items() if "toolPrefix" in each}
+        self.dormant = frozenset(name for name, each in catalog.features.items() if each.get("dormant"))
         self.loaded: dict[str, Registry] = {}
 
     def load(self, feature: str) -> Registry:

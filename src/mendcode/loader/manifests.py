@@ -13,7 +13,7 @@ from mendcode.loader.tiers import TIERS
 from mendcode.system.errors import UserError, suggestion
 
 _ROW_KEYS = ["id", "label", "tiers", "safe", "switch", "action", "requires", "segment"]
-_ROW_KEYS += ["brings", "inert", "readable", "offer", "toolPrefix"]
+_ROW_KEYS += ["brings", "inert", "readable", "offer", "toolPrefix", "dormant"]
 _OFFERS = ["tools", "engines", "providers", "methods", "hooks"]
 _SHARED = ["flags", "settings", "defaults", "commands", *TERMINAL_PARTS]
 _LEVELS = ("kernel", "included", "opt-in", "off")

@@ -17,6 +17,7 @@ Usage = dict[str, float]
 TOKEN_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 SIZED = ("assistant.message", "context.compacted", "context.snipped")
 LIKE_A_TURN = "running"  # the kind of background work that a daemon finishes before it exits by itself
+DRIVES_TURNS = "turns"  # the kind of background work that starts turn after turn, and that an interrupt stops too
 OWN_WORK = "yours"  # the kind of background work that the user started, and sees as a running call
 DRAFTED = "session.drafted"  # with a `draft` that terminals offer until the next `user.message`
 DRIVEN = '<note from="mendcode">\nYou are being run by mendcode.'  # starts the first message to an outside engine

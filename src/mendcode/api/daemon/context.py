@@ -269,6 +269,10 @@ class Context(Place, Protocol):
         """This feature in the parent, if a call of the parent's running turn is waiting for this session."""
 
     @property
+    def employer(self) -> Context | None:
+        """This feature in the parent, if this session is doing work that the parent's agent gave it."""
+
+    @property
     def children(self) -> Children: ...
 
     @property
@@ -354,11 +358,15 @@ class Context(Place, Protocol):
         It keeps the session loaded, but no daemon waits for it.
         """
 
-    def wake(self, text: str) -> None:
+    def wake(self, text: str, *, is_asked_for: bool = False) -> None:
         """Tell the model something: at its next step, or in a new turn when the session is idle.
 
-        In a method that was given an `environment`, that turn is the caller's.
+        In a method that was given an `environment`, that turn is the caller's. From background work it has no looser
+        mode than the work began with, unless that caller asked for the turn: then use `current()`.
         """
+
+    async def prompt(self, text: str) -> str | None:
+        """Send a message of the user's, as a follow-up. Returns its `input`, or None if a hook consumed it."""
 
     def tell(self, text: str) -> None:
         """Tell the model something whenever it is next asked. No turn starts or goes on for it."""

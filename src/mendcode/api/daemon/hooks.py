@@ -1,4 +1,8 @@
-"""The few places where a feature can change a turn."""
+"""The few places where a feature can change a turn.
+
+A feature whose manifest says `dormant` is left out of a session's hooks until it has a `state` there, or in a session
+that is that one's `employer`. Its `after_restart` runs regardless.
+"""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -132,6 +136,8 @@ AFTER_TURN = Point[Callable[[Context, TurnEnd], None]]("after_turn")
 # Runs when the session moves, even in mid-turn, just before the feature's states are dropped; not if it has none. It
 # cannot wait. If it raises, it is skipped.
 BEFORE_MOVE = Point[Callable[[Context], None]]("before_move")
+# Runs once the conversation has been rewound, as by an undo or a redo. It cannot wait. If it raises, it is skipped.
+AFTER_REWIND = Point[Callable[[Context], None]]("after_rewind")
 # Runs when the session has been idle, is deleted, or the daemon ends; not if the feature has no states there. An idle
 # session that is used meanwhile stays loaded. If it raises, it is skipped.
 BEFORE_UNLOAD = Point[Callable[[Context], Awaitable[None]]]("before_unload")
@@ -155,6 +161,6 @@ RARE = frozenset(
     point.name
     for point in (
         *(AFTER_FAILURE, BEFORE_COMPACT, COMPACTION_STARTS, AFTER_COMPACT, BEFORE_APPROVAL, AFTER_ASKING),
-        *(BEFORE_MOVE, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS, AGENT, LEND),
+        *(BEFORE_MOVE, AFTER_REWIND, BEFORE_UNLOAD, AFTER_RESTART, AFTER_DELETE, COMMANDS, AGENT, LEND),
     )
 )

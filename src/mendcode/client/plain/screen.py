@@ -15,7 +15,7 @@ from mendcode.client.entries import entries_of, searchable
 from mendcode.client.plain import narration
 from mendcode.client.type_ahead import TypeAhead
 from mendcode.client.workbench import Ending, Workbench
-from mendcode.protocol.events import Event
+from mendcode.protocol.events import DRIVES_TURNS, Event
 from mendcode.system.job_control import terminal_signals
 from mendcode.system.text import one_line, printable
 from mendcode.system.tty import Tty
@@ -98,7 +98,7 @@ class PlainScreen:
             self.say("The paste was dropped.")
         elif self._answers:
             self._answers.pop().set_result(None)
-        elif chat.is_busy or chat.state.requests:
+        elif chat.is_busy or chat.state.requests or chat.state.has_work(DRIVES_TURNS):
             self._workbench.spawn(self._workbench.daemon.call("session.interrupt", session=chat.id))
         elif chat.is_sending:
             self._workbench.spawn(self._workbench.daemon.call("session.withdraw"))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mendcode.api.ui.words import MODES
-from mendcode.protocol.events import OWN_WORK
+from mendcode.protocol.events import DRIVES_TURNS, OWN_WORK
 from mendcode.system.errors import UsageError
 from mendcode.system.job_control import check_can_suspend, suspend
 
@@ -67,10 +67,13 @@ def _stop_work(screen: Screen) -> bool:
     if (request := screen.request) and "from" in request.event and not chat.is_busy:
         workbench.spawn(workbench.daemon.call("session.interrupt", session=request.event["from"]["session"]))
         return True
-    if chat.is_busy or chat.state.calls:
-        workbench.spawn(stop_turn() if chat.is_busy else stop_line())
-        return True
-    return False
+    if chat.state.calls and not chat.is_busy:
+        workbench.spawn(stop_line())
+    elif chat.is_busy or chat.state.has_work(DRIVES_TURNS):
+        workbench.spawn(stop_turn())
+    else:
+        return False
+    return True
 
 
 def _clear(screen: Screen) -> None:

@@ -7,7 +7,7 @@ from mendcode import __version__
 from mendcode.api.ui.slots import Bar, Footer, Home, Level, Notice, TopBar
 from mendcode.api.ui.words import short_path
 from mendcode.client.workbench import Workbench
-from mendcode.protocol.events import OWN_WORK
+from mendcode.protocol.events import DRIVES_TURNS, OWN_WORK
 from mendcode.system.areas import PERSONAL
 from mendcode.system.text import counted
 
@@ -75,7 +75,7 @@ def _invitation(workbench: Workbench) -> str:
 
 def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
     state, stop = workbench.chat.state, (workbench.keymap.key_of("interrupt"), "stop")
-    jobs = [item for item in state.background if item["kind"] != OWN_WORK]
+    jobs = [item for item in state.background if item["kind"] not in (OWN_WORK, DRIVES_TURNS)]
     if state.requests:
         return None if is_asking else Bar("waiting", "The agent needs your answer; close this to see it")
     if state.started is not None and workbench.daemon.state != "stopped":
@@ -97,6 +97,8 @@ def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:
         return Bar("working", state.delay or doing, time.time() - state.started, hints)
     if state.calls:
         return Bar("background", "Your command is running", hints=[stop])
+    if driver := next((item for item in state.background if item["kind"] == DRIVES_TURNS), None):
+        return Bar("background", driver["label"], hints=[stop])
     if state.children:
         return Bar("background", f"{counted(len(state.children), 'child session')} at work", hints=[("/tasks", "")])
     if jobs:

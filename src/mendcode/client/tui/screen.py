@@ -24,7 +24,7 @@ from mendcode.client.tui.transcript import Transcript
 from mendcode.client.type_ahead import TypeAhead
 from mendcode.client.warming import warm
 from mendcode.client.workbench import Ending, Workbench
-from mendcode.protocol.events import Event, is_quiet_end, is_settled
+from mendcode.protocol.events import DRIVES_TURNS, Event, is_quiet_end, is_settled
 from mendcode.system.errors import UserError, explain
 from mendcode.system.text import one_line
 from mendcode.system.tty import Tty
@@ -69,6 +69,7 @@ class Screen:
         self.pointer = Pointer(self)
         self.chord = ""
         self.has_focus: bool | None = None  # unknown until the terminal says
+        self._is_driven = False  # as of the last event
         self._dialogs: list[Dialog[Any]] = []
         self._unfinished: dict[tuple[str, str], str] = {}
         self._sides: list[Side] = []
@@ -208,10 +209,15 @@ class Screen:
     def received(self, event: Event) -> None:
         self.transcript.note(event)
         self.window.invalidate(is_urgent=event["type"] not in _STREAMED)
+        chat, was_driven = self.workbench.chat, self._is_driven
+        self._is_driven = is_driven = chat.state.has_work(DRIVES_TURNS)
         if event["type"] == "request.opened":
             self.alert(f"Needs your {'approval' if event['kind'] == 'approval' else 'answer'}: {event['text']}")
-        elif is_settled(event) and self.has_focus is False and not is_quiet_end(event):
-            self.alert(f"{self.workbench.chat.title}: {event['status']}")
+        elif self.has_focus is False and not is_driven:  # of many turns in a row, only the end is news
+            if is_settled(event) and not is_quiet_end(event):
+                self.alert(f"{chat.title}: {event['status']}")
+            elif was_driven and event["type"] == "background.changed":
+                self.alert(f"{chat.title}: ended")
 
     def alert(self, text: str) -> None:
         desk.alert(self.workbench, self.window.emit, text, is_watched=bool(self.has_focus))

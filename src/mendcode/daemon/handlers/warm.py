@@ -25,7 +25,8 @@ async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, 
     for feature in on:
         manifest = loader.catalog.features[feature]
         listed = [name for name, entry in manifest.get("tools", {}).items() if entry.get("listed") in (True, *on)]
-        if listed or not hooks.RARE.issuperset(manifest.get("hooks", ())) or feature == engine:
+        has_usual_hooks = feature not in loader.dormant and not hooks.RARE.issuperset(manifest.get("hooks", ()))
+        if listed or has_usual_hooks or feature == engine:
             with contextlib.suppress(UserError):  # the turn reports it
                 registry = loader.load(feature)
                 for needed in filter(loader.has_daemon_half, manifest.get("requires", ())):

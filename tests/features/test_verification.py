@@ -139,3 +139,19 @@ def test_a_worktree_stands_in_for_the_project(product, server, client, session, 
     assert "new" in server.requests[-1].results[0]
     product.configure(permissions={"deny": ["read(./a.txt)"]})
     assert verdict(worktree) == "deny"
+
+
+@pytest.mark.interop
+def test_the_sandbox_confines_a_check_to_its_worktree_and_spares_it_the_question(product, client, session, missing):
+    if not product.offer("bwrap"):
+        missing("bubblewrap")
+    repository, worktree = Repository(product.project, product.home), product.root / "side"
+    repository.commit({"a.txt": "old\n"})
+    repository("worktree", "add", "-q", str(worktree))
+    product.configure(sandbox={"mode": "workspace-write"})
+    where = {"session": session, "directory": str(worktree)}
+    assert client.call("verification.permission", **where, command="./own-script")["verdict"] == "allow"
+    assert client.call("verification.check", **where, command="touch here")["ok"]
+    client.call("verification.check", **where, command=f"touch {product.project}/there")
+    assert (worktree / "here").exists()
+    assert not (product.project / "there").exists()

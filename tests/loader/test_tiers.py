@@ -16,6 +16,7 @@ UNLISTED = [
     "this_session",
     "memory",
     "todo",
+    "goal",
     "apply_patch",
     "recall",
     "lsp",
@@ -58,7 +59,7 @@ def test_setting_the_tier_and_bad_names(product):
         ({"codegraph": False, "subagents": False}, [], CORE),
         ({"aux_tools": True}, [], CORE + BALANCED + AUXILIARY),
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
-        ({"plan_tools": True}, [], [*CORE, *BALANCED, "todo"]),
+        ({"plan_tools": True}, [], [*CORE, *BALANCED, "goal", "todo"]),
         ({"find_tools": False}, [], [name for name in CORE + BALANCED if name not in ("glob", "grep")]),
         ({"lean_tools": False}, [], [*CORE, *BALANCED, *AUXILIARY, *UNLISTED]),
     ],
@@ -109,7 +110,12 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     server.script(call("tool_search", query="web"), call("webfetch", url=server.url), call("shell", command="true"))
     searched = {"compaction", "files", "find", "lsp", "outline", "question", "session_meta", "todo", "tool_search"}
     later = imported(product, "run", "go", "-d")
-    assert features_among(later) - features_among(names) == searched | {"one_tree", "output_filters"}
+    assert features_among(later) - features_among(names) == searched | {
+        "goal",
+        "verification",
+        "one_tree",
+        "output_filters",
+    }
     assert "mendcode.features.one_tree.advice" not in later
     assert "mendcode.features.output_filters.readers" not in later
     assert all("switched off" in result for result in server.requests[-1].results[1:])

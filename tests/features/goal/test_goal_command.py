@@ -56,11 +56,11 @@ def test_a_goal_is_set_shown_stopped_and_completed_in_the_terminal(product, serv
         window.shows(
             "Thinking it over", "Goal Make [b]a.txt say yes", "◆ Make [b]a", "2 of 5 turns", "failed with exit code 1"
         )
-        window.press("escape").shows("Paused You stopped it.", "/goal resume", without="esc stop")
+        window.press("escape").shows("Paused: You stopped it.", "/goal resume", without="esc stop")
         window.send("/goal").shows("objective", "Paused. You stopped it.", check).press("escape")
         window.shows(READY, without="objective")
         product.write("slow", "")
         window.send("/goal resume").shows("Running the checks", "Working toward the goal", "esc stop")
-        window.press("escape").shows("Paused You stopped it.", without="Working toward")
+        window.press("escape").shows("Paused: You stopped it.", without="Working toward")
         (product.project / "slow").unlink()
         window.send("/goal resume").shows("The goal is complete. 1 check passed.", without="Goal Make")

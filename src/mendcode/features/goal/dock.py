@@ -13,7 +13,7 @@ def dock(event: Event, room: Room) -> list[Row]:
     spent = Span(words.spending(goal, only_limited=True), "muted")
     rows = [spread([Span(" Goal ", "bold"), line(goal["objective"])], [spent], width)]
     if goal["state"] != "active":
-        state = Span(f"   {words.STATES[goal['state']].capitalize()} ", "yellow")
+        state = Span(f"   {words.STATES[goal['state']].capitalize()}: ", "yellow")
         rows.append(spread([state, line(goal["reason"], "muted")], [Span(words.way_on(goal), "accent")], width))
     elif news := event["doing"] or goal["finding"]:
         rows.append(clip([Span("   "), line(news, "muted")], width))

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from mendcode.api.client.consent import diff
 from mendcode.api.ui.words import amount, dollars, duration
 from mendcode.features.fanout import words
-from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, File, Preview
-from mendcode.system.text import counted, exact, one_line
+from mendcode.features.fanout.contract import AT_WORK, AtStake, Candidate, Comparison, Details, Preview
+from mendcode.system import patches
+from mendcode.system.text import counted, one_line
 
 STATES = {  # each one's mark, word and colour
     "working": ("●", "working", "accent"),
@@ -16,7 +18,6 @@ STATES = {  # each one's mark, word and colour
     "paused": ("■", "paused", "yellow"),
     "deleted": ("✗", "session deleted", "muted"),
 }
-CUT = "Its diff is too long to show. git shows it, on the candidate's branch."
 
 
 def name_of(candidate: Candidate) -> str:
@@ -32,7 +33,7 @@ def spend(candidate: Candidate) -> list[str]:
 def facts(candidate: Candidate) -> str:
     parts = [STATES[candidate["state"]][1], *spend(candidate)]
     if candidate["commit"]:
-        parts.append(words.size(candidate["files"], candidate["added"], candidate["removed"]))
+        parts.append(patches.size(candidate["files"], candidate["added"], candidate["removed"]))
     if check := candidate["check"]:
         parts.append(words.verdict(check))
     return " · ".join([*parts, *["applied"] * candidate["isApplied"], *["removed"] * (not candidate["hasWorktree"])])
@@ -55,19 +56,9 @@ def of_candidate(candidate: Candidate, details: Details) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def diff(files: Sequence[File]) -> str:
-    return "\n".join(
-        f"{_heading(each)}\n{CUT if each['isCut'] else exact(each['hunks'])}".rstrip("\n") for each in files
-    )
-
-
-def _heading(file: File) -> str:
-    return f"=== {file['path']}" + f" ({file['note']})" * bool(file["note"])
-
-
 def before_applying(preview: Preview) -> list[str]:
     files = preview["files"]
-    size = words.size(len(files), sum(each["added"] for each in files), sum(each["removed"] for each in files))
+    size = patches.size(len(files), sum(each["added"] for each in files), sum(each["removed"] for each in files))
     return [f"This changes {size}, in {preview['checkout']}. Nothing is staged or committed.", *preview["notes"]]
 
 

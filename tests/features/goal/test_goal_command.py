@@ -1,5 +1,6 @@
 """/goal in the terminal."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -64,3 +65,21 @@ def test_a_goal_is_set_shown_stopped_and_completed_in_the_terminal(product, serv
         window.press("escape").shows("Paused: You stopped it.", without="Working toward")
         (product.project / "slow").unlink()
         window.send("/goal resume").shows("The goal is complete. 1 check passed.", without="Goal Make")
+
+
+@pytest.mark.interop
+def test_an_unwatched_terminal_rings_once_at_the_end_and_a_fork_shows_the_goal_paused(product, server):
+    def rings():
+        return re.sub(rb"\x1b\][^\x07]*\x07", b"", window.output).count(b"\x07")
+
+    server.script(Reply("One.", hold=(gate := server.gate())), "Two.", "Three.", Reply("Four.", hold=server.gate()))
+    with closing(Window(product, size=(100, 30))) as window:
+        window.shows(READY).send("/goal Make it pass --check false --turns 3").shows("One.")
+        window.press("\x1b[O", "typed").shows("❯ typed")
+        gate.set()
+        window.shows("Out of budget: ", "/goal resume --turns +3").until(rings)
+        window.press("ctrl+u").send("/goal resume --turns +3").shows("Four.")
+        assert rings() == 1
+        [session] = product.json("session", "list")
+        fork = product.json("session", "fork", session["id"])["id"]
+        window.send(f"/sessions {fork}").shows("Paused: Nothing has worked on it")

@@ -13,6 +13,7 @@ from support.exchange import call
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
 BALANCED = ["graph_find", "graph_callers", "task"]
 UNLISTED = [
+    "workflow_script",
     "this_session",
     "memory",
     "todo",
@@ -112,10 +113,12 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     later = imported(product, "run", "go", "-d")
     assert features_among(later) - features_among(names) == searched | {
         "goal",
+        "script_workflows",
         "verification",
         "one_tree",
         "output_filters",
     }
+    assert "mendcode.features.script_workflows.runner" not in later
     assert "mendcode.features.one_tree.advice" not in later
     assert "mendcode.features.output_filters.readers" not in later
     assert all("switched off" in result for result in server.requests[-1].results[1:])

@@ -121,7 +121,7 @@ class Daemon:
         self._stop_if_unneeded()
 
     def _on_change(self) -> None:
-        loaded = self.sessions.loaded
+        loaded = self.sessions.at_work()
         activity = {name: state for name, session in loaded.items() if (state := session.activity) != "idle"}
         self.running = sum(session.family.own_activity != "idle" for session in loaded.values())
         errands = {name: errand for name in activity if (errand := loaded[name].family.errand)}
@@ -139,7 +139,7 @@ class Daemon:
     def _stop_if_unneeded(self) -> None:
         if self.is_changing:
             return
-        states = {session.family.own_activity for session in self.sessions.loaded.values()} - {"idle"}
+        states = {session.family.own_activity for session in self.sessions.at_work().values()} - {"idle"}
         is_abandoned = states == {"waiting"} and not self.peers and not self.waits_for_answers
         if self.successor and not states and self._can_hand_over():
             has_dependants = any(peer.has_greeted for peer in self.peers) or self.background(standing=True)

@@ -34,6 +34,7 @@ from mendcode.system.encrypted import MissingKeyError
 from mendcode.system.errors import UserError
 
 _SCRATCH_SECONDS = 7 * 24 * 3600
+_COLLECT_SECONDS = 1  # one collection serves all that leave meanwhile
 _logger = logging.getLogger(__name__)
 
 
@@ -44,6 +45,8 @@ class Sessions:
         self.records = services.store.sessions
         self._on_change = on_change
         self.loaded: dict[str, Session] = {}
+        self._changed: dict[str, Session] = {}  # since they were last seen to be idle
+        self._collection: asyncio.TimerHandle | None = None
         self._unloading: dict[str, asyncio.TimerHandle] = {}
         self._in_use: list[Session] = []
         self._leaving: dict[Session, asyncio.Task[None]] = {}
@@ -76,10 +79,20 @@ class Sessions:
         if timer := self._unloading.pop(name, None):
             timer.cancel()
         if session := self.loaded.get(name):
+            self._changed[name] = session
             settings = session.workspace.settings if session.is_prepared else self.services.loader.catalog.defaults
             delay = settings["daemon"]["unloadAfterSeconds"]
             self._unloading[name] = asyncio.get_running_loop().call_later(delay, self._unload_if_idle, session)
         self._on_change()
+
+    def at_work(self) -> dict[str, Session]:
+        """Those that are not idle, found without looking at the hundreds of children that may have ended."""
+        self._changed = {
+            name: session
+            for name, session in self._changed.items()
+            if name in self.loaded and {session.activity, session.family.own_activity} != {"idle"}
+        }
+        return self._changed
 
     def _unload_if_idle(self, session: Session) -> None:
         del self._unloading[session.id]
@@ -103,7 +116,12 @@ class Sessions:
                 timer.cancel()
             del self.loaded[session.id]
             # Its parts refer to one another, and an idle daemon would not reach a full collection by itself.
-            asyncio.get_running_loop().call_soon(gc.collect)
+            if not self._collection:
+                self._collection = asyncio.get_running_loop().call_later(_COLLECT_SECONDS, self._collect)
+
+    def _collect(self) -> None:
+        self._collection = None
+        gc.collect()
 
     def describe(self, record: SessionRecord) -> dict[str, Any]:
         session = self.loaded.get(record.id)

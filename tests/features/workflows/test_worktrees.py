@@ -38,7 +38,9 @@ def test_merge_reports_conflicts_and_the_checkout_changes_only_by_approval(flows
     assert git("status", "--porcelain") == "" and "idle" not in git("worktree", "list")
     commit = re.search(r"--commit (\w+)", flows("apply", status=2).stderr)[1]
     flows("apply", "--commit", commit)
-    assert git("status", "--porcelain").splitlines() == ["?? c.txt", "?? same.txt"] and flows.show()["integration"] == ""
+    assert (
+        git("status", "--porcelain").splitlines() == ["?? c.txt", "?? same.txt"] and flows.show()["integration"] == ""
+    )
     refused = flows("remove", status=2).stderr
     assert "b: 1 commit" in refused and "a: " not in refused
     flows("remove", "--yes")

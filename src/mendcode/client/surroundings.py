@@ -98,7 +98,8 @@ class Surroundings:
 
     def _docked(self, dock: dict[str, Any]) -> list[Any]:
         chat = self._workbench.chat
-        if "work" in dock:
+        if "event" not in dock and "shelf" not in dock:
             is_known = self._workbench.daemon.state == "connected"
             return [each.get("details") for each in chat.state.background if is_known and each["kind"] == dock["work"]]
-        return [chat.latest.get(dock["event"]) if "event" in dock else self._shelved.get(dock["shelf"])]
+        value = chat.latest.get(dock["event"]) if "event" in dock else self._shelved.get(dock["shelf"])
+        return [value | {"isAtWork": chat.state.has_work(dock["work"])} if value and "work" in dock else value]

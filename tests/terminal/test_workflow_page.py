@@ -89,6 +89,14 @@ def test_the_plain_mode_starts_answers_and_shows(flows, product, window):
     screen.shows(" asking")
 
 
+def test_an_agent_that_needs_approval_is_marked_and_opened(flows, product, window):
+    flows.crew.script("w", call("shell", command="touch made.txt"), "Made.")
+    flows.save('return await agent("<w>", {write: true})')
+    screen = window().send("/wf run flow.js").shows("❯ ? <w>", "where you answer", "close this to see it")
+    screen.press("enter").shows("‹ parent", "touch made.txt").answer("1").shows("Made.")
+    assert (product.project / "made.txt").exists()
+
+
 @pytest.mark.interop
 def test_names_and_ids_are_completed_and_mistakes_are_explained(flows, window):
     flows.start('await ask("Go?")', name="idler")

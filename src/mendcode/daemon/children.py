@@ -87,6 +87,9 @@ class Children:
     def at_work(self) -> list[str]:
         return [name for name, errand in self._session.family.errands.items() if errand.feature == self._feature]
 
+    def is_waiting(self, child: str) -> bool:
+        return bool((errand := self._session.family.errands.get(child)) and errand.child.activity == "waiting")
+
     def is_stopping(self, child: str) -> bool:
         return bool((errand := self._session.family.errands.get(child)) and errand.is_cancelled)
 

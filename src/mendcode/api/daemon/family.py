@@ -77,6 +77,9 @@ class Children(Protocol):
     def at_work(self) -> list[str]:
         """The children that this feature has set to work, and that have not ended."""
 
+    def is_waiting(self, child: str) -> bool:
+        """Whether it is at work, and held up by a request to the user."""
+
     def is_stopping(self, child: str) -> bool:
         """Whether it has been cancelled. That can happen after its last turn, until `on_end` has returned."""
 

@@ -55,6 +55,9 @@ class Bench:
             raise CallError(f"No agent has worked in a worktree called {name}. This run has: {listed}.")
         return await self.workplaces.get(self.context(), name)
 
+    def waits_for_user(self, entry: Entry) -> bool:
+        return bool(self.desk.askers[entry.key]) or self._context.children.is_waiting(entry.facts.get("session", ""))
+
     def begin(self, entry: Entry, **facts: Any) -> None:
         self.states[entry.key] = "running"
         if facts := facts | ({} if "at" in entry.facts else {"at": now()}):

@@ -80,7 +80,7 @@ def _phases(run: Run) -> list[Phase]:
 def _call(run: Run, number: int, entry: Entry) -> Call:
     facts, result, bench = entry.facts, entry.result, run.runner.bench if run.runner else None
     state: str = bench.states.get(entry.key, "held") if bench else "held"
-    state = "waiting" if bench and bench.desk.askers[entry.key] else state
+    state = "waiting" if bench and not result and bench.waits_for_user(entry) else state
     spent = bench.meter.read(facts["session"]) if bench and "session" in facts and not result else None
     return cast(
         Call,

@@ -88,6 +88,8 @@ async def abandon(host: Host, works: Sequence[SideWork]) -> None:
         main, *rest = await anyio.to_thread.run_sync(worktrees.listed, repository.root, repository.environment)
         for each in rest:
             if str(each.path) in [work.path for work in works]:
+                if each.lock is not None:  # as git leaves one that it was killed while making
+                    await repository.attempt(await repository.call("worktree", "unlock", "--", str(each.path)))
                 await worktree_changes.remove(host, each, main, deletes_branch=False, runs_hooks=False)
         # Git makes the branch first, and leaves it when the folder cannot be made.
         await repository.attempt(await repository.call("branch", "-D", "--", *(work.branch for work in works)))

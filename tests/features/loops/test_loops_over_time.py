@@ -20,6 +20,11 @@ pytestmark = pytest.mark.interop
 DAY = 86400
 
 
+@pytest.fixture(autouse=True)
+def _in_utc(product):
+    product.environment["TZ"] = "UTC0"
+
+
 @pytest.fixture
 def git(product):
     (repository := Repository(product.project, product.home)).commit({"a.txt": "a\n"})
@@ -169,7 +174,10 @@ def test_however_a_run_is_ended_its_work_is_kept_and_no_empty_worktree(client, p
         product.cli("tier", "loops", "off")
         eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
     else:
-        product.kill_daemon() if way == "crash" else None
+        if way == "crash":
+            product.kill_daemon()
+            [record] = (product.project / ".git" / "worktrees").iterdir()
+            (record / "index.lock").touch()  # as a git that dies with the daemon leaves it
         assert product.json("loop", "cancel", loop.id)["status"] == "cancelled"
     branches = git("branch", "--list", "--format=%(refname:short)", "mendcode/*").split()
     assert [git("show", f"{each}:b.txt") for each in branches] == ["b"] * writes
@@ -215,12 +223,13 @@ def test_kills_at_seeded_moments_lose_and_repeat_no_run(client, product, server,
 
     server.fallback, dice = reply, random.Random(seed)
     loop = Watched(product, "Work", "--worktree", "--every", "1s", "--runs", "6")
-    for done in range(6):
+    while (done := loop.show()["runCount"]) < 6:
         eventually(lambda done=done: (shown := loop.show())["status"] != "idle" or shown["runCount"] > done)
         time.sleep(dice.uniform(0, 0.3))
         product.kill_daemon()
         product.daemon()
-        eventually(lambda done=done: loop.show()["runCount"] > done)
+        wanted = min(loop.show()["runCount"] + 1, 6)
+        eventually(lambda wanted=wanted: loop.show()["runCount"] >= wanted)
     shown = loop.reaches("completed", runCount=6)
     done = [each for each in shown["runs"] if each["state"] == "done"]
     assert [each["report"] for each in done] == [f"Wrote {each['number']}." for each in done] and len(done) == 6
@@ -238,3 +247,18 @@ def test_switching_loops_off_in_one_project_leaves_another_projects_alone(client
     (other / "mendcode.json").write_text('{"tier": "minimalist"}')
     product.cli("tier", "dream", "off")
     assert "off" in product.cli("loop", cwd=other, status=1).stderr and loop.show()["status"] == "idle"
+
+
+def test_a_worktree_that_was_half_made_is_not_worked_in(client, product, server, git):
+    git.commit({".gitattributes": "a.txt filter=slow\n"})
+    started, allowed = product.root / "started", product.root / "allowed"
+    git("config", "filter.slow.smudge", f"touch {started}; test -e {allowed} || sleep 60; cat")
+    product.cli("trust")
+    loop = Watched(product, "Work", "--worktree", "--every", "1h")
+    eventually(started.exists)
+    product.kill_daemon()
+    allowed.touch()
+    server.script(call("read", path="a.txt"), "Nothing to do.")
+    product.daemon()
+    assert not loop.reaches("idle", runCount=1)["runs"][0]["commit"] and "a" in server.requests[1].results[0].split()
+    assert git("branch", "--list", "mendcode/*") == "" and len(git("worktree", "list").splitlines()) == 1

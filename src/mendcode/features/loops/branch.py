@@ -51,12 +51,14 @@ class Branch:
         with anyio.CancelScope(shield=True):
             await side_work.go_back(self._loop.context.current(), self._work, commit, "What the checks left behind")
 
-    async def put_away(self, message: str) -> None:
+    async def put_away(self, message: str, *, was_killed: bool = False) -> None:
         """However a run ended, what it wrote is committed, and a worktree that holds nothing goes."""
         with anyio.CancelScope(shield=True):
             try:
                 await self._forget_if_broken()
                 if self._record.work:
+                    if was_killed:
+                        await side_work.unlock(self._loop.context.current(), self._work)
                     await self.commit(message)
                     if await side_work.remove_if_unused(self._loop.context.current(), self._work):
                         self._note(None)

@@ -269,7 +269,7 @@ async def recover(loop: Loop) -> None:
         loop.save()
         loop.ledger.note(f"Run {run['number']} was cut off. {run['problem']}")
         if loop.record.terms.has_worktree:
-            await Branch(loop).put_away(f"Loop run {run['number']}, unfinished")
+            await Branch(loop).put_away(f"Loop run {run['number']}, unfinished", was_killed=True)
         _pause_if_hopeless(loop, run["problem"])
 
 

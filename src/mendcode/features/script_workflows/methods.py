@@ -44,6 +44,8 @@ async def progress(place: Place, params: contract.Since) -> contract.Progress:
 async def start(context: Context, params: contract.Start) -> Summary:
     found = await starting.from_file(context, params["file"])
     ready = await starting.prepare(context, found, params.get("args", {}), params.get("budget", {}))
+    if params.get("headless") and not await anext(context.log.newest("user.message"), None):
+        context.log.append({"type": "session.marked", "marks": {"unattended": True}})  # so `--continue` passes over it
     return describing.summary(starting.start(context, ready, "nobody" if params.get("headless") else "session"))
 
 

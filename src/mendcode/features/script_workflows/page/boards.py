@@ -188,7 +188,10 @@ def _call(call: Call, figures: Sequence[str], questions: Sequence[Question]) -> 
         *[Passage(f"in the worktree {call['worktree']}", "muted")] * bool(call["worktree"]),
     ]
     if call["state"] == "waiting" and (is_agent or questions):
-        made += [GAP, Passage("Enter opens its session, where you answer." if is_agent else "a answers.", "yellow")]
+        made += [
+            GAP,
+            Passage("Enter opens its session, where you answer." if is_agent else "Press a to answer.", "yellow"),
+        ]
     if call["outcome"]:
         is_error = call["state"] == "failed" and call["kind"] != "check"
         made += [GAP, Passage(call["outcome"].rstrip(), "red" * is_error, "prose" if is_agent else "code")]

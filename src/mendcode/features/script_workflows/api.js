@@ -46,15 +46,16 @@
     if (!(limit >= 1) || Object.keys(others).length) throw new TypeError("parallel() takes only `limit`, of 1 or more");
     const list = listOf("parallel", tasks);
     const results = [];
+    // A task that fails keeps its place. What started in it would depend on the failure, and be repeated by a retry.
     const work = async () => {
       while (results.length < list.length) {
         const task = list[results.length];
         const at = results.push(null) - 1;
         results[at] = (async () => (typeof task === "function" ? task() : task))();
-        await results[at].catch(() => {});
+        await results[at];
       }
     };
-    return Promise.all(Array.from({ length: Math.min(limit, list.length) }, work)).then(() => all(results));
+    return Promise.allSettled(Array.from({ length: Math.min(limit, list.length) }, work)).then(() => all(results));
   }
 
   function pipeline(items, ...stages) {

@@ -56,7 +56,7 @@ class Bench:
         return await self.workplaces.get(self.context(), name)
 
     def waits_for_user(self, entry: Entry) -> bool:
-        return bool(self.desk.askers[entry.key]) or self._context.children.is_waiting(entry.facts.get("session", ""))
+        return entry.key in self.desk.askers or self._context.children.is_waiting(entry.facts.get("session", ""))
 
     def begin(self, entry: Entry, **facts: Any) -> None:
         self.states[entry.key] = "running"

@@ -1,16 +1,17 @@
 """A run's questions to the user. An answer goes in the journal, so it may come while the run is paused."""
 
 import asyncio
-from collections import Counter
+import itertools
 from collections.abc import Callable
 
 from mendcode.api.daemon import Context
-from mendcode.features.script_workflows.contract import Question
+from mendcode.features.script_workflows.contract import LIVE, Question
 from mendcode.features.script_workflows.run import Run
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import byte_size, one_line, scrub
 
 _MAX_ANSWER_BYTES = 64 << 10
+_MOST_LISTED = 20  # the others follow as these are answered
 
 
 class Desk:
@@ -18,8 +19,11 @@ class Desk:
         self._context, self._run, self._on_change = context, run, on_change
         self._answers: dict[str, asyncio.Future[str]] = {}
         self._known = {each["id"] for each in run.state["questions"]}  # of which the user has been told
+        # Those of a run that was cut off can be answered before the replay has come to them again.
+        self._earlier = {each["id"]: each for each in run.state["questions"] if run.state["status"] in LIVE}
         self.open: dict[str, Question] = {}
-        self.askers = Counter[str]()  # the calls that wait, by key
+        self.askers = set[str]()  # the calls that wait, by key
+        self._publish()
 
     async def ask(self, asker: str, question: Question) -> str:
         """Several calls may wait for one question."""
@@ -28,23 +32,37 @@ class Desk:
             return run.journal.answers[name]
         if name not in self.open:
             self._answers[name], self.open[name] = asyncio.get_running_loop().create_future(), question
-            run.save(questions=[*self.open.values()])
+            self._publish()
             if name not in self._known and len(self.open) == 1:
                 asks = one_line(f"{question['text']} {question['detail'] * (question['kind'] == 'command')}", 300)
                 text = f"The workflow {run.state['name']} asks: {asks}\nAnswer it in /workflows."
                 run.announce(self._context, text, "warning")
-        self.askers[asker] += 1
+        self.askers.add(asker)
         self._on_change()
         try:
             return await asyncio.shield(self._answers[name])
         finally:
-            self.askers -= Counter([asker])
+            self.askers.discard(asker)
             self._on_change()
 
     def take(self, name: str, text: str) -> None:
-        del self.open[name]
-        self._run.save(questions=[*self.open.values()])
-        self._answers.pop(name).set_result(text)
+        self._earlier.pop(name, None)
+        if self.open.pop(name, None):
+            self._answers.pop(name).set_result(text)
+        self._publish()
+
+    def drop_unasked(self) -> None:
+        """Take back the questions that no call waits for."""
+        self._earlier = {}
+        if not self.askers:
+            self.open, self._answers = {}, {}
+        self._publish()
+
+    def _publish(self) -> None:
+        listed = self._earlier | dict(itertools.islice(self.open.items(), _MOST_LISTED))
+        if (questions := [*listed.values()]) != self._run.state["questions"]:
+            self._run.save(questions=questions)
+            self._on_change()
 
 
 def answer(context: Context, run: Run, name: str, written: str) -> None:

@@ -68,5 +68,9 @@ async def _verdict(bench: Bench, contract: Contract, objective: str) -> Verdict:
 async def _repair(bench: Bench, entry: Entry, objective: str) -> None:
     feedback = bench.journal.verdict["feedback"] if bench.journal.verdict else ""
     prompt = f"A workflow had this objective: {objective}\n\nIts work was not accepted. Put it right.\n\n{feedback}"
-    where = {"worktree": INTEGRATION} if await merges.unapplied(bench.context(), bench.run) else {}
+    is_apart = (
+        entry.facts["worktree"] if "session" in entry.facts else await merges.unapplied(bench.context(), bench.run)
+    )
+    where = {"worktree": INTEGRATION} if is_apart else {}
     await calls.perform(bench, entry, {"prompt": prompt, "write": True, **where})
+    del bench.states[entry.key]

@@ -40,7 +40,7 @@ class Runner:
         self._has_news = asyncio.Event()  # for the script: a result, or room for the calls that are held
         self._is_playing = False  # the script is taking a result, and may make more calls
         self._is_judging = False
-        run.save(status="running", reason="", questions=[], mode=context.workspace.settings["permissionMode"])
+        run.save(status="running", reason="", mode=context.workspace.settings["permissionMode"])
         run.runner = self
         label = f"Workflow {run.state['name']}; /workflows shows it"
         self._describe = context.background(
@@ -107,6 +107,7 @@ class Runner:
             async with playing(self._context, self._run, self._definition) as player:
                 self.bench.host = player.host
                 await self._play(player)
+            self.bench.desk.drop_unasked()
         if not (contract := self._definition.meta.contract):
             return _End("completed")
         self._is_judging, self.bench.holdup = True, ""
@@ -194,14 +195,17 @@ class Runner:
         bench, saved_at = self.bench, anyio.current_time()
         while True:
             bench.has_changed.clear()
-            at_work = [key for key, state in bench.states.items() if state != "held" and not bench.desk.askers[key]]
+            at_work = [key for key, state in bench.states.items() if state != "held" and key not in bench.desk.askers]
             is_busy = self._is_playing or any(self._run.journal.calls[key].kind != "sleep" for key in at_work)
             if bench.holdup and self._held and not (is_busy or self._is_judging):
                 raise HeldError(bench.holdup)
             is_waiting = bool(bench.desk.open) and not (at_work or (self._is_playing and not self._is_judging))
             bench.meter.set_timing(not is_waiting)
             status = "waiting" if is_waiting else "verifying" if self._is_judging else "running"
-            if status != self._run.state["status"] or anyio.current_time() - saved_at >= _SAVE_SECONDS:
+            is_due = anyio.current_time() - saved_at >= _SAVE_SECONDS
+            if is_waiting or is_due:
+                bench.desk.drop_unasked()
+            if is_due or status != self._run.state["status"]:
                 self._save(status=status)
                 saved_at = anyio.current_time()
             glance, mask = describing.glance(self._run), self._context.mask

@@ -65,7 +65,6 @@ class Journal:
         self.finished: list[Entry] = []
         self.notes: list[Note] = []
         self.sessions: list[str] = []  # of every agent, whether or not its call still counts
-        self.auditors: list[str] = []
         self.answers: dict[str, str] = {}
         self.worktrees: dict[str, SideWork] = {}
         self.unmade: dict[str, SideWork] = {}  # worktrees that were about to be made, by branch
@@ -131,7 +130,6 @@ class Journal:
                 self.culprits = entry["culprits"]
             case "judged":
                 self.verdict, self.is_judged = entry["verdict"], self.is_judged or entry["isFinal"]
-                self.auditors += filter(None, [entry["verdict"]["auditor"]])
 
     def _revise(self, text: str, dropped: set[str]) -> None:
         """The script's notes go too, since the next replay makes them anew."""

@@ -27,7 +27,6 @@ async def judge(bench: Bench, definition: Definition, contract: Contract) -> Ver
         verdict = await _verdict(bench, contract, objective)
         is_sent_back = verdict["outcome"] == "rejected" and len(repairs) < contract.repairs and not journal.is_judged
         journal.add("judged", verdict=verdict, isFinal=verdict["outcome"] != "undecided" and not is_sent_back)
-        bench.meter.read(verdict["auditor"]) if verdict["auditor"] else None
         if verdict["outcome"] == "undecided":
             raise HeldError(bench.meter.shortage("tokens", "usd") or verdict["summary"])
         if not is_sent_back:
@@ -53,15 +52,19 @@ async def _verdict(bench: Bench, contract: Contract, objective: str) -> Verdict:
         "report": report,
         "checks": contract.checks,
         "criteria": contract.criteria,
+        "owner": bench.run.id,
     }
     if contract.chosen():  # else the `verifier` role decides
         claim["options"] = models.resolved(bench.context(), bench.run.state["choices"], contract.chosen())
     elif not bench.context().workspace.settings["modelRoles"].get("verifier"):
         claim["options"] = bench.run.state["choices"]
     async with checks.leaving_no_trace(bench, INTEGRATION, work):
-        verdict: Verdict = await bench.context().call(
-            "verification.run", **claim, directory=str(directory), allowance=bench.meter.left("tokens", "usd")
-        )
+        try:
+            verdict: Verdict = await bench.context().call(
+                "verification.run", **claim, directory=str(directory), allowance=bench.meter.left("tokens", "usd")
+            )
+        finally:
+            bench.meter.read_auditors()
     return verdict
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from mendcode.api.daemon import Context
 from mendcode.api.daemon.limits import Spent
 from mendcode.features.script_workflows.run import Run
+from mendcode.features.verification.contract import AUDIT_FOR
 from mendcode.system import budgets
 from mendcode.system.errors import NotFoundError
 
@@ -16,17 +17,26 @@ _NOTHING = Spent(0, 0, 0)
 
 class Meter:
     def __init__(self, context: Context, run: Run) -> None:
-        self._spending, self._run = context.spending, run
+        self._context, self._run = context, run
         self._earlier_minutes, self._since = run.state["spent"].get("minutes", 0), time.monotonic()
         self._is_timing = True
         self._sessions: dict[str, Spent] = {}
         self.at_work = set[str]()  # only these are read again
-        for session in (*run.journal.sessions, *run.journal.auditors):
+        for session in run.journal.sessions:
             self.read(session)
+        self.read_auditors()
+        # Deleting an agent's session gives nothing back.
+        self._deleted = {unit: max(run.state["spent"].get(unit, 0) - found, 0) for unit, found in self._sums().items()}
+
+    def read_auditors(self) -> None:
+        """Also those that were cut off before a verdict could name them."""
+        for each in self._context.children.all():
+            if each.marks.get(AUDIT_FOR) == self._run.id:
+                self.read(each.id)
 
     def read(self, session: str) -> Spent:
         with contextlib.suppress(NotFoundError):  # the user has deleted it
-            self._sessions[session] = self._spending.of(session)
+            self._sessions[session] = self._context.spending.of(session)
         return self._sessions.get(session, _NOTHING)
 
     def set_timing(self, is_timing: bool) -> None:
@@ -40,11 +50,12 @@ class Meter:
     def spent(self) -> dict[str, float]:
         for session in self.at_work:
             self.read(session)
-        each, before = self._sessions.values(), self._run.state["spent"]
-        # Deleting an agent's session gives nothing back.
-        tokens = max(sum(one.tokens for one in each), before.get("tokens", 0))
-        usd = max(round(sum(one.dollars for one in each), 8), before.get("usd", 0))
-        return {"agents": len(self._run.journal.sessions), "tokens": tokens, "usd": usd, "minutes": self.minutes}
+        used = {unit: round(found + self._deleted[unit], 8) for unit, found in self._sums().items()}
+        return {"agents": len(self._run.journal.sessions), **used, "minutes": self.minutes}
+
+    def _sums(self) -> dict[str, float]:
+        each = self._sessions.values()
+        return {"tokens": sum(one.tokens for one in each), "usd": sum(one.dollars for one in each)}
 
     @property
     def is_unpriced(self) -> bool:

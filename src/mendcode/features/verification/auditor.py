@@ -10,7 +10,7 @@ import anyio
 from mendcode.api.daemon import Context, UserError
 from mendcode.api.daemon.family import GUARDED, Bounds, Brief, Outcome
 from mendcode.features.verification import prompts
-from mendcode.features.verification.contract import Claim, Criterion
+from mendcode.features.verification.contract import AUDIT_FOR, Claim, Criterion
 from mendcode.system import budgets
 from mendcode.system.answers import UnusableError
 from mendcode.system.text import one_line
@@ -41,6 +41,8 @@ class Auditor:
             raise UndecidedError(_NO_BUDGET)
         try:
             self.session = self._context.children.create(self._brief())
+            if owner := self._claim.get("owner"):
+                self._context.others.post(self.session, {"type": "session.marked", "marks": {AUDIT_FOR: owner}})
             first = await self._turn(case)
             if first.error_kind == GUARDED and first.error == _NO_STEPS:
                 again = prompts.OUT_OF_STEPS

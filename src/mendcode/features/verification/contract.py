@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 from mendcode.protocol import methods
 
+AUDIT_FOR = "auditFor"
+
 CheckState = Literal["passed", "failed", "timedOut", "refused"]
 Outcome = Literal["verified", "rejected", "undecided"]
 
@@ -50,6 +52,7 @@ class Claim(Where):
     isAudited: NotRequired[bool]  # false lets the checks alone decide
     options: NotRequired[dict[str, str]]  # the auditor's `engine`, `model` and `effort`
     allowance: NotRequired[dict[str, float]]  # the `tokens` and `usd` that are left for the auditor
+    owner: NotRequired[str]  # becomes the mark `AUDIT_FOR` of the auditor's session, to find it by if no verdict comes
 
 
 class Criterion(TypedDict):

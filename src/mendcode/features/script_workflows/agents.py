@@ -48,15 +48,16 @@ async def run(bench: Bench, entry: Entry, call: AgentCall) -> Done:
     if call.answer_schema is not None:
         await _mismatches(bench, call.answer_schema)
     name = worktree_of(entry, call)
-    async with bench.workplaces.turns[name] if name and call.may_write else contextlib.nullcontext(), bench.agents_room:
+    turn = bench.turn_in(name, entry.key) if name and call.may_write else contextlib.nullcontext()
+    async with turn, bench.agents_room:
         _require_room(bench, entry)
         work = await bench.workplaces.get(bench.context(), name) if name else None
         text, value = await _Agent(bench, entry, call, work).answer()
-        if work and call.may_write:
-            with anyio.CancelScope(shield=True):
-                await side_work.unlock(bench.context(), work)
-                await side_work.commit(bench.context(), work, entry.label)
-    return Done(value, text)
+        if not (work and call.may_write):
+            return Done(value, text)
+        with anyio.CancelScope(shield=True):
+            await side_work.unlock(bench.context(), work)
+            return Done(value, text, facts={"commit": await side_work.commit(bench.context(), work, entry.label)})
 
 
 def worktree_of(entry: Entry, call: AgentCall) -> str:
@@ -86,7 +87,7 @@ class _Agent:
         """As text, and as the script gets it."""
         progress = await self._progress()
         if "session" not in self._entry.facts or progress is None:
-            self._create()
+            await self._create()
         self._bench.begin(self._entry)
         answers = progress.answers if progress else []
         if not (progress and progress.has_answered):
@@ -121,8 +122,11 @@ class _Agent:
                 child.rewind(events[0]["seq"] - 1, "Stopped before it had answered")
         return _Progress(has_worked, [each for each in ends if each is not None], bool(ends) and ends[-1] is not None)
 
-    def _create(self) -> None:
+    async def _create(self) -> None:
         bench, call, context = self._bench, self._call, self._context
+        facts = {"worktree": worktree_of(self._entry, call)}
+        if self._work and call.may_write:
+            facts["from"] = await side_work.tip(context, self._work)
         # Nothing is awaited between this and the entry that counts it.
         if reason := bench.holdup or bench.meter.shortage("agents", "tokens", "usd"):
             raise HeldError(reason)
@@ -136,7 +140,7 @@ class _Agent:
         session = context.children.create(
             Brief("workflow", self._entry.label, instructions, options, bounds, directory)
         )
-        bench.begin(self._entry, session=session, model=choices["model"], worktree=worktree_of(self._entry, call))
+        bench.begin(self._entry, session=session, model=choices["model"], **facts)
 
     async def _turn(self, text: str) -> str:
         meter, session = self._bench.meter, self._entry.facts["session"]

@@ -1,7 +1,8 @@
 """What the calls of a live run share."""
 
 import asyncio
-from collections.abc import Mapping
+import contextlib
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import anyio
@@ -14,6 +15,8 @@ from mendcode.features.script_workflows.run import Run, now
 from mendcode.features.script_workflows.workplaces import Workplaces
 from mendcode.system.scripts.host import Host
 from mendcode.system.side_work import SideWork
+
+_TURN_SECONDS = 0.05
 
 
 class HeldError(Exception):
@@ -49,11 +52,24 @@ class Bench:
         return self._context.current()
 
     async def existing_worktree(self, name: str) -> SideWork:
-        known = {*self.journal.worktrees, *(each.facts.get("worktree") for each in self.journal.calls.values())}
-        if name not in known:
+        used = (each.facts.get("worktree") for each in self.journal.begun.values())
+        if name not in self.journal.worktrees and name not in used:
             listed = ", ".join(self.journal.worktrees) or "none yet"
             raise CallError(f"No agent has worked in a worktree called {name}. This run has: {listed}.")
         return await self.workplaces.get(self.context(), name)
+
+    @contextlib.asynccontextmanager
+    async def turn_in(self, name: str, key: str) -> AsyncIterator[None]:
+        """To write in a worktree. An agent that was stopped keeps its turn, since its work there is half done."""
+        while True:
+            async with self.workplaces.turns[name]:
+                if (writer := self.journal.writers.get(name, key)) == key or writer not in self.states:
+                    await self.workplaces.reset(self.context(), name)
+                    yield
+                    return
+                if self.states[writer] == "held":
+                    raise HeldError(self.holdup)
+            await anyio.sleep(_TURN_SECONDS)
 
     def waits_for_user(self, entry: Entry) -> bool:
         return entry.key in self.desk.askers or self._context.children.is_waiting(entry.facts.get("session", ""))

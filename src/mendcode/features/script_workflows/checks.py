@@ -25,7 +25,7 @@ async def run(bench: Bench, entry: Entry, call: CheckCall) -> Done:
     work = await bench.existing_worktree(call.worktree) if call.worktree else None
     directory = bench.workplaces.directory(bench.context(), work)
     if await is_approved(bench, entry.key, command, directory):
-        async with leaving_no_trace(bench, call.worktree or "", work), bench.checks_room:
+        async with leaving_no_trace(bench, entry.key, call.worktree or "", work), bench.checks_room:
             bench.begin(entry, worktree=call.worktree or "")
             limit = {"seconds": call.seconds} if call.seconds else {}
             checked: Checked = await bench.context().call(
@@ -63,17 +63,17 @@ async def is_approved(bench: Bench, asker: str, command: str, directory: Path) -
 
 
 @contextlib.asynccontextmanager
-async def leaving_no_trace(bench: Bench, name: str, work: SideWork | None) -> AsyncIterator[None]:
+async def leaving_no_trace(bench: Bench, key: str, name: str, work: SideWork | None) -> AsyncIterator[None]:
     """What commands write in a worktree would otherwise be merged as an agent's work."""
     if not work:
         yield
         return
-    async with bench.workplaces.turns[name]:
+    async with bench.turn_in(name, key):
         with anyio.CancelScope(shield=True):
             await side_work.unlock(context := bench.context(), work)
             commit = await side_work.commit(context, work, "What was uncommitted before a check")
+            bench.journal.add("resets", resets={name: commit})  # now, in case the daemon is killed
         try:
             yield
         finally:
-            with anyio.CancelScope(shield=True):
-                await side_work.go_back(context, work, commit, "What a check left behind")
+            await bench.workplaces.reset(context, name)

@@ -5,6 +5,7 @@
 | script | The text that runs from here on, and which calls no longer count |
 | made | The calls and notes of one step of the script |
 | began | That a call was started, and what going on with it needs |
+| resets | Worktrees that must go back to a commit before anybody works there, or that no longer must |
 | done | A call's value or error. The script gets these in the journal's order, live and on a replay alike |
 """
 
@@ -62,14 +63,18 @@ class Journal:
         self._shelf, self._length, self._size = shelf, 0, 0
         self.text = ""
         self.calls: dict[str, Entry] = {}  # in the order in which they were made
+        self.begun: dict[str, Entry] = {}  # in the order in which they began
         self.finished: list[Entry] = []
         self.notes: list[Note] = []
         self.sessions: list[str] = []  # of every agent, whether or not its call still counts
         self.answers: dict[str, str] = {}
         self.worktrees: dict[str, SideWork] = {}
         self.unmade: dict[str, SideWork] = {}  # worktrees that were about to be made, by branch
-        self.applied = ""  # the commit of the integration branch that the checkout has
-        self.has_unapplied = False  # that branch may have more
+        self.base = ""  # the commit that all of them start from
+        self.resets: dict[str, str] = {}  # by worktree
+        self.writers: dict[str, str] = {}  # by worktree: the agent that has begun to write there, and not finished
+        self._integrated = ""  # the latest commit of the integration branch
+        self.applied = ""  # the one that the checkout has
         self.returned: str | None = None  # as JSON
         self.culprits: list[str] = []  # the calls whose errors the script last failed with
         self.verdict: Verdict | None = None
@@ -89,6 +94,10 @@ class Journal:
         if described or notes:
             self.add("made", calls=described, notes=notes)
 
+    @property
+    def has_unapplied(self) -> bool:
+        return self._integrated not in ("", self.applied or self.base)
+
     def value_returned(self) -> Any:
         return json.loads(self.returned or "null")
 
@@ -97,19 +106,22 @@ class Journal:
         match entry["type"]:
             case "script":
                 self._revise(entry["text"], set(entry["dropped"]))
+                self._note_resets(entry.get("resets", {}))
+            case "resets":
+                self._note_resets(entry["resets"])
             case "made":
                 self.calls |= {call[0]: Entry(*call) for call in entry["calls"]}
                 self.notes += (Note(*note) for note in entry["notes"])
             case "began":
-                self.calls[entry["key"]].facts |= entry["facts"]
-                self.sessions += filter(None, [entry["facts"].get("session")])
-                if (merged := entry["facts"].get("merged")) and merged["files"]:
-                    self.has_unapplied = merged["commit"] != self.applied
+                self._begin(self.calls[entry["key"]], entry["facts"])
             case "done":
                 self.finished.append(call := self.calls[entry["key"]])
                 call.result, self._size = Result(*entry["result"]), self._size + len(entry["result"][1])
                 call.facts |= entry["facts"]
-                self.has_unapplied |= call.kind == "agent" and call.facts.get("worktree") == INTEGRATION
+                if self.writers.get(name := call.facts.get("worktree", "")) == call.key:
+                    del self.writers[name]
+                if name == INTEGRATION:
+                    self._integrated = call.facts.get("commit", self._integrated)
             case "answered" if entry["text"] is None:
                 self.answers.pop(entry["question"], None)
             case "answered":
@@ -118,12 +130,13 @@ class Journal:
                 self.unmade[entry["work"][1]] = SideWork(*entry["work"])
             case "worktree":
                 self.unmade.pop(entry["work"][1], None)
-                self.worktrees[entry["name"]] = SideWork(*entry["work"])
+                self.worktrees[entry["name"]] = work = SideWork(*entry["work"])
+                self.base = work.base
             case "removed":
                 self.unmade.pop(entry["branch"], None)
                 self.worktrees = {name: each for name, each in self.worktrees.items() if each.branch != entry["branch"]}
             case "applied":
-                self.applied, self.has_unapplied = entry["commit"], False
+                self.applied = self._integrated = entry["commit"]
             case "returned":
                 self.returned = entry["value"]
             case "failed":
@@ -131,10 +144,25 @@ class Journal:
             case "judged":
                 self.verdict, self.is_judged = entry["verdict"], self.is_judged or entry["isFinal"]
 
+    def _begin(self, call: Entry, facts: dict[str, Any]) -> None:
+        call.facts |= facts
+        self.begun[call.key] = call
+        self.sessions += filter(None, [facts.get("session")])
+        if call.kind == "agent" and "from" in facts:
+            self.writers[call.facts["worktree"]] = call.key
+        if merged := facts.get("merged"):
+            self._integrated = merged["commit"] if merged["files"] or self.applied else ""
+
+    def _note_resets(self, resets: dict[str, str]) -> None:
+        self.resets = {name: commit for name, commit in (self.resets | resets).items() if commit}
+        self._integrated = resets.get(INTEGRATION) or self._integrated
+
     def _revise(self, text: str, dropped: set[str]) -> None:
         """The script's notes go too, since the next replay makes them anew."""
         self.text, self.returned, self.culprits, self.verdict, self.is_judged = text, None, [], None, False
         self.calls = {key: each for key, each in self.calls.items() if key not in dropped}
+        self.begun = {key: each for key, each in self.begun.items() if key not in dropped}
+        self.writers = {name: key for name, key in self.writers.items() if key not in dropped}
         self.finished = [each for each in self.finished if each.key not in dropped]
         self.answers = {name: text for name, text in self.answers.items() if name.partition(":")[0] not in dropped}
         self.notes = [each for each in self.notes if each.kind == "host"]

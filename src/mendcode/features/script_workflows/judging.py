@@ -58,7 +58,7 @@ async def _verdict(bench: Bench, contract: Contract, objective: str) -> Verdict:
         claim["options"] = models.resolved(bench.context(), bench.run.state["choices"], contract.chosen())
     elif not bench.context().workspace.settings["modelRoles"].get("verifier"):
         claim["options"] = bench.run.state["choices"]
-    async with checks.leaving_no_trace(bench, INTEGRATION, work):
+    async with checks.leaving_no_trace(bench, ASKER, INTEGRATION, work):
         try:
             verdict: Verdict = await bench.context().call(
                 "verification.run", **claim, directory=str(directory), allowance=bench.meter.left("tokens", "usd")

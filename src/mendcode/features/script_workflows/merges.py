@@ -21,7 +21,7 @@ _FILES_SHOWN = 200
 
 async def run(bench: Bench, entry: Entry, call: MergeCall) -> Done:
     if "merged" not in entry.facts:
-        bench.begin(entry, merged=await _combine(bench, entry, call), worktree=INTEGRATION)
+        bench.begin(entry, merged=await _combine(bench, entry, call))
     result: dict[str, Any] = entry.facts["merged"]
     said = [f"Merged {counted(len(result['merged']), 'worktree')} into {result['branch']}."]
     said += [f"{each['worktree']} conflicts in {', '.join(each['files'][:10])}." for each in result["conflicts"]]
@@ -41,9 +41,10 @@ async def _combine(bench: Bench, entry: Entry, call: MergeCall) -> dict[str, Any
         agents = (each for each in bench.journal.calls.values() if each.kind == "agent" and each.result)
         names = [each.facts.get("worktree", "") for each in agents if each.result and each.result.is_ok]
     works = {name: await bench.existing_worktree(name) for name in names if name not in ("", INTEGRATION)}
-    async with bench.workplaces.turns[INTEGRATION]:
-        bench.begin(entry)
+    async with bench.turn_in(INTEGRATION, entry.key):
         into = await bench.workplaces.get(context := bench.context(), INTEGRATION)
+        start = entry.facts.get("from") or await side_work.tip(context, into)
+        bench.begin(entry, worktree=INTEGRATION, sources=[*works], **{"from": start})
         result = await merging.combine(context, into, works)
     return {"ok": not result["conflicts"], "branch": into.branch, "worktree": INTEGRATION, **result}
 
@@ -102,4 +103,4 @@ async def apply(context: Context, run: Run, version: str) -> str:
 async def unapplied(context: Context, run: Run) -> SideWork | None:
     """The integration worktree, if it has work that the checkout has not been given."""
     work = run.journal.worktrees.get(INTEGRATION)
-    return work if work and await side_work.tip(context, work) not in (work.base, run.journal.applied) else None
+    return work if work and await side_work.tip(context, work) != (run.journal.applied or work.base) else None

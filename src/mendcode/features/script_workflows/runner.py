@@ -103,6 +103,7 @@ class Runner:
 
     async def _outcome(self) -> _End:
         journal = self._run.journal
+        await self.bench.workplaces.reset_all(self.bench.context())
         if journal.returned is None:
             async with playing(self._context, self._run, self._definition) as player:
                 self.bench.host = player.host

@@ -33,8 +33,25 @@ class Workplaces:
         home = Path(self._run.state["directory"])
         return worktrees.counterpart(home, context.workspace.project, Path(work.path)) if work else home
 
+    async def reset(self, context: Context, name: str) -> None:
+        """Go back to the commit that the journal names for it, if there is one. Nobody may be at work there."""
+        if not (commit := self._journal.resets.get(name)):
+            return
+        with anyio.CancelScope(shield=True):
+            if name in self._journal.worktrees:
+                await side_work.unlock(context, work := await self.get(context, name))
+                await side_work.go_back(context, work, commit, "What was taken out again")
+            self._journal.add("resets", resets={name: ""})
+
+    async def reset_all(self, context: Context) -> None:
+        """Whoever needs one that cannot be reset is told why."""
+        for name in list(self._journal.resets):
+            with contextlib.suppress(UserError):
+                await self.reset(context, name)
+
     async def tidy(self, context: Context) -> None:
         """Remove those that hold no work."""
+        await self.reset_all(context)
         for work in list(self._journal.worktrees.values()):
             with contextlib.suppress(UserError):
                 if await side_work.remove_if_unused(context, work):
@@ -52,7 +69,7 @@ class Workplaces:
         if workspace.settings["permissionMode"] == "plan":
             raise UserError("Plan mode makes no worktree. Leave it first.")
         await self.drop_unmade(context)
-        start = next((each.base for each in journal.worktrees.values()), "")
+        start = journal.base
         label, folder = (
             re.sub(r"[^a-z0-9]+", "-", name.lower())[:40],
             workspace.settings["git"].get("worktreeFolder", ""),

@@ -78,25 +78,30 @@ class Player:
                 raise DivergedError(self._divergence(entry))
             await self.deliver(entry)
 
-    async def compare(self, without: Collection[str]) -> tuple[list[str], str]:
+    async def compare(self, without: Collection[str], gone: Collection[str]) -> tuple[set[str], str]:
         """The keys of the calls that no longer count, and where the script first diverges, if it does.
 
-        A result still counts if the script asks for it without having waited for any that does not.
+        A call still counts if the script makes it without having waited for any that does not. Those that are `gone`
+        were dropped by an earlier comparison, with all that waited for them.
         """
         kept, divergence, certain = set[str](), "", None
         repeated = Counter(key.partition("-")[0] for key in self._journal.calls)
-        self._take(await self.host.run())
-        for entry in [each for each in self._journal.finished if each.is_scripts]:
+
+        def counts(key: str) -> bool:
             # From the first that is left out, equal calls may be numbered differently than they were.
-            is_same = certain is None or entry.key in certain or repeated[entry.key.partition("-")[0]] == 1
-            if entry.key in self.open and entry.key not in without and is_same:
+            is_same = certain is None or key in certain or repeated[key.partition("-")[0]] == 1
+            return key in self.open and key not in without and is_same
+
+        self._take(await self.host.run())
+        calls = {key: each for key, each in self._journal.calls.items() if key not in gone}
+        for entry in [each for each in self._journal.finished if each.is_scripts and each.key in calls]:
+            if counts(entry.key):
                 kept.add(entry.key)
                 await self.deliver(entry)
             elif certain is None:
                 certain, divergence = {*self.open}, "" if entry.key in without else self._divergence(entry)
-        unfinished = {key for key in (self.open if certain is None else certain) if key in self._journal.calls}
-        kept |= {key for key in unfinished if not self._journal.calls[key].result}
-        return [key for key in self._journal.calls if key not in kept], divergence
+        kept |= {key for key, each in calls.items() if not each.result and counts(key)}
+        return calls.keys() - kept, divergence
 
     async def deliver(self, entry: Entry) -> None:
         request, result = self.open.pop(entry.key), entry.result

@@ -13,7 +13,8 @@ from mendcode.features.script_workflows import definition, endings, library, mod
 from mendcode.features.script_workflows.contract import LIVE, UNITS
 from mendcode.features.script_workflows.definition import Definition
 from mendcode.features.script_workflows.journal import MAX_VALUE_BYTES
-from mendcode.features.script_workflows.player import DivergedError, playing, script_of
+from mendcode.features.script_workflows.player import DivergedError, script_of
+from mendcode.features.script_workflows.revising import revision
 from mendcode.features.script_workflows.run import Run
 from mendcode.features.script_workflows.runner import Runner
 from mendcode.protocol.events import MODES
@@ -23,6 +24,7 @@ from mendcode.system.scripts.host import ScriptError, compiled
 from mendcode.system.text import byte_size, scrub
 
 _MAX_LIVE = 16  # in one session
+_EDITED = "The file has been edited."
 _USE_HIDDEN = 'Keep it with `mendcode env set NAME`, and write "$NAME" in a check.'
 
 
@@ -94,15 +96,15 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
         await _check_text(context, found)
         found.arguments({name: value for name, value in stopped.args.items() if name in (found.meta.args or {})})
         choices = models.usual(context, found) if is_edited else {}
-        dropped, divergence = await _compare(context, stopped, found)
+        stored = await from_text(journal.text, found.file)
+        dropped, resets, divergence = await revision(context, stopped, stored, found)
         if divergence and script != "edited":
             raise DivergedError(
                 f"{divergence} Nothing was changed. Resume with --edited to run it from there, keeping the results "
                 "that do not depend on the change, or with --stored to finish the earlier text."
             )
-        was_chosen = (await from_text(journal.text, found.file)).meta.chosen()
-        is_new_choice = is_edited and (found.meta.chosen() != was_chosen or not stopped.state["choices"])
-        journal.add("script", text=found.text, dropped=dropped)
+        is_new_choice = is_edited and (found.meta.chosen() != stored.meta.chosen() or not stopped.state["choices"])
+        journal.add("script", text=found.text, dropped=dropped, resets=resets)
         stopped.save(**_header(found), **({"choices": choices} if is_new_choice else {}))
     Runner(context, stopped, found)
     return ""
@@ -156,15 +158,10 @@ async def _present(context: Context, stopped: Run, script: str | None) -> Defini
 async def _warning_of_edit(context: Context, completed: Run) -> str:
     with contextlib.suppress(UserError):
         if (found := await _present(context, completed, None)).text != completed.journal.text:
-            divergence = (await _compare(context, completed, found))[1] or "The file has been edited."
+            stored = await from_text(completed.journal.text, found.file)
+            divergence = (await revision(context, completed, stored, found)).divergence or _EDITED
             return f"{divergence} This is the result of the earlier text. --edited runs the new one."
     return ""
-
-
-async def _compare(context: Context, stopped: Run, found: Definition) -> tuple[list[str], str]:
-    """The calls that a script failed with are tried again."""
-    async with playing(context, stopped, found) as player:
-        return await player.compare(without=stopped.journal.culprits)
 
 
 async def _check_text(context: Context, found: Definition) -> None:

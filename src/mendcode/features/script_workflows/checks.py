@@ -4,27 +4,27 @@ import contextlib
 import hashlib
 import shlex
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 import anyio
 
 from mendcode.features.script_workflows.bench import Bench, CallError, Done
 from mendcode.features.script_workflows.contract import Question
-from mendcode.features.script_workflows.journal import Entry
+from mendcode.features.script_workflows.desk import ALL
+from mendcode.features.script_workflows.journal import ANY_COMMAND, Entry
 from mendcode.features.script_workflows.shapes import CheckCall
 from mendcode.features.verification.contract import Checked, Permission
 from mendcode.system import side_work
 from mendcode.system.side_work import SideWork
 from mendcode.system.text import clip, exact
 
-_YES, _ALL, _NO = "yes", "all", "no"
+_YES, _NO = "yes", "no"
 
 
 async def run(bench: Bench, entry: Entry, call: CheckCall) -> Done:
     command = call.command if isinstance(call.command, str) else shlex.join(call.command)
     work = await bench.existing_worktree(call.worktree) if call.worktree else None
     directory = bench.workplaces.directory(bench.context(), work)
-    if await is_approved(bench, entry.key, command, directory):
+    if await is_approved(bench, entry.key, command, work):
         async with leaving_no_trace(bench, entry.key, call.worktree or "", work), bench.checks_room:
             bench.begin(entry, worktree=call.worktree or "")
             limit = {"seconds": call.seconds} if call.seconds else {}
@@ -44,21 +44,21 @@ async def run(bench: Bench, entry: Entry, call: CheckCall) -> Done:
     return Done(checked, outcome, checked["ok"])
 
 
-async def is_approved(bench: Bench, asker: str, command: str, directory: Path) -> bool:
+async def is_approved(bench: Bench, asker: str, command: str, work: SideWork | None) -> bool:
     """False only if the user declines. What the rules deny is refused by whoever runs it."""
-    answers, name = bench.journal.answers, f"command:{hashlib.sha256(command.encode()).hexdigest()[:8]}"
-    if _ALL in (text for question, text in answers.items() if question.startswith("command:")):
+    if ANY_COMMAND in (answers := bench.journal.answers):
         return True
-    asked = {"command": command, "directory": str(directory)}
+    asked = {"command": command, "directory": str(bench.workplaces.directory(bench.context(), work))}
     permission: Permission = await bench.context().call("verification.permission", **asked)
-    if permission["verdict"] != "ask":
+    if permission["verdict"] != "ask" or ANY_COMMAND in answers:
         return True
-    text = f"Run this command? It needs approval, because {permission['reason']}. `all` allows any for this run."
-    question = Question(id=name, kind="command", text=text, detail=exact(command), options=[_YES, _ALL, _NO])
+    where = " in a worktree" * bool(work)
+    # Long enough that a script cannot hold two commands of one name.
+    name = f"command:{hashlib.sha256(repr((command, where)).encode()).hexdigest()[:32]}"
+    text = f"Run this command{where}? It needs approval, because {permission['reason']}. `all` allows any for this run."
+    question = Question(id=name, kind="command", text=text, detail=exact(command), options=[_YES, ALL, _NO])
     if (answer := await bench.desk.ask(asker, question)) == _NO and name in answers:
         bench.journal.add("answered", question=name, text=None)  # so that it is asked again
-    for other in [each for each in bench.desk.open if each.startswith("command:")] if answer == _ALL else ():
-        bench.desk.take(other, _ALL)
     return answer != _NO
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from mendcode.api.daemon import Context
 from mendcode.features.script_workflows.contract import LIVE, Question
+from mendcode.features.script_workflows.journal import ANY_COMMAND
 from mendcode.features.script_workflows.run import Run
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import byte_size, one_line, scrub
 
+ALL = "all"  # to a question about a command
 _MAX_ANSWER_BYTES = 64 << 10
 _MOST_LISTED = 20  # the others follow as these are answered
 
@@ -45,9 +47,10 @@ class Desk:
             self.askers.discard(asker)
             self._on_change()
 
-    def take(self, name: str, text: str) -> None:
-        self._earlier.pop(name, None)
-        if self.open.pop(name, None):
+    def take(self, is_settled: Callable[[Question], bool], text: str) -> None:
+        self._earlier = {name: each for name, each in self._earlier.items() if not is_settled(each)}
+        for name in [name for name, each in self.open.items() if is_settled(each)]:
+            del self.open[name]
             self._answers.pop(name).set_result(text)
         self._publish()
 
@@ -75,8 +78,13 @@ def answer(context: Context, run: Run, name: str, written: str) -> None:
         if not (alike := [each for each in options if each.strip().lower() == text.lower()]):
             raise UsageError(f"The answer must be one of: {', '.join(options)}.")
         text = alike[0]
-    run.journal.add("answered", question=name, text=text)
+    is_for_all = (question["kind"], text) == ("command", ALL)
+    run.journal.add("answered", question=ANY_COMMAND if is_for_all else name, text=text)
+
+    def is_settled(each: Question) -> bool:
+        return each["id"] == name or (is_for_all and each["kind"] == "command")
+
     if run.runner:
-        run.runner.bench.desk.take(name, text)
+        run.runner.bench.desk.take(is_settled, text)
     else:
-        run.save(questions=[each for each in run.state["questions"] if each is not question])
+        run.save(questions=[each for each in run.state["questions"] if not is_settled(each)])

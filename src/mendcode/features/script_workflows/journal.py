@@ -24,6 +24,7 @@ MAX_CALLS = 10_000
 MAX_NOTES = 5_000
 MAX_VALUE_BYTES = 1 << 20
 _MAX_BYTES = 256 << 20
+ANY_COMMAND = "command:any"  # among the answers, once the user has allowed all
 INTEGRATION = "integration"  # the worktree that `merge` writes to
 
 
@@ -159,6 +160,8 @@ class Journal:
 
     def _revise(self, text: str, dropped: set[str]) -> None:
         """The script's notes go too, since the next replay makes them anew."""
+        if text != self.text:  # an agent may have edited it
+            self.answers.pop(ANY_COMMAND, None)
         self.text, self.returned, self.culprits, self.verdict, self.is_judged = text, None, [], None, False
         self.calls = {key: each for key, each in self.calls.items() if key not in dropped}
         self.begun = {key: each for key, each in self.begun.items() if key not in dropped}

@@ -41,7 +41,7 @@ async def _verdict(bench: Bench, contract: Contract, objective: str) -> Verdict:
     work = await merges.unapplied(bench.context(), bench.run)
     directory = bench.workplaces.directory(bench.context(), work)
     for command in contract.checks:
-        if not await checks.is_approved(bench, ASKER, command, directory):
+        if not await checks.is_approved(bench, ASKER, command, work):
             raise HeldError(f"The contract cannot be judged without its check: {one_line(command, 100)}")
     if reason := bench.meter.shortage("tokens", "usd"):
         raise HeldError(reason)

@@ -98,6 +98,8 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
         choices = models.usual(context, found) if is_edited else {}
         stored = await from_text(journal.text, found.file)
         dropped, resets, divergence = await revision(context, stopped, stored, found)
+        if is_edited and stopped.state["audience"] == "agent":  # the user has agreed to one text, not to a file
+            divergence = divergence or "The file has been edited since you agreed to it."
         if divergence and script != "edited":
             raise DivergedError(
                 f"{divergence} Nothing was changed. Resume with --edited to run it from there, keeping the results "
@@ -107,7 +109,7 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
         journal.add("script", text=found.text, dropped=dropped, resets=resets)
         stopped.save(**_header(found), **({"choices": choices} if is_new_choice else {}))
     Runner(context, stopped, found)
-    return ""
+    return f"{_EDITED} The new text runs." * (is_edited and not script)
 
 
 async def verify(context: Context, ended: Run) -> None:

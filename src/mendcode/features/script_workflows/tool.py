@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mendcode.api.daemon import Arguments, Context, Effects, Question, Tool, ToolResult, UserError
 from mendcode.system import budgets
-from mendcode.system.text import clip, exact, one_line
+from mendcode.system.text import exact, one_line
 
 if TYPE_CHECKING:
     from mendcode.features.script_workflows.starting import Ready
@@ -65,7 +65,7 @@ def _shown(context: Context, ready: "Ready") -> str:
     """Markdown in which nothing of the model's is outside a code block."""
     limits = ", ".join(budgets.described(unit, limit, None) for unit, limit in ready.budget.items())
     text = exact(ready.definition.text.strip())
-    text += f"\n\n// args: {exact(clip(json.dumps(ready.args, ensure_ascii=False), 8000))}" * bool(ready.args)
+    text += f"\n\n// args: {exact(json.dumps(ready.args, ensure_ascii=False))}" * bool(ready.args)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     mode = context.workspace.settings["permissionMode"]
     return f"It pauses at {limits}. Its agents and checks run in {mode} mode.\n\n{fence}js\n{text}\n{fence}"

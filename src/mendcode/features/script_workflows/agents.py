@@ -31,6 +31,8 @@ _READ_ONLY = "You cannot change anything."
 _IN_WORKTREE = "You work in a git worktree of your own. Do not commit or switch branches: your changes are committed."
 _AS_DATA = "Your last message must be only JSON that matches this JSON Schema:\n"
 _GO_ON = "You were interrupted. Look at what is done already, and finish the job, which was:\n\n"
+_AGAIN = "That answer cannot be used: "
+_OF_TURNS = ("turn.started", "user.message", "assistant.message", "turn.finished")
 _TRIES = 3
 # Trying again with the same job would fail alike. Anything else, such as a missing key, the user can mend.
 _OF_THE_JOB = ("rejected", "overflow", "steps")
@@ -99,7 +101,7 @@ class _Agent:
                 return to_json(value).decode(), value
             if len(answers) >= _TRIES:
                 raise CallError(f"{self._name} gave no answer that fits its schema in {_TRIES} tries: {problems[0]}")
-            again = f"That answer cannot be used: {'; '.join(problems)}\n\n{_AS_DATA}{json.dumps(schema)}"
+            again = f"{_AGAIN}{'; '.join(problems)}\n\n{_AS_DATA}{json.dumps(schema)}"
             answers.append(await self._turn(again))
         return answers[-1], answers[-1]
 
@@ -108,14 +110,14 @@ class _Agent:
         if not (session := self._entry.facts.get("session")):
             return None
         try:
-            events = await self._context.events_of(session, ["turn.started", "assistant.message", "turn.finished"])
+            events = await self._context.events_of(session, _OF_TURNS)
         except NotFoundError:
             return None
         turns: list[list[Event]] = []
         for event in events:
             turns += [[]] * ((event["type"] == "turn.started" and not event.get("compacts")) or not turns)
             turns[-1] = [*turns[-1], event]
-        ends = [*map(_answer_of, turns)]
+        ends = [_answer_of(each) if each is turns[0] or _is_ours(each) else None for each in turns]
         has_worked = any(each["type"] == "assistant.message" for each in events)
         if events and not has_worked:  # so that it gets its prompt once, and as it was written
             with self._context.others.reach(session) as child, contextlib.suppress(UserError):
@@ -199,6 +201,11 @@ def _has_room(context: Context) -> bool:
             raise
         return False
     return True
+
+
+def _is_ours(turn: list[Event]) -> bool:
+    """Of a turn after the first. The user may have talked to the agent during a pause, which gives no result."""
+    return any(each["type"] == "user.message" and each["text"].startswith((_GO_ON, _AGAIN)) for each in turn)
 
 
 def _answer_of(turn: list[Event]) -> str | None:

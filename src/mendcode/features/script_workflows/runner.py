@@ -86,6 +86,8 @@ class Runner:
         """A run that the daemon's end has cut off stays as it was, for the next one to take up."""
         if (end := self._end) and self._context.is_closing and end.status == "paused" and not end.is_users:
             end = None
+        elif not (end or self._context.is_closing):
+            end = self._end = _End("paused", "Workflows were switched off.", is_users=True)
         if end and end.status in ("completed", "cancelled"):
             await self.bench.workplaces.tidy(self._context)
         ending = {"status": end.status, "reason": self._context.mask(end.reason)} if end else {}

@@ -175,6 +175,7 @@ class _Agent:
         while not _has_room(self._context):
             await anyio.sleep(_ROOM_SECONDS)
         children = self._bench.context().children
+        self._bench.has_changed.set()  # from now on it may wait for an approval
         # As the user's, so that Esc in the session's own turn leaves it alone.
         children.start(session, text, note, is_users=True, is_quiet=True, guard=lambda: meter.shortage("tokens", "usd"))
         try:

@@ -54,12 +54,15 @@ class Desk:
             self._answers.pop(name).set_result(text)
         self._publish()
 
-    def drop_unasked(self) -> None:
-        """Take back the questions that no call waits for."""
+    def drop_earlier(self) -> None:
+        """By now, those that still matter have been asked again."""
         self._earlier = {}
-        if not self.askers:
-            self.open, self._answers = {}, {}
         self._publish()
+
+    def clear(self) -> None:
+        """The script has ended, and may have left some open."""
+        self.open, self._answers = {}, {}
+        self.drop_earlier()
 
     def _publish(self) -> None:
         listed = self._earlier | dict(itertools.islice(self.open.items(), _MOST_LISTED))

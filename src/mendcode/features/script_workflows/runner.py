@@ -1,8 +1,10 @@
 """A live run: it replays the journal, does the calls that are left, and stops when it is done or cannot go on."""
 
 import asyncio
+import itertools
 import json
 import logging
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import anyio
@@ -13,7 +15,7 @@ from mendcode.features.script_workflows import calls, describing, endings, judgi
 from mendcode.features.script_workflows.bench import Bench, HeldError
 from mendcode.features.script_workflows.contract import Status
 from mendcode.features.script_workflows.definition import Definition
-from mendcode.features.script_workflows.journal import MAX_VALUE_BYTES
+from mendcode.features.script_workflows.journal import MAX_VALUE_BYTES, Entry
 from mendcode.features.script_workflows.player import Player, Request, playing
 from mendcode.features.script_workflows.run import Run
 from mendcode.features.script_workflows.shapes import Choices
@@ -22,6 +24,8 @@ from mendcode.system.scripts.host import ScriptError
 from mendcode.system.text import byte_size
 
 _SAVE_SECONDS = 10  # a crash forgets at most so much of the time spent
+_LOOK_SECONDS = 1  # nothing announces that an agent waits for an approval
+_AT_ONCE = 8  # calls that start before the daemon does anything else
 _logger = logging.getLogger(__name__)
 
 
@@ -37,6 +41,7 @@ class Runner:
         self.bench, self._scope, self._has_ended = Bench(context, run), anyio.CancelScope(), asyncio.Event()
         self._end: _End | None = None
         self._held: list[Request] = []
+        self._door = anyio.Semaphore(_AT_ONCE)
         self._has_news = asyncio.Event()  # for the script: a result, or room for the calls that are held
         self._is_playing = False  # the script is taking a result, and may make more calls
         self._is_judging = False
@@ -110,7 +115,7 @@ class Runner:
             async with playing(self._context, self._run, self._definition) as player:
                 self.bench.host = player.host
                 await self._play(player)
-            self.bench.desk.drop_unasked()
+            self.bench.desk.clear()
         if not (contract := self._definition.meta.contract):
             return _End("completed")
         self._is_judging, self.bench.holdup = True, ""
@@ -182,6 +187,8 @@ class Runner:
 
     async def _perform(self, request: Request) -> None:
         bench, key = self.bench, request.entry.key
+        async with self._door:  # it lets that many through in each round of the event loop
+            pass
         try:
             await calls.perform(bench, request.entry, request.data)
         except HeldError as error:
@@ -198,26 +205,39 @@ class Runner:
         bench, saved_at = self.bench, anyio.current_time()
         while True:
             bench.has_changed.clear()
-            at_work = [key for key, state in bench.states.items() if state != "held" and key not in bench.desk.askers]
-            is_busy = self._is_playing or any(self._run.journal.calls[key].kind != "sleep" for key in at_work)
-            if bench.holdup and self._held and not (is_busy or self._is_judging):
+            is_playing = self._is_playing and not self._is_judging
+            is_held = bench.holdup and self._held and not (is_playing or self._is_judging)
+            if is_held and all(each.kind == "sleep" for each in self._at_work()):
                 raise HeldError(bench.holdup)
-            is_waiting = bool(bench.desk.open) and not (at_work or (self._is_playing and not self._is_judging))
-            bench.meter.set_timing(not is_waiting)
+            is_waiting = bool(bench.desk.open) and not (is_playing or any(self._at_work()))
+            is_timed = not is_waiting and (is_playing or not self._waits_for_approvals())
+            bench.meter.set_timing(is_timed)
             status = "waiting" if is_waiting else "verifying" if self._is_judging else "running"
             is_due = anyio.current_time() - saved_at >= _SAVE_SECONDS
             if is_waiting or is_due:
-                bench.desk.drop_unasked()
+                bench.desk.drop_earlier()
             if is_due or status != self._run.state["status"]:
                 self._save(status=status)
                 saved_at = anyio.current_time()
             glance, mask = describing.glance(self._run), self._context.mask
             self._describe({key: mask(value) if isinstance(value, str) else value for key, value in glance.items()})
-            left = None if is_waiting else bench.meter.left("minutes").get("minutes")
+            left = bench.meter.left("minutes").get("minutes") if is_timed else None
             if left is not None and (reason := bench.meter.shortage("minutes")):
                 raise HeldError(reason)
-            with anyio.move_on_after(None if is_waiting else min(_SAVE_SECONDS, (left or 1) * 60)):
+            patience = _LOOK_SECONDS if self._context.has_children_at_work or not is_timed else _SAVE_SECONDS
+            with anyio.move_on_after(None if is_waiting else min(patience, (left or 1) * 60)):
                 await bench.has_changed.wait()
+
+    def _at_work(self) -> Iterator[Entry]:
+        """Lazily, since thousands may be queued, and the first few decide."""
+        bench = self.bench
+        keys = (key for key, state in bench.states.items() if state != "held" and key not in bench.desk.askers)
+        return (bench.journal.calls[key] for key in keys)
+
+    def _waits_for_approvals(self) -> bool:
+        """Every call that has begun is an agent that has asked the user."""
+        begun, again = itertools.tee(each for each in self._at_work() if self.bench.states[each.key] == "running")
+        return any(begun) and all(map(self.bench.waits_for_user, again))
 
     def _save(self, **changes: object) -> None:
         meter, run = self.bench.meter, self._run

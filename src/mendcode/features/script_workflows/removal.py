@@ -19,6 +19,8 @@ async def remove(context: Context, ended: Run, version: str | None) -> AtStake:
     await Workplaces(ended).drop_unmade(context)
     main, found = await anyio.to_thread.run_sync(_inspect, context, ended) if ended.journal.worktrees else (None, {})
     work = [f"{name}: {sentence}" for name, (_, stakes) in found.items() for sentence in stakes.work]
+    for name, (worktree, stakes) in found.items():  # it was kept for these alone, so they may be its whole work
+        work += [f"{name}: {each}" for each in stakes.ignored if worktree.commit == ended.journal.base]
     present = hashlib.sha256(" ".join(stakes.version for _, stakes in found.values()).encode()).hexdigest()[:32]
     if work and version != present:
         return AtStake(isRemoved=False, work=work, version=present)

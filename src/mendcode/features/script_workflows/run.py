@@ -62,6 +62,10 @@ class Run:
     def status(self) -> Status:
         return "interrupted" if self.state["status"] in LIVE and not self.runner else self.state["status"]
 
+    @property
+    def exists(self) -> bool:
+        return any(self._shelves["state"].values())
+
     def save(self, **changes: Any) -> None:
         self.state = cast(State, self.state | changes)
         self._shelves["state"].add(self.state, keep=1)
@@ -110,7 +114,8 @@ def of_session(context: Context) -> list[Run]:
 
 
 def find(place: Place, written: str) -> Run:
-    if run := place.shared(_Loaded).get(name := written.strip().lower()):
+    # One whose session was deleted stays loaded until the garbage is collected.
+    if (run := place.shared(_Loaded).get(name := written.strip().lower())) and run.exists:
         return run
     found = _loaded(place, [each for each in _index(place) if name and each["id"].startswith(name)])
     if len(found) > 1:

@@ -56,7 +56,9 @@ class Run:
 
     @property
     def args(self) -> dict[str, Any]:
-        return dict(json.loads(next(self._shelves["args"].values())["json"]))
+        if not (stored := next(self._shelves["args"].values(), None)):
+            raise NotFoundError(f"The run {self.id} has been deleted with its session.")
+        return dict(json.loads(stored["json"]))
 
     @property
     def status(self) -> Status:
@@ -68,7 +70,8 @@ class Run:
 
     def save(self, **changes: Any) -> None:
         self.state = cast(State, self.state | changes)
-        self._shelves["state"].add(self.state, keep=1)
+        if self.exists:  # a request may outlast its session, and must not bring the run back
+            self._shelves["state"].add(self.state, keep=1)
 
     def remark(self, text: str) -> None:
         """A line of its log that is not the script's."""
@@ -97,7 +100,7 @@ def create(context: Context, text: str, args: Mapping[str, Any], **facts: Any) -
     run = Run(context, cast(State, fixed | blank | where | facts))
     run._shelves["args"].add({"json": json.dumps(args)})
     run.journal.add("script", text=text, dropped=[])
-    run.save()
+    run._shelves["state"].add(run.state)
     context.shelf("runs", "").add({"id": run.id, "session": context.session, "project": _project(context)})
     context.shared(_Loaded)[run.id] = run
     return run

@@ -76,6 +76,7 @@ def with_limits(budget: budgets.Amounts, spent: budgets.Amounts, limits: Mapping
 
 
 def start(context: Context, ready: Ready, audience: str) -> Run:
+    _require_open(context)
     found = ready.definition
     facts = {"file": found.file, "budget": ready.budget, "choices": ready.choices, "audience": audience, "mode": ""}
     started = run.create(context, found.text, ready.args, **facts, **_header(found))
@@ -105,10 +106,11 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
                 f"{divergence} Nothing was changed. Resume with --edited to run it from there, keeping the results "
                 "that do not depend on the change, or with --stored to finish the earlier text."
             )
+        _require_open(context)
         is_new_choice = is_edited and (found.meta.chosen() != stored.meta.chosen() or not stopped.state["choices"])
         journal.add("script", text=found.text, dropped=dropped, resets=resets)
         stopped.save(**_header(found), **({"choices": choices} if is_new_choice else {}))
-    Runner(context, stopped, found)
+    _set_going(context, stopped, found)
     return f"{_EDITED} The new text runs." * (is_edited and not script)
 
 
@@ -121,7 +123,7 @@ async def verify(context: Context, ended: Run) -> None:
         raise UserError(f"That run is {ended.status}, and its script has not ended, so there is nothing to verify.")
     if not ended.runner:
         require_home(context, ended)
-        Runner(context, ended, await from_text(ended.journal.text, ended.state["file"]))
+        _set_going(context, ended, await from_text(ended.journal.text, ended.state["file"]))
 
 
 async def take_up(context: Context) -> None:
@@ -131,10 +133,23 @@ async def take_up(context: Context) -> None:
             if each.state["status"] in LIVE and not each.runner:
                 try:
                     _require_mode(context, each)
-                    Runner(context, each, await from_text(each.journal.text, each.state["file"]))
+                    found = await from_text(each.journal.text, each.state["file"])
+                    if not context.is_closing:
+                        Runner(context, each, found)
                 except UserError as error:
                     each.save(status="paused", reason=str(error))
                     endings.tell(context, each)
+
+
+def _set_going(context: Context, stopped: Run, found: Definition) -> None:
+    _require_open(context)
+    Runner(context, stopped, found)
+
+
+def _require_open(context: Context) -> None:
+    """After the last wait, since nothing would stop work that starts later."""
+    if context.is_closing:
+        raise UserError("The session has been deleted, or its daemon is stopping.")
 
 
 def require_home(context: Context, stopped: Run) -> None:

@@ -39,8 +39,9 @@ class Request(NamedTuple):
 def script_of(context: Context, definition: Definition, run: Run | None = None) -> Script:
     """Without a run, it is good only for finding syntax errors."""
     memos = (each.facts.get("pure") for each in run.journal.finished) if run else ()
+    defaults = {name: each.default for name, each in (definition.meta.args or {}).items()}  # an edit may add some
     given: dict[str, Any] = {
-        "args": run.args if run else {},
+        "args": defaults | run.args if run else {},
         "remembered": [each for each in memos if each is not None],
     }
     given |= {"mostNotes": MAX_NOTES, "longestLine": _LONGEST_LINE}

@@ -46,13 +46,18 @@ class Result(NamedTuple):
 class Entry:
     """One call."""
 
-    key: str  # a hash of what was asked, and how often that had been asked before
+    key: str  # a hash of what was asked, and a number among those that ask the same
     kind: str
     label: str
     phase: str
     line: int
+    origin: str = ""  # what tells equal calls apart: the result that led to it, and its number in that step
     facts: dict[str, Any] = field(default_factory=dict)  # `at`, an agent's `session`, a sleep's `until` and the like
     result: Result | None = None
+
+    @property
+    def digest(self) -> str:
+        return self.key.partition("-")[0]
 
     @property
     def is_scripts(self) -> bool:
@@ -91,7 +96,7 @@ class Journal:
         self._fold(entry)
 
     def note_made(self, calls: Iterable[Entry], notes: Sequence[Note] = ()) -> None:
-        described = [[each.key, each.kind, each.label, each.phase, each.line] for each in calls]
+        described = [[each.key, each.kind, each.label, each.phase, each.line, each.origin] for each in calls]
         if described or notes:
             self.add("made", calls=described, notes=notes)
 
@@ -108,6 +113,8 @@ class Journal:
             case "script":
                 self._revise(entry["text"], set(entry["dropped"]))
                 self._note_resets(entry.get("resets", {}))
+                for key, origin in entry.get("origins", {}).items():
+                    self.calls[key].origin = origin
             case "resets":
                 self._note_resets(entry["resets"])
             case "made":

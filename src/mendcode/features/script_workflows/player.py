@@ -36,6 +36,12 @@ class Request(NamedTuple):
     data: dict[str, Any]
 
 
+class Comparison(NamedTuple):
+    dropped: set[str]  # the keys of the calls that no longer count
+    origins: dict[str, str]  # the new ones of those that do
+    divergence: str  # where the script first leaves the journal, if it does
+
+
 def script_of(context: Context, definition: Definition, run: Run | None = None) -> Script:
     """Without a run, it is good only for finding syntax errors."""
     memos = (each.facts.get("pure") for each in run.journal.finished) if run else ()
@@ -67,9 +73,11 @@ class Player:
         self.phase = ""
         self.open: dict[str, Request] = {}  # by key
         self.end: Step | None = None
-        self._made: list[Entry] = []
+        self._made: dict[str, Entry] = {}
+        self._unwritten: list[Entry] = []
+        self._keys = {(each.digest, each.origin): key for key, each in self._journal.calls.items()}
+        self._singles: dict[str, str] = {}  # by digest: calls that a comparison knows wherever they are made
         self._notes: list[Note] = []
-        self._written = 0  # of `_made`
         self._notes_written = sum(each.kind != "host" for each in self._journal.notes)
 
     async def replay(self) -> None:
@@ -79,30 +87,27 @@ class Player:
                 raise DivergedError(self._divergence(entry))
             await self.deliver(entry)
 
-    async def compare(self, without: Collection[str], gone: Collection[str]) -> tuple[set[str], str]:
-        """The keys of the calls that no longer count, and where the script first diverges, if it does.
+    async def compare(self, without: Collection[str], gone: Collection[str]) -> Comparison:
+        """A call still counts if the script makes it without having waited for any that does not.
 
-        A call still counts if the script makes it without having waited for any that does not. Those that are `gone`
-        were dropped by an earlier comparison, with all that waited for them.
+        Those that are `gone` were dropped by an earlier comparison, with all that waited for them.
         """
-        kept, divergence, certain = set[str](), "", None
-        repeated = Counter(key.partition("-")[0] for key in self._journal.calls)
-
-        def counts(key: str) -> bool:
-            # From the first that is left out, equal calls may be numbered differently than they were.
-            is_same = certain is None or key in certain or repeated[key.partition("-")[0]] == 1
-            return key in self.open and key not in without and is_same
-
-        self._take(await self.host.run())
+        kept, divergence = set[str](), ""
         calls = {key: each for key, each in self._journal.calls.items() if key not in gone}
+        times = Counter(each.digest for each in self._journal.calls.values())
+        self._singles = {each.digest: key for key, each in calls.items() if times[each.digest] == 1}
+        self._take(await self.host.run())
         for entry in [each for each in self._journal.finished if each.is_scripts and each.key in calls]:
-            if counts(entry.key):
+            if entry.key in self.open and entry.key not in without:
                 kept.add(entry.key)
                 await self.deliver(entry)
-            elif certain is None:
-                certain, divergence = {*self.open}, "" if entry.key in without else self._divergence(entry)
-        kept |= {key for key, each in calls.items() if not each.result and counts(key)}
-        return calls.keys() - kept, divergence
+            elif entry.key not in without:
+                divergence = divergence or self._divergence(entry)
+        kept |= {key for key in self.open if key in calls and key not in without and not calls[key].result}
+        moved = {
+            key: each.origin for key, each in self._made.items() if key in kept and each.origin != calls[key].origin
+        }
+        return Comparison(calls.keys() - kept, moved, divergence)
 
     async def deliver(self, entry: Entry) -> None:
         request, result = self.open.pop(entry.key), entry.result
@@ -110,23 +115,24 @@ class Player:
         if not self.end:
             self._clock = max(self._clock, result.at)
             if result.error is None:
-                self._take(await self.host.deliver(request.id, result.at, json.loads(result.value)))
+                self._take(await self.host.deliver(request.id, result.at, json.loads(result.value)), entry.key)
             else:
-                self._take(await self.host.reject(request.id, result.at, result.error, entry.key))
+                self._take(await self.host.reject(request.id, result.at, result.error, entry.key), entry.key)
 
     def write_down(self) -> list[Request]:
         """Add to the journal what it lacks. Returns the open calls that were made since the last time."""
-        made, self._written = self._made[self._written :], len(self._made)
+        made, self._unwritten = self._unwritten, []
         new = [each for each in made if each.key not in self._journal.calls]
         self._journal.note_made(new, self._notes[self._notes_written :])
         self._notes_written = max(self._notes_written, len(self._notes))
         requests = (self.open[each.key] for each in made if each.key in self.open)
         return [each._replace(entry=self._journal.calls[each.entry.key]) for each in requests]
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Step, cause: str = "") -> None:
+        made = Counter[str]()
         for message in step.messages:
             if message.id is not None:
-                self._take_call(message.id, message)
+                self._take_call(message.id, message, cause, made)
             elif message.kind in ("log", "phase") and len(self._notes) <= MAX_NOTES:
                 self._take_note(message.kind, str(message.data)[:_LONGEST_LINE])
         if step.has_returned or step.error:
@@ -139,7 +145,7 @@ class Player:
             self.phase = text = one_line(text, 200)
         self._notes.append(Note(kind, self._clock, text))
 
-    def _take_call(self, request: int, message: Message) -> None:
+    def _take_call(self, request: int, message: Message, cause: str, made: Counter[str]) -> None:
         kind, data = message.kind, message.data
         if kind not in _KINDS or not isinstance(data, dict):
             raise ScriptError("The script changed built-in objects that its host relies on.")
@@ -149,10 +155,20 @@ class Player:
             raise ScriptError(f"{kind}() was given over {byte_size(MAX_VALUE_BYTES)}.", message.line)
         asked = data.get("name") if kind == "memo" else {key: value for key, value in data.items() if key != "label"}
         digest = hashlib.sha256(json.dumps([kind, asked], sort_keys=True).encode()).hexdigest()[:16]
-        self._times[digest] += 1
-        entry = Entry(f"{digest}-{self._times[digest]}", kind, _label(kind, data), self.phase, max(message.line, 0))
-        self._made.append(entry)
-        self.open[entry.key] = Request(request, entry, data)
+        made[digest] += 1
+        key = self._key(digest, origin := f"{cause}:{made[digest]}")
+        self._made[key] = entry = Entry(key, kind, _label(kind, data), self.phase, max(message.line, 0), origin)
+        self._unwritten.append(entry)
+        self.open[key] = Request(request, entry, data)
+
+    def _key(self, digest: str, origin: str) -> str:
+        """The journal's, or else a new one."""
+        if (key := self._keys.get((digest, origin)) or self._singles.get(digest)) and key not in self._made:
+            return key
+        while True:
+            self._times[digest] += 1
+            if (key := f"{digest}-{self._times[digest]}") not in self._journal.calls:
+                return key
 
     def _divergence(self, missed: Entry) -> str:
         def named(entry: Entry) -> str:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from mendcode.api.daemon import Context
 from mendcode.features.script_workflows.definition import Definition
 from mendcode.features.script_workflows.journal import Journal
-from mendcode.features.script_workflows.player import playing
+from mendcode.features.script_workflows.player import Comparison, playing
 from mendcode.features.script_workflows.run import Run
 
 
 class Revision(NamedTuple):
     dropped: list[str]  # the keys of calls
+    origins: dict[str, str]  # the new ones of calls that are kept
     resets: dict[str, str]  # the commit that a worktree goes back to, which takes out the work of edited calls
     divergence: str
 
@@ -19,18 +20,20 @@ class Revision(NamedTuple):
 async def revision(context: Context, run: Run, stored: Definition, present: Definition) -> Revision:
     """First the calls that the script failed with are dropped, and then those that the present text changes."""
 
-    async def compare(text: Definition, without: Collection[str], gone: Collection[str]) -> tuple[set[str], str]:
+    async def compare(text: Definition, without: Collection[str], gone: Collection[str]) -> Comparison:
         async with playing(context, run, text) as player:
             return await player.compare(without, gone)
 
     journal = run.journal
-    retried = (await compare(stored, {*journal.culprits}, ()))[0] if journal.culprits else set()
+    retry = await compare(stored, {*journal.culprits}, ()) if journal.culprits else Comparison(set(), {}, "")
     if present.text == stored.text:
-        return Revision(sorted(retried), {}, "")
-    changed, divergence = await compare(present, (), retried)
-    while not (undone := _undone(journal, changed))[0] <= changed | retried:
-        changed |= (await compare(present, changed | undone[0], retried))[0]
-    return Revision(sorted(retried | changed), undone[1], divergence)
+        return Revision(sorted(retry.dropped), retry.origins, {}, "")
+    first = edit = await compare(present, (), retry.dropped)
+    while True:
+        spoiled, resets = _undone(journal, edit.dropped)
+        if spoiled <= (dropped := retry.dropped | edit.dropped):
+            return Revision(sorted(dropped), edit.origins, resets, first.divergence)
+        edit = await compare(present, edit.dropped | spoiled, retry.dropped)
 
 
 def _undone(journal: Journal, changed: Collection[str]) -> tuple[set[str], dict[str, str]]:

@@ -98,7 +98,7 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
         found.arguments({name: value for name, value in stopped.args.items() if name in (found.meta.args or {})})
         choices = models.usual(context, found) if is_edited else {}
         stored = await from_text(journal.text, found.file)
-        dropped, resets, divergence = await revision(context, stopped, stored, found)
+        dropped, origins, resets, divergence = await revision(context, stopped, stored, found)
         if is_edited and stopped.state["audience"] == "agent":  # the user has agreed to one text, not to a file
             divergence = divergence or "The file has been edited since you agreed to it."
         if divergence and script != "edited":
@@ -108,7 +108,7 @@ async def resume(context: Context, stopped: Run, script: str | None) -> str:
             )
         _require_open(context)
         is_new_choice = is_edited and (found.meta.chosen() != stored.meta.chosen() or not stopped.state["choices"])
-        journal.add("script", text=found.text, dropped=dropped, resets=resets)
+        journal.add("script", text=found.text, dropped=dropped, origins=origins, resets=resets)
         stopped.save(**_header(found), **({"choices": choices} if is_new_choice else {}))
     _set_going(context, stopped, found)
     return f"{_EDITED} The new text runs." * (is_edited and not script)

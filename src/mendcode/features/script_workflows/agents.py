@@ -92,6 +92,9 @@ class _Agent:
             await self._create()
         self._bench.begin(self._entry)
         answers = progress.answers if progress else []
+        if progress and self._work:  # removing a worktree moves its sessions to the checkout
+            directory = self._bench.workplaces.directory(self._context, self._work)
+            self._context.children.relocate(self._entry.facts["session"], directory)
         if not (progress and progress.has_answered):
             answers.append(await self._turn(_GO_ON * bool(progress and progress.has_worked) + self._call.prompt))
         while (schema := self._call.answer_schema) is not None:

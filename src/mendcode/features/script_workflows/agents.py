@@ -55,11 +55,12 @@ async def run(bench: Bench, entry: Entry, call: AgentCall) -> Done:
         _require_room(bench, entry)
         work = await bench.workplaces.get(bench.context(), name) if name else None
         text, value = await _Agent(bench, entry, call, work).answer()
-        if not (work and call.may_write):
-            return Done(value, text)
-        with anyio.CancelScope(shield=True):
-            await side_work.unlock(bench.context(), work)
-            return Done(value, text, facts={"commit": await side_work.commit(bench.context(), work, entry.label)})
+        facts = {}
+        if work and call.may_write:
+            with anyio.CancelScope(shield=True):
+                await side_work.unlock(bench.context(), work)
+                facts["commit"] = await side_work.commit(bench.context(), work, entry.label)
+    return Done(value, text, facts=facts)
 
 
 def worktree_of(entry: Entry, call: AgentCall) -> str:

@@ -31,7 +31,7 @@ from mendcode.store.search import snippet
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.vault import Holder
 from mendcode.system.encrypted import MissingKeyError
-from mendcode.system.errors import UserError
+from mendcode.system.errors import NotFoundError, UserError
 
 _SCRATCH_SECONDS = 7 * 24 * 3600
 _COLLECT_SECONDS = 1  # one collection serves all that leave meanwhile
@@ -49,12 +49,15 @@ class Sessions:
         self._collection: asyncio.TimerHandle | None = None
         self._unloading: dict[str, asyncio.TimerHandle] = {}
         self._in_use: list[Session] = []
+        self._deleting: list[str] = []
         self._leaving: dict[Session, asyncio.Task[None]] = {}
         services.sessions = self
 
     def load(self, name: str) -> Session:
         record = self._store.sessions.find(name)
         if record.id not in self.loaded:
+            if record.id in self._deleting:  # work that began now would outlive it
+                raise NotFoundError(f"The session {record.id} is being deleted.")
             caller = Caller(os.environ, {})
             self.loaded[record.id] = Session(self, self.services, record, caller)
             self.changed(record.id)
@@ -189,8 +192,12 @@ class Sessions:
             session.feed.broadcast({"type": "session.deleted"})
             self.loaded.pop(record.id, None)
             self.changed(record.id)
-        for child in self.records.children(record.id):
-            await self.delete(child)
+        self._deleting.append(record.id)
+        try:
+            for child in self.records.children(record.id):
+                await self.delete(child)
+        finally:
+            self._deleting.remove(record.id)
         vault, holder = self.services.vault, Holder("session", record.id)
         with contextlib.suppress(MissingKeyError):  # then nobody can read them
             vault.remove(holder, vault.contents().get(holder, ()))

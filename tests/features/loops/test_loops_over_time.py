@@ -1,5 +1,6 @@
 """Loops through real waits, sleeps, clock changes and crashes."""
 
+import contextlib
 import glob
 import itertools
 import os
@@ -15,6 +16,7 @@ from support.exchange import Reply, call
 from support.looping import Watched, audit, told
 from support.product import eventually
 from support.repository import Repository
+from support.rpc import RpcFailure
 
 pytestmark = pytest.mark.interop
 DAY = 86400
@@ -262,3 +264,15 @@ def test_a_worktree_that_was_half_made_is_not_worked_in(client, product, server,
     product.daemon()
     assert not loop.reaches("idle", runCount=1)["runs"][0]["commit"] and "a" in server.requests[1].results[0].split()
     assert git("branch", "--list", "mendcode/*") == "" and len(git("worktree", "list").splitlines()) == 1
+
+
+def test_a_wake_during_the_deletion_of_its_session_brings_nothing_back(client, product):
+    loop = Watched(product, "Watch")
+    for _ in range(15):  # each run's session is deleted in turn
+        loop.run()
+    client.send("session.delete", session=loop.id)
+    while loop.client.call("session.list"):
+        with contextlib.suppress(RpcFailure):
+            loop.call("run")
+    eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
+    assert not client.call("loop.list", **product.place)

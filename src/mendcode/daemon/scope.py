@@ -47,7 +47,7 @@ class Scope(Capabilities):
         self._session = session
         self._own_workspace: Workspace | None = None
         self._own_caller: Caller | None = None
-        self._mode_choices = 0  # the session's, when the own caller came
+        self._choices = session.choices  # as they were when the own caller came
         self.states: dict[object, object] = {}
         self.folds: dict[object, object] = {}
         self.session = session.id
@@ -58,13 +58,13 @@ class Scope(Capabilities):
         scope = copy.copy(self)
         scope._own_workspace, scope._own_caller = workspace, caller
         if caller is not self._own_caller:
-            scope._mode_choices = self._session.mode_choices
+            scope._choices = self._session.choices
         return scope
 
     def current(self) -> Scope:
         own = self._own_caller
-        if own and self._mode_choices != self._session.mode_choices:  # its flag would outrank the later choice
-            own = own._replace(flags={key: value for key, value in own.flags.items() if key != "permissionMode"})
+        if own and (chosen := self._session.choices - self._choices):  # its flags would outrank a later choice
+            own = own._replace(flags={key: value for key, value in own.flags.items() if key not in chosen})
         return self.within(self._session.workspace_for(own or self._session.caller), own)
 
     @property

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import contextvars
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,7 +76,7 @@ class Session:
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
         self.is_closing = False
-        self.mode_choices = 0  # how often the user has chosen a permission mode
+        self.choices: Counter[str] = Counter()  # how often the user has chosen each option
         self._is_held = False
 
     @property
@@ -130,7 +131,7 @@ class Session:
                 errand.cancel()
         await self.background.cancel(work for work in self.background.tasks if work.feature not in on)
 
-    def configure(self, options: Mapping[str, Any]) -> None:
+    def configure(self, options: Mapping[str, Any], *, is_chosen: bool = True) -> None:
         """Change the session's own options; None takes one away. A running turn uses them from its next step."""
         options = self.with_area(options)
         if "area" in self.options and (area := options["area"]) != self.options["area"]:
@@ -147,9 +148,9 @@ class Session:
         flags = {key: value for key, value in self.caller.flags.items() if key not in options}
         ceiling = None if "permissionMode" in options else self.caller.ceiling
         self.caller = self.caller._replace(flags=flags, ceiling=ceiling)
+        self.choices = self.choices + Counter(options.keys() if is_chosen else ())
         self.refresh()
         if "permissionMode" in options:
-            self.mode_choices += 1
             self.family.pass_mode_on(was_chosen=True)
 
     def with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -57,7 +57,7 @@ async def _run(session: Session, item: Input) -> None:
             session.feed.notify("info", f"From here on: {chosen['model']}")
     options = session.with_area(chosen)
     if sticky or not options.items() <= session.options.items():  # it reads the settings again
-        session.configure(options)
+        session.configure(options, is_chosen=bool(sticky))
     if not item.compaction:
         session.hooks.before_turn()
     if item.command:

@@ -123,3 +123,14 @@ def test_switching_it_off_or_deleting_its_session_ends_the_work(product, server,
     goal.until_doing("checks")
     client.call("session.delete", session=goal.session)
     assert client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0}
+
+
+def test_a_model_that_the_user_chooses_later_outranks_the_goals_flag(server, client, goal):
+    goal.flags |= {"model": "chat/dear"}
+    server.script("One.", Reply("Two.", hold=(gate := server.gate())))
+    goal.set("false", turns="3")
+    eventually(lambda: len(server.requests) == 2)
+    client.call("session.configure", session=goal.session, options={"model": "chat/cheap"})
+    gate.set()
+    goal.stopped()
+    assert [each.model for each in server.requests] == ["dear", "dear", "cheap"]

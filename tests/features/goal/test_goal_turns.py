@@ -225,3 +225,15 @@ def test_what_cannot_work_is_refused_before_any_turn(product, server, goal):
         assert said in goal.refusal("set", objective="Do it")
     assert not server.requests
     assert not goal.events("turn.started")
+
+
+def test_its_first_turn_keeps_to_the_budget_after_a_pause(server, goal):
+    server.script(Reply("On it.", call("glob", pattern="a").calls, usage=(990, 10, 0), hold=(gate := server.gate())))
+    server.script(*(costly(call("glob", pattern=pattern)) for pattern in "bcde"))
+    goal.set("false", tokens="3000")
+    eventually(lambda: server.requests)
+    goal("pause")
+    goal("resume")
+    gate.set()
+    ended = goal.stopped()
+    assert (ended["state"], ended["spent"]["tokens"], ended["spent"]["turns"]) == ("outOfBudget", 3000, 1)

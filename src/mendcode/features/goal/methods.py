@@ -56,9 +56,8 @@ async def _set(context: Context, params: Set) -> None:
     if not (sent := await context.prompt(goal["objective"])):
         raise UserError("A hook took the objective, so no goal was set.")
     goal |= {"objective": context.mask(goal["objective"]), "criteria": [*map(context.mask, goal["criteria"])]}
-    pursuit = Pursuit(context, goal, meter, files, after)
-    pursuit.own_input = sent
-    pursuit.start(f"This is now the goal. {words.contract(goal)}")
+    context.state(Slot).own_inputs.add(sent)
+    Pursuit(context, goal, meter, files, after).start(f"This is now the goal. {words.contract(goal)}")
 
 
 def _new(context: Context, params: Set) -> Goal:

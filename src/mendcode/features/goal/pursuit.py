@@ -33,6 +33,9 @@ class Slot:
     def __init__(self) -> None:
         self.pursuit: Pursuit | None = None
         self.lock = anyio.Lock()  # for the methods
+        # A turn can outlast a pause, and is the goal's again once that is resumed.
+        self.own_inputs = set[str]()  # the messages that are objectives
+        self.counted_turn = 0  # the event that began the latest
 
 
 class Pursuit:
@@ -44,7 +47,6 @@ class Pursuit:
         self._started = self._latest_turn = 0  # events
         self._is_users_turn = self._has_warned = False
         self._feedback = ""  # that the model has yet to get
-        self.own_input: str | None = None  # the message that is the objective
 
     def start(self, text: str) -> None:
         self._slot.pursuit = self
@@ -100,8 +102,8 @@ class Pursuit:
         """For a step of this session or of its agent's children. A turn that the user began is left alone."""
         start, is_counted = await turns.latest_start(self._context), False
         if start.seq > self._latest_turn:
-            self._latest_turn, self._is_users_turn = start.seq, start.input not in (None, self.own_input)
-            is_counted = start.seq > self._started or start.input is not None  # not again, if resumed in mid-turn
+            self._latest_turn, self._is_users_turn = start.seq, start.input not in (None, *self._slot.own_inputs)
+            is_counted = start.seq > max(self._slot.counted_turn, 0 if start.input else self._started)
             if self._is_users_turn:
                 self._make_way()
         if self._is_users_turn:
@@ -112,6 +114,7 @@ class Pursuit:
             return f"The goal's budget is used up. {words.used_up(goal, unit)}"
         if is_counted:
             goal["spent"]["turns"] += 1
+            self._slot.counted_turn = start.seq
             self.save()
         if "usd" in limits and not self._has_warned and self._meter.has_missed_dollars():
             self._has_warned = True

@@ -134,3 +134,27 @@ def test_a_model_that_the_user_chooses_later_outranks_the_goals_flag(server, cli
     gate.set()
     goal.stopped()
     assert [each.model for each in server.requests] == ["dear", "dear", "cheap"]
+
+
+@wide
+def test_an_undo_or_a_pause_while_nothing_kept_it_holds_for_the_next_daemon(product, server, goal):
+    def restarted():
+        product.cli("daemon", "stop") if product.daemon_pid() else None
+        product.daemon()
+        return Pursued(product, product.connect(), goal.session)
+
+    goal.set("sleep 60").until_doing("checks")
+    goal.say("A remark")
+    eventually(lambda: len(goal.events("turn.finished")) == 2)
+    product.cli("daemon", "stop")
+    product.cli("session", "undo", goal.session, "--yes")
+    goal = restarted()
+    assert goal("status")["state"] == "paused"
+
+    goal("resume")
+    product.cli("daemon", "stop")
+    broken = product.write("mendcode.json", "{,")
+    goal = restarted()
+    broken.unlink()
+    assert goal("pause")["reason"] == "You paused it."
+    assert restarted()("status")["state"] == "paused"

@@ -16,6 +16,7 @@ from mendcode.system.errors import UsageError
 from mendcode.system.text import one_line
 
 _MOST_CHARACTERS, _MOST_ITEMS = 16_000, 20
+_BY_THE_USER = "You paused it."
 
 
 async def present(context: Context) -> Goal | None:
@@ -28,6 +29,8 @@ async def take_up(context: Context) -> None:
     """After a restart."""
     async with context.state(Slot).lock:
         if context.state(Slot).pursuit or not (goal := await record.stored(context)) or goal["state"] != "active":
+            return
+        if await record.was_rewound_to(context):  # by a command, while no daemon was keeping it
             return
         meter = record.Meter(context, goal, counts_since_saved=True)
         try:
@@ -112,9 +115,12 @@ async def _unfinished(context: Context) -> Goal:
 
 async def _pause(context: Context, _params: methods.InSession) -> None:
     goal = await _unfinished(context)
-    if not (pursuit := context.state(Slot).pursuit):
+    if pursuit := context.state(Slot).pursuit:
+        pursuit.end("paused", _BY_THE_USER)
+    elif goal["reason"] == words.UNATTENDED:  # stored as active, so the next daemon might take it up
+        record.save(context, paused := goal | {"reason": _BY_THE_USER}, words.ending(paused))
+    else:
         raise UserError(f"The goal is {words.STATES[goal['state']]} already.")
-    pursuit.end("paused", "You paused it.")
 
 
 async def _resume(context: Context, params: Budget) -> None:

@@ -16,6 +16,10 @@ async def stored(context: Context) -> Goal | None:
     return cast(Goal, goal | {"spent": {unit: max(each[unit] for each in spent) for unit in UNITS}})
 
 
+async def was_rewound_to(context: Context) -> bool:
+    return bool((await anext(context.log.newest(UPDATED, "session.rewound")))["type"] != UPDATED)
+
+
 def save(context: Context, goal: Goal | None, text: str = "", *, is_warning: bool = False, doing: str = "") -> int:
     """Returns the event's number. The text is for the transcript, and `doing` for the dock."""
     event = context.log.append({"type": UPDATED, "goal": goal, "doing": doing})

@@ -1,3 +1,4 @@
+import itertools
 import json
 import time
 from contextlib import closing
@@ -7,7 +8,7 @@ import pytest
 
 from support import mcp_server
 from support.editor import Editor, stop_reason
-from support.exchange import call
+from support.exchange import APIS, call
 from support.host import Host
 from support.product import KEY, eventually, is_alive, while_alive
 from support.window import READY, Window
@@ -233,3 +234,16 @@ def test_a_program_calls_mcp_tools_and_a_child_keeps_its_bounds(product, server)
     server.script(call("task", prompt="look", agent="explore"), code(WRITES), "Could not.")
     product.run("go", "-d")
     assert "Not run" in server.requests[-2].results[-1] and not (product.project / "b.txt").exists()
+
+
+@pytest.mark.parametrize("api", [APIS[0], *(pytest.param(each, marks=pytest.mark.interop) for each in APIS[1:])])
+def test_inner_calls_reach_the_model_neither_by_its_history_nor_by_recall(product, server, api):
+    product.configure(model=f"{api}/m")
+    product.write("data/AGENTS.md", "Keep the rows sorted.")
+    product.write("data/rows.txt", "UNSEEN\r\n")
+    program = code('const path = "data/rows.txt"; await tools.write({path, content: await tools.read({path}) + "2"})')
+    *_, recalled = product.tools([program, call("glob", pattern="*.txt")], call("recall", query="unseen"))
+    product.run("again", "--session", product.last_run["session"])
+    assert recalled.startswith("Nothing") and product.read("data/rows.txt") == b"UNSEEN\r\n2"
+    assert "UNSEEN" not in server.requests[-1].text and "Keep the rows sorted." in server.requests[-1].text
+    assert all(later.extends(earlier) for earlier, later in itertools.pairwise(server.requests))

@@ -54,6 +54,8 @@ async def _search(context: Context, phrase: str, words: list[str]) -> str:
         is_cut = event["type"] == "tool.finished" and "by" not in event and event["seq"] not in view.results
         if (event["seq"] >= kept_from and not is_cut) or event.get("name") == "recall" or "fragment" in event:
             continue
+        if "within" in event:  # a program's call, which was never in the context
+            continue
         lowered = (text := _text(context, event)).lower()
         if found := [word for word in words if word in lowered]:
             at = lowered.find(phrase)

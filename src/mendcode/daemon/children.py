@@ -134,6 +134,19 @@ class Children:
         ended = self._scope.in_present_mode(on_end)
         self._send(child, text, ended, is_users=is_users, is_quiet=is_quiet, is_unattended=is_unattended, guard=guard)
 
+    async def oversee(
+        self, child: str, text: str, *, is_unattended: bool = False, guard: Guard | None = None
+    ) -> Outcome:
+        errand = self._send(child, text, is_users=True, is_quiet=True, is_unattended=is_unattended, guard=guard)
+        try:
+            await self.join(child)
+        finally:
+            if not errand.task.done():
+                errand.cancel()
+                with anyio.CancelScope(shield=True):
+                    await asyncio.wait([errand.task])
+        return errand.task.result()
+
     async def join(self, child: str) -> None:
         if errand := self._session.family.errands.get(child):
             errand.joiners += 1

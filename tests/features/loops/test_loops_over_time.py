@@ -276,3 +276,14 @@ def test_a_wake_during_the_deletion_of_its_session_brings_nothing_back(client, p
             loop.call("run")
     eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
     assert not client.call("loop.list", **product.place)
+
+
+@pytest.mark.parametrize("way", [("undo", "--yes"), ("delete",)])
+def test_a_stopped_run_whose_session_has_lost_the_objective_is_told_it_again(client, product, server, way):
+    server.script(Reply("Half", hold=server.gate()))
+    loop = Watched(product, "Count the herons", "--every", "1h")
+    eventually(lambda: server.requests)
+    loop.call("pause")
+    product.cli("session", way[0], loop.show()["runs"][0]["session"], *way[1:])
+    loop.call("resume")
+    assert loop.reaches("idle", runCount=1) and "Count the herons" in server.requests[1].prompts[0]

@@ -121,6 +121,11 @@ class Children(Protocol):
         The guard is asked before each step of the child and of its descendants.
         """
 
+    async def oversee(
+        self, child: str, text: str, *, is_unattended: bool = False, guard: Guard | None = None
+    ) -> Outcome:
+        """For work outside a turn: start it quietly as the user's, and wait. A caller that is cancelled stops it."""
+
     async def join(self, child: str) -> None:
         """Wait until a child that was started has ended."""
 

@@ -14,6 +14,7 @@ from mendcode.features.loops.branch import Branch
 from mendcode.features.loops.contract import NEWS, Run
 from mendcode.features.loops.loop import Loop
 from mendcode.features.verification.contract import Verdict
+from mendcode.system.errors import NotFoundError
 from mendcode.system.text import clip, counted, one_line
 
 MOST_FAILURES = 3  # in a row
@@ -111,34 +112,26 @@ class Runner:
                 await branch.go_back(commit) if branch else None
 
     async def _work(self, directory: Path) -> Outcome:
-        loop, run, context = self._loop, self._run, self._loop.context.current()
-        children, outcomes = context.children, list[Outcome]()
-
-        async def note(outcome: Outcome) -> None:
-            outcomes.append(outcome)
-
-        if (child := run["session"]) and any(each.id == child for each in children.all()):
-            children.relocate(child, directory)  # when its worktree was removed, it was moved to the user's checkout
+        loop, record, run, children = self._loop, self._record, self._run, self._loop.context.current().children
+        if await self._has_been_told():
+            children.relocate(run["session"], directory)  # a removed worktree's sessions go to the user's checkout
             text = prompts.GO_ON
         else:
-            title = f"Run {run['number']}: {self._record.terms.objective}"
-            told = prompts.instructions(self._record)
-            child = children.create(loop.brief()._replace(title=title, instructions=told, directory=directory))
-            text = prompts.message(self._record, run, loop.ledger.runs(self._record)[:-1])
-        is_unattended = self._record.is_unattended
-        children.start(
-            child, text, note, is_users=True, is_quiet=True, is_unattended=is_unattended, guard=loop.over_budget
-        )
-        try:
-            run["session"] = self._child = child
+            title, told = f"Run {run['number']}: {record.terms.objective}", prompts.instructions(record)
+            run["session"] = children.create(loop.brief()._replace(title=title, instructions=told, directory=directory))
+            text = prompts.message(record, run, loop.ledger.runs(record)[:-1])
             loop.save()
-            await children.join(child)
+        try:
+            self._child = run["session"]
+            return await children.oversee(self._child, text, is_unattended=record.is_unattended, guard=loop.over_budget)
         finally:
-            if not outcomes:
-                with anyio.CancelScope(shield=True), contextlib.suppress(UserError):
-                    await children.stop(child)
             self._child, loop.is_waiting = "", False
-        return outcomes[0]
+
+    async def _has_been_told(self) -> bool:
+        """Whether the run has a session that knows the objective. The user may have deleted it, or undone its turn."""
+        with contextlib.suppress(NotFoundError):
+            return bool((child := self._run["session"]) and await self._loop.context.events_of(child, ["user.message"]))
+        return False
 
     async def _take(self, outcome: Outcome) -> None:
         loop, record = self._loop, self._record

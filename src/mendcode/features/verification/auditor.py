@@ -1,11 +1,8 @@
 """The fresh read-only session that judges the criteria."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import anyio
 
 from mendcode.api.daemon import Context, UserError
 from mendcode.api.daemon.family import GUARDED, Bounds, Brief, Outcome
@@ -74,19 +71,7 @@ class Auditor:
         return _NO_STEPS if self._steps_left < 0 else None
 
     async def _turn(self, text: str) -> Outcome:
-        children, outcomes = self._context.children, list[Outcome]()
-
-        async def note(outcome: Outcome) -> None:
-            outcomes.append(outcome)
-
-        children.start(self.session, text, note, is_users=True, is_quiet=True, is_unattended=True, guard=self._guard)
-        try:
-            await children.join(self.session)
-        finally:
-            if not outcomes:
-                with anyio.CancelScope(shield=True), contextlib.suppress(UserError):
-                    await children.stop(self.session)
-        return outcomes[0]
+        return await self._context.children.oversee(self.session, text, is_unattended=True, guard=self._guard)
 
 
 def _answer(outcome: Outcome) -> str:

@@ -165,3 +165,19 @@ def test_a_killed_daemons_run_goes_on_and_a_missing_key_pauses(client, product, 
     assert len(server.requests) == 2
     assert product.json("loop", "run", loop.id, "--wait")["state"] == "done", "a hook need not have the key"
     assert {each["permissionMode"] for each in loop.client.call("session.list")} == {"ask"} and run["report"] == "Done."
+
+
+def test_a_verdict_that_needs_the_user_pauses_it_and_repeats_no_work(client, product, server):
+    loop = Watched(product, "Watch", "--until", "it is so", "--check", "cat /dev/null")
+    server.script("It is so.", Reply("Looking", hold=server.gate()), error(401, "No such key."), audit(True))
+    product.configure(permissions={"deny": ["shell(cat *)"]})
+    assert loop.run()["state"] == "stopped" and "was refused" in loop.reaches("paused")["reason"]
+    product.configure(permissions={})
+    loop.call("resume")
+    eventually(lambda: len(server.requests) == 2)
+    client.call("session.interrupt", session=loop.id)
+    assert "it was stopped" in loop.reaches("paused")["reason"]
+    loop.call("resume")
+    assert "No such key" in loop.reaches("paused")["reason"]
+    loop.call("resume")
+    assert len(loop.reaches("completed")["runs"]) == 1 and len(server.requests) == 4

@@ -21,7 +21,7 @@ MOST_FAILURES = 3  # in a row
 _REPORT_BYTES, _OUTPUT_BYTES, _FEEDBACK_BYTES, _LINE_WIDTH = 8000, 2000, 12_000, 200
 _LOOK_SECONDS, _LOOKS_A_SAVE = 0.25, 120
 _LONGEST_LOOK = 5  # anything more is a process that was suspended
-_NEEDS_THE_USER = ("auth", "quota")  # trying again mends neither
+_NEEDS_THE_USER = ("auth", "quota", "refused", "stopped")  # trying again mends none of these
 _STOPPED = "It was stopped."
 _logger = logging.getLogger(__name__)
 
@@ -161,9 +161,9 @@ class Runner:
                 record.was_refused = True
 
     async def _verify(self, directory: Path) -> None:
-        loop, terms = self._loop, self._record.terms
+        loop, terms, context = self._loop, self._record.terms, self._loop.context.current()
         criteria, spent = [*filter(None, [terms.until]), *terms.criteria], loop.spent()
-        verdict: Verdict = await loop.context.current().call(
+        verdict: Verdict = await context.call(
             "verification.run",
             directory=str(directory),
             objective=terms.objective,
@@ -171,13 +171,15 @@ class Runner:
             checks=terms.checks,
             criteria=criteria,
             isAudited=bool(criteria) or terms.has_worktree,  # a run that can only read cannot have rigged a check
-            options={} if loop.context.workspace.settings["modelRoles"].get("verifier") else self._auditor_options(),
+            options={} if context.workspace.settings["modelRoles"].get("verifier") else self._auditor_options(),
             allowance={unit: terms.limits[unit] - spent[unit] for unit in ("tokens", "usd") if unit in terms.limits},
         )
         for check in verdict["checks"]:
             check["output"] = clip(check["output"], _OUTPUT_BYTES)
         verdict["feedback"] = clip(verdict["feedback"], _FEEDBACK_BYTES)
         self._run["verdict"] = verdict
+        if verdict.get("cause") in _NEEDS_THE_USER:
+            raise _PausedError(f"{one_line(verdict['summary'], 400)} {loop.command('resume')} judges the run again.")
         if verdict["outcome"] == "undecided":
             raise _PausedError(reason) if (reason := loop.over_budget()) else UserError(verdict["summary"])
         self._record.feedback = verdict["feedback"]

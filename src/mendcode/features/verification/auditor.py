@@ -25,6 +25,10 @@ _NO_STEPS, _NO_BUDGET = "it used up its steps", "the budget is used up"
 class UndecidedError(Exception):
     """Its text completes "The auditor gave no verdict: …"."""
 
+    def __init__(self, text: str, cause: str = "") -> None:
+        super().__init__(text)
+        self.cause = cause
+
 
 class Auditor:
     def __init__(self, context: Context, claim: Claim, directory: Path) -> None:
@@ -76,7 +80,7 @@ class Auditor:
 
 def _answer(outcome: Outcome) -> str:
     if outcome.status == "interrupted":
-        raise UndecidedError("it was stopped")
+        raise UndecidedError("it was stopped", "stopped")
     if outcome.status != "completed":
-        raise UndecidedError(one_line(outcome.error, 300))
+        raise UndecidedError(one_line(outcome.error, 300), outcome.error_kind)
     return outcome.text

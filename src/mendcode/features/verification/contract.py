@@ -62,6 +62,8 @@ class Verdict(TypedDict):
     # `undecided` is no fault of the worker's: a check was refused, or the auditor was stopped, ran out of budget,
     # failed, or gave no usable answer.
     outcome: Outcome
+    # Of an undecided one, if it is known: `refused` for a check, or the auditor's `stopped` or its turn's `errorKind`.
+    cause: NotRequired[str]
     summary: str  # one sentence for the user
     feedback: str  # for the worker: what failed, with the output
     checks: list[Checked]

@@ -19,7 +19,7 @@ async def verify(context: Context, claim: Claim) -> Verdict:
         asked = Check(session=context.session, command=command, directory=str(directory))
         ran.append(checked := await checks.check(context, asked))
         if checked["state"] == "refused":
-            return _verdict("undecided", f"The check {_name(checked)} was refused. {checked['output']}", ran)
+            return _undecided("refused", f"The check {_name(checked)} was refused. {checked['output']}", ran)
     if failed := [each for each in ran if not each["ok"]]:
         more = f", and {len(failed) - 1} more did not pass" * (len(failed) > 1)
         summary = f"The check {_name(failed[0])} {_ending(failed[0])}{more}."
@@ -34,7 +34,7 @@ async def verify(context: Context, claim: Claim) -> Verdict:
         )
     except UndecidedError as error:
         summary = f"The auditor gave no verdict: {mask(str(error)).rstrip('.')}."
-        return _verdict("undecided", summary, ran, auditor=auditor.session)
+        return _undecided(error.cause, summary, ran, auditor.session)
     return _audited(ran, found, auditor.session)
 
 
@@ -60,6 +60,11 @@ def _audited(ran: list[Checked], found: list[Criterion], auditor: str) -> Verdic
     summary = f"The auditor found {count}: {one_line(unmet[0]['evidence'], 200)}"
     lines = [f"- {each['text']}\n  Finding: {each['evidence']}" for each in unmet]
     return _verdict("rejected", summary, ran, found, auditor, "\n".join(["An auditor found these unmet:", *lines]))
+
+
+def _undecided(cause: str, summary: str, ran: list[Checked], auditor: str = "") -> Verdict:
+    verdict = _verdict("undecided", summary, ran, auditor=auditor)
+    return verdict | {"cause": cause} if cause else verdict
 
 
 def _verdict(

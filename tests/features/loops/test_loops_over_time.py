@@ -175,6 +175,8 @@ def test_however_a_run_is_ended_its_work_is_kept_and_no_empty_worktree(client, p
     elif way == "off":
         product.cli("tier", "loops", "off")
         eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
+        product.cli("tier", "loops", "on")
+        assert "switched off" in loop.reaches("paused")["reason"]
     else:
         if way == "crash":
             product.kill_daemon()
@@ -287,3 +289,21 @@ def test_a_stopped_run_whose_session_has_lost_the_objective_is_told_it_again(cli
     product.cli("session", way[0], loop.show()["runs"][0]["session"], *way[1:])
     loop.call("resume")
     assert loop.reaches("idle", runCount=1) and "Count the herons" in server.requests[1].prompts[0]
+
+
+@pytest.mark.parametrize("lack", ["loops", "verification", "directory"])
+def test_it_pauses_before_a_run_that_its_project_no_longer_allows(client, product, server, lack):
+    (other := product.root / "other").mkdir()
+    server.script(Reply("First.", hold=(gate := server.gate())))
+    goal = ("--check", "false") * (lack == "verification")
+    loop = Watched(product, "Watch", "--every", "1s", *goal, cwd=other)
+    eventually(lambda: server.requests)
+    if lack == "directory":
+        other.rmdir()
+    elif lack == "loops":
+        (other / "mendcode.json").write_text('{"tier": "minimalist"}')
+    else:
+        product.configure(tierOverrides={lack: False})
+    gate.set()
+    reason = loop.reaches("paused")["reason"]
+    assert reason.startswith("It cannot run.") and f" {lack}" in reason and len(server.requests) == 1

@@ -66,6 +66,11 @@ class Keeper:
                     if not loop.record.has_plans:
                         break
                     await self._wait_until_due() if loop.seconds_to_wait() else await self._run()
+        except anyio.get_cancelled_exc_class():
+            if loop.record.has_plans and not loop.context.is_closing:
+                way = f"Once they are on, {loop.command('resume')} lets it go on."
+                loop.halt("paused", f"Loops were switched off. {way}")
+            raise
         finally:
             del self._keepers[loop.record.id]
             self.has_ended.set()
@@ -80,7 +85,7 @@ class Keeper:
         try:
             loop.require_able(current) if loop.record.has_plans else None
         except UserError as error:
-            way = f"{loop.command('resume')} lets it go on with your shell's environment, which no restart keeps."
+            way = f"{loop.command('resume')} lets it go on, with your shell's environment."
             loop.halt("paused", f"It cannot run. {error} {way}")
 
     async def _wait_until_due(self) -> None:

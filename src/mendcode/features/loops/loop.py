@@ -63,8 +63,13 @@ class Loop:
 
     def require_able(self, context: Context) -> None:
         """Raises `UserError` unless a run could start with this caller's keys, and within the creator's limits."""
-        record = self.record
-        if str(main_checkout(context.workspace.project)) != record.project:
+        record, workspace = self.record, context.workspace
+        for feature in ("loops", *["verification"] * record.terms.has_goal):
+            if feature not in workspace.features:  # nothing tells the daemon of an edit to a settings file
+                raise UserError(f"The feature {feature} is switched off for it. `mendcode tier` shows why.")
+        if not workspace.directory.is_dir():
+            raise UserError(f"Its directory, {workspace.directory}, no longer exists.")
+        if str(main_checkout(workspace.project)) != record.project:
             raise UserError(f"Its session has left {record.project}. Move the session back there.")
         if _SANDBOXES.index(present := sandbox_of(context)) > _SANDBOXES.index(record.sandbox):
             raise UserError(

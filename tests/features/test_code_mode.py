@@ -247,3 +247,11 @@ def test_inner_calls_reach_the_model_neither_by_its_history_nor_by_recall(produc
     assert recalled.startswith("Nothing") and product.read("data/rows.txt") == b"UNSEEN\r\n2"
     assert "UNSEEN" not in server.requests[-1].text and "Keep the rows sorted." in server.requests[-1].text
     assert all(later.extends(earlier) for earlier, later in itertools.pairwise(server.requests))
+
+
+@pytest.mark.interop
+def test_images_that_a_program_gets_push_none_of_the_models_out(product, server):
+    mcp_server.configure(product, lab=mcp_server.entry())
+    product.configure(codeModeCalls=100)
+    product.tools(call("mcp__lab__picture"), code("for (let n = 0; n < 70; n++) await tools.mcp__lab__picture()"))
+    assert "image_url" in server.requests[-1].text and server.requests[-1].extends(server.requests[-2])

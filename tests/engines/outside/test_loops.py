@@ -12,13 +12,13 @@ def test_a_reporter_changes_nothing_and_a_worker_only_its_branch(outside):
     (git := Repository(product.project, product.home)).commit({"a.txt": "no\n"})
     product.daemon()
     outside.script(outside.shell("echo yes > a.txt"), "I could only look.")
-    run = Watched(product, "Look", *engine).run()
+    run = product.json("loop", "run", Watched(product, "Look", *engine).id, "--wait")
     assert (run["state"], run["report"]) == ("done", "I could only look.") and run["tokens"]
 
     outside.script("Not yet.", outside.shell("echo yes > a.txt"), "It says yes.", ruling(True))
     loop = Watched(product, "Make it say yes", "--worktree", "--check", "grep -q yes a.txt", *engine)
-    assert loop.run()["verdict"]["outcome"] == "rejected"
-    assert loop.run()["verdict"]["outcome"] == "verified" and is_audit(outside.server.requests[-1])
+    outcomes = [product.json("loop", "run", loop.id, "--wait")["verdict"]["outcome"] for _ in range(2)]
+    assert outcomes == ["rejected", "verified"] and is_audit(outside.server.requests[-1])
     assert git("show", f"{loop.reaches('completed')['worktree']['branch']}:a.txt") == "yes\n"
     assert git("status", "--porcelain") == ""
     eventually(lambda: not outside.processes())

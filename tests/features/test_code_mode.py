@@ -1,7 +1,8 @@
 import itertools
 import json
+import random
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ from support.editor import Editor, stop_reason
 from support.exchange import APIS, call
 from support.host import Host
 from support.product import KEY, eventually, is_alive, while_alive
+from support.rpc import RpcFailure
 from support.window import READY, Window
 
 HANG = 'await tools.shell({command: "echo $$ > pid.new; mv pid.new pid; sleep 600"})'
@@ -255,3 +257,41 @@ def test_images_that_a_program_gets_push_none_of_the_models_out(product, server)
     product.configure(codeModeCalls=100)
     product.tools(call("mcp__lab__picture"), code("for (let n = 0; n < 70; n++) await tools.mcp__lab__picture()"))
     assert "image_url" in server.requests[-1].text and server.requests[-1].extends(server.requests[-2])
+
+
+@pytest.mark.interop
+@pytest.mark.parametrize("api", APIS)
+def test_wherever_programs_are_cut_off_each_call_ends_once_and_the_session_goes_on(product, server, client, api):
+    dice, session = random.Random(api), client.call("session.create", **product.place)["id"]
+    product.configure(model=f"{api}/m", codeModeSeconds=1, permissions={"allow": ["shell(sleep *)"]})
+    steps = ['read({path: "a.txt"})', 'read({path: ".env"})', 'shell({command: "sleep 0.1"})', "nothing({})"]
+    steps += ['write({path: `${Math.random()}`, content: ""})', 'shell({command: "sleep 9"})']
+    for number in range(12):
+        made = ", ".join(f"tools.{each}" for each in dice.choices(steps, [4, 2, 3, 1, 3, 1], k=6))
+        program = code(f"{dice.choice(['await ', ''])}Promise.{dice.choice(['all', 'allSettled'])}([{made}])")
+        server.fallback = lambda request, program=program: program if "go on" in request.last else "Done."
+        product.prompt(client, "go on", session=session)
+        client.until("tool.nested") if number % 3 == 0 else None
+        for _ in range(dice.randrange(8)):
+            time.sleep(dice.uniform(0, 0.15))
+            client.call("daemon.status")  # which reads the events that have come
+            for request in [each for each in client.events if each["type"] == "request.opened"][-2:]:
+                with suppress(RpcFailure):
+                    choice = dice.choice(["once", "deny"])
+                    client.call("request.answer", session=session, request=request["request"], choice=choice)
+        if dice.random() < 0.3:
+            product.kill_daemon()
+            product.daemon()
+            client = product.connect()
+        client.call("session.interrupt", session=session)
+        eventually(lambda client=client: client.call("session.get", session=session)["state"] == "idle")
+        assert not hosts(product)
+    assert product.run("last", "--session", session)["status"] == "completed"
+    events = product.events(session)
+
+    def of(kind, key):
+        return sorted(each[key] for each in events if each["type"] == kind)
+
+    assert of("tool.nested", "call") == sorted(each["call"] for each in finished(events) if "within" in each) != []
+    assert of("request.opened", "request") == of("request.closed", "request")
+    assert "alpha" not in server.requests[-1].text

@@ -100,6 +100,14 @@ def test_the_choice_follows_the_work_until_the_user_chooses():
     assert "Part 0" in drawn(panes) and "❯ ✓ Review file 0" in drawn(panes)
 
 
+def test_no_room_is_kept_for_figures_or_lines_of_log_that_are_not_there():
+    bare = {"kind": "merge", "session": "", "tokens": 0, "usd": 0}
+    calls = [call(1), call(2, label="parser, lexer, printer", **bare), call(3, label="", **bare)]
+    text = drawn(Panes(workflows.of_run(run(status="completed", calls=calls, result=[*range(15)]), NOW)), 100, 27)
+    assert "merge: parser, lexer, printer" in text and "✓ merge  " in text
+    assert "  14\n" in text and "↓ more" not in text and text.endswith("Found 3 files")
+
+
 def test_the_log_stays_at_its_end_unless_it_was_scrolled():
     def logged(count):
         return workflows.of_run(run(log=[{"at": 0, "text": f"line {number}."} for number in range(count)]), NOW)

@@ -43,6 +43,7 @@ def test_a_run_that_asks_is_answered_in_the_loops_session(product, server, windo
     Repository(product.project, product.home).commit({"a.txt": "a\n"})
     server.script(call("shell", command="touch b.txt"), "Touched.")
     screen = window().send("/loops create Touch it --every 1h --worktree").shows("? needs you", "o answer")
+    screen.shows("? 1  needs you", "? touch b.txt")
     screen.press("o").shows("touch b.txt").answer("1").shows(READY)
     screen.send("/loops").shows("Touched.")
 

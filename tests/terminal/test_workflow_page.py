@@ -34,7 +34,7 @@ def test_a_run_is_followed_paused_answered_and_given_more_budget(flows, server, 
     gate.set()
     screen.press("r").shows("It asks: Which way?").press("escape").shows("tour asks: Which way?", "/wf answer")
     screen.send("/wf answer").shows("2 right").press("2").shows("2 of 2 agents", without="/wf answer")
-    screen.send("/workflows").shows("paused · Decide").press("enter").shows("b raise the budget")
+    screen.send("/workflows").shows("paused · Decide").press("enter").shows("b raises it.")
     screen.press("b").shows("used up").press("enter").shows("Limit on agents").send("x").shows("not a whole number")
     screen.press("backspace").send("+1").shows("✓ completed", "3 of 3 agents", '"way": "right"')
     assert json.loads(screen.press("c").copies()) == {"way": "right"} and len(flows.crew.requests["one"]) == 1
@@ -93,6 +93,7 @@ def test_an_agent_that_needs_approval_is_marked_and_opened(flows, product, windo
     flows.crew.script("w", call("shell", command="touch made.txt"), "Made.")
     flows.save('return await agent("<w>", {write: true})')
     screen = window().send("/wf run flow.js").shows("❯ ? <w>", "where you answer", "close this to see it")
+    screen.shows("? touch made.txt")
     screen.press("enter").shows("‹ parent", "touch made.txt").answer("1").shows("Made.")
     assert (product.project / "made.txt").exists()
 
@@ -152,3 +153,29 @@ def test_a_thousand_calls_and_a_daemon_that_is_killed_or_stopped(flows, product,
     screen.resize(100, 24)
     screen.shows("this is out of date")
     assert not product.daemon_pid()
+
+
+def test_an_agents_pane_has_its_prompt_and_its_steps(flows, product, server, window):
+    product.write("notes.txt", "x\n")
+    gate = server.gate()
+    flows.crew.script("a", "Early answer")
+    flows.crew.script("b", call("read", path="notes.txt"), call("read", path="gone.txt"), Reply("Late", hold=gate))
+    flows.start('await agent("<a> go first", {label: "one"}); await agent("<b> [i]look\\naround", {label: "two"})')
+    screen = window(size=(120, 32)).send(f"/wf {flows.id}")
+    screen.shows("❯ ● two", "✓ read notes.txt", "✗ read gone.txt", "<b> [i]look", "around")
+    screen.press("up").shows("Early answer", "<a> go first", without="Latest steps")
+    product.cli("session", "delete", flows.show()["calls"][0]["session"])
+    screen.press("down").shows("Latest steps").press("up").shows("Early answer", "Its session has been deleted.")
+    gate.set()
+    screen.press("down").shows("✓ completed", "Late", "around", without="Latest steps")
+
+
+def test_each_question_is_shown_with_its_detail_and_answered_where_it_is_chosen(flows, window):
+    flows.start("""return await parallel([
+        ask("Tea?", {detail: "green\\nblack\\nwhite", options: ["yes", "no"]}),
+        ask("Cake?", {detail: "with plums", options: ["one slice", "two slices"]})])""")
+    flows.until(lambda shown: len(shown["questions"]) == 2)
+    screen = window().send(f"/wf {flows.id}").shows("❯ ? ask: Tea?", "green", "white", "yes · no")
+    screen.press("down").shows("with plums", without="green").press("enter").shows("2 two slices").press("2")
+    screen.shows("✓ ask: Cake?").press("a").shows("white", "1 yes · 2 no · esc later").press("2")
+    assert flows.until_status("completed")["result"] == ["no", "two slices"]

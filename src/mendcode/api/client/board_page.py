@@ -1,14 +1,16 @@
 """A live page for long work. A feature says what the board holds and what its own keys do."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping, Sequence
 
 from mendcode.api.client.board_panes import Panes
 from mendcode.api.client.dialogs import Page, Picker
+from mendcode.api.client.glimpse import Glimpse
 from mendcode.api.client.page import Click, LivePage
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui import board_rows
-from mendcode.api.ui.board import Board, Item, Passage, facts, spoken
+from mendcode.api.ui.board import GAP, Board, Item, Passage, facts, spoken
 from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
 from mendcode.api.ui.sheet import foot
 from mendcode.api.ui.slots import Choice, Hints, Room
@@ -41,6 +43,8 @@ class BoardPage(LivePage):
         self._acting = asyncio.Lock()  # a key may come while the last action is still finishing
         self._reading = asyncio.Lock()  # or an older board could replace a newer one
         self._problem = ""
+        self._glimpse: Glimpse | None = None  # of the session that was last looked into
+        self._has_moved = asyncio.Event()  # the user has chosen another item
 
     async def read(self) -> Board:
         raise NotImplementedError
@@ -76,9 +80,12 @@ class BoardPage(LivePage):
 
     async def follow(self) -> None:
         while True:
-            await asyncio.sleep(_LIVE_SECONDS if self._panes.board.is_live else _IDLE_SECONDS)
+            self._has_moved.clear()
             if not self._is_covered:
                 await self._refresh_unasked()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LIVE_SECONDS if self._panes.board.is_live else _IDLE_SECONDS):
+                    await self._has_moved.wait()
 
     def draw(self, room: Room) -> Sequence[Row]:
         problem = hang(Span(" "), paragraphs(self._problem, room.width - 2, "red"))[:2] if self._problem else []
@@ -107,15 +114,18 @@ class BoardPage(LivePage):
             panes.scroll.key(_SCROLLING.get(name, name))
         else:
             panes.move(name)
+            self._note_move()
 
     async def click(self, click: Click) -> None:
         if click.action and click.action[0] == board_rows.CHOOSE:
             self._panes.choose(click.action[1])
+            self._note_move()
             if click.is_double:
                 await self.key("enter")
 
     def wheel(self, x: int, y: int, lines: int) -> None:
         self._panes.wheel(x, y, lines)
+        self._note_move()
 
     async def converse(self) -> None:
         screen = self.terminal.screen
@@ -129,7 +139,7 @@ class BoardPage(LivePage):
                 elif picked.key == "enter" and self.opens_boards:
                     await self._act("enter", picked.value)
                 elif picked.key == "enter":
-                    screen.notify(spoken(picked.value.describe()))
+                    screen.notify(spoken([*picked.value.describe(), *await self._look_into(picked.value)]))
                 elif picked.key == "u":
                     await self._refresh()
                 elif picked.value or picked.key in dict(board.offers):
@@ -149,7 +159,28 @@ class BoardPage(LivePage):
     async def _refresh(self) -> None:
         async with self._reading:
             self._panes.show(await self.read())
+            if item := self._panes.chosen:
+                self._panes.add_to(item.key, await self._look_into(item))
         self._problem = ""
+
+    async def _look_into(self, item: Item) -> list[Passage]:
+        if not (session := item.work_in or item.prompt_in):
+            return []
+        if not self._glimpse or self._glimpse.session != session:
+            self._glimpse = Glimpse(self.terminal.daemon, session)
+        try:
+            work = await self._glimpse.work() if item.work_in else []
+            return work + await self._glimpse.prompt() if item.prompt_in else work
+        except UserError as error:
+            if error.kind != "not_found":
+                raise
+            return [GAP, Passage("Its session has been deleted.", "muted")]
+
+    def _note_move(self) -> None:
+        """So that the chosen item's session is looked into at once."""
+        item, last = self._panes.chosen, self._glimpse.session if self._glimpse else ""
+        if item and (item.work_in or item.prompt_in) not in ("", last):
+            self._has_moved.set()
 
     async def _refresh_unasked(self) -> None:
         problem = "The daemon is stopped, so this is out of date."

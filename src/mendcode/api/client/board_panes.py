@@ -24,6 +24,7 @@ class Panes:
         self._text: tuple[object, Lazy] | None = None
         self._scrolled = ""  # whose text that is
         self._list_ends = 0, 0  # its right edge, and the row below it
+        self._more: tuple[str, Sequence[Passage]] = "", ()
         self.show(board)
 
     @property
@@ -39,6 +40,10 @@ class Panes:
             len(board.items), next((at for at in self._choosable if board.items[at].key == wanted), None)
         )
         self._leave_heading(forwards=True)
+
+    def add_to(self, key: str, passages: Sequence[Passage]) -> None:
+        """These follow that item's own description."""
+        self._more, self._described = (key, passages), None
 
     def choose(self, key: str) -> None:
         self._pinned = key
@@ -72,7 +77,7 @@ class Panes:
         if not (chosen := self.chosen):
             return ()
         if not self._described or self._described[0] is not chosen:
-            self._described = chosen, chosen.describe()
+            self._described = chosen, [*chosen.describe(), *(self._more[1] if self._more[0] == chosen.key else ())]
         return self._described[1]
 
     def draw(self, room: Room) -> list[Row]:
@@ -95,8 +100,8 @@ class Panes:
         border = min(room.width // 2, _WIDEST_LIST)
         self._list_ends = border, top + room.height
         width = room.width - border - 1
-        share = room.height * 2 // 5 if room.height >= _LOG_FROM and self.board.log else 0
-        log = _filled(self._log(width, share), share)
+        share = room.height * 2 // 5 if room.height >= _LOG_FROM else 0
+        log = self._log(width, share)
         right = [*self._description(Room(width, room.height - len(log), room.look)), *log]
         joints = {0: "┬"} | ({room.height - len(log): "├"} if log else {})
         return [

@@ -51,6 +51,8 @@ class Item(NamedTuple):
     figures: Sequence[str] = ()  # in columns at the right. The first gives way first
     describe: Callable[[], Sequence[Passage]] = tuple  # called only for the chosen one
     offers: Hints = ()
+    prompt_in: str = ""  # a session whose prompt follows the description
+    work_in: str = ""  # a session whose latest steps do
 
 
 class Board(NamedTuple):

@@ -160,9 +160,11 @@ def _gauge(gauge: Gauge, size: int, warns: bool) -> Row:
 def _entry(item: Item, is_chosen: bool, names: int, sizes: Sequence[int], width: int) -> Row:
     if not item.state:
         return spread([_MARGIN, line(item.label, "bold")], [line(f"{item.note} ", "muted")], width)
-    figures = Span("".join(each.rjust(size) for each, size in zip(item.figures, sizes, strict=False) if size), "muted")
+    written = "".join(each.rjust(size) for each, size in zip(item.figures, sizes, strict=False) if size)
+    written += " " * (sum(sizes) - len(written))
+    figures = Span(f"  {written.lstrip()}" * bool(written.strip()), "muted")  # empty columns are the label's
     start = [Span(" ❯ " if is_chosen else "   ", "accent bold"), Span(f"{item.state.sign} ", item.state.colour)]
-    room = width - 6 - sum(sizes)
+    room = width - 6 - cells(figures.text)
     label: Row = (line(item.label, "bold" if is_chosen else "muted" if item.state.colour == "muted" else ""),)
     if item.note and room - names >= 10:
         label = (*pad(clip(label, names), names + 2), line(item.note, "muted"))

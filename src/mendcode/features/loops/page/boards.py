@@ -48,7 +48,7 @@ def of_loops(loops: Sequence[Summary], now: float) -> Board:
 
 
 def of_loop(loop: Details, now: float) -> Board:
-    items = [_run_item(each, now) for each in reversed(loop["runs"])]
+    items = [_run_item(each, loop, now) for each in reversed(loop["runs"])]
     return Board(
         "Loop",
         one_line(loop["objective"], 200),
@@ -174,18 +174,20 @@ def _summary(loop: Summary) -> list[Passage]:
     ]
 
 
-def _run_item(run: Run, now: float) -> Item:
+def _run_item(run: Run, loop: Summary, now: float) -> Item:
     is_running = run["state"] == "running"
     took = duration(max(0, now - run["startedAt"] / 1000) if is_running else run["seconds"], is_precise=not is_running)
     figures = [*spend(run["tokens"], run["usd"]), took]
     # A tick would say that the goal was reached.
     has_missed = run["state"] == "done" and run["verdict"] and run["verdict"]["outcome"] != "verified"
     state = State("○", "goal not reached", "blue") if has_missed else _RUNS[run["state"]]
+    state = LOOPS["waiting"] if is_running and loop["status"] == "waiting" else state
     first_line = (run["problem"] or run["report"]).strip().partition("\n")[0].lstrip("# ")
     label = f"{run['number']}  {one_line(first_line, 120) or state.word}"
     describe = partial(_run, run, state, figures)
     offers = [("enter", "session")] * bool(run["session"])
-    return Item(str(run["number"]), label, state, "", [*figures, ago(run["startedAt"] / 1000)], describe, offers)
+    columns = [*figures, ago(run["startedAt"] / 1000)]
+    return Item(str(run["number"]), label, state, "", columns, describe, offers, work_in=run["session"] * is_running)
 
 
 def _run(run: Run, state: State, figures: Sequence[str]) -> list[Passage]:

@@ -11,7 +11,7 @@ from mendcode.api.client.confirmation import Confirmation
 from mendcode.api.client.consent import diff
 from mendcode.api.client.dialogs import Input, Picker
 from mendcode.api.client.terminal import Terminal, in_session
-from mendcode.api.ui.rows import BLANK, Row, Span, hang, paragraphs
+from mendcode.api.ui.rows import BLANK, Row, Span, cells, hang, paragraphs
 from mendcode.api.ui.slots import Choice
 from mendcode.api.ui.words import short_path
 from mendcode.features.script_workflows.contract import (
@@ -32,7 +32,7 @@ _SCRIPTS = [
     Choice("Run the edited script", "edited", "results that do not depend on the change are kept"),
     Choice("Run the earlier script", "stored", "as the journal has it"),
 ]
-_FITS_A_DIALOG = 200  # characters
+_FITS_A_DIALOG, _FITS_THE_HINTS = 200, 30  # characters
 
 
 async def runs(terminal: Terminal) -> list[Summary]:
@@ -90,10 +90,11 @@ async def set_limits(terminal: Terminal, run: Summary, limits: Mapping[str, str]
     return changed
 
 
-async def answer(terminal: Terminal, run: Summary) -> None:
+async def answer(terminal: Terminal, run: Summary, meant: Question | None = None) -> None:
+    """Its first question, unless another is meant."""
     if not (questions := (await details(terminal, run["id"]))["questions"]):
         raise UserError(f"{_named(run)} has no question for you.")
-    question = questions[0]
+    question = meant if meant and meant in questions else questions[0]
     if (text := await _ASKERS[question["kind"]](terminal, run, question)) is not None:
         run = await _change(terminal, "answer", run, question=question["id"], text=text)
         if run["status"] in ("paused", "interrupted"):
@@ -134,12 +135,18 @@ async def remove(terminal: Terminal, run: Summary) -> bool:
 async def _ask_question(terminal: Terminal, run: Summary, question: Question) -> str | None:
     screen, title = terminal.screen, f"{one_line(run['name'], 40)} asks"
     text = "\n\n".join(filter(None, [question["detail"], question["text"]]))
+
+    def rows(width: int) -> list[Row]:
+        detail = [BLANK, *paragraphs(question["detail"], width)] if question["detail"] else []
+        return [BLANK, *paragraphs(question["text"], width, "bold" * bool(detail)), *detail]
+
     if not screen.is_plain and (len(text) > _FITS_A_DIALOG or text.count("\n") > 2):  # which would cut it short
-        reading = Confirmation(
-            screen, title, {"a": "answer"}, lambda width: [BLANK, *paragraphs(text, width)], text, leaving="later"
-        )
-        if not await reading.ask():
-            return None
+        options = {str(number): each for number, each in enumerate(question["options"], 1)}
+        fits = 0 < len(options) < 10 and sum(cells(each) + 5 for each in options.values()) <= _FITS_THE_HINTS
+        answers = {key: one_line(each, _FITS_THE_HINTS) for key, each in options.items()} if fits else {"a": "answer"}
+        key = await Confirmation(screen, title, answers, rows, text, leaving="later").ask()
+        if fits or not key:
+            return options.get(key)
         text = one_line(question["text"], _FITS_A_DIALOG)
     if not question["options"]:
         return (await screen.ask(Input(title, text, is_multiline=True)) or "").strip() or None

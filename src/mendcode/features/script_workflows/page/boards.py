@@ -34,6 +34,7 @@ _CALLS = {
 }
 _AHEAD, _FINISHED = State("○", "to come", "muted"), ("done", "failed")
 _ASKS = {"question": "It asks:", "command": "It asks to run a command.", "apply": "It asks to change your checkout."}
+_QUESTION_KINDS = {"ask": "question", "check": "command", "merge": "apply"}
 _NO_RUN = "No workflow has run in this project. n starts one: a script that sets agents to work, within a budget."
 
 
@@ -117,7 +118,10 @@ def _summary(run: Summary) -> list[Passage]:
 
 def _reason(run: Summary) -> list[Passage]:
     state = RUNS[run["status"]]
-    return [signed(state, run["reason"], state.colour)] * bool(run["reason"])
+    reason = run["reason"]
+    if is_short(run) and (start := reason.partition(" Raise it with `mendcode"))[1]:
+        reason = f"{start[0]} b raises it."
+    return [signed(state, reason, state.colour)] * bool(reason)
 
 
 def _asking(question: Question, further: int) -> Passage:
@@ -164,14 +168,17 @@ def _call_items(run: Details, now: float) -> Iterator[Item]:
             yield Item("", phase, None, "" if run["callsLeftOut"] else counts)
         for call in calls:
             figures = [*spend(call["tokens"], call["usd"]), _took(call, now)]
+            question = question_of(run, str(call["number"])) if call["state"] == "waiting" else None
             offers = [("enter", "session")] if call["session"] else []
             label = call["label"] if call["kind"] == "agent" else _labelled(call)
-            describe = partial(_call, call, figures, run["questions"])
-            yield Item(str(call["number"]), label, _CALLS[call["state"]], "", figures, describe, offers)
+            describe = partial(_call, call, figures, question)
+            item = Item(str(call["number"]), label, _CALLS[call["state"]], "", figures, describe, offers)
+            is_at_work = call["state"] in ("running", "waiting")
+            yield item._replace(prompt_in=call["session"], work_in=call["session"] * is_at_work)
 
 
 def _labelled(call: Call) -> str:
-    return f"$ {call['label']}" if call["kind"] == "check" else f"{call['kind']}: {call['label']}"
+    return f"$ {call['label']}" if call["kind"] == "check" else ": ".join(filter(None, [call["kind"], call["label"]]))
 
 
 def _took(call: Call, now: float) -> str:
@@ -180,22 +187,43 @@ def _took(call: Call, now: float) -> str:
     return duration(max(0, now - call["startedAt"] / 1000)) if call["startedAt"] and call["state"] == "running" else ""
 
 
-def _call(call: Call, figures: Sequence[str], questions: Sequence[Question]) -> list[Passage]:
+def _call(call: Call, figures: Sequence[str], question: Question | None) -> list[Passage]:
     state, is_agent = _CALLS[call["state"]], call["kind"] == "agent"
     made = [
-        Passage(exact(call["label"]) if call["kind"] == "check" else call["label"], "bold"),
+        Passage(exact(call["label"]) if call["kind"] == "check" else call["label"] or call["kind"], "bold"),
         Passage(facts(f"{call['kind']} {call['number']}", state.word, call["model"], *figures), "muted"),
         *[Passage(f"in the worktree {call['worktree']}", "muted")] * bool(call["worktree"]),
     ]
-    if call["state"] == "waiting" and (is_agent or questions):
-        made += [
-            GAP,
-            Passage("Enter opens its session, where you answer." if is_agent else "Press a to answer.", "yellow"),
-        ]
+    if call["state"] == "waiting" and is_agent:
+        made += [GAP, Passage("Enter opens its session, where you answer.", "yellow")]
+    elif question:
+        made += [GAP, Passage("Enter answers it.", "yellow"), *_asked(question, call["label"])]
     if call["outcome"]:
         is_error = call["state"] == "failed" and call["kind"] != "check"
         made += [GAP, Passage(call["outcome"].rstrip(), "red" * is_error, "prose" if is_agent else "code")]
     return made
+
+
+def _asked(question: Question, label: str) -> list[Passage]:
+    is_prose = question["kind"] == "question"
+    detail = question["detail"]
+    return [
+        *[GAP, Passage(question["text"])] * (question["text"] != label),
+        *[GAP, Passage(detail, kind="prose" if is_prose else "code")] * bool(detail),
+        *section("Answers", facts(*question["options"]) * is_prose),
+    ]
+
+
+def question_of(run: Details, number: str) -> Question | None:
+    """The one that a waiting call has asked, if that can be told."""
+    call = next((each for each in run["calls"] if str(each["number"]) == number), None)
+    if not call or call["state"] != "waiting":
+        return None
+    fitting = [each for each in run["questions"] if each["kind"] == _QUESTION_KINDS.get(call["kind"])]
+    start = call["label"].rstrip("…")
+    said = (each["text"] if call["kind"] == "ask" else each["detail"] for each in fitting)
+    named = [each for each, text in zip(fitting, said, strict=True) if " ".join(text.split()).startswith(start)]
+    return named[0] if len(named) == 1 else fitting[0] if len(fitting) == 1 else None
 
 
 def _endings(run: Details) -> list[Item]:

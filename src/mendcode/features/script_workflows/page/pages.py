@@ -66,7 +66,7 @@ class RunPage(BoardPage):
         elif session := _session_of(run, item):
             await self.open_session(session)
         elif item and item.state == boards.RUNS["waiting"]:
-            await actions.answer(self.terminal, run)
+            await actions.answer(self.terminal, run, boards.question_of(run, item.key))
         else:
             raise UserError("Only an agent that has started has a session.")
 
@@ -76,7 +76,8 @@ async def _act_on(page: BoardPage, key: str, run: Details) -> bool:
     if key == "o":
         await page.open_session(run["session"])
     elif key == "a":
-        await (actions.apply if run["integration"] and not run["questions"] else actions.answer)(page.terminal, run)
+        is_done = run["integration"] and not run["questions"]
+        await (actions.apply(page.terminal, run) if is_done else actions.answer(page.terminal, run))
     elif key == "x" and not boards.is_open(run):
         return await actions.remove(page.terminal, run)
     else:

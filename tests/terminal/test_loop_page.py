@@ -29,7 +29,9 @@ def test_the_guided_dialog_asks_again_after_a_mistake(product, server, window):
     server.script(call("write", path="done.txt", content="yes\n"), "Wrote it.", ruling(True))
     screen = window(size=(120, 32)).send("/loops").shows("This project has no loop").press("n")
     screen.shows("What is the loop to do?").send("Write done.txt").shows("When does it run?").press("1")
-    screen.shows("How often?").send("soon").shows("not 'soon'").press("escape").shows("When does it run?").press("4")
+    screen.shows("How often?").send("soon").shows("This takes a length of time", "not 'soon'").press("escape").shows(
+        "When does it run?"
+    ).press("4")
     screen.shows("When does it end?").press("2").shows("Which command?").send("cat done.txt")
     screen.shows("May it change files?").press("2").shows("When does it pause?").press("2")
     screen.shows("How many tokens?").send("1m").shows("on request · in a worktree · until cat done.txt passes")
@@ -59,7 +61,9 @@ def test_the_plain_mode_and_the_typed_commands(product, server, window):
         screen.shows(question).write(f"{line}\n")
 
     screen.write("/loops check the deploy\n")
-    answer("For a new one: /loops create", "/loops create Look --every never")
+    answer("For a new one: /loops create", "/loop 5m check the deploy")
+    answer("/loops create check the deploy --every 5m", "/loops run new commit")
+    answer("There is no loop new. /loops lists them. A note follows the id", "/loops create Look --every never")
     answer("--every takes a length of time", f"/loops run {first.id[:6]} it's  noon")
     assert first.reaches("idle", runCount=1)["runs"][0]["note"] == "it's  noon"
     answer(f"Loop {first.id}:", "/loops pause")
@@ -73,3 +77,12 @@ def test_the_plain_mode_and_the_typed_commands(product, server, window):
     answer("It was told", "1 t")
     screen.shows("Session:")
     assert second.show()["maxRuns"] == 3
+
+
+@pytest.mark.interop
+def test_a_loop_is_resumed_with_a_new_limit_and_shown(product, window):
+    product.daemon()
+    loop = Watched(product, "Watch the tides")
+    screen = window().send("/loops pause ").shows(f"Loop {loop.id}: paused.")
+    screen.send("/loops resume --runs 4").shows("runs when asked")
+    screen.send(f"/loops show {loop.id[:5]}").shows("○ idle", "0 of 4 runs")

@@ -110,12 +110,19 @@ def test_names_and_ids_are_completed_and_mistakes_are_explained(flows, window):
         "run flow.js --usd lots": "--usd: 'lots' is not an amount",
         "run flow.js a='b": "A quote is not closed",
         "run nothing.js": "There is no file",
+        "run flow.js --model=chat/m": "this session's model",
+        "split task=x": "To start that workflow: /workflows run split",
+        "answer yes": "There is no run yes. /workflows answer takes",
     }
     for typed, problem in mistakes.items():
         screen.paste(f"/wf {typed} ").press("enter").shows(problem)
     screen.send("/wf budget --tokens=2m").shows("2,000,000 tokens")
     screen.send("/wf cancel ").shows("Cancel idler").press("2")
     assert flows.until_status("cancelled")["budget"]["tokens"] == 2_000_000
+    flows.start('await agent("a"); return await agent("b")', "--agents", "1")
+    flows.until_status("paused")
+    screen.send("/wf resume --agents +1").until(lambda: flows.show()["status"] == "completed")
+    screen.send(f"/wf show {flows.id}").shows("✓ completed", "2 of 2 agents")
 
 
 @pytest.mark.interop

@@ -1,5 +1,6 @@
 """/loops."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.board import facts
 from mendcode.api.ui.slots import Choice
 from mendcode.features.loops import wishes
-from mendcode.features.loops.contract import ENDED, LIVE, RESUMABLE, Summary
+from mendcode.features.loops.contract import ENDED, LIVE, RESUMABLE, Details, Summary
 from mendcode.features.loops.page import actions, boards, creating
 from mendcode.features.loops.page.pages import LoopPage, LoopsPage
 from mendcode.system.errors import NotFoundError, UsageError, suggestion
@@ -31,6 +32,7 @@ _WAYS = {
     "budget": _Way(actions.budget, "Change a loop's limits", (*LIVE, *RESUMABLE, "exhausted")),
     "remove": _Way(actions.remove, "Delete a loop and its sessions", (*RESUMABLE, *ENDED)),
 }
+_INTERVAL = re.compile(r"(\d+[smhd])+")
 _LIMITS = [Word(f"--{unit}", f"The limit on {unit}", needs_more=True) for unit in boards.LIMITS]
 
 
@@ -40,19 +42,17 @@ async def loops(terminal: Terminal, arguments: str) -> None:
         await _create(terminal, rest)
     elif word in _WAYS:
         await _act(terminal, word, rest)
-    elif word in ("", "list"):
+    elif word in ("", "list") or (word == "show" and not rest):
         await terminal.screen.browse(LoopsPage(terminal, await actions.loops(terminal)))
-    else:
-        try:
-            loop = await actions.details(terminal, arguments.strip())
-        except UserError as error:
-            if error.kind != "not_found":
-                raise
-            ways = ["create", *_WAYS]
-            takes = f"/loops takes a loop's id, or one of: {', '.join(ways)}."
-            hint = suggestion(word, ways) or ' For a new one: /loops create "OBJECTIVE" --every 10m' * bool(rest)
-            raise NotFoundError(f"There is no loop {one_line(arguments, 40)}. {takes}{hint}") from None
+    elif loop := await _found(terminal, name := (rest if word == "show" else arguments).strip()):
         await terminal.screen.browse(LoopPage(terminal, loop))
+    elif rest and (every := _INTERVAL.fullmatch(word)):
+        raise UsageError(f"For a new loop: /loops create {one_line(rest, 200)} --every {every[0]}")
+    else:
+        ways = ["create", *_WAYS]
+        takes = f"/loops takes a loop's id, or one of: {', '.join(ways)}."
+        hint = suggestion(word, ways) or ' For a new one: /loops create "OBJECTIVE" --every 10m' * bool(rest)
+        raise NotFoundError(f"There is no loop {one_line(name, 40)}. {takes}{hint}")
 
 
 def words(terminal: Terminal, earlier: Sequence[str]) -> Sequence[Word] | Awaitable[Sequence[Word]]:
@@ -61,7 +61,7 @@ def words(terminal: Terminal, earlier: Sequence[str]) -> Sequence[Word] | Awaita
             return [Word("create", "Create a loop"), *(Word(name, way.help) for name, way in _WAYS.items())]
         case [name] if name in _WAYS:
             return _ids(terminal, _WAYS[name])
-        case ["budget", *_, last] if not last.startswith("--"):
+        case ["budget" | "resume", *_, last] if not last.startswith("--"):
             return [each for each in _LIMITS if each.text not in earlier]
     return []
 
@@ -69,6 +69,15 @@ def words(terminal: Terminal, earlier: Sequence[str]) -> Sequence[Word] | Awaita
 async def _ids(terminal: Terminal, way: _Way) -> list[Word]:
     fitting = [each for each in await actions.loops(terminal) if each["status"] in way.statuses]
     return [Word(each["id"], one_line(each["objective"], 100)) for each in fitting]
+
+
+async def _found(terminal: Terminal, name: str) -> Details | None:
+    try:
+        return await actions.details(terminal, name)
+    except UserError as error:
+        if error.kind != "not_found":
+            raise
+        return None
 
 
 async def _create(terminal: Terminal, written: str) -> None:
@@ -84,14 +93,20 @@ async def _create(terminal: Terminal, written: str) -> None:
 
 async def _act(terminal: Terminal, word: str, written: str) -> None:
     limits, typed = dict[str, str](), written.split(maxsplit=1)
-    if word == "budget":
+    if word in ("budget", "resume"):
         limits, typed = budget_dialog.take_limits(written.split(), boards.LIMITS)
     if len(typed) > 1 and word != "run":
         raise UsageError(f"/loops {word} takes one loop's id, or none.")
-    if not (loop := await actions.details(terminal, typed[0]) if typed else await _meant(terminal, word)):
+    loop: Summary | None = await _found(terminal, typed[0]) if typed else await _meant(terminal, word)
+    if typed and not loop:
+        form = " A note follows the id, as in: /loops run ID NOTE" * (word == "run")
+        raise NotFoundError(f"There is no loop {one_line(typed[0], 40)}. /loops lists them.{form}")
+    if not loop:
         return
     if limits:
-        if (await actions.set_limits(terminal, loop, limits))["status"] == "paused":
+        loop = await actions.set_limits(terminal, loop, limits)
+    if limits and word == "budget":
+        if loop["status"] == "paused":
             terminal.screen.notify(f"/loops resume {loop['id']} lets it go on.")
         return
     await (actions.run_now(terminal, loop, typed[1]) if len(typed) > 1 else _WAYS[word].act(terminal, loop))

@@ -1,6 +1,7 @@
 """Creating a loop, from a typed wish or in a few dialogs."""
 
 import os
+import re
 from typing import Any, cast
 
 from mendcode.api.client.budget_dialog import ask_checked
@@ -9,6 +10,7 @@ from mendcode.api.client.terminal import Screen, Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.features.loops.contract import Summary, Wish
 from mendcode.features.loops.terms import terms_of
+from mendcode.system.errors import UsageError
 from mendcode.system.text import one_line
 
 # A choice's value is a part of the wish, or the key of a part that is then asked for.
@@ -92,5 +94,8 @@ async def _ask(screen: Screen, key: str, wish: dict[str, Any]) -> dict[str, Any]
 
 
 def _checked(wish: dict[str, Any]) -> dict[str, Any]:
-    terms_of(cast(Wish, wish))
+    try:
+        terms_of(cast(Wish, wish))
+    except UsageError as error:  # no option was typed here
+        raise UsageError(re.sub(r"^--[\w-]+ (?=takes)", "This ", str(error))) from None
     return wish

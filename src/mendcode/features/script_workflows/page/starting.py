@@ -12,6 +12,7 @@ from mendcode.features.script_workflows.arguments import args_of
 from mendcode.features.script_workflows.contract import Available, Summary
 from mendcode.system.text import one_line
 
+ENDINGS = (".js", ".mjs", ".json")
 _GROUPS = {"project": "This project's", "user": "Yours", "example": "Examples"}
 
 
@@ -39,7 +40,7 @@ async def start(terminal: Terminal, words: Sequence[str] = (), limits: Mapping[s
 async def _pick(terminal: Terminal) -> Available | None:
     async def as_typed(text: str) -> list[Choice]:
         file = Available(name=text, description="", source="project", path=text, args={}, problem="")
-        return [Choice(text, file, "as typed")] * text.endswith((".js", ".mjs", ".json"))
+        return [Choice(text, file, "as typed")] * text.endswith(ENDINGS)
 
     choices = [
         Choice(

@@ -183,6 +183,6 @@ def test_each_question_is_shown_with_its_detail_and_answered_where_it_is_chosen(
         ask("Cake?", {detail: "with plums", options: ["one slice", "two slices"]})])""")
     flows.until(lambda shown: len(shown["questions"]) == 2)
     screen = window().send(f"/wf {flows.id}").shows("❯ ? ask: Tea?", "green", "white", "yes · no")
-    screen.press("down").shows("with plums", without="green").press("enter").shows("2 two slices").press("2")
+    screen.press("down").shows("with plums", without="green").press("a").shows("2 two slices").press("2")
     screen.shows("✓ ask: Cake?").press("a").shows("white", "1 yes · 2 no · esc later").press("2")
     assert flows.until_status("completed")["result"] == ["no", "two slices"]

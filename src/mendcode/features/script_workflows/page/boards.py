@@ -197,7 +197,7 @@ def _call(call: Call, figures: Sequence[str], question: Question | None) -> list
     if call["state"] == "waiting" and is_agent:
         made += [GAP, Passage("Enter opens its session, where you answer.", "yellow")]
     elif question:
-        made += [GAP, Passage("Enter answers it.", "yellow"), *_asked(question, call["label"])]
+        made += [GAP, Passage("Press a to answer.", "yellow"), *_asked(question, call["label"])]
     if call["outcome"]:
         is_error = call["state"] == "failed" and call["kind"] != "check"
         made += [GAP, Passage(call["outcome"].rstrip(), "red" * is_error, "prose" if is_agent else "code")]

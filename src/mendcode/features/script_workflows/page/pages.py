@@ -60,13 +60,15 @@ class RunPage(BoardPage):
         run = self._run
         if key == "i":
             await self.explain("About this run", boards.about(run))
+        elif key in ("a", "enter") and item and (question := boards.question_of(run, item.key)):
+            await actions.answer(self.terminal, run, question)
         elif key != "enter":
             if await _act_on(self, key, run):
                 self.close()
         elif session := _session_of(run, item):
             await self.open_session(session)
         elif item and item.state == boards.RUNS["waiting"]:
-            await actions.answer(self.terminal, run, boards.question_of(run, item.key))
+            await actions.answer(self.terminal, run)
         else:
             raise UserError("Only an agent that has started has a session.")
 
@@ -76,8 +78,7 @@ async def _act_on(page: BoardPage, key: str, run: Details) -> bool:
     if key == "o":
         await page.open_session(run["session"])
     elif key == "a":
-        is_done = run["integration"] and not run["questions"]
-        await (actions.apply(page.terminal, run) if is_done else actions.answer(page.terminal, run))
+        await (actions.apply if run["integration"] and not run["questions"] else actions.answer)(page.terminal, run)
     elif key == "x" and not boards.is_open(run):
         return await actions.remove(page.terminal, run)
     else:

@@ -60,6 +60,8 @@ class RunPage(BoardPage):
         run = self._run
         if key == "i":
             await self.explain("About this run", boards.about(run))
+        elif key in ("a", "enter") and item and (question := boards.question_of(run, item.key)):
+            await actions.answer(self.terminal, run, question)
         elif key != "enter":
             if await _act_on(self, key, run):
                 self.close()

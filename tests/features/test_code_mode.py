@@ -1,15 +1,18 @@
+import itertools
 import json
+import random
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
 from support import mcp_server
 from support.editor import Editor, stop_reason
-from support.exchange import call
+from support.exchange import APIS, call
 from support.host import Host
 from support.product import KEY, eventually, is_alive, while_alive
+from support.rpc import RpcFailure
 from support.window import READY, Window
 
 HANG = 'await tools.shell({command: "echo $$ > pid.new; mv pid.new pid; sleep 600"})'
@@ -233,3 +236,62 @@ def test_a_program_calls_mcp_tools_and_a_child_keeps_its_bounds(product, server)
     server.script(call("task", prompt="look", agent="explore"), code(WRITES), "Could not.")
     product.run("go", "-d")
     assert "Not run" in server.requests[-2].results[-1] and not (product.project / "b.txt").exists()
+
+
+@pytest.mark.parametrize("api", [APIS[0], *(pytest.param(each, marks=pytest.mark.interop) for each in APIS[1:])])
+def test_inner_calls_reach_the_model_neither_by_its_history_nor_by_recall(product, server, api):
+    product.configure(model=f"{api}/m")
+    product.write("data/AGENTS.md", "Keep the rows sorted.")
+    product.write("data/rows.txt", "UNSEEN\r\n")
+    program = code('const path = "data/rows.txt"; await tools.write({path, content: await tools.read({path}) + "2"})')
+    *_, recalled = product.tools([program, call("glob", pattern="*.txt")], call("recall", query="unseen"))
+    product.run("again", "--session", product.last_run["session"])
+    assert recalled.startswith("Nothing") and product.read("data/rows.txt") == b"UNSEEN\r\n2"
+    assert "UNSEEN" not in server.requests[-1].text and "Keep the rows sorted." in server.requests[-1].text
+    assert all(later.extends(earlier) for earlier, later in itertools.pairwise(server.requests))
+
+
+@pytest.mark.interop
+def test_images_that_a_program_gets_push_none_of_the_models_out(product, server):
+    mcp_server.configure(product, lab=mcp_server.entry())
+    product.configure(codeModeCalls=100)
+    product.tools(call("mcp__lab__picture"), code("for (let n = 0; n < 70; n++) await tools.mcp__lab__picture()"))
+    assert "image_url" in server.requests[-1].text and server.requests[-1].extends(server.requests[-2])
+
+
+@pytest.mark.interop
+@pytest.mark.parametrize("api", APIS)
+def test_wherever_programs_are_cut_off_each_call_ends_once_and_the_session_goes_on(product, server, client, api):
+    dice, session = random.Random(api), client.call("session.create", **product.place)["id"]
+    product.configure(model=f"{api}/m", codeModeSeconds=1, permissions={"allow": ["shell(sleep *)"]})
+    steps = ['read({path: "a.txt"})', 'read({path: ".env"})', 'shell({command: "sleep 0.1"})', "nothing({})"]
+    steps += ['write({path: `${Math.random()}`, content: ""})', 'shell({command: "sleep 9"})']
+    for number in range(12):
+        made = ", ".join(f"tools.{each}" for each in dice.choices(steps, [4, 2, 3, 1, 3, 1], k=6))
+        program = code(f"{dice.choice(['await ', ''])}Promise.{dice.choice(['all', 'allSettled'])}([{made}])")
+        server.fallback = lambda request, program=program: program if "go on" in request.last else "Done."
+        product.prompt(client, "go on", session=session)
+        client.until("tool.nested") if number % 3 == 0 else None
+        for _ in range(dice.randrange(8)):
+            time.sleep(dice.uniform(0, 0.15))
+            client.call("daemon.status")  # which reads the events that have come
+            for request in [each for each in client.events if each["type"] == "request.opened"][-2:]:
+                with suppress(RpcFailure):
+                    choice = dice.choice(["once", "deny"])
+                    client.call("request.answer", session=session, request=request["request"], choice=choice)
+        if dice.random() < 0.3:
+            product.kill_daemon()
+            product.daemon()
+            client = product.connect()
+        client.call("session.interrupt", session=session)
+        eventually(lambda client=client: client.call("session.get", session=session)["state"] == "idle")
+        assert not hosts(product)
+    assert product.run("last", "--session", session)["status"] == "completed"
+    events = product.events(session)
+
+    def of(kind, key):
+        return sorted(each[key] for each in events if each["type"] == kind)
+
+    assert of("tool.nested", "call") == sorted(each["call"] for each in finished(events) if "within" in each) != []
+    assert of("request.opened", "request") == of("request.closed", "request")
+    assert "alpha" not in server.requests[-1].text

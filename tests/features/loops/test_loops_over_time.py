@@ -1,5 +1,6 @@
 """Loops through real waits, sleeps, clock changes and crashes."""
 
+import contextlib
 import glob
 import itertools
 import os
@@ -15,6 +16,7 @@ from support.exchange import Reply, call
 from support.looping import Watched, audit, told
 from support.product import eventually
 from support.repository import Repository
+from support.rpc import RpcFailure
 
 pytestmark = pytest.mark.interop
 DAY = 86400
@@ -173,6 +175,8 @@ def test_however_a_run_is_ended_its_work_is_kept_and_no_empty_worktree(client, p
     elif way == "off":
         product.cli("tier", "loops", "off")
         eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
+        product.cli("tier", "loops", "on")
+        assert "switched off" in loop.reaches("paused")["reason"]
     else:
         if way == "crash":
             product.kill_daemon()
@@ -262,3 +266,44 @@ def test_a_worktree_that_was_half_made_is_not_worked_in(client, product, server,
     product.daemon()
     assert not loop.reaches("idle", runCount=1)["runs"][0]["commit"] and "a" in server.requests[1].results[0].split()
     assert git("branch", "--list", "mendcode/*") == "" and len(git("worktree", "list").splitlines()) == 1
+
+
+def test_a_wake_during_the_deletion_of_its_session_brings_nothing_back(client, product):
+    loop = Watched(product, "Watch")
+    for _ in range(15):  # each run's session is deleted in turn
+        loop.run()
+    client.send("session.delete", session=loop.id)
+    while loop.client.call("session.list"):
+        with contextlib.suppress(RpcFailure):
+            loop.call("run")
+    eventually(lambda: client.call("daemon.status")["keepAlive"] == {"running": 0, "standing": 0})
+    assert not client.call("loop.list", **product.place)
+
+
+@pytest.mark.parametrize("way", [("undo", "--yes"), ("delete",)])
+def test_a_stopped_run_whose_session_has_lost_the_objective_is_told_it_again(client, product, server, way):
+    server.script(Reply("Half", hold=server.gate()))
+    loop = Watched(product, "Count the herons", "--every", "1h")
+    eventually(lambda: server.requests)
+    loop.call("pause")
+    product.cli("session", way[0], loop.show()["runs"][0]["session"], *way[1:])
+    loop.call("resume")
+    assert loop.reaches("idle", runCount=1) and "Count the herons" in server.requests[1].prompts[0]
+
+
+@pytest.mark.parametrize("lack", ["loops", "verification", "directory"])
+def test_it_pauses_before_a_run_that_its_project_no_longer_allows(client, product, server, lack):
+    (other := product.root / "other").mkdir()
+    server.script(Reply("First.", hold=(gate := server.gate())))
+    goal = ("--check", "false") * (lack == "verification")
+    loop = Watched(product, "Watch", "--every", "1s", *goal, cwd=other)
+    eventually(lambda: server.requests)
+    if lack == "directory":
+        other.rmdir()
+    elif lack == "loops":
+        (other / "mendcode.json").write_text('{"tier": "minimalist"}')
+    else:
+        product.configure(tierOverrides={lack: False})
+    gate.set()
+    reason = loop.reaches("paused")["reason"]
+    assert reason.startswith("It cannot run.") and f" {lack}" in reason and len(server.requests) == 1

@@ -30,7 +30,7 @@ class Meter:
 
     def read_auditors(self) -> None:
         """Also those that were cut off before a verdict could name them."""
-        for each in self._context.children.all():
+        for each in self._context.children.all() if self._run.state["hasContract"] else ():
             if each.marks.get(AUDIT_FOR) == self._run.id:
                 self.read(each.id)
 

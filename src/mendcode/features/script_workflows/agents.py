@@ -169,25 +169,15 @@ class _Agent:
         )
 
     async def _outcome(self, session: str, text: str) -> Outcome:
-        meter, outcomes = self._bench.meter, list[Outcome]()
-        if reason := meter.shortage("tokens", "usd"):
+        bench = self._bench
+        if reason := bench.meter.shortage("tokens", "usd"):
             raise HeldError(reason)
-
-        async def note(outcome: Outcome) -> None:
-            outcomes.append(outcome)
-
         while not _has_room(self._context):
             await anyio.sleep(_ROOM_SECONDS)
-        children = self._bench.context().children
-        self._bench.has_changed.set()  # from now on it may wait for an approval
-        # As the user's, so that Esc in the session's own turn leaves it alone.
-        children.start(session, text, note, is_users=True, is_quiet=True, guard=lambda: meter.shortage("tokens", "usd"))
-        try:
-            await children.join(session)
-        finally:
-            with anyio.CancelScope(shield=True), contextlib.suppress(UserError):
-                await children.stop(session) if not outcomes else None
-        return outcomes[0]
+        bench.has_changed.set()  # from now on it may wait for an approval
+        return await bench.context().children.oversee(
+            session, text, guard=lambda: bench.meter.shortage("tokens", "usd")
+        )
 
     async def _note_refusals(self, session: str) -> None:
         with contextlib.suppress(NotFoundError):

@@ -52,9 +52,9 @@ class Runner:
             label, self._work, kind="workflow", standing=True, on_stop=lambda: self.halt("paused")
         )
 
-    def halt(self, status: Status, reason: str = "") -> None:
+    def halt(self, status: Status) -> None:
         """At the user's wish."""
-        self._finish(_End(status, reason, is_users=True))
+        self._finish(_End(status, is_users=True))
 
     async def until_ended(self) -> None:
         await self._has_ended.wait()

@@ -128,11 +128,8 @@ class Children:
         *,
         is_users: bool = False,
         is_quiet: bool = False,
-        is_unattended: bool = False,
-        guard: Guard | None = None,
     ) -> None:
-        ended = self._scope.in_present_mode(on_end)
-        self._send(child, text, ended, is_users=is_users, is_quiet=is_quiet, is_unattended=is_unattended, guard=guard)
+        self._send(child, text, self._scope.in_present_mode(on_end), is_users=is_users, is_quiet=is_quiet)
 
     async def oversee(
         self, child: str, text: str, *, is_unattended: bool = False, guard: Guard | None = None

@@ -67,5 +67,7 @@ def described(unit: str, spent: float, limit: float | None) -> str:
     amounts = [spent, limit] if limit else [spent]
     if unit == "usd":
         return " of ".join(map(dollars, amounts))
-    figures = [f"{round(each, 2 if each < 1 else 1):,}".removesuffix(".0") for each in amounts]
+    if unit == "minutes" and amounts[-1] < 1:
+        unit, amounts = "seconds", [each * 60 for each in amounts]
+    figures = [f"{round(each, 1):,}".removesuffix(".0") for each in amounts]
     return f"{' of '.join(figures)} {unit.removesuffix('s') if figures[-1] == '1' else unit}"

@@ -112,7 +112,7 @@ def test_budgets_stop_it_between_turns_and_within_one(product, server, goal):
     goal("resume")
     assert goal.stopped()["reason"].startswith("It has used $5.00 of $5.00.")
     goal("resume", budget={"usd": "off", "minutes": "+0.002"})
-    assert "minutes" in goal.stopped()["reason"]
+    assert "of 0.6 seconds" in goal.stopped()["reason"]
 
 
 @wide

@@ -127,7 +127,7 @@ def test_minutes_stop_even_a_step_that_hangs(client, product, server):
     server.script(Reply("Thinking", hold=server.gate()))
     loop = Watched(product, "Watch", "--every", "1h", "--minutes", "0.02")
     shown = loop.reaches("paused")
-    assert "of 0.02 minutes" in shown["reason"] and shown["runs"][0]["state"] == "stopped"
+    assert "of 1.2 seconds" in shown["reason"] and shown["runs"][0]["state"] == "stopped"
 
 
 def test_dollars_pause_it_and_so_does_an_unknown_price(client, product, server):

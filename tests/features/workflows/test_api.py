@@ -1,4 +1,7 @@
 import json
+import signal
+
+import pytest
 
 from support.exchange import Reply, call, error
 from support.product import eventually
@@ -38,7 +41,7 @@ def test_a_pipeline_does_not_wait_for_other_items_and_keeps_their_order(flows, s
 
 def test_the_rest_of_the_api(flows):
     script = """#!/usr/bin/env mendcode
-        export const meta = {name: 'demo\\u0021', phases: [`One`, "Two", "Three"], budget: {tokens: 2_000},
+        export const meta = {name: 'demo\\u0021', phases: [`One`, "Two", "Three"], budget: {tokens: "2k", usd: 1_0},
                              args: {n: "a number", version: {default: 1}, list: {default: [-1.5, null]}}};
         phase("One");
         log("n is", args.n, {deep: true});
@@ -65,7 +68,7 @@ def test_the_rest_of_the_api(flows):
     assert value == {"args": args, "most": 2, "memos": [1, 1], "isFrozen": True, "slept": True, "absent": ["undefined"]}
     assert 'Phase: One\nn is 3 {"deep":true}\nalso\nPhase: Two' in done.stderr
     shown = flows.show()
-    assert (shown["name"], shown["budget"]) == ("demo!", {"agents": 100, "tokens": 2000})
+    assert (shown["name"], shown["budget"]) == ("demo!", {"agents": 100, "tokens": 2000, "usd": 10})
     assert [each["state"] for each in shown["phases"]] == ["past", "past", "ahead"]
     [listed] = flows.product.json("workflow", "list")
     assert (listed["id"], listed["status"]) == (flows.id, "completed")
@@ -90,7 +93,7 @@ def test_a_check_that_needs_approval_waits_for_it(flows, product):
         return states.join(" ")"""
     assert "    touch a\n" in flows.run(script, "--permission-mode", "ask", status=1).stderr
     assert not (product.project / "a").exists()
-    assert "touch b" in flows("answer", "yes", status=1).stderr
+    assert "touch b" in flows("answer", "Y", status=1).stderr
     assert "touch c" in flows("answer", "no", status=1).stderr
     assert flows("answer", "all").stdout == "passed passed refused passed passed\n"
     assert not (product.project / "b").exists()
@@ -169,3 +172,14 @@ def test_a_projects_own_workflows_need_trust_and_files_may_be_saved_any_way(flow
     assert flows.run_file("OURS").stdout == "a\nb\n"
     listed = {each["name"]: each["description"] for each in product.json("workflow", "scripts")}
     assert listed["ours"] == "Ours" and all(listed[name] for name in ("audit", "fix", "split"))
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, "paused"), (signal.SIGHUP, "running")])
+def test_ctrl_c_pauses_a_run_and_closing_its_terminal_does_not(flows, product, sent, status):
+    flows.save('log("here"); await sleep(1e9)')
+    product.daemon()
+    waiting = product.start("workflow", "run", flows.file)
+    assert "Running" in waiting.stderr.readline() and waiting.stderr.readline() == "here\n"
+    waiting.send_signal(sent)
+    waiting.communicate()
+    assert (waiting.returncode, product.json("workflow", "list")[0]["status"]) == (130, status)

@@ -7,7 +7,7 @@ def test_the_budget_of_agents_lets_those_at_work_finish(flows):
     flows.expect(*"abcde")
     script = 'return (await parallel([..."abcde"].map((x) => agent(`<${x}>`)))).length'
     stopped = flows.run(script, status=1, budget={"agents": 2}).stderr
-    assert f"2 of 2 agents. Raise it with `mendcode workflow budget {flows.id} --agents +2`" in stopped
+    assert f"2 of 2 agents.\n`mendcode workflow resume {flows.id} --agents +2` raises it" in stopped
     assert flows.states() == ["done", "done", "held", "held", "held"]
     assert "2 of 2 agents" in flows("resume", status=1).stderr
     assert "is not a whole number" in flows("budget", "--agents", "lots", status=2).stderr
@@ -34,7 +34,6 @@ def test_tokens_and_dollars_pause_an_agent_between_two_steps(flows, product, uni
 
 def test_minutes_stop_what_is_running(flows, product):
     script = 'return (await check("test -e go || sleep 600")).ok'
-    assert "of 0.01 minutes" in flows.run(script, "-d", "--minutes", "0.005", status=1).stderr.replace("0.005", "0.01")
+    assert "of 0.3 seconds" in flows.run(script, "-d", "--minutes", "0.005", status=1).stderr
     product.write("go", "")
-    flows("budget", "--minutes", "+5")
-    assert flows("resume").stdout == "true\n"
+    assert flows("resume", "--minutes", "+5").stdout == "true\n"

@@ -22,7 +22,8 @@ def test_after_a_kill_order_time_and_chance_are_replayed(flows, product, server)
     first.set()
     eventually(lambda: flows.asked().get("last"))
     product.kill_daemon()
-    assert [each["status"] for each in product.json("workflow", "list")] == ["interrupted"]
+    [listed] = product.json("workflow", "list")
+    assert (listed["status"], listed["spent"]["agents"]) == ("interrupted", 3) and listed["spent"]["tokens"]
     product.daemon()
     shown = flows.until_status("completed")
     seen, answer, ran = shown["result"]

@@ -111,20 +111,20 @@ class Children(Protocol):
         *,
         is_users: bool = False,
         is_quiet: bool = False,
-        is_unattended: bool = False,
-        guard: Guard | None = None,
     ) -> None:
         """The same without waiting. No daemon exits before `on_end` has returned, and nothing cancels that.
 
         Interrupting a turn of the parent stops the child, unless the user started it. A quiet one leaves no card.
-        An unattended one asks nobody: a call that needs approval is refused.
-        The guard is asked before each step of the child and of its descendants.
         """
 
     async def oversee(
         self, child: str, text: str, *, is_unattended: bool = False, guard: Guard | None = None
     ) -> Outcome:
-        """For work outside a turn: start it quietly as the user's, and wait. A caller that is cancelled stops it."""
+        """For work outside a turn: start it quietly as the user's, and wait. A caller that is cancelled stops it.
+
+        An unattended one asks nobody: a call that needs approval is refused. The guard is asked before each step of
+        the child and of its descendants.
+        """
 
     async def join(self, child: str) -> None:
         """Wait until a child that was started has ended."""

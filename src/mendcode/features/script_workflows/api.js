@@ -42,6 +42,7 @@
   }
 
   function parallel(tasks, options) {
+    if (options instanceof Promise || typeof options === "function") throw new TypeError("parallel() takes one array: parallel([a, b])");
     const { limit = Infinity, ...others } = optionsOf("parallel", options) ?? {};
     if (!(limit >= 1) || Object.keys(others).length) throw new TypeError("parallel() takes only `limit`, of 1 or more");
     const list = listOf("parallel", tasks);

@@ -55,7 +55,7 @@ async def is_approved(bench: Bench, asker: str, command: str, work: SideWork | N
     where = " in a worktree" * bool(work)
     # Long enough that a script cannot hold two commands of one name.
     name = f"command:{hashlib.sha256(repr((command, where)).encode()).hexdigest()[:32]}"
-    text = f"Run this command{where}? It needs approval, because {permission['reason']}. `all` allows any for this run."
+    text = f"Run this command{where}? It needs approval, because {permission['reason']}."
     question = Question(id=name, kind="command", text=text, detail=exact(command), options=[_YES, ALL, _NO])
     if (answer := await bench.desk.ask(asker, question)) == _NO and name in answers:
         bench.journal.add("answered", question=name, text=None)  # so that it is asked again

@@ -56,7 +56,10 @@ def resume(command: CommandLine) -> int:
         raise UsageError("Give --edited or --stored, not both.")
     with _lasting(command) as channel:
         script = {"script": "edited" if options.edited else "stored"} if options.edited or options.stored else {}
-        return _go_on(Handle(command, channel, options.id), **script)
+        handle = Handle(command, channel, options.id)
+        if limits := _limits(command):
+            handle.change("budget", budget=limits)
+        return _go_on(handle, **script)
 
 
 def answer(command: CommandLine) -> int:

@@ -8,6 +8,7 @@ from mendcode.features.verification.contract import Verdict
 from mendcode.protocol import methods
 
 UNITS = ("agents", "tokens", "usd", "minutes")
+USED_UP = "Its budget is used up"  # how such a pause's `reason` starts
 NEWS = "workflow.news"  # an event in the run's session: `run`, `status`, `level` and `text`
 
 Status = Literal[

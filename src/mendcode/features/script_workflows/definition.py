@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.features.script_workflows import plans, syntax
+from mendcode.features.script_workflows.contract import UNITS
 from mendcode.features.script_workflows.shapes import AgentOptions, Choices, Meta, checked, field_names
+from mendcode.system import budgets
 from mendcode.system.config_file import parse_config
 from mendcode.system.errors import UsageError, UserError, explain, suggestion
 from mendcode.system.files import read_limited
@@ -57,6 +59,8 @@ def text_of(path: Path) -> str:
 def parsed(text: str, file: str) -> Definition:
     if len(text.encode()) > MAX_SOURCE_BYTES:
         raise UserError(f"A workflow may have {byte_size(MAX_SOURCE_BYTES)} at most.")
+    if file.lower().endswith(".ts"):
+        raise UserError("A workflow is JavaScript, not TypeScript. Take the types out, and save it as .js.")
     if not text.strip():
         raise UserError(f"{_where(file, 0)} is empty.")
     try:
@@ -99,6 +103,11 @@ def _plan(text: str, file: str) -> Definition:
 def _meta(given: Any, subject: str = "`meta`") -> Meta:
     if isinstance(given, dict) and isinstance(args := given.get("args"), dict):
         given = given | {"args": {k: {"description": v} if isinstance(v, str) else v for k, v in args.items()}}
+    if isinstance(given, dict) and isinstance(budget := given.get("budget"), dict):
+        written = {unit: each for unit, each in budget.items() if isinstance(each, str) and unit in UNITS}
+        given = given | {"budget": budget | {unit: budgets.amount_of(unit, each)[0] for unit, each in written.items()}}
+    if isinstance(given, dict) and isinstance(phases := given.get("phases"), list):
+        given = given | {"phases": [each.get("title", each) if isinstance(each, dict) else each for each in phases]}
     return checked(Meta, given, subject)
 
 

@@ -77,8 +77,11 @@ def answer(context: Context, run: Run, name: str, written: str) -> None:
     text, options = context.mask(scrub(written)).strip(), question["options"]
     if len(text.encode()) > _MAX_ANSWER_BYTES:
         raise UsageError(f"An answer may have {byte_size(_MAX_ANSWER_BYTES)} at most.")
+    if not text:
+        raise UsageError("The answer is empty.")
     if options and text not in options:
-        if not (alike := [each for each in options if each.strip().lower() == text.lower()]):
+        spellings = text.lower(), {"y": "yes", "n": "no"}.get(text.lower())
+        if not (alike := [each for each in options if each.strip().lower() in spellings]):
             raise UsageError(f"The answer must be one of: {', '.join(options)}.")
         text = alike[0]
     is_for_all = (question["kind"], text) == ("command", ALL)

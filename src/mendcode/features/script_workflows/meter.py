@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from mendcode.api.daemon import Context
 from mendcode.api.daemon.limits import Spent
+from mendcode.features.script_workflows.contract import USED_UP
 from mendcode.features.script_workflows.run import Run
 from mendcode.features.verification.contract import AUDIT_FOR
 from mendcode.system import budgets
 from mendcode.system.errors import NotFoundError
 
-USED_UP = "Its budget is used up"
 _NOTHING = Spent(0, 0, 0)
 
 
@@ -75,8 +75,4 @@ def shortage(run: Run, spent: budgets.Amounts, units: Collection[str]) -> str | 
     budget = {unit: limit for unit, limit in run.state["budget"].items() if unit in units}
     if not (unit := budgets.used_up(budget, spent)):
         return None
-    more = f"{budget[unit]:f}".rstrip("0").rstrip(".")
-    return (
-        f"{USED_UP}: {budgets.described(unit, spent[unit], budget[unit])}. "
-        f"Raise it with `mendcode workflow budget {run.id} --{unit} +{more}`."
-    )
+    return f"{USED_UP}: {budgets.described(unit, spent[unit], budget[unit])}."

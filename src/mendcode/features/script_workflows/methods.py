@@ -17,8 +17,8 @@ from mendcode.features.script_workflows import (
     run,
     starting,
 )
-from mendcode.features.script_workflows.contract import Summary
-from mendcode.features.script_workflows.meter import USED_UP, shortage
+from mendcode.features.script_workflows.contract import USED_UP, Summary
+from mendcode.features.script_workflows.meter import shortage
 from mendcode.features.script_workflows.run import Run
 from mendcode.features.script_workflows.workplaces import Workplaces
 from mendcode.protocol import methods

@@ -55,6 +55,10 @@ def translated(tasks: Any) -> Plan:
         by_id[common.id] = task | {"needs": common.needs}
         agents |= {common.id: call} if isinstance(call, AgentCall) else {}
     texts = " ".join(task.get("agent", task.get("ask", "")) for task in tasks)
+    if named := [each for each in re.findall(r"\{\{([^{}]{1,100})\}\}", texts) if each in by_id]:
+        raise UsageError(
+            f"{{{{{named[0]}}}}} would not be filled in. A task gets the results that it `needs` by itself."
+        )
     ordered = json.dumps([by_id[name] for name in _in_order(by_id)])
     runner = Path(__file__).with_name("plan.js").read_text()
     return Plan(f"const tasks = {ordered};\n{runner}", agents, re.findall(r"\{\{args\.(\w+)\}\}", texts, re.ASCII))

@@ -135,6 +135,12 @@ class Player:
                 self._take_call(message.id, message, cause, made)
             elif message.kind in ("log", "phase") and len(self._notes) <= MAX_NOTES:
                 self._take_note(message.kind, str(message.data)[:_LONGEST_LINE])
+        if step.has_returned and (call := next((each for each in step.messages if each.id is not None), None)):
+            # One that lost a race was made in an earlier step.
+            advice = "Put `await` before it, and before any async function that it is in."
+            step = Step(
+                [], error=ScriptError(f"The script ended without waiting for {call.kind}(). {advice}", call.line)
+            )
         if step.has_returned or step.error:
             self.end = step
 
@@ -195,6 +201,7 @@ def _label(kind: str, data: dict[str, Any]) -> str:
     main = next((data[key] for key in ("label", "prompt", "command", "text", "name") if data.get(key)), "")
     if kind == "merge":
         main = ", ".join(map(str, names)) if isinstance(names := data.get("worktrees"), list) else "every worktree"
+        main = main or "nothing more"
     elif kind == "sleep" and isinstance(milliseconds := data.get("milliseconds"), int | float):
         main = f"{milliseconds / 1000:g} s"
     return one_line(shlex.join(map(str, main)) if isinstance(main, list) else str(main), 120)

@@ -44,6 +44,7 @@ def scripts(found: Sequence[Available]) -> str:
 
 def question(asked: Question) -> str:
     options = f"Answers: {', '.join(asked['options'])}" * bool(asked["options"])
+    options += ". `all` allows every command of this run." * (asked["kind"] == "command")
     detail = "\n".join(f"    {line}" for line in asked["detail"].splitlines())
     return "\n".join(filter(None, [asked["text"], detail, options]))
 
@@ -61,7 +62,7 @@ def in_full(run: Details) -> str:
         "": [*head, f"Phases: {' → '.join(phases)}" * bool(phases)],
         "Calls": calls,
         "Log": [each["text"] for each in run["log"]],
-        "Questions": [f"{each['id']}\n{question(each)}" for each in run["questions"]],
+        "Questions": [f"{question(each)}\n(--question {each['id']})" for each in run["questions"]],
         "Worktrees": [f"{each['name']}: {each['branch']}, in {each['path']}" for each in run["worktrees"]],
         "Contract": [verdict["summary"], *criteria, verdict["feedback"] * (not criteria)] if verdict else [],
         "Result": [value(run["result"])],

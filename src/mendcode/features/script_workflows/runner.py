@@ -20,7 +20,7 @@ from mendcode.features.script_workflows.player import Player, Request, playing
 from mendcode.features.script_workflows.run import Run
 from mendcode.features.script_workflows.shapes import Choices
 from mendcode.system.errors import explain
-from mendcode.system.scripts.host import ScriptError
+from mendcode.system.scripts.host import NO_TIMERS, ScriptError
 from mendcode.system.text import byte_size
 
 _SAVE_SECONDS = 10  # a crash forgets at most so much of the time spent
@@ -45,6 +45,7 @@ class Runner:
         self._has_news = asyncio.Event()  # for the script: a result, or room for the calls that are held
         self._is_playing = False  # the script is taking a result, and may make more calls
         self._is_judging = False
+        self._has_spent = False  # since the record was saved, which is all that a list reads after a crash
         run.save(status="running", reason="", mode=context.workspace.settings["permissionMode"])
         run.runner = self
         label = f"Workflow {run.state['name']}; /workflows shows it"
@@ -102,7 +103,8 @@ class Runner:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, ScriptError):
-            return _End("failed", f"{self._definition.where(error.line)}: {error.reason}")
+            advice = " Use `await sleep(milliseconds)`." * error.reason.endswith(NO_TIMERS)
+            return _End("failed", f"{self._definition.where(error.line)}: {error.reason}{advice}")
         if isinstance(error, HeldError | UserError | OSError):
             return _End("paused", explain(error) if isinstance(error, OSError) else str(error))
         _logger.error("a workflow failed", exc_info=error)
@@ -159,6 +161,10 @@ class Runner:
         calls = (self._run.journal.calls[key] for key in player.open)
         if left := [each.label for each in calls if not each.result and each.kind in ("agent", "check", "merge")]:
             self._run.remark(f"The script ended without waiting for these, which were stopped: {', '.join(left[:5])}")
+        if self._definition.uses_agents and not self._run.journal.calls and end.value is None:
+            self._run.remark(
+                "The script made no call and returned nothing. Does it define a function, and not call it?"
+            )
         self._run.journal.add("returned", value=value)
 
     def _start(self, group: anyio.abc.TaskGroup, requests: list[Request]) -> None:
@@ -196,6 +202,7 @@ class Runner:
             self._held.append(request)
         else:
             del bench.states[key]
+            self._has_spent |= request.entry.kind == "agent"
             self._is_playing = True
             self._has_news.set()
         bench.has_changed.set()
@@ -216,9 +223,10 @@ class Runner:
             is_due = anyio.current_time() - saved_at >= _SAVE_SECONDS
             if is_waiting or is_due:
                 bench.desk.drop_earlier()
-            if is_due or status != self._run.state["status"]:
+            self._has_spent |= len(bench.journal.sessions) != self._run.state["spent"].get("agents", 0)
+            if is_due or self._has_spent or status != self._run.state["status"]:
                 self._save(status=status)
-                saved_at = anyio.current_time()
+                saved_at, self._has_spent = anyio.current_time(), False
             glance, mask = describing.glance(self._run), self._context.mask
             self._describe({key: mask(value) if isinstance(value, str) else value for key, value in glance.items()})
             left = bench.meter.left("minutes").get("minutes") if is_timed else None

@@ -120,7 +120,11 @@ def checked(shape: type[S], given: Any, subject: str) -> S:
     if error["type"] == "string_pattern_mismatch":
         problem = _PATTERNS.get(error["ctx"]["pattern"], "it is empty, or holds a NUL")
     else:
-        problem = "it should be an object" if error["type"] == "model_type" else error["msg"].replace("Input", "it")
+        problem = (
+            "it should be an object"
+            if error["type"] in ("model_type", "dict_type")
+            else error["msg"].replace("Input", "it")
+        )
     raise UsageError(f"{subject}{f', `{where}`' * bool(where)}: {problem[0].lower()}{problem[1:]}.")
 
 

@@ -42,6 +42,8 @@ def read(source: str) -> Reading:
         constants |= declared
         if statement.type == "import_statement":
             raise ScriptError("A workflow imports nothing: agent(), check() and the rest are global.", _line(statement))
+        if statement.type != "export_statement" and "meta" in declared and _is_header(declared["meta"]):
+            raise ScriptError("Write `export const meta`. Without `export` it would have no effect.", _line(statement))
         if statement.type == "export_statement":
             if [*declared] != ["meta"]:
                 raise ScriptError(
@@ -59,6 +61,11 @@ def read(source: str) -> Reading:
     sites = [site for each in nodes if each.type == "call_expression" and (site := _agent_site(each, constants))]
     uses_agents = any(each.type == "identifier" and each.text == b"agent" for each in nodes)
     return Reading(data.decode(), meta, line, [] if counts["agent"] else sites, uses_agents)
+
+
+def _is_header(value: Node) -> bool:
+    keys = (each.child_by_field_name("key") for each in value.named_children) if value.type == "object" else ()
+    return any(key and _text(key).strip("'\"") in ("budget", "contract", "phases", "args") for key in keys)
 
 
 def _constants_of(node: Node) -> dict[str, Node]:

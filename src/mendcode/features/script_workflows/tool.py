@@ -68,7 +68,8 @@ def _shown(context: Context, ready: "Ready") -> str:
     text += f"\n\n// args: {exact(json.dumps(ready.args, ensure_ascii=False))}" * bool(ready.args)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     mode = context.workspace.settings["permissionMode"]
-    return f"It pauses at {limits}. Its agents and checks run in {mode} mode.\n\n{fence}js\n{text}\n{fence}"
+    terms = f"This workflow would run in the background, and pause at {limits}."
+    return f"{terms} Its agents and checks run in {mode} mode.\n\n{fence}js\n{text}\n{fence}"
 
 
 def _summary(arguments: WorkflowArguments) -> str:

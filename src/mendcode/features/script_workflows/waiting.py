@@ -8,6 +8,7 @@ from typing import Any
 from mendcode.api.client import Channel, CommandLine, UserError
 from mendcode.features.script_workflows import report
 from mendcode.features.script_workflows.contract import LIVE, Details, Progress, Question
+from mendcode.system import budgets
 from mendcode.system.console import interrupts
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.files import current_umask
@@ -36,7 +37,6 @@ def see_out(run: Handle, on_completed: Callable[[Details], None]) -> int:
     again = f"`mendcode workflow resume {run.id}` goes on."
     try:
         if not (end := _until_stopped(run)):
-            run.command.tell(f"The run is paused. {again}")
             return _INTERRUPTED
         details: Details = run.ask("show")
     except UserError as error:
@@ -55,19 +55,24 @@ def see_out(run: Handle, on_completed: Callable[[Details], None]) -> int:
     if end["status"] == "blocked" and (verdict := details["verdict"]):
         run.command.tell(verdict["feedback"])
         again = f"Put that right, and `mendcode workflow verify {run.id}` judges it again."
+    if end["status"] == "paused" and (unit := budgets.used_up(end["budget"], end["spent"])):
+        more = f"{end['budget'][unit]:f}".rstrip("0").rstrip(".")
+        again = f"`mendcode workflow resume {run.id} --{unit} +{more}` raises it, and goes on."
     advice = {"cancelled": "", "failed": f"Once that is put right, {again}"}.get(end["status"], again)
     verb = {"failed": "has failed", "cancelled": "was cancelled"}.get(end["status"], f"is {end['status']}")
     raise UserError("\n".join(filter(None, [f"The run {verb}. {end['reason']}".rstrip(), advice])))
 
 
 def _until_stopped(run: Handle) -> Progress | None:
-    """None if the user interrupts, which pauses it."""
-    told, signals = set[str](), list[int]()
+    """None if this command is interrupted. Ctrl+C pauses the run; when the terminal is closed, it goes on."""
+    told, signals = set[str](), list[bool]()
     while True:
         with interrupts(signals.append):
             progress = _until_idle(run, told, signals)
         if progress["status"] not in LIVE:
             return progress
+        if signals == [False]:
+            return None
         if not signals and not progress["questions"]:  # it has just been answered
             continue
         if not signals and run.command.can_ask:
@@ -75,16 +80,17 @@ def _until_stopped(run: Handle) -> Progress | None:
                 _answer(run, progress["questions"][0])
                 continue
             except (KeyboardInterrupt, EOFError):
-                signals.append(0)
+                signals.append(True)
         try:
             run.change("pause")
         except UserError:  # it has just ended
             return _until_idle(run, told, signals)
         if signals:
+            run.command.tell(f"The run is paused. `mendcode workflow resume {run.id}` goes on.")
             return None
 
 
-def _until_idle(run: Handle, told: set[str], signals: list[int]) -> Progress:
+def _until_idle(run: Handle, told: set[str], signals: list[bool]) -> Progress:
     """Or until there is a question to put to the person at the keyboard."""
     while True:
         progress: Progress = run.ask("progress", after=run.seen)

@@ -18,7 +18,7 @@ interface WorkflowMeta extends ModelChoice {
   phases?: string[];
   /** A text describes an argument that is required. */
   args?: Record<string, string | { description?: string; default?: unknown }>;
-  budget?: { agents?: number; tokens?: number; usd?: number; minutes?: number };
+  budget?: { agents?: number; tokens?: number | string; usd?: number | string; minutes?: number | string };
   contract?: ModelChoice & {
     /** Commands that must pass. */
     checks?: string[];
@@ -78,10 +78,12 @@ declare function agent<T = any>(prompt: string, options: AgentOptions & { schema
 declare function agent(prompt: string, options?: AgentOptions): Promise<string>;
 
 /** Results come in the order given. If any fails, the first error is thrown once all have ended. */
-declare function parallel<T>(
-  tasks: Iterable<(() => T | Promise<T>) | Promise<T>>,
+declare function parallel<Tasks extends readonly unknown[] | []>(
+  tasks: Tasks,
   options?: { limit?: number },
-): Promise<T[]>;
+): Promise<{ -readonly [At in keyof Tasks]: ResultOf<Tasks[At]> }>;
+declare function parallel<Task>(tasks: Iterable<Task>, options?: { limit?: number }): Promise<ResultOf<Task>[]>;
+type ResultOf<Task> = Awaited<Task extends () => infer Result ? Result : Task>;
 
 /** Passes each item through the stages, without waiting for the other items. */
 declare function pipeline<Item>(
@@ -105,4 +107,12 @@ declare function memo<T>(name: string, compute: () => T | Promise<T>): Promise<T
 declare function phase(name: string): void;
 declare function phase<T>(name: string, work: () => T): T;
 declare function log(...values: unknown[]): void;
+interface Console {
+  log(...values: any[]): void;
+  info(...values: any[]): void;
+  warn(...values: any[]): void;
+  error(...values: any[]): void;
+  debug(...values: any[]): void;
+}
+declare var console: Console;
 declare function sleep(milliseconds: number): Promise<void>;

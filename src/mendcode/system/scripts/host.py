@@ -18,6 +18,7 @@ from mendcode.system.text import byte_size, clip, one_line, printable
 
 MAX_SOURCE_BYTES = 256 << 10
 MAX_MEMORY = 128 << 20
+NO_TIMERS = "A script has no timers."
 _MAX_STEP_BYTES = 16 << 20
 _WATCHDOG_SECONDS = 20  # for what the engine cannot interrupt
 _OUTSIDE = re.compile(
@@ -168,7 +169,7 @@ class Host:
         elif name == "ReferenceError" and _OUTSIDE.fullmatch(message):
             reason += ". A script has no files, network, modules or processes: only the functions that it is given."
         elif name == "ReferenceError" and re.match("set(Timeout|Interval) ", message):
-            reason += ". A script has no timers."
+            reason += f". {NO_TIMERS}"
         tags = error.get("tags")
         return ScriptError(reason, min(error.get("line", 0), self._last_line), tags if isinstance(tags, list) else ())
 

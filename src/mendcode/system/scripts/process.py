@@ -96,6 +96,8 @@ def _mismatches(request: dict[str, Any]) -> list[str]:
     try:
         kind = validators.validator_for(schema, default=Draft202012Validator)
         kind.check_schema(schema)
+        if schema and schema.keys().isdisjoint(kind.VALIDATORS):
+            raise ValueError('it allows anything. Write it as {type: "object", properties: {…}}')
         # An empty registry, so that a reference is never fetched.
         errors = kind(schema, registry=Registry()).iter_errors(request["value"]) if "value" in request else ()
         return [f"{each.json_path}: {each.message[-300:]}" for each in itertools.islice(errors, 5)]

@@ -9,10 +9,11 @@ export const meta = {
   },
 };
 
+const command = String(args.command);
 const worktree = "fix";
 
 phase("Reproduce");
-let result = await check(args.command);
+let result = await check(command);
 if (result.ok) return "It passes already.";
 if (result.state === "refused") throw new Error(result.output);
 
@@ -22,12 +23,12 @@ while (!result.ok) {
   if (reports.length >= args.tries) throw new Error(`It still fails after ${args.tries} tries:\n${result.output}`);
   const earlier = reports.map((report) => `\n\nAn earlier try, whose changes you have, reported:\n${report}`).join("");
   reports.push(
-    await agent(`\`${args.command}\` fails. Mend the cause, and weaken no test or check.\n\n${result.output}${earlier}`, {
+    await agent(`\`${command}\` fails. Mend the cause, and weaken no test or check.\n\n${result.output}${earlier}`, {
       label: `try ${reports.length + 1}`,
       worktree,
     }),
   );
-  result = await check(args.command, { worktree });
+  result = await check(command, { worktree });
   log(`Try ${reports.length}: ${result.state}`);
 }
 

@@ -36,14 +36,14 @@ for (const each of conflicts.map((conflict) => parts[worktrees.indexOf(conflict.
   await agent(prompt(each), { label: `${each.title}, again`, worktree: "integration" });
 }
 if (args.test) {
-  const result = await check(args.test, { worktree: "integration" });
+  const result = await check(String(args.test), { worktree: "integration" });
   if (result.state === "failed") {
     await agent(`\`${args.test}\` fails now that the parts of "${args.task}" are merged. Mend that.\n\n${result.output}`, {
       label: "mend",
       worktree: "integration",
     });
   }
-  if (!result.ok) await check(args.test, { worktree: "integration", required: true });
+  if (!result.ok) await check(String(args.test), { worktree: "integration", required: true });
 }
 const { applied, branch, files } = await merge([], { apply: true });
 return { parts: parts.map((each) => each.title), files, applied, branch };

@@ -8,7 +8,16 @@ from mendcode.api.ui import verdicts
 from mendcode.api.ui.board import GAP, Board, Item, Passage, State, Step, facts, gauges, section, signed, spend
 from mendcode.api.ui.slots import Hints
 from mendcode.api.ui.words import ago, duration
-from mendcode.features.script_workflows.contract import LIVE, RESUMABLE, UNITS, Call, Details, Question, Summary
+from mendcode.features.script_workflows.contract import (
+    LIVE,
+    RESUMABLE,
+    UNITS,
+    USED_UP,
+    Call,
+    Details,
+    Question,
+    Summary,
+)
 from mendcode.system.budgets import used_up
 from mendcode.system.text import counted, exact
 
@@ -118,9 +127,7 @@ def _summary(run: Summary) -> list[Passage]:
 
 def _reason(run: Summary) -> list[Passage]:
     state = RUNS[run["status"]]
-    reason = run["reason"]
-    if is_short(run) and (start := reason.partition(" Raise it with `mendcode"))[1]:
-        reason = f"{start[0]} b raises it."
+    reason = run["reason"] + " b raises it." * (is_short(run) and run["reason"].startswith(USED_UP))
     return [signed(state, reason, state.colour)] * bool(reason)
 
 

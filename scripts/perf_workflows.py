@@ -59,7 +59,7 @@ def replay(flows: Workflows) -> float:
     session = client.call("workflow.list", **product.place)[0]["session"]
     client.call("workflow.resume", session=session, **which)
     while client.call("workflow.progress", after=0, **which)["status"] != "waiting":
-        time.sleep(0.01)
+        time.sleep(0.05)  # as often as `workflow resume` looks; each look costs the daemon time
     took = time.perf_counter() - began
     client.call("workflow.pause", session=session, **which)
     return took * 1000

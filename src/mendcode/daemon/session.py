@@ -208,7 +208,8 @@ class Session:
         self.family.cancel(spares_users=True, after=to)
         for scope in self.scopes.values():
             scope.folds.clear()
-        self.hooks.after_rewind()
+        if self.is_prepared:  # one that is only being read has no features running
+            self.hooks.after_rewind()
         return event
 
     def capture_keys(self, text: str) -> str:

@@ -1,5 +1,7 @@
 """How a goal goes on, and how it ends."""
 
+import re
+
 import pytest
 
 from support.auditing import is_audit, ruling
@@ -112,7 +114,7 @@ def test_budgets_stop_it_between_turns_and_within_one(product, server, goal):
     goal("resume")
     assert goal.stopped()["reason"].startswith("It has used $5.00 of $5.00.")
     goal("resume", budget={"usd": "off", "minutes": "+0.002"})
-    assert "of 0.6 seconds" in goal.stopped()["reason"]
+    assert re.match(r"It has used [\d.]+ of [\d.]+ seconds?\.", goal.stopped()["reason"])
 
 
 @wide

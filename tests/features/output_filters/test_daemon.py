@@ -104,7 +104,7 @@ def test_it_is_off_in_minimalist_and_by_its_switch(product):
 
 def test_an_interrupt_while_filtering_leaves_the_result_to_be_logged(tmp_path):
     text, outcomes = PASSING.read_text(), []
-    context = SimpleNamespace(workspace=SimpleNamespace(data=tmp_path), scratch=lambda: tmp_path)
+    context = SimpleNamespace(workspace=SimpleNamespace(data=tmp_path), scratch=lambda: tmp_path, outer_call=None)
     made = hooks.ToolCall("shell", {"command": "go test -v"}, Effects())
     result = ToolResult(text, details={"output": {"start": 0, "end": len(text)}})
 

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from support.auditing import is_audit, ruling
 from support.exchange import Reply, call, error
 from support.product import eventually
+
+pytestmark = pytest.mark.interop  # for the time that their many restarts take
 
 
 def writes(flows, *words):

@@ -11,7 +11,7 @@ from mendcode.system.errors import UsageError, suggestion
 
 _TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
 # Kept for commands, so that a script written for a later version never sends one to a model as a prompt.
-_RESERVED = {"console", "docs", "profile", "share", "view", "web"}
+_RESERVED = {"console", "share", "web"}
 _LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
 
 _KNOWN_ELSEWHERE = {

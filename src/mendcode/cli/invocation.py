@@ -91,6 +91,11 @@ class Invocation:
 
         save(self, keys, value)
 
+    def reload_settings(self) -> None:
+        from mendcode.cli.saving import tell_daemon
+
+        tell_daemon(self)
+
     def call(self, method: str, /, **params: Any) -> Any:
         with self.calling() as connection:
             return connection.call(method, params)

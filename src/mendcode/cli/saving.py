@@ -17,7 +17,11 @@ def save(invocation: Invocation, keys: Sequence[str], value: Any) -> None:
     invocation.data.prepare()
     with exclusive(invocation.data.root / "settings.lock"):
         write_setting(user_file(invocation.data.root), keys, value)
-    # A daemon reads the settings at every turn anyway; this only makes it close things at once.
+    tell_daemon(invocation)
+
+
+def tell_daemon(invocation: Invocation) -> None:
+    """It reads the settings at every turn anyway; this makes it close things, and tell its terminals, at once."""
     if connection := connect(invocation):
         with contextlib.closing(connection), contextlib.suppress(UserError, TimeoutError):
             connection.call("hello", {"protocol": PROTOCOL_VERSION}, timeout=ANSWER_SECONDS)

@@ -28,6 +28,10 @@ class Settings:
     def area(self) -> str:
         return self._preferences.area
 
+    @property
+    def packages(self) -> Sequence[Path]:
+        return self._preferences.packages
+
     def features(self) -> list[Feature]:
         return self._preferences.features()
 

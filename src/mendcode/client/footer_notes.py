@@ -7,6 +7,7 @@ import contextlib
 from typing import TYPE_CHECKING
 
 from mendcode.client.link import unless_stopped
+from mendcode.client.tasks import Running
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class FooterNotes:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
         self._texts: dict[str, str] = {}
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._running = Running(workbench, self._show)
 
     def start(self) -> None:
         self._workbench.preferences.listeners.append(self._follow_switches)
@@ -36,16 +37,14 @@ class FooterNotes:
 
     def _follow_switches(self) -> None:
         preferences = self._workbench.preferences
-        for name, note in preferences.catalog.terminal["notes"].items():
-            is_on = preferences.states[note["feature"]].on
-            if is_on and name not in self._tasks:
-                self._tasks[name] = self._workbench.spawn(self._show(name, note["entry"]))
-            elif not is_on and name in self._tasks:
-                self._tasks.pop(name).cancel()
-                self._texts.pop(name, None)
+        notes = preferences.catalog.terminal["notes"].items()
+        wanted = {name: note["entry"] for name, note in notes if preferences.states[note["feature"]].on}
+        self._running.keep(wanted)
+        self._texts = {name: text for name, text in self._texts.items() if name in wanted}
 
-    async def _show(self, name: str, entry: str) -> None:
+    async def _show(self, name: str) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
+        entry = self._workbench.preferences.catalog.terminal["notes"][name]["entry"]
         while True:
             # Nobody asked for a note, so it neither starts a stopped daemon nor reports a deleted session.
             with unless_stopped(), contextlib.suppress(UserError):

@@ -50,6 +50,10 @@ class Preferences:
         return self._settings.is_trusted
 
     @property
+    def packages(self) -> tuple[Path, ...]:
+        return self._settings.packages
+
+    @property
     def is_previewing(self) -> bool:
         return bool(self._previewed)
 

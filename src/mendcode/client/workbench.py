@@ -18,6 +18,7 @@ from mendcode.client.keymap import Keymap
 from mendcode.client.link import Host, Link, unless_stopped
 from mendcode.client.preferences import Preferences
 from mendcode.client.surroundings import Surroundings
+from mendcode.client.tasks import start_tasks
 from mendcode.protocol.events import Event
 from mendcode.system.errors import NotFoundError, UserError, explain
 
@@ -96,6 +97,7 @@ class Workbench:
         self.spawn(self.surroundings.refresh())
         if not self.screen.is_plain:  # which has no footer
             self.notes.start()
+        start_tasks(self)
         if not self.chat.model and not self.screen.draft:  # else sending it asks
             await self._ask_for_model()
         if self.launch.prompt:
@@ -266,6 +268,9 @@ class Workbench:
         try:
             if method == "activity":
                 self.surroundings.note_activity(params["sessions"], params["children"])
+            elif method == "settings":
+                self.preferences.reload()
+                self.spawn(self._look_around())
             elif method == "resync" and params["session"] == self.chat.id:
                 self.spawn(self._catch_up(self.chat.follow_again))
             elif method == "event" and self.chat.receive(params):

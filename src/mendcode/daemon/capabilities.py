@@ -86,6 +86,13 @@ class Capabilities:
     def has_tool(self, name: str) -> bool:
         return bool(self._services.loader.owner("tools", name)) or self._services.loader.is_sourced(name)
 
+    @property
+    def settings_schema(self) -> Mapping[str, Any]:
+        return self._services.loader.catalog.schema
+
+    async def reload_settings(self) -> None:
+        await self._services.reload_settings()
+
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}
         return {name: value for name, value in given.items() if name not in self.workspace.withheld}

@@ -47,6 +47,7 @@ class Daemon:
         self.successor: str | None = None  # the interpreter of the version that takes over when the work has ended
         self.sessions = Sessions(services, self._on_change)
         self.peers: set[Peer] = set()
+        services.reload_settings = self.reload_settings
         self.warnings = [*services.store.database.warnings, *self.sessions.recover()]
         self._listener = Listener(endpoint) if endpoint else None
         self._dispatcher = Dispatcher(self, ROUTES)
@@ -131,9 +132,13 @@ class Daemon:
             self._tell_terminals("activity", {"sessions": activity, "children": self.children})
         self._stop_if_unneeded()
 
-    def _tell_terminals(self, method: str, params: dict[str, object]) -> None:
+    async def reload_settings(self, asker: Peer | None = None) -> None:
+        await self.sessions.reload()
+        self._tell_terminals("settings", {}, but=asker)
+
+    def _tell_terminals(self, method: str, params: dict[str, object], but: Peer | None = None) -> None:
         for peer in self.peers:
-            if peer.is_terminal:
+            if peer.is_terminal and peer is not but:
                 peer.notify(method, params)
 
     def _stop_if_unneeded(self) -> None:

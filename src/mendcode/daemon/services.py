@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -39,6 +39,7 @@ T = TypeVar("T")
 
 class Services:
     sessions: Sessions  # which sets it, being made from these
+    reload_settings: Callable[[], Awaitable[None]]  # the server sets it
 
     def __init__(self, data: DataDirectory, catalog: Catalog, secrets: Secrets) -> None:
         self.data = data
@@ -95,6 +96,7 @@ class Services:
             settings_files=tuple(dict.fromkeys(layer.path for layer in settings.layers if layer.path)),
             is_trusted=settings.is_trusted,
             area=settings.area,
+            packages=settings.packages,
             brings=catalog.brings,
             readable=tuple(self.data.root / name for name in catalog.offered("readable")),
         )

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mendcode.system.trust import Brings
 
 PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
-TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes", "mentions", "clicks")
+TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes", "mentions", "clicks", "tasks")
 
 
 class Catalog:

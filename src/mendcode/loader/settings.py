@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mendcode.loader import schema
+from mendcode.loader import packages, schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.engines import with_choices
 from mendcode.system import trust
@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     credential_names: frozenset[str]
     is_trusted: bool
     area: str
+    packages: tuple[Path, ...]
 
     @property
     def withheld(self) -> frozenset[str]:
@@ -61,19 +62,28 @@ def load_settings(
     area = area_of(directory or project, user.values.get("areas", {}), data, environment.get("HOME"))
     if session and session.get("area", area) != area:  # they were chosen for another area
         session = {key: value for key, value in session.items() if key not in schema.per_area(catalog.schema)}
+    from_environment, from_flags = (
+        _from_environment(catalog.schema, environment),
+        schema.check_flags(catalog.schema, flags),
+    )
+    own = catalog.defaults | user.values | from_environment | from_flags  # what no project or package has a say in
+    folders = () if own["safeMode"] else packages.enabled(data, own["disabledPackages"])
     layers = [
         Layer("defaults", catalog.defaults | _from_presence(catalog, data, environment)),
         *([user] if area == PERSONAL else _in_area(catalog, user, area)),
+        *map(Layer._make, packages.layers(catalog, folders, warnings)),
         _with_main_checkout(catalog, data, project, warnings, state),
-        Layer("environment", _from_environment(catalog.schema, environment)),
+        Layer("environment", from_environment),
         *([Layer("session", dict(session))] if session else []),
-        Layer("flags", schema.check_flags(catalog.schema, flags)),
+        Layer("flags", from_flags),
     ]
     credentials: set[str] = set()
     for layer in layers:
         for names, _ in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update(map(as_variable, [names] if isinstance(names, str) else names))
-    return Settings(merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area)
+    return Settings(
+        merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area, folders
+    )
 
 
 def area_at(catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str]) -> str:

@@ -49,6 +49,9 @@ class CommandLine(Protocol):
     def save(self, keys: Sequence[str], value: Any) -> None:
         """Set one value in the user's settings, or remove it with None."""
 
+    def reload_settings(self) -> None:
+        """After a change to what the settings are read from: a running daemon and its terminals take it up now."""
+
     def call(self, method: str, /, **params: Any) -> Any:
         """One request, to the running daemon or to one hosted for just that long."""
 

@@ -150,6 +150,10 @@ class Settings(Protocol):
     @property
     def area(self) -> str: ...
 
+    @property
+    def packages(self) -> Sequence[Path]:
+        """The folders of those that are on. A later one wins."""
+
     def features(self) -> list[Feature]: ...
 
     def themes(self) -> list[str]: ...

@@ -55,6 +55,7 @@ class Workspace:
     brings: Brings = NOTHING_MORE  # what trust covers besides the settings
     readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
     area: str = "personal"
+    packages: tuple[Path, ...] = ()  # the folders of those that are on; a later one wins
     bounds: Bounds = NO_BOUNDS
     origin: Path | None = None  # for a child in a worktree: its parent's checkout, whose settings and hooks hold
 
@@ -197,6 +198,13 @@ class Place(Protocol):
 
     def has_tool(self, name: str) -> bool:
         """Whether a feature, on or off, has or could find a tool of this name."""
+
+    @property
+    def settings_schema(self) -> Mapping[str, Any]:
+        """Of every setting, as the manifests give it."""
+
+    async def reload_settings(self) -> None:
+        """After a change to the settings' files: every session and terminal takes it up now."""
 
     def variables(self) -> dict[str, str]:
         """The environment that `spawn` gives a process."""

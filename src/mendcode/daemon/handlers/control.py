@@ -90,6 +90,6 @@ async def storage(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dic
     return await daemon.services.slow_read(lambda: measure(daemon.services.store.database, daemon.services.data))
 
 
-async def reload_settings(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
-    await daemon.sessions.reload()
+async def reload_settings(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    await daemon.reload_settings(peer)
     return {}

@@ -14,9 +14,9 @@ from mendcode.api.daemon import (
     UserError,
     Workspace,
 )
+from mendcode.api.daemon.endpoints import APIS, shown_url
 from mendcode.api.daemon.engines import EngineOffer, Inspection
 from mendcode.api.daemon.models import ModelRequest, OnDelta, Provider, Reply
-from mendcode.engines.native.endpoints import APIS, shown_url
 from mendcode.engines.native.loop import run_turn
 from mendcode.engines.native.methods import METHODS
 from mendcode.engines.native.models import chosen_model, nearest_effort, offered_efforts

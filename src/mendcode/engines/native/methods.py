@@ -8,9 +8,8 @@ from typing import Any, Required
 
 import anyio
 
-from mendcode.api.daemon import Place, PlaceMethod, UserError, Workspace
+from mendcode.api.daemon import Place, PlaceMethod, UserError, Workspace, endpoints
 from mendcode.api.daemon.models import Model, ModelError
-from mendcode.engines.native import endpoints
 from mendcode.engines.native.known_models import PROFILES
 from mendcode.engines.native.models import profile_of
 from mendcode.protocol import methods

@@ -7,9 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mendcode.api.daemon import UserError, Workspace
-from mendcode.api.daemon.engines import EFFORTS, nearest_level
-from mendcode.api.daemon.models import Model
-from mendcode.engines.native.endpoints import (
+from mendcode.api.daemon.endpoints import (
     APIS,
     PRESETS,
     endpoint,
@@ -18,6 +16,8 @@ from mendcode.engines.native.endpoints import (
     shown_url,
     variable_in_use,
 )
+from mendcode.api.daemon.engines import EFFORTS, nearest_level
+from mendcode.api.daemon.models import Model
 from mendcode.engines.native.known_models import PROFILES
 from mendcode.system.areas import PERSONAL
 from mendcode.system.errors import UsageError

@@ -6,9 +6,8 @@ from typing import Any, Required, cast
 
 import anyio
 
-from mendcode.api.daemon import Context, Place, UserError, Workspace
+from mendcode.api.daemon import Context, Place, UserError, Workspace, endpoints
 from mendcode.api.daemon.models import Model, ModelError, ModelRequest, Provider, UserMessage
-from mendcode.engines.native import endpoints
 from mendcode.engines.native.accounting import accounted
 from mendcode.engines.native.models import chosen_model, resolve_model
 from mendcode.protocol import methods

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon import Turn
+from mendcode.api.daemon.endpoints import unlocked
 from mendcode.api.daemon.hooks import Fragment, ModelChoice
 from mendcode.api.daemon.models import Message, Model, ModelRequest
 from mendcode.engines.native.adjustments import learned_profile
 from mendcode.engines.native.conversation import Conversation
-from mendcode.engines.native.endpoints import unlocked
 from mendcode.engines.native.models import nearest_effort, resolve_model
 from mendcode.engines.native.prefix import Prefix, current_prefix
 from mendcode.protocol.events import Event

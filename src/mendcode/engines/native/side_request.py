@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Callable
 
 from mendcode.api.daemon import Completion, Context, UserError
+from mendcode.api.daemon.endpoints import unlocked
 from mendcode.api.daemon.models import Model, ModelRequest, Provider, UserMessage
 from mendcode.engines.native.accounting import accounted
 from mendcode.engines.native.adjustments import learned_profile
 from mendcode.engines.native.conversation import Conversation
-from mendcode.engines.native.endpoints import unlocked
 from mendcode.engines.native.estimates import tokens_in_request
 from mendcode.engines.native.models import chosen_model, nearest_effort
 from mendcode.protocol.events import message_text

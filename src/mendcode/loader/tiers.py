@@ -63,7 +63,7 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
     setting, _, wanted = manifest.get("switch", "").partition("=")
     if isinstance(switch := _lookup(settings, setting), str) and wanted and switch.lower() == wanted:
         return FeatureState(True, f"{setting} is {wanted}")
-    if isinstance(switch, list) and switch:
+    if isinstance(switch, list | str) and switch and not wanted:
         return FeatureState(True, f"{manifest['switch']} is set")
     if isinstance(switch, bool):
         return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")

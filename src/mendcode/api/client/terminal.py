@@ -48,6 +48,7 @@ class Feature(NamedTuple):
     is_kernel: bool
     switch: str  # the setting that switches it, if it has one
     segment: str  # its name in /footer, if it has one
+    is_available: bool = False  # off, but it runs when the user asks for it by name
 
 
 class Binding(NamedTuple):

@@ -1,10 +1,12 @@
 """The narrow forms in which features get the settings and their own data."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mendcode.api.client.terminal import Daemon, Feature
+from mendcode.client.changes import Changes
 from mendcode.client.chat import Chat
 from mendcode.client.preferences import Preferences
 
@@ -15,6 +17,8 @@ class Settings:
     def __init__(self, preferences: Preferences, daemon: Daemon, chat: Chat, warn: Callable[[str], None]) -> None:
         self._preferences, self._daemon, self._chat, self._warn = preferences, daemon, chat, warn
         self.schema = preferences.schema
+        self._changes = Changes()
+        preferences.listeners.append(self._changes.announce)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -53,6 +57,9 @@ class Settings:
         self._preferences.reload()
         await self._daemon.call("settings.reload")
         await self._chat.describe()
+
+    def next_change(self) -> asyncio.Future[None]:
+        return self._changes.next(())
 
 
 class Shelf:

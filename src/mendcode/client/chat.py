@@ -62,6 +62,10 @@ class Chat:
         return self.state.started is not None
 
     @property
+    def is_waiting(self) -> bool:
+        return bool(self.state.requests)
+
+    @property
     def is_sending(self) -> bool:
         """Or otherwise waiting for the daemon. A hook may hold a prompt for long."""
         return self._switching.locked()
@@ -227,7 +231,7 @@ class Chat:
         self.state = reduce(self.state, event)
         if "seq" in event:
             self.history.add(event)
-            self._changes.announce(event["type"])
+        self._changes.announce(event["type"])
         if event["type"] in self._docked:
             self.latest[event["type"]] = event
         elif event["type"] == "session.configured":

@@ -83,6 +83,10 @@ class Chat(Protocol):
     def is_busy(self) -> bool: ...
 
     @property
+    def is_waiting(self) -> bool:
+        """For the user's approval or answer."""
+
+    @property
     def is_visiting(self) -> bool: ...
 
     @property
@@ -132,7 +136,7 @@ class Chat(Protocol):
         """Just the newest few events of these types, newest first, in one request."""
 
     def next_change(self, *types: str) -> asyncio.Future[None]:
-        """Done once such an event is stored, `setup` changes, or the conversation is rewound or left for another.
+        """Done once such an event comes, `setup` changes, or the conversation is rewound or left for another.
 
         Take it before reading, so that nothing is missed in between.
         """
@@ -170,6 +174,9 @@ class Settings(Protocol):
 
     async def reload(self) -> None:
         """Read the files again, here and in the daemon."""
+
+    def next_change(self) -> asyncio.Future[None]:
+        """Done once they have been read again, or a preview has begun or ended."""
 
 
 class Shelf(Protocol):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
+from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Level, View
 from mendcode.protocol.events import DRAFTED, Event
 
@@ -216,6 +217,13 @@ class Screen(Protocol):
 
     def redraw(self) -> None:
         """An open page has something new to draw."""
+
+    def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
+        """Stand an ornament to the right of the prompt, over any of another name. With no sizes, take it away.
+
+        The first size that the screen can spare is shown: 18 columns by 8 rows on 80 by 24. It covers nothing, and
+        gives way to dialogs. The plain screen shows none.
+        """
 
     async def copy(self, text: str, what: str) -> None:
         """Put text on the clipboard, and tell the user how that went."""

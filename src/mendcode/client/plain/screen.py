@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mendcode import __version__
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
-from mendcode.api.ui.rows import text_of
+from mendcode.api.ui.rows import Row, text_of
 from mendcode.api.ui.slots import Choice, Compaction, Level, Room
 from mendcode.client import crash, desk, requests
 from mendcode.client.entries import entries_of, searchable
@@ -216,6 +216,9 @@ class PlainScreen:
         await self.browse(page)
 
     def redraw(self) -> None:
+        pass
+
+    def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
         pass
 
     async def find(self, text: str) -> None:

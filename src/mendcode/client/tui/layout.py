@@ -22,6 +22,8 @@ _SIDEBAR_COLUMNS, _SIDEBAR_FROM = 30, 80
 _TOP_BAR_FROM = 16  # rows
 _MENU_ROWS = 11
 _TICK_SECONDS = 0.125
+_PROMPT_COLUMNS = 60  # the least that an ornament leaves it
+_ORNAMENT_FROM = 18  # rows
 
 
 class Area(NamedTuple):
@@ -43,6 +45,14 @@ class Layout:
         self.quit_until = 0.0  # a second Ctrl+C before then quits
         self._steady: dict[str, tuple[object, list[Row]]] = {}
         self._tick: asyncio.TimerHandle | None = None
+        self._ornaments: dict[str, list[list[Row]]] = {}
+
+    def decorate(self, name: str, sizes: Sequence[Sequence[Row]]) -> None:
+        if framed := [_framed(rows) for rows in sizes if rows]:
+            self._ornaments[name] = framed
+        else:
+            self._ornaments.pop(name, None)
+        self._screen.window.invalidate(is_urgent=False)
 
     def draw(self, width: int, height: int) -> list[Row]:
         workbench, dialog = self._workbench, self._screen.dialog
@@ -60,17 +70,29 @@ class Layout:
         top = self._steady_view("topbar", chrome.top_bar(workbench), width, 1) if has_top else []
         footer = self._steady_view("footer", chrome.footer(workbench, self._hint()), width, 1)
         free = max(1, height - len(top) - len(footer))
-        panel = self._panel(width, free)
-        bars = self._bars(width, max(0, free - len(panel) - min(3, free // 4)))
-        body = self._body(width, max(0, free - len(panel) - len(bars)), len(top))
+        ornament = self._ornament(width, free) if self._ornaments and not dialog and height >= _ORNAMENT_FROM else []
+        narrowed = width - width_of(ornament[0]) if ornament else width
+        panel = self._panel(narrowed, free)
+        bars = self._bars(narrowed, max(0, free - len(panel) - min(3, free // 4)))
+        headroom = [BLANK] * (len(ornament) - len(panel) - len(bars))
+        body = self._body(width, max(0, free - len(panel) - len(bars) - len(headroom)), len(top))
+        above = [*body, *headroom, *bars]
         if self.editor_area.height:
-            self.editor_area = self.editor_area._replace(y=self.editor_area.y + len(top) + len(body) + len(bars))
-        above = [*body, *bars]
+            self.editor_area = self.editor_area._replace(y=self.editor_area.y + len(top) + len(above))
         if self._screen.transcript.top and len(body) > 2:
-            y = len(body) if bars and not bars[0] else len(body) - 1  # the gap under the transcript, if there is one
-            above[y] = self._with_jump_button(above[y], width)
-        above = self._float_over(above, len(bars), width)
-        return self._keep([*top, *above, *panel, *footer][-height:])
+            has_gap = len(above) > len(body) and not above[len(body)]  # under the transcript
+            y = len(body) if has_gap else len(body) - 1
+            above[y] = self._with_jump_button(above[y], width, narrowed)
+        rows = [*self._float_over(above, len(bars), width, narrowed), *panel]
+        for y, row in enumerate(ornament, len(rows) - len(ornament)):
+            rows[y] = (*pad(rows[y], narrowed), *row)
+        return self._keep([*top, *rows, *footer][-height:])
+
+    def _ornament(self, width: int, free: int) -> list[Row]:
+        """The newest, in the first of its sizes that there is room for."""
+        sizes = next(reversed(self._ornaments.values()))
+        fitting = (rows for rows in sizes if len(rows) <= free * 3 // 8 and width_of(rows[0]) <= width - _PROMPT_COLUMNS)
+        return next(fitting, [])
 
     def _page(self, draw: Callable[[Room], Sequence[Row]], width: int, height: int, *, is_covered: bool) -> list[Row]:
         """A dialog makes the page shorter instead of hiding it, so that what it is about stays in view."""
@@ -187,30 +209,31 @@ class Layout:
         bar = Span("┃", "border" if self._screen.transcript.top is None else "muted")
         return [(_MARGIN, *pad(row, width - 2), bar) if y in thumb else (_MARGIN, *row) for y, row in enumerate(rows)]
 
-    def _with_jump_button(self, row: Row, width: int) -> Row:
+    def _with_jump_button(self, row: Row, width: int, narrowed: int) -> Row:
         area, place = self.transcript_area, self._workbench.preferences.values["jumpToLatest"]
+        area = area._replace(width=min(area.width, narrowed - area.x))
         notice = Notice("Jump to latest", kind="jump", hints=[(self._workbench.keymap.key_of("latest"), "")])
         for button in self._view("notice", notice, area.width, 1) if place != "off" else ():
             spare = area.width - width_of(button)
             x = area.x + {"left": 0, "center": spare // 2, "right": spare}[place]
             before, _, after = cutting.cut(pad(row, width), x, x + width_of(button))
-            row = (*pad(before, x), *button, *after)
+            row = (*pad(before, x), *button, *(after if row else ()))
         return row
 
-    def _float_over(self, rows: list[Row], bars: int, width: int) -> list[Row]:
-        """Menus and toasts cover the transcript, so that it does not jump."""
+    def _float_over(self, rows: list[Row], bars: int, width: int, narrowed: int) -> list[Row]:
+        """Menus and toasts cover the transcript, so that it does not jump. They are no wider than the prompt."""
         screen, completion = self._screen, self._screen.composer.completion
         if completion.kind and not screen.dialog and not screen.request:
-            menu = self._view(*completion.view(), width, min(_MENU_ROWS, len(rows)))
+            menu = self._view(*completion.view(), narrowed, min(_MENU_ROWS, len(rows)))
             rows, bars = _covered(rows, menu), len(menu)
         else:
             bars -= bool(bars and not rows[-bars])
         cut = len(rows) - bars
         left = self.side_area.x - 1 if self.side_area.width else width
-        toasts = self._toasts(left, cut)
+        toasts = self._toasts(min(left, narrowed), cut)
         if left < width:
             beside = (cutting.cut(row, left, width)[1] for row in rows[cut - len(toasts) : cut])
-            toasts = [(*pad(toast, left), *rest) for toast, rest in zip(toasts, beside, strict=True)]
+            toasts = [(*pad(toast, left), *rest) if rest else toast for toast, rest in zip(toasts, beside, strict=True)]
         rows = [*_covered(rows[:cut], toasts), *rows[cut:]]
         area = self.transcript_area
         self.uncovered = area.y + cut - len(toasts)
@@ -242,6 +265,12 @@ class Layout:
 
 def _fitted(rows: Sequence[Row], height: int) -> list[Row]:
     return [*map(tuple, rows[:height]), *[BLANK] * (height - len(rows))]
+
+
+def _framed(rows: Sequence[Row]) -> list[Row]:
+    """All of one width, with a margin on each side."""
+    width = max(map(width_of, rows))
+    return [(_MARGIN, *pad(row, width), _MARGIN) for row in rows]
 
 
 def _covered(rows: list[Row], cover: list[Row]) -> list[Row]:

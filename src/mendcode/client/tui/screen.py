@@ -264,6 +264,9 @@ class Screen:
     def redraw(self) -> None:
         self.changed()
 
+    def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
+        self.layout.decorate(name, sizes)
+
     async def find(self, text: str) -> None:
         await self._open(Finder(self.workbench, self.transcript, text))
 

@@ -20,7 +20,7 @@ _NEVER_FIRST = "、。，．：；！？）」』】》〉ー"  # Chinese and Ja
 
 
 class Span(NamedTuple):
-    """`style` is words: colours of the theme, `on:COLOUR`, bold, dim, italic, underline, strike, reverse.
+    """`style` is words: colours of the theme or `#rrggbb`, `on:COLOUR`, bold, dim, italic, underline, strike, reverse.
 
     The word `gutter` marks decoration, which a selection does not copy. Later words win.
     """

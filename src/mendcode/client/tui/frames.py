@@ -10,6 +10,7 @@ from textual.strip import Strip
 
 _ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "reverse": "7", "strike": "9"}
 _MIN_SCROLLED_ROWS = 3
+_MAX_PENS = 4096
 _UNSURE_WIDTH = re.compile("[\u200d\ufe0f\U0001f000-\U0001faff]")
 _Pen = tuple[str, str, str]  # the codes of the attributes, the foreground and the background
 _RESET: _Pen = ("", "39", "49")
@@ -28,6 +29,8 @@ class Frames:
         self._shown, self._pens = [], {}
 
     def change_to(self, strips: Sequence[Strip]) -> str:
+        if len(self._pens) > _MAX_PENS:
+            self._pens = {}
         self._lines = {id(strip): self._lines.get(id(strip)) or (strip, self._line(strip)) for strip in strips}
         lines = [self._lines[id(strip)][1] for strip in strips]
         shown, self._shown = self._shown if len(self._shown) == len(lines) else [""] * len(lines), lines

@@ -1,9 +1,18 @@
 """Fitting an image to what every model API accepts."""
 
+from __future__ import annotations
+
+import contextlib
 import io
 import re
+import struct
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from mendcode.system.errors import UserError
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MAX_SOURCE_BYTES = 20 << 20
 _MAX_SIDE = 2000  # Anthropic's limit once a request holds many images
@@ -17,20 +26,29 @@ def is_image(head: bytes) -> bool:
     return bool(_SIGNATURE.match(head))
 
 
-def fit_image(data: bytes, name: str) -> tuple[bytes, str]:
-    """The image within the limits, and its media type. Slow: call it in a thread."""
-    from PIL import Image, ImageOps
+@contextlib.contextmanager
+def opened_image(data: bytes, name: str) -> Iterator[Image.Image]:
+    """Not yet decoded. Damage that the block meets in decoding it is a `UserError` too."""
+    from PIL import Image
 
     try:
         source = Image.open(io.BytesIO(data), formats=[*_SENT_AS_IS, "GIF", "BMP", "TIFF"])
         if source.width * source.height > _MAX_PIXELS:
             raise UserError(f"{name} has more than {_MAX_PIXELS // 1_000_000} million pixels. Scale it down first.")
+        yield source
+    except (OSError, ValueError, SyntaxError, EOFError, IndexError, struct.error, Image.DecompressionBombError):
+        raise UserError(f"{name} is not a readable image. It may be damaged; save it again as PNG.") from None
+
+
+def fit_image(data: bytes, name: str) -> tuple[bytes, str]:
+    """The image within the limits, and its media type. Slow: call it in a thread."""
+    from PIL import Image, ImageOps
+
+    with opened_image(data, name) as source:
         source.load()
         if source.format in _SENT_AS_IS and max(source.size) <= _MAX_SIDE and len(data) <= _MAX_BYTES:
             return data, f"image/{source.format.lower()}"
         transparent = ImageOps.exif_transpose(source).convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise UserError(f"{name} is not a readable image. It may be damaged; save it again as PNG.") from None
     transparent.thumbnail((_MAX_SIDE, _MAX_SIDE))
     image = Image.new("RGB", transparent.size, "white")
     image.paste(transparent, mask=transparent)

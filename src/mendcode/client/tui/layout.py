@@ -91,7 +91,9 @@ class Layout:
     def _ornament(self, width: int, free: int) -> list[Row]:
         """The newest, in the first of its sizes that there is room for."""
         sizes = next(reversed(self._ornaments.values()))
-        fitting = (rows for rows in sizes if len(rows) <= free * 3 // 8 and width_of(rows[0]) <= width - _PROMPT_COLUMNS)
+        fitting = (
+            rows for rows in sizes if len(rows) <= free * 3 // 8 and width_of(rows[0]) <= width - _PROMPT_COLUMNS
+        )
         return next(fitting, [])
 
     def _page(self, draw: Callable[[Room], Sequence[Row]], width: int, height: int, *, is_covered: bool) -> list[Row]:

@@ -63,5 +63,7 @@ class Painter:
         if len(self._styles) >= _MAX_STYLES:
             self._styles, self._looks = {}, {}
         style = Style(**attributes)
-        self._styles[words] = self._looks.setdefault(style, style)  # one for each look, so that neighbouring spans merge
+        self._styles[words] = self._looks.setdefault(
+            style, style
+        )  # one for each look, so that neighbouring spans merge
         return self._styles[words]

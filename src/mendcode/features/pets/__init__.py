@@ -1,0 +1,1 @@
+"""A pet beside the prompt, whose pose follows the session."""

@@ -12,7 +12,7 @@ from mendcode.api.daemon import Place, endpoints
 from mendcode.api.daemon.models import Model
 from mendcode.features.pets.contract import Drawn, DrawParams, Quote
 from mendcode.features.pets.images_api import Tokens, request_image
-from mendcode.features.pets.pet import MAX_ABOUT
+from mendcode.features.pets.pet import MAX_ABOUT, POSES
 from mendcode.features.pets.shelter import ACTIONS, DESCRIPTION, PICTURES, REFERENCE, Shelter, pet_name
 from mendcode.system.errors import UsageError, UserError
 from mendcode.system.files import read_limited, replace_file
@@ -148,12 +148,21 @@ def _name(shelter: Shelter, description: str) -> str:
         noted = folder / DESCRIPTION
         is_begun = noted.is_file() and noted.read_text("utf-8", "replace") == description
         if name in pets:
-            is_whole = all(shelter.picture(name, each).is_file() for each in PICTURES)
-            if is_begun and not is_whole and pets[name].described()["about"] == one_line(description, MAX_ABOUT):
+            if is_begun and _is_unfinished(shelter, name, description):
                 break
         elif is_begun or not (folder.exists() or name in ACTIONS):
             break
     return name
+
+
+def _is_unfinished(shelter: Shelter, name: str, description: str) -> bool:
+    """Its last picture may have come after the user stopped. A pet that was imported under the name is left alone."""
+    try:
+        pet = shelter.find(name).read()
+    except UserError:
+        return False
+    is_whole = len(pet.pixels) == len(POSES) and all(shelter.picture(name, each).is_file() for each in PICTURES)
+    return not is_whole and pet.about == one_line(description, MAX_ABOUT)
 
 
 def _price(place: Place, model: Model) -> _Price | None:

@@ -15,6 +15,7 @@ from mendcode.system.files import read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, opened_image
 
 SIDE = 16
+_LEAST_SIDE = 4  # a plain rectangle is not one pixel enlarged
 _COLOURS = 32
 _SOURCE_SIDE = 1024  # a larger picture is reduced at once
 _WORKING_SIDE = 96  # the background is flooded pixel by pixel, in Python
@@ -124,7 +125,7 @@ def _cleared(frame: Image.Image, background: _Rgb) -> Image.Image:
 def _as_pixel_art(frames: Sequence[Image.Image]) -> list[Image.Image] | None:
     """The frames at their own size, if they are small enough sprites that were only enlarged."""
     width, height = size = frames[0].size
-    for scale in range(math.ceil(max(size) / SIDE), math.gcd(width, height) + 1):
+    for scale in reversed(range(math.ceil(max(size) / SIDE), max(size) // _LEAST_SIDE + 1)):
         if not (width % scale or height % scale):
             small = [frame.resize((width // scale, height // scale), Image.Resampling.NEAREST) for frame in frames]
             again = (frame.resize(size, Image.Resampling.NEAREST) for frame in small)

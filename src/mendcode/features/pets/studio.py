@@ -101,7 +101,7 @@ class Studio(LivePage):
             self.summary = f"Made {name}. {self._spent()}"
             return name
         stopped = "Stopped. A call that was under way is still billed, and its picture is kept."
-        kept = f"/pet {name} has {len(made)} of {len(PICTURES)} pictures; the same /pet new draws the rest."
+        kept = f"{name} has {len(made)} of {len(PICTURES)} pictures; the same /pet new draws the rest."
         told = filter(None, [self._failure or stopped, kept * bool(made), self._spent()])
         screen.notify(" ".join(told), "error" if self._failure else "warning")
         return None

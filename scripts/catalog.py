@@ -4,6 +4,6 @@
 import json
 from pathlib import Path
 
-from mendcode.loader import catalog, manifests
+from mendcode.loader import catalog, generating
 
-Path(catalog.PATH).write_text(json.dumps(manifests.built_in_catalog(), indent=1) + "\n")
+Path(catalog.PATH).write_text(json.dumps(generating.built_in_catalog(), indent=1) + "\n")

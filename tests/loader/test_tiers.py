@@ -7,6 +7,7 @@ import pytest
 
 import mendcode
 from mendcode.loader import catalog, manifests
+from mendcode.loader.generating import built_in_catalog
 from mendcode.system.errors import UserError
 from support.exchange import call
 
@@ -147,7 +148,7 @@ def test_version_and_every_commands_help(product):
 
 
 def test_the_catalog_is_what_the_manifests_give():
-    fresh = manifests.built_in_catalog()
+    fresh = built_in_catalog()
     assert json.loads(Path(catalog.PATH).read_text()) == fresh, "run scripts/catalog.py"
 
 
@@ -163,7 +164,7 @@ def test_doctor_loads_every_feature_and_finds_no_fault(product):
     ("text", "said"),
     [
         ('id = "x"\nlabel = "x"', "`tiers` is missing"),
-        ('id = "x"\nlabel = "x"\ntiers = "always"', "`tiers` must give"),
+        ('id = "x"\nlabel = "x"\ntiers = "always"', "`tiers` is"),
         ('id = "x"\nlable = "x"', "Did you mean label?"),
         ('id = "shell"\nlabel = "x"\ntiers = "off"', "already taken"),
         ('id = "x"\nlabel = "x"\ntiers = "off"\ntools.read = {}', "read is already among the tools of files"),

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from mendcode import __version__
 from mendcode.cli.help import COMMON_OPTIONS, overview
 from mendcode.loader.catalog import Catalog
-from mendcode.system.errors import UsageError, suggestion
+from mendcode.system.errors import UsageError, UserError, suggestion
 
 _TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
 # Kept for commands, so that a script written for a later version never sends one to a model as a prompt.
@@ -64,6 +64,16 @@ def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str
     if options.resume and options.session:
         parser.error("give either --continue or --session")
     return words, options
+
+
+def peek(catalog: Catalog, argv: Sequence[str]) -> tuple[str, argparse.Namespace] | None:
+    """The first word and the common options, which say where extensions are, if the command could be one's."""
+    given = [*argv[: argv.index("--") if "--" in argv else None]]
+    words = [given[at] for at in _positions(given)]
+    named = (catalog.commands.get(" ".join(words[:count])) for count in (1, 2, 3))
+    if not words or " " in words[0] or any(command and not command["feature"] for command in named):
+        return None
+    return words[0], _build("", {"help": "", "formats": None}).parse_known_args(given)[0]
 
 
 def _refuse_flag_inside_prompt(argv: list[str], prompt_words: int) -> None:
@@ -134,16 +144,22 @@ def _build(words: str, command: dict[str, Any]) -> _Parser:
         epilog="`mendcode --help` lists the options that every command takes.",
         add_help=False,
         allow_abbrev=False,
+        conflict_handler="resolve",
     )
     for argument in command.get("arguments", ()):
         spec: dict[str, Any] = {
             key: _count if key == "type" else value for key, value in argument.items() if key not in ("name", "short")
         }
-        parser.add_argument(*argument.get("short", "").split(), argument["name"], **spec)
+        try:
+            parser.add_argument(*argument.get("short", "").split(), argument["name"], **spec)
+        except (TypeError, ValueError, argparse.ArgumentError) as error:
+            raise UserError(
+                f"The manifest of {command['feature']} is wrong about {argument['name']}: {error}."
+            ) from None
     formats = command.get("formats", ["text", "json"])
     for names, common in COMMON_OPTIONS.items():
         spec = common if names.split()[0] in command.get("options", ()) else common | {"help": argparse.SUPPRESS}
-        if names == "--format":
+        if names == "--format" and formats:
             spec = common | {"choices": formats, "default": formats[0], "help": " or ".join(formats), "type": str.lower}
         elif names == "--process":
             spec |= {"choices": ["daemon", "auto", "solo"]}

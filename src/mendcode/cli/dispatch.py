@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from mendcode.cli.arguments import Answered, parse
+from mendcode.cli.arguments import Answered, parse, peek
 from mendcode.cli.first_prompt import FirstPrompt
 from mendcode.cli.invocation import Invocation, tell
 from mendcode.loader.catalog import Catalog
@@ -42,8 +42,9 @@ def dispatch(
     early: FirstPrompt | None = None,
 ) -> int:
     try:
-        words, options = parse(catalog, argv, is_piped=not os.isatty(0))
-        command = catalog.commands[words]
+        extended = _with_extensions(catalog, argv, environment)
+        words, options = parse(extended, argv, is_piped=not os.isatty(0))
+        command = extended.commands[words]
         invocation = Invocation(catalog, options, environment, reads_input=reads_input, first_prompt=early)
         if command["feature"] and not command.get("whenOff"):
             invocation.require(command["feature"])
@@ -53,6 +54,10 @@ def dispatch(
 
                 invocation.data = stack.enter_context(throwaway(invocation.data, catalog.features))
                 options.process = "solo"
+            if command["feature"] in extended.running:
+                from mendcode.cli.extensions import run_command
+
+                return run_command(invocation, command["feature"], command["entry"])
             return int(catalog.entry(command["entry"])(invocation))
     except Answered as answer:
         print(answer, flush=True)
@@ -60,6 +65,19 @@ def dispatch(
     except UserError as error:
         _complain(str(error), early)
         return status_of(error)
+
+
+def _with_extensions(catalog: Catalog, argv: Sequence[str], environment: Mapping[str, str]) -> Catalog:
+    first = ""
+    with contextlib.suppress(UserError, OSError):  # the command reports it
+        if peeked := peek(catalog, argv):
+            first, options = peeked
+            catalog = Invocation(catalog, options, environment, reads_input=False).settings().catalog
+    for each in catalog.extensions if not any(words.split()[:1] == [first] for words in catalog.commands) else ():
+        if any(words.split()[:1] == [first] for words in each.manifest.get("commands", ())):  # or it would be a prompt
+            why = each.problem or f"Reason: {each.left_out}."
+            raise UserError(f"`{first}` belongs to the extension {each.name}, which is off. {why}")
+    return catalog
 
 
 def _complain(text: str, early: FirstPrompt | None) -> None:

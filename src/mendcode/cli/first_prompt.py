@@ -13,7 +13,7 @@ from mendcode.system import colours
 from mendcode.system.tty import Tty, hold_stop_signals
 
 SAVED_LOOK = "first-prompt"  # in the data directory: four colours, or the word "plain"
-_SWITCHES = {"-d", "--dangerous", "-c", "--continue", "--prev", "--safe-mode", "--isolated"}
+_SWITCHES = {"-d", "--dangerous", "-c", "--continue", "--prev", "--safe-mode", "--pure", "--isolated"}
 _OPTIONS = {"--model", "-m", "--effort", "--engine", "--permission-mode", "--session", "--tier", "--cwd", "--dir"}
 _OPTIONS |= {"--process", "--socket"}
 

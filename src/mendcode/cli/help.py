@@ -14,6 +14,7 @@ COMMON_OPTIONS: dict[str, dict[str, Any]] = {
     "--session": {"metavar": "ID", "help": "go on with this session"},
     "--tier": {"metavar": "NAME", "help": "minimalist, balanced or full, for this command"},
     "--safe-mode": {"action": "store_true", "help": "only the core tools, whatever else is on"},
+    "--pure": {"action": "store_true", "help": "load none of your extensions and views"},
     "--cwd": {"metavar": "PROJECT", "help": "work in this directory"},
     "--dir": {"metavar": "DATA", "help": "else MENDCODE_V2_DIR, else ~/.mendcode-v2"},
     "--format": {"metavar": "FORMAT", "help": "text or json"},

@@ -63,6 +63,7 @@ class Invocation:
             "tier": self.options.tier,
             "permissionMode": "full" if self.options.dangerous else self.options.permission_mode,
             "safeMode": self.options.safe_mode or None,
+            "extensions": False if self.options.pure else None,
         }
         return cast("Flags", check_flags(self.catalog.schema, given))
 
@@ -79,12 +80,14 @@ class Invocation:
     def require(self, feature: str) -> None:
         from mendcode.loader.tiers import require
 
-        require(self.catalog, self.settings().values, feature)
+        settings = self.settings()
+        require(settings.catalog, settings.values, feature)
 
     def is_on(self, feature: str) -> bool:
         from mendcode.loader.tiers import resolve_features
 
-        return resolve_features(self.catalog, self.settings().values)[feature].on
+        settings = self.settings()
+        return resolve_features(settings.catalog, settings.values)[feature].on
 
     def save(self, keys: Sequence[str], value: Any) -> None:
         from mendcode.cli.saving import save

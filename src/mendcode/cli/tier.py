@@ -1,16 +1,21 @@
 """`mendcode tier`."""
 
+import contextlib
+
 from mendcode.api.client.switches import switched_list
 from mendcode.cli.invocation import Invocation
 from mendcode.loader.tiers import TIERS, resolve_features
-from mendcode.system.errors import UsageError, suggestion
+from mendcode.system.errors import UsageError, UserError, suggestion
 
 _STATES = {"on": True, "off": False, "default": None}
 
 
 def tier(invocation: Invocation) -> int:
     name, state = (invocation.options.name or "").lower(), (invocation.options.state or "").lower()
-    features = invocation.catalog.features
+    catalog = invocation.catalog
+    with contextlib.suppress(UserError):  # a bad value in the settings may be what is being replaced
+        catalog = invocation.settings().catalog
+    features = catalog.features
     if name in (*TIERS, "off") and not state:
         invocation.save(["tier"], None if name == "off" else name)
     elif name and name not in features:
@@ -25,7 +30,7 @@ def tier(invocation: Invocation) -> int:
             raise UsageError(f"{name} is part of the kernel, and is on in every tier.")
         if item := invocation.options.item:
             values, switch = invocation.settings().values, features[name].get("switch", "")
-            listed = switched_list(invocation.catalog.schema["properties"], values, switch, item, on=state == "on")
+            listed = switched_list(catalog.schema["properties"], values, switch, item, on=state == "on")
             invocation.save([switch], listed)
         invocation.save(["tierOverrides", name], None if item else _STATES[state])
 
@@ -36,8 +41,8 @@ def tier(invocation: Invocation) -> int:
         layer = next(layer for layer in reversed(settings.layers) if "tier" in layer.values)
         invocation.warn([f"Saved, but here {layer.path or f'the {layer.name} layer'} sets the tier to {chosen}."])
     rows = [
-        {"id": feature, "on": each.on, "reason": each.reason, "label": features[feature]["label"]}
-        for feature, each in resolve_features(invocation.catalog, settings.values).items()
+        {"id": feature, "on": each.on, "reason": each.reason, "label": settings.catalog.features[feature]["label"]}
+        for feature, each in resolve_features(settings.catalog, settings.values).items()
     ]
     shown = [row for row in rows if row["id"] == name] or rows
     lines = [

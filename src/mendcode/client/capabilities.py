@@ -14,7 +14,10 @@ Record = dict[str, Any]
 class Settings:
     def __init__(self, preferences: Preferences, daemon: Daemon, chat: Chat, warn: Callable[[str], None]) -> None:
         self._preferences, self._daemon, self._chat, self._warn = preferences, daemon, chat, warn
-        self.schema = preferences.schema
+
+    @property
+    def schema(self) -> Mapping[str, Any]:
+        return self._preferences.schema
 
     @property
     def values(self) -> Mapping[str, Any]:

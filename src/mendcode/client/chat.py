@@ -30,7 +30,8 @@ class Chat:
 
     def __init__(self, daemon: Daemon, preferences: Preferences, directory: Path, umask: int) -> None:
         self._daemon, self._preferences, self._umask = daemon, preferences, umask
-        self._docked = {dock["event"] for dock in preferences.catalog.terminal["docks"].values() if "event" in dock}
+        self._docked: set[str] = set()
+        self._follow_docks()
         self._switching = asyncio.Lock()  # also keeps two quick messages from starting a session each
         self.directory = directory
         self.setup: Mapping[str, Any] = {}
@@ -42,7 +43,7 @@ class Chat:
         self.withdrawn: set[str] = set()  # waiting messages that this terminal is taking back
         self._changes = Changes()
         self._area = preferences.area  # the one that the options were chosen in
-        preferences.listeners.append(self._follow_area)
+        preferences.listeners += [self._follow_area, self._follow_docks]
         self._show(None, SessionState())
 
     @property
@@ -309,6 +310,10 @@ class Chat:
         if directory != self.directory:
             self._preferences.reload(directory)
             self.directory = directory
+
+    def _follow_docks(self) -> None:
+        docks = self._preferences.catalog.terminal["docks"].values()
+        self._docked |= {dock["event"] for dock in docks if "event" in dock}
 
     def _follow_area(self) -> None:
         """A model or a mode that was chosen in one area is not taken along to another."""

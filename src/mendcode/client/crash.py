@@ -1,31 +1,17 @@
 """Keeping a record of a fault in the terminal."""
 
-import contextlib
-import time
-import traceback
-
 from mendcode.client.preferences import Preferences
-from mendcode.system import privacy
-from mendcode.system.files import create_private
+from mendcode.system import fault_log
 from mendcode.system.secrets import Secrets
-from mendcode.system.text import printable
-
-_MAX_BYTES = 1 << 20
 
 
-def record(error: Exception, preferences: Preferences) -> tuple[str, str]:
-    """The traceback without keys, and a sentence that says where it is kept."""
+def secrets_of(preferences: Preferences) -> Secrets:
     secrets = Secrets()
     for name, value in preferences.environment.items():
         if name.endswith(("KEY", "TOKEN")):
             secrets.add(value)
-    text = printable(secrets.mask("".join(traceback.format_exception(error))))
-    path = preferences.data / "logs" / "terminal.log"
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        kept = privacy.bare_traceback(error) if privacy.is_wanted(preferences.data) else text
-        mode = "w" if path.exists() and path.stat().st_size > _MAX_BYTES else "a"
-        with open(path, mode, encoding="utf-8", errors="replace", opener=create_private) as file:
-            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}\n{kept}\n")
-        return text, f"The details are in {path}."
-    return text, f"They could not be written to {path}."
+    return secrets
+
+
+def record(error: Exception, preferences: Preferences) -> tuple[str, str]:
+    return fault_log.keep(preferences.data, "terminal.log", error, secrets_of(preferences).mask)

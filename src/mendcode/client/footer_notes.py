@@ -48,7 +48,7 @@ class FooterNotes:
         while True:
             # Nobody asked for a note, so it neither starts a stopped daemon nor reports a deleted session.
             with unless_stopped(), contextlib.suppress(UserError):
-                async for text in self._workbench.preferences.catalog.entry(entry)(self._workbench):
+                async for text in self._workbench.entry(entry)(self._workbench):
                     self._put(name, text)
                 return
             self._put(name, "")

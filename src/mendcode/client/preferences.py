@@ -11,6 +11,7 @@ from mendcode.api.ui import themes
 from mendcode.api.ui.look import Look
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
+from mendcode.loader.homes import own_homes, project_homes
 from mendcode.loader.settings import area_at, load_settings, masked_layers, user_file
 from mendcode.loader.tiers import resolve_features
 from mendcode.system.areas import PERSONAL
@@ -28,9 +29,8 @@ class Preferences:
     def __init__(
         self, catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str], flags: Mapping[str, Any]
     ) -> None:
-        self.catalog, self.data, self.environment = catalog, data, environment
+        self._built_in, self.data, self.environment = catalog, data, environment
         self.flags = dict(flags)
-        self.schema: Mapping[str, Any] = catalog.schema["properties"]
         self.per_area = frozenset(schema.per_area(catalog.schema))
         self.listeners: list[Callable[[], None]] = []
         self._directory = directory
@@ -69,9 +69,18 @@ class Preferences:
     def reload(self, directory: Path | None = None) -> None:
         directory = directory or self._directory
         project = project_root(directory, self.environment.get("HOME"))
-        self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags, None, directory)
-        self._directory = directory
+        self._settings = load_settings(
+            self._built_in, self.data, project, self.environment, self.flags, None, directory
+        )
+        self._directory, self.catalog, self.homes = directory, self._settings.catalog, self._settings.homes
+        self.schema: Mapping[str, Any] = self.catalog.schema["properties"]
         self._apply()
+
+    def has_new_home(self) -> bool:
+        """Whether a folder of extensions or views has been made since the settings were read."""
+        project = project_root(self._directory, self.environment.get("HOME"))
+        found = [*own_homes(self.data, self.packages), *project_homes(self.data, project, is_trusted=False)]
+        return not {home.folder for home in found} <= {home.folder for home in self.homes}
 
     def area_at(self, directory: Path) -> str:
         return area_at(self.catalog, self.data, directory, self.environment)

@@ -21,12 +21,15 @@ _LISTED_SESSIONS = 40
 class Surroundings:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
-        self._docks = workbench.preferences.catalog.terminal["docks"]
         self._sessions: list[dict[str, Any]] = []
         self._shelved: dict[str, Any] = {}
         self.activity: dict[str, str] = {}
         self.children: dict[str, dict[str, str]] = {}  # those of any session that are at work
         self.branch = branch(workbench.chat.directory, workbench.environment.get("HOME"))
+
+    @property
+    def _docks(self) -> dict[str, Any]:
+        return self._workbench.preferences.catalog.terminal["docks"]
 
     async def refresh(self) -> None:
         with unless_stopped():
@@ -94,7 +97,7 @@ class Surroundings:
         for dock in self._docks.values():
             for value in self._docked(dock):
                 if value and preferences.states[dock["feature"]].on:
-                    yield from preferences.catalog.entry(dock["entry"])(value, room)
+                    yield from self._workbench.entry(dock["entry"])(value, room)
 
     def _docked(self, dock: dict[str, Any]) -> list[Any]:
         chat = self._workbench.chat

@@ -29,7 +29,7 @@ def start_tasks(workbench: Workbench) -> None:
     preferences = workbench.preferences
 
     async def run(name: str) -> None:
-        await preferences.catalog.entry(preferences.catalog.terminal["tasks"][name]["entry"])(workbench)
+        await workbench.entry(preferences.catalog.terminal["tasks"][name]["entry"])(workbench)
 
     def follow() -> None:
         wanted = {}

@@ -1,14 +1,17 @@
 """One terminal without its screen: the connection, the open chat and the commands. Features see it as `Terminal`."""
 
 import asyncio
+import contextlib
 import gc
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client import terminal
 from mendcode.api.client.terminal import PROMPT_HISTORY, Attachment, Binding, Command
+from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import View
 from mendcode.client import mentions, named_prompts, slash
 from mendcode.client.capabilities import Settings, Shelf
@@ -19,8 +22,12 @@ from mendcode.client.link import Host, Link, unless_stopped
 from mendcode.client.preferences import Preferences
 from mendcode.client.surroundings import Surroundings
 from mendcode.client.tasks import start_tasks
+from mendcode.loader.homes import OWN_PREFIX
 from mendcode.protocol.events import Event
 from mendcode.system.errors import NotFoundError, UserError, explain
+
+if TYPE_CHECKING:
+    from mendcode.client.own_code.keeper import Keeper
 
 Ending = Literal["quit", "hangup", "terminated"]
 _KEPT_PROMPTS = 500
@@ -75,7 +82,42 @@ class Workbench:
         self._submitted: tuple[str, Sequence[Attachment]] = "", ()
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
+        self._built_in_views = views
+        preferences.listeners += [lambda: setattr(self, "keymap", Keymap(preferences)), self._follow_own_code]
+        self._follow_own_code()
+
+    @cached_property
+    def own_code(self) -> "Keeper":
+        from mendcode.client.own_code.keeper import Keeper
+
+        return Keeper(self, self._built_in_views)
+
+    @property
+    def _has_own_code(self) -> bool:
+        return bool(self.preferences.homes) or "own_code" in vars(self)
+
+    def _follow_own_code(self) -> None:
+        if self._has_own_code:
+            self.own_code.follow()
+
+    async def _notice_own_code(self) -> None:
+        """Until a folder of it exists, nothing watches for one."""
+        if self.preferences.has_new_home():
+            await self.settings.reload()
+        elif self._has_own_code:
+            await self.own_code.notice_changes()
+
+    def entry(self, name: str) -> Any:
+        """The function that a manifest names."""
+        return self.own_code.entry(name) if name.startswith(OWN_PREFIX) else self.preferences.catalog.entry(name)
+
+    def drawing(self, draw: Callable[..., Sequence[Row]]) -> Callable[..., Sequence[Row]]:
+        """A page's or a preview's function. An extension's has its rows checked."""
+        return self.own_code.drawing(draw) if str(getattr(draw, "__module__", "")).startswith(OWN_PREFIX) else draw
+
+    def blame(self, error: Exception) -> bool:
+        """Whether an extension raised it, which is then switched off."""
+        return self._has_own_code and self.own_code.blame(error)
 
     async def start(self) -> None:
         self.chat.on_change = self.screen.changed
@@ -88,7 +130,8 @@ class Workbench:
         gc.freeze()
         gc.enable()
         self.is_ready.set()
-        for warning in self.warnings():
+        told = self.own_code.started() if self._has_own_code else []
+        for warning in (each for each in self.warnings() if each not in told):
             self.screen.notify(warning, "warning")
         for feature, text in self.chat.setup.get("offers", {}).items():
             self.screen.notify(
@@ -124,6 +167,8 @@ class Workbench:
             await self.is_ready.wait()
             self._submitted = typed, images
             try:
+                with contextlib.suppress(UserError):  # what is sent next will say so, and /doctor must still run
+                    await self._notice_own_code()
                 if completes and (found := slash.matching(text[1:].lower(), await self.find_commands())):
                     text = f"/{found[0].name}"
                 await self._dispatch(text, delivery)
@@ -144,7 +189,7 @@ class Workbench:
             if not self.preferences.states[prefix["feature"]].on:
                 raise UserError(f"{text[0]} lines are off · /tier {prefix['feature']} on")
             self.remember(prefix["kind"], text)
-            await self.preferences.catalog.entry(prefix["entry"])(self, text[1:].strip())
+            await self.entry(prefix["entry"])(self, text[1:].strip())
         elif prompt := await self._named_within(text):
             await self.send(named_prompts.arguments_around(prompt, text), command=prompt["name"])
             self.remember("message", text)
@@ -194,7 +239,7 @@ class Workbench:
         spec = self.preferences.catalog.terminal["slash"][command.name]
         if command.off and not self.preferences.states[spec["feature"]].on:
             raise UserError(f"/{command.name} is off · {command.off}")
-        await self.preferences.catalog.entry(spec["entry"])(self, arguments)
+        await self.entry(spec["entry"])(self, arguments)
         self.spawn(self.surroundings.refresh())  # it may have made, renamed or deleted a session
 
     def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
@@ -221,7 +266,8 @@ class Workbench:
         return self.views[slot]
 
     def warnings(self) -> list[str]:
-        return [*self.preferences.warnings, *self.keymap.warnings]
+        own = self.own_code.warnings() if self._has_own_code else []
+        return [*self.preferences.warnings, *self.keymap.warnings, *own]
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run it beside the screen, which is told how it failed."""
@@ -300,6 +346,7 @@ class Workbench:
         with unless_stopped():
             await self.chat.describe()
             await self.surroundings.refresh()
+            await self._notice_own_code()
 
     async def _catch_up(self, follow: Callable[[], Awaitable[None]]) -> None:
         """The session may have been deleted while this terminal was not listening."""

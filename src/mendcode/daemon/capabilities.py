@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,9 +12,11 @@ from mendcode.api.daemon.context import Closable, SessionFacts
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.loaders import code_in_use, loader_of
 from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.services import Services
+from mendcode.loader.features import Loader
 from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.shelves import Shelves
@@ -67,6 +69,10 @@ class Capabilities:
         raise NotImplementedError
 
     @property
+    def loader(self) -> Loader:
+        return loader_of(self.workspace)
+
+    @property
     def http(self) -> Http:
         return self._services.http
 
@@ -84,11 +90,11 @@ class Capabilities:
         return may_read_unasked(path, self.workspace, Rules(self.workspace))
 
     def has_tool(self, name: str) -> bool:
-        return bool(self._services.loader.owner("tools", name)) or self._services.loader.is_sourced(name)
+        return bool(self.loader.owner("tools", name)) or self.loader.is_sourced(name)
 
     @property
     def settings_schema(self) -> Mapping[str, Any]:
-        return self._services.loader.catalog.schema
+        return self.loader.catalog.schema
 
     async def reload_settings(self) -> None:
         await self._services.reload_settings()
@@ -126,12 +132,14 @@ class Capabilities:
         return self._services.workers.get(module, arguments, self._features_later())
 
     def shared(self, kind: Callable[[], C]) -> C:
-        return self._services.workers.shared(self._feature, kind, self._features_later())
+        return self._services.workers.shared(
+            (self._feature, self.loader.package(self._feature)), kind, self._features_later()
+        )
 
-    def _features_later(self) -> Callable[[], frozenset[str]]:
+    def _features_later(self) -> Callable[[], Collection[tuple[str, str]]]:
         """It holds on to no session."""
         services, directory, caller = self._services, self.workspace.directory, self.caller
-        return lambda: services.workspace(directory, caller)[0].features
+        return lambda: code_in_use(services.workspace(directory, caller)[0])
 
     def shelf(self, name: str, owner: str) -> Shelf:
         # The space keeps the shelf methods from naming it.

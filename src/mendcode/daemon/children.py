@@ -16,6 +16,7 @@ from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.errands import Errand, caller_for
 from mendcode.daemon.family import BRIEFED
 from mendcode.daemon.inbox import Input
+from mendcode.daemon.loaders import loader_of
 from mendcode.loader.schema import check_flags
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError, UserError
@@ -23,20 +24,20 @@ from mendcode.system.text import one_line
 
 if TYPE_CHECKING:
     from mendcode.daemon.scope import Scope
-    from mendcode.daemon.services import Services
     from mendcode.daemon.session import Session
 
 _INHERITED = ("engine", "model", "effort", "fast")
 _TITLE_WIDTH = 80
 
 
-def options_of(services: Services, workspace: Workspace, brief: Brief) -> dict[str, Any]:
+def options_of(workspace: Workspace, brief: Brief) -> dict[str, Any]:
     """A child's own options, from its parent's workspace. Raises `UserError` if it could not run with them."""
-    own = check_flags(services.loader.catalog.schema, brief.options)
+    loader = loader_of(workspace)
+    own = check_flags(loader.catalog.schema, brief.options)
     options = {key: workspace.settings[key] for key in _INHERITED if key in workspace.settings} | own
-    chosen = with_choice(services.loader, workspace, own) if own.keys() & {"engine", "model"} else workspace
+    chosen = with_choice(loader, workspace, own) if own.keys() & {"engine", "model"} else workspace
     options["engine"] = chosen.settings["engine"]
-    options["model"] = engine_for(services.loader, chosen)[1].choose_model(chosen)
+    options["model"] = engine_for(loader, chosen)[1].choose_model(chosen)
     return options | {"role": brief.role, "bounds": workspace.bounds.within(brief.bounds)._asdict()}
 
 
@@ -49,7 +50,7 @@ def check_room(parent: Session, count: int = 1) -> None:
 
 
 def create(parent: Session, workspace: Workspace, brief: Brief) -> Session:
-    sessions, options = parent.sessions, options_of(parent.services, workspace, brief)
+    sessions, options = parent.sessions, options_of(workspace, brief)
     own = sessions.records.find(parent.id)
     if brief.is_fork:
         record = _fork(parent, own)
@@ -97,7 +98,7 @@ class Children:
         return self.choices(brief)["model"]
 
     def choices(self, brief: Brief) -> dict[str, str]:
-        options = options_of(self._session.services, self._scope.workspace, brief)
+        options = options_of(self._scope.workspace, brief)
         return {key: options[key] for key in ("engine", "model", "effort") if options.get(key)}
 
     def check_room(self, count: int = 1) -> None:

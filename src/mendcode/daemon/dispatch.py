@@ -19,6 +19,7 @@ from mendcode.system.errors import UsageError, UserError, explain, suggestion
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
+    from mendcode.loader.features import Loader
 
 _TRUST = {"read-only": 0, "remote": 1, "local": 2}
 _PLACE_KEYS = Place.__optional_keys__
@@ -66,7 +67,7 @@ class Dispatcher:
 
     async def _call(self, peer: Peer, request: Request) -> Any:
         _logger.debug("request %s", request.method[:100])
-        route = self._routes.get(request.method) or self._feature_route(request)
+        route = self._routes.get(request.method) or self._feature_route(peer, request)
         if route.needs_hello and not peer.has_greeted:
             raise RpcError("handshake", f'Call hello with {{"protocol": {PROTOCOL_VERSION}}} first.')
         if _TRUST[peer.access] < _TRUST[route.access]:
@@ -92,10 +93,10 @@ class Dispatcher:
             self.mutations -= 1
             self._daemon.note_served()
 
-    def _feature_route(self, request: Request) -> Route:
-        loader, name = self._daemon.services.loader, request.method
-        if loader.owner("methods", name) is None:
-            raise RpcError("unknown_method", f"There is no method {name[:100]!r}.{suggestion(name, [*self._routes])}")
+    def _feature_route(self, peer: Peer, request: Request) -> Route:
+        name = request.method
+        if not (peer.has_greeted and {"session", "cwd"} & request.params.keys()):
+            self._refuse_unknown(self._daemon.services.loaders.built_in, name)
         # Whether the feature is on, and so may be imported, depends on where the call is made.
         where = _validated(Place, {key: value for key, value in request.params.items() if key in _PLACE_KEYS})
         if "session" not in where and "cwd" not in where:
@@ -104,7 +105,8 @@ class Dispatcher:
         if session and set(where) == {"session"}:  # as its last caller left it
             where["flags"] = session.caller.flags
         site = Site(self._daemon.services, where, session)
-        feature, method = loader.find("methods", name, site.workspace.features)
+        self._refuse_unknown(site.loader, name)
+        feature, method = site.loader.find("methods", name, site.workspace.features)
         if isinstance(method, PlaceMethod):
             return Route(
                 method.params,
@@ -123,6 +125,10 @@ class Dispatcher:
                 return await method.handler(scope, params)
 
         return Route(method.params, handler, method.access, method.mutates)
+
+    def _refuse_unknown(self, loader: Loader, name: str) -> None:
+        if loader.owner("methods", name) is None:
+            raise RpcError("unknown_method", f"There is no method {name[:100]!r}.{suggestion(name, [*self._routes])}")
 
 
 def _validated(params: type, given: dict[str, Any]) -> Any:

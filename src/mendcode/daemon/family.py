@@ -12,6 +12,7 @@ from mendcode.api.daemon import Workspace
 from mendcode.api.daemon.family import Bounds
 from mendcode.daemon.decisions import MODES
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.loaders import loader_of
 from mendcode.protocol.events import LIKE_A_TURN
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.paths import main_checkout, project_root
@@ -100,7 +101,7 @@ class Family:
             places = (services.workspace(Path(each.cwd), caller, each.options)[0] for each in self.ancestors())
             ceilings = [place.settings["permissionMode"] for place in places]
         bounded = with_mode(workspace, strictest_mode(workspace.settings["permissionMode"], *ceilings))
-        tools = self._session.services.loader.tool_entries(workspace.features)
+        tools = loader_of(workspace).tool_entries(workspace.features)
         # A manifest keeps a tool from every child with false, or from a depth on with the name of a setting.
         limits = {name: entry["children"] for name, entry in tools.items() if "children" in entry}
         depth = len(list(self.ancestors()))

@@ -26,6 +26,7 @@ from mendcode.daemon.approvals import Refused
 from mendcode.daemon.decisions import Decision
 from mendcode.daemon.family import BRIEFED
 from mendcode.daemon.hidden import told_to_model
+from mendcode.daemon.loaders import loader_of
 from mendcode.protocol.events import Event
 from mendcode.protocol.rpc import RpcError
 from mendcode.store.database import StoreError
@@ -45,8 +46,11 @@ class Hooks:
         self._session = session
         self._prompts: dict[anyio.CancelScope, object] = {}  # those still with the hooks, and who sent each
 
-    def _handlers(self, point: Point[F], on: frozenset[str] | None = None) -> list[tuple[str, Scope, F]]:
-        loader, on = self._session.services.loader, on or self._session.workspace.features
+    def _handlers(
+        self, point: Point[F], on: frozenset[str] | None = None, workspace: Workspace | None = None
+    ) -> list[tuple[str, Scope, F]]:
+        loader = loader_of(workspace) if workspace else self._session.loader
+        on = on or (workspace or self._session.workspace).features
         if point != hooks.AFTER_RESTART:
             on -= {feature for feature in loader.dormant if not self._has_state(feature)}
         return [(feature, self._session.scope(feature), handler) for feature, handler in loader.hooks(point, on)]
@@ -67,11 +71,11 @@ class Hooks:
         except Exception as error:
             self._session.feed.notify("warning", f"{_failure(feature, point, error)} It was skipped.")
 
-    async def prompt(self, text: str, on: frozenset[str], sender: object) -> str | None:
+    async def prompt(self, text: str, workspace: Workspace, sender: object) -> str | None:
         with anyio.CancelScope() as cancel_scope:
             self._prompts[cancel_scope] = sender
             try:
-                return await self._prompt(text, on)
+                return await self._prompt(text, workspace)
             finally:
                 del self._prompts[cancel_scope]
         raise RpcError("interrupted", "Interrupted. The prompt was not sent.")
@@ -83,8 +87,8 @@ class Hooks:
             cancel_scope.cancel()
         return bool(chosen)
 
-    async def _prompt(self, text: str, on: frozenset[str]) -> str | None:
-        for feature, scope, handler in self._handlers(hooks.PROMPT, on):
+    async def _prompt(self, text: str, workspace: Workspace) -> str | None:
+        for feature, scope, handler in self._handlers(hooks.PROMPT, workspace=workspace):
             try:
                 rewritten = await handler(scope, text)
             except Exception as error:
@@ -210,7 +214,7 @@ class Hooks:
         self, call: ToolCall, is_denied: Callable[[], bool], workspace: Workspace | None = None
     ) -> list[ToolDecision]:
         """They are not asked about a call that is denied anyway."""
-        decisions, handlers = [], self._handlers(hooks.BEFORE_TOOL, workspace.features if workspace else None)
+        decisions, handlers = [], self._handlers(hooks.BEFORE_TOOL, workspace=workspace)
         for feature, scope, handler in handlers if handlers and not is_denied() else ():
             try:
                 decision = await handler(scope.within(workspace) if workspace else scope, call)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from mendcode.api.daemon import CompactionRequest, Completion, Context, Engine, ModelFacts, Workspace
 from mendcode.api.daemon.hooks import Keepsake, ModelChoice
 from mendcode.daemon.engines import engine_for, with_choice
+from mendcode.daemon.loaders import loader_of
 
 if TYPE_CHECKING:
     from mendcode.daemon.session import Session
@@ -19,7 +20,7 @@ async def for_next_request(session: Session, workspace: Workspace) -> Workspace:
     return (
         workspace
         if chosen.model == own.model
-        else with_choice(session.services.loader, workspace, {"model": chosen.model})
+        else with_choice(loader_of(workspace), workspace, {"model": chosen.model})
     )
 
 
@@ -39,7 +40,7 @@ class ModelContext:
         self._session.compact(CompactionRequest(reason), self._session.caller)
 
     async def complete(self, instructions: str, text: str, role: str | None) -> Completion:
-        loader, workspace = self._session.services.loader, self._workspace
+        loader, workspace = loader_of(self._workspace), self._workspace
         engine, context = self._engine(workspace.settings["modelRoles"].get(role))
         return await engine.complete(
             context, lambda api: loader.find("providers", api, workspace.features)[1], instructions, text
@@ -47,7 +48,7 @@ class ModelContext:
 
     def _engine(self, model: str | None) -> tuple[Engine, Context]:
         """The workspace is pinned, so that a change of model meanwhile does not redirect a request."""
-        loader = self._session.services.loader
+        loader = loader_of(self._workspace)
         workspace = with_choice(loader, self._workspace, {"model": model}) if model else self._workspace
         feature, engine = engine_for(loader, workspace)
         return engine, self._session.scope(feature).within(workspace)

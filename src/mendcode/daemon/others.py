@@ -57,7 +57,7 @@ class Others:
         return store.events.page(store.sessions.spans(record.key), before=end, limit=limit, newest=True, types=types)
 
     def create(self, title: str, options: Mapping[str, Any]) -> str:
-        checked = check_flags(self._session.services.loader.catalog.schema, options)
+        checked = check_flags(self._session.loader.catalog.schema, options)
         session = self._sessions.load(self._sessions.records.create(str(self._session.directory), "").id)
         self._sessions.share_hidden(self._session.id, session.id)
         session.caller = self._caller()

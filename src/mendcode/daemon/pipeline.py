@@ -17,6 +17,7 @@ from mendcode.api.daemon import Arguments, Effects, OpenArguments, Relay, Tool, 
 from mendcode.api.daemon.hooks import ToolCall
 from mendcode.daemon.approvals import Approval, Refused
 from mendcode.daemon.attachments import store_picture
+from mendcode.daemon.loaders import loader_of
 from mendcode.daemon.permissions import Decision
 from mendcode.daemon.scope import Scope, current_approval
 from mendcode.daemon.validation import describe
@@ -55,7 +56,7 @@ class Ready(NamedTuple):
 async def prepare_call(
     session: Session, workspace: Workspace, name: str, given: Mapping[str, Any], *, may_start: bool = True
 ) -> Ready:
-    loader = session.services.loader
+    loader = loader_of(workspace)
     for _ in range(_MAX_RELAYS):
         if sourced := loader.source_of(name, workspace.features):
             feature, source = sourced

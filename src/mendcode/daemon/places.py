@@ -12,6 +12,7 @@ from mendcode.api.daemon import Engine, Workspace
 from mendcode.daemon.capabilities import Capabilities
 from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.loaders import loader_of
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.loader.schema import check_flags
@@ -27,7 +28,7 @@ class Site(Capabilities):
         self._caller = caller_of(params, session.caller if session else None)
         given = params.get("options", {})
         cleared = {key: None for key, value in given.items() if value is None}
-        self.options: dict[str, Any] = check_flags(services.loader.catalog.schema, given) | cleared
+        self.options: dict[str, Any] = check_flags(services.catalog.schema, given) | cleared
         directory = session.directory if session else directory_of(params)
         if session and not {"engine", "model"}.isdisjoint(self.options):
             self.options |= _engine_and_model(services, session, self.caller, self.options)
@@ -54,14 +55,14 @@ class Site(Capabilities):
 
     def engine(self) -> tuple[str, Engine]:
         """The engine that a turn here would use, and its feature."""
-        return engine_for(self._services.loader, self.workspace)
+        return engine_for(self.loader, self.workspace)
 
 
 def _engine_and_model(services: Services, session: Session, caller: Caller, given: Mapping[str, Any]) -> dict[str, Any]:
     """A session's two options must agree, whichever is changed."""
     workspace = services.workspace(session.directory, caller, session.options)[0]
-    settings = with_choice(services.loader, workspace, given).settings
-    if settings["engine"] == workspace.settings["engine"] == services.loader.catalog.defaults["engine"]:
+    settings = with_choice(loader_of(workspace), workspace, given).settings
+    if settings["engine"] == workspace.settings["engine"] == services.catalog.defaults["engine"]:
         return {}
     return {"engine": settings["engine"], "model": settings.get("model")}
 

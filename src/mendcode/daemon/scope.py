@@ -202,6 +202,8 @@ class Scope(Capabilities):
         return timer.cancel_scope.cancel
 
     def _start(self, entry: Work, work: Callable[[], Awaitable[None]]) -> None:
+        if guard := self.loader.guard(self._feature):
+            work = guard.awaited(work)
         self._session.background.start(entry, self.in_present_mode(work))
 
     def in_present_mode(self, work: Callable[P, Awaitable[None]]) -> Callable[P, Awaitable[None]]:
@@ -228,7 +230,7 @@ class Scope(Capabilities):
         session = self._session
         if session.state == "idle":
             session.adopt(self.caller, self.workspace)
-        if (sent := await session.hooks.prompt(session.capture_keys(text), self.workspace.features, self)) is None:
+        if (sent := await session.hooks.prompt(session.capture_keys(text), self.workspace, self)) is None:
             return None
         session.submit(item := Input(sent, self.caller))
         # A first message names the session, which a terminal otherwise learns from the answer to its own prompt.
@@ -245,7 +247,7 @@ class Scope(Capabilities):
         return completion
 
     async def call(self, method: str, /, **params: Any) -> Any:
-        feature, found = self._services.loader.find("methods", method, self.workspace.features)
+        feature, found = self.loader.find("methods", method, self.workspace.features)
         scope = self._session.scope(feature).within(self.workspace, self._own_caller)
         return await found.handler(scope, {"session": self.session, **params})
 
@@ -288,7 +290,7 @@ class Scope(Capabilities):
         return may_read_unasked(path, self.workspace, self._session.rules)
 
     def tools(self) -> list[ToolSpec[Any]]:
-        loader, on = self._services.loader, self.workspace.features
+        loader, on = self.loader, self.workspace.features
         mode = self.workspace.settings["permissionMode"]
         return [
             loader.find("tools", name, on)[1]
@@ -297,7 +299,7 @@ class Scope(Capabilities):
         ]
 
     async def sourced_tools(self) -> list[Found]:
-        sources = self._services.loader.sources(self.workspace.features)
+        sources = self.loader.sources(self.workspace.features)
         found = [await source.search(self._session.scope(feature)) for feature, source in sources]
         admits = self.workspace.bounds.admits
         return [each._replace(tools=[tool for tool in each.tools if admits(tool.name)]) for each in found]

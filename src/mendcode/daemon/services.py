@@ -14,11 +14,11 @@ from mendcode.daemon.accounts import Limits
 from mendcode.daemon.grants import KINDS, SavedRules
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.loaders import LoadedWorkspace, Loaders
 from mendcode.daemon.receipts import Receipts
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.workers import Workers
 from mendcode.loader.catalog import Catalog
-from mendcode.loader.features import Loader
 from mendcode.loader.settings import Settings, area_at, load_settings, merged
 from mendcode.loader.tiers import resolve_features
 from mendcode.store import Store
@@ -44,7 +44,8 @@ class Services:
     def __init__(self, data: DataDirectory, catalog: Catalog, secrets: Secrets) -> None:
         self.data = data
         self.secrets = secrets
-        self.loader = Loader(catalog)
+        self.catalog = catalog  # without extensions
+        self.loaders = Loaders(self, catalog)
         self.store = Store(data.database)
         self.limits = Limits(self.store)
         self.vault = Vault(data.root, data.vault)
@@ -52,7 +53,7 @@ class Services:
         self._switching = anyio.Lock()
         self.receipts = Receipts(self.store.receipts)
         self.watchdog = Watchdog(data.processes)
-        self.workers = Workers(self.watchdog, catalog)
+        self.workers = Workers(self.watchdog)
 
     @cached_property
     def http(self) -> Http:
@@ -67,7 +68,7 @@ class Services:
         self, project: Path, caller: Caller, options: Mapping[str, Any] | None = None, directory: Path | None = None
     ) -> Settings:
         settings = load_settings(
-            self.loader.catalog, self.data.root, project, caller.environment, caller.flags, options, directory
+            self.catalog, self.data.root, project, caller.environment, caller.flags, options, directory
         )
         for name in settings.credential_names:
             self.secrets.add(caller.environment.get(name, ""))
@@ -79,15 +80,21 @@ class Services:
         self, directory: Path, caller: Caller, options: Mapping[str, Any] | None = None
     ) -> tuple[Workspace, list[str]]:
         """Read the settings as they are now. Returns their warnings too."""
-        catalog, environment = self.loader.catalog, caller.environment
+        environment = caller.environment
         project = project_root(directory, environment.get("HOME"))
-        settings = self.settings(project, caller, options, directory)
-        workspace = Workspace(
+        while True:  # an extension that cannot load is not in the catalog the next time
+            settings = self.settings(project, caller, options, directory)
+            catalog, loader = settings.catalog, self.loaders.of(settings.catalog)
+            on = frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on)
+            if self.loaders.load_extensions(loader, on):
+                break
+        workspace = LoadedWorkspace(
+            loader=loader,
             directory=directory,
             project=project,
             data=self.data.root,
             settings=settings.values,
-            features=frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on),
+            features=on,
             environment=environment,
             umask=caller.umask,
             withheld=settings.withheld,
@@ -102,13 +109,11 @@ class Services:
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [
-            f"The rule {rule} names no tool, so it never applies."
-            for rule in idle_rules
-            if not self.loader.is_sourced(rule)
+            f"The rule {rule} names no tool, so it never applies." for rule in idle_rules if not loader.is_sourced(rule)
         ]
 
     def area(self, directory: Path, caller: Caller) -> str:
-        return area_at(self.loader.catalog, self.data.root, directory, caller.environment)
+        return area_at(self.catalog, self.data.root, directory, caller.environment)
 
     async def slow_read(self, read: Callable[[], T]) -> T:
         """On a thread, unless a reader would lock the writer out; then waiting is better than failing."""

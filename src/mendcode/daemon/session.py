@@ -23,12 +23,14 @@ from mendcode.daemon.feed import Feed
 from mendcode.daemon.grants import Grants
 from mendcode.daemon.hooks import Hooks
 from mendcode.daemon.inbox import Caller, Inbox, Input
+from mendcode.daemon.loaders import loader_of
 from mendcode.daemon.requests import Requests
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.scope import Scope
 from mendcode.daemon.services import Services
 from mendcode.daemon.standing import StandingWork
 from mendcode.daemon.turn_runner import failure, outcome_of
+from mendcode.loader.features import Loader
 from mendcode.loader.schema import per_area
 from mendcode.protocol.events import DRIVES_TURNS, Event, patched, seconds_between
 from mendcode.protocol.turns import State, Trigger, advance
@@ -73,6 +75,7 @@ class Session:
         self.turn_command: Prompt | None = None  # whose model and bounds hold for the running turn
         self.turn_ended = asyncio.Event()  # the running turn's
         self.scopes: dict[str, Scope] = {}
+        self._packages: dict[str, str] = {}  # whose code made each scope
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
         self.is_closing = False
@@ -82,6 +85,10 @@ class Session:
     @property
     def is_prepared(self) -> bool:
         return hasattr(self, "workspace")
+
+    @property
+    def loader(self) -> Loader:
+        return loader_of(self.workspace) if self.is_prepared else self.services.loaders.built_in
 
     @property
     def mode(self) -> str:
@@ -97,6 +104,8 @@ class Session:
     def scope(self, feature: str) -> Scope:
         if feature not in self.scopes:
             self.scopes[feature] = Scope(self, feature)
+            if self.is_prepared:
+                self._packages[feature] = self.loader.package(feature)
         return self.scopes[feature]
 
     def prepare(self) -> None:
@@ -105,7 +114,7 @@ class Session:
         if command := self.turn_command:
             workspace = dataclasses.replace(workspace, bounds=workspace.bounds.within(command.bounds))
             if command.model:
-                workspace = with_choice(self.services.loader, workspace, {"model": command.model})
+                workspace = with_choice(loader_of(workspace), workspace, {"model": command.model})
         self.adopt(self.caller, workspace)
 
     def workspace_for(self, caller: Caller, directory: Path | None = None) -> Workspace:
@@ -124,8 +133,10 @@ class Session:
             self.requests.close_allowed()
 
     async def close_switched_off(self) -> None:
-        on = self.workspace.features
+        edited = {name for name, package in self._packages.items() if package != self.loader.package(name)}
+        on = self.workspace.features - edited
         self.scopes = {name: scope for name, scope in self.scopes.items() if name in on}
+        self._packages = {name: self.loader.package(name) for name in self.scopes}
         for errand in list(self.family.errands.values()):
             if errand.feature and errand.feature not in on:
                 errand.cancel()
@@ -155,7 +166,7 @@ class Session:
 
     def with_area(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         """A model or a mode is noted with the area that it was chosen in, and lapses once the session is in another."""
-        apart = per_area(self.services.loader.catalog.schema)
+        apart = per_area(self.services.catalog.schema)
         if "area" not in self.options and apart.keys().isdisjoint(options):
             return options
         if self.options.get("area", area := self.services.area(self.directory, self.caller)) != area:

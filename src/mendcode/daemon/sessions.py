@@ -22,10 +22,12 @@ from mendcode.daemon.capabilities import facts_of
 from mendcode.daemon.family import OPEN_ERRANDS
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.loaders import code_in_use, loader_of
 from mendcode.daemon.permissions import MODES
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.daemon.standing import stored_caller
+from mendcode.loader.features import Loader
 from mendcode.store.database import StoreError
 from mendcode.store.search import snippet
 from mendcode.store.sessions import SessionRecord
@@ -83,7 +85,7 @@ class Sessions:
             timer.cancel()
         if session := self.loaded.get(name):
             self._changed[name] = session
-            settings = session.workspace.settings if session.is_prepared else self.services.loader.catalog.defaults
+            settings = session.workspace.settings if session.is_prepared else self.services.catalog.defaults
             delay = settings["daemon"]["unloadAfterSeconds"]
             self._unloading[name] = asyncio.get_running_loop().call_later(delay, self._unload_if_idle, session)
         self._on_change()
@@ -204,7 +206,7 @@ class Sessions:
         self._store.shelves.clear(record.id)
         self._store.sessions.mark_deleted(record.key)
         await anyio.to_thread.run_sync(shutil.rmtree, self.services.data.scratch / record.id, True)
-        loader, data = self.services.loader, self.services.data.root
+        loader, data = self._loader_at(Path(record.cwd)), self.services.data.root
         keepers = [feature for feature in loader.catalog.features if (data / feature).is_dir()]
         for feature, forget in loader.hooks(hooks.AFTER_DELETE, keepers):
             try:
@@ -213,6 +215,12 @@ class Sessions:
                 _logger.exception("%s could not remove its data of a deleted session", feature)
         for _ in self._store.events.purge():
             await anyio.lowlevel.checkpoint()
+
+    def _loader_at(self, directory: Path) -> Loader:
+        try:
+            return loader_of(self.services.workspace(directory, Caller(os.environ, {}))[0])
+        except (UserError, OSError):  # broken settings must not keep a session's data alive
+            return self.services.loaders.built_in
 
     def recover(self) -> list[str]:
         """Finish what the last daemon left undone. Returns warnings: on a full disk, reading must still work."""
@@ -244,14 +252,14 @@ class Sessions:
 
     async def reload(self) -> None:
         """Apply changed settings now, not at each session's next turn, and close what they switch off."""
-        in_use: set[str] = set()
+        in_use: set[tuple[str, str]] = set()
         for session in list(self.loaded.values()):
             if session.is_prepared:
                 with contextlib.suppress(UserError):  # one project's broken file is reported by its own next turn
                     session.refresh()
                 await session.close_switched_off()
-                in_use |= session.workspace.features
-        self.services.loader.keep_only(in_use)
+                in_use |= code_in_use(session.workspace)
+        self.services.loaders.built_in.keep_only(in_use)
         await self.services.workers.stop_switched_off(in_use)
 
     async def close(self) -> None:

@@ -18,12 +18,12 @@ from mendcode.protocol.events import Block, Event
 if TYPE_CHECKING:
     from mendcode.api.daemon.models import Provider
     from mendcode.daemon.session import Session
+    from mendcode.loader.features import Loader
 
 
 class RunningTurn:
     def __init__(self, session: Session, engine_feature: str) -> None:
         self._session = session
-        self._loader = session.services.loader
         self._pipeline = Pipeline(session)
         self._continuations = 0
         self._failures: Sequence[ModelFailure] = ()
@@ -34,6 +34,10 @@ class RunningTurn:
         self.context: Context = session.scope(engine_feature)
         self._compaction = session.turn_compaction
         self.only_compacts = bool(self._compaction)
+
+    @property
+    def _loader(self) -> Loader:
+        return self._session.loader
 
     def take_compaction(self) -> CompactionRequest | None:
         request, self._compaction = self._compaction, None

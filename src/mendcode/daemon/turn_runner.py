@@ -34,7 +34,7 @@ async def outcome_of(session: Session, item: Input, cancel_scope: anyio.CancelSc
     except TurnPaused as pause:
         return {"status": "paused", "error": str(pause), **({"errorKind": pause.cause} if pause.cause else {})}
     except Exception as error:
-        return {"status": "failed", **failure(session.services, error)}
+        return {"status": "failed", **failure(session.services, session.services.loaders.blame(session.loader, error))}
     finally:
         if session.turn_command:
             session.turn_command = None
@@ -45,7 +45,7 @@ async def outcome_of(session: Session, item: Input, cancel_scope: anyio.CancelSc
 async def _run(session: Session, item: Input) -> None:
     session.prepare()
     await session.close_switched_off()
-    workspace, loader = session.workspace, session.services.loader
+    workspace, loader = session.workspace, session.loader
     engine = engine_for(loader, workspace)[1]
     sticky = {key: workspace.settings[key] for key in STICKY_FLAGS if key in session.caller.flags}
     chosen = sticky | {"model": engine.choose_model(workspace)}
@@ -71,7 +71,7 @@ async def _run(session: Session, item: Input) -> None:
 
 async def _run_engines(session: Session) -> None:
     """The user, or a hook, may choose another engine's model in mid-turn."""
-    workspace, loader = session.workspace, session.services.loader
+    workspace, loader = session.workspace, session.loader
     feature, engine = engine_for(loader, workspace)
     turn = RunningTurn(session, feature)
     for _ in range(_MAX_ENGINE_CHANGES):

@@ -6,14 +6,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from mendcode.loader.own_code.extensions import Found
     from mendcode.system.trust import Brings
 
 PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "catalog.json")
 TERMINAL_PARTS = ("slash", "retired", "docks", "prefixes", "notes", "mentions", "clicks", "tasks")
+_BROUGHT = ("brings", "inert")
 
 
 class Catalog:
-    def __init__(self, content: dict[str, Any]) -> None:
+    def __init__(self, content: dict[str, Any], extensions: "Sequence[Found]" = ()) -> None:
+        self.content, self.extensions = content, extensions
         self.features: dict[str, dict[str, Any]] = content["features"]
         self.commands: dict[str, dict[str, Any]] = content["commands"]
         self.terminal: dict[str, dict[str, Any]] = {part: content[part] for part in TERMINAL_PARTS}
@@ -25,7 +30,15 @@ class Catalog:
     def brings(self) -> "Brings":
         from mendcode.system.trust import Brings  # with pathlib, which `--help` does not need
 
-        return Brings(tuple(self.offered("brings")), tuple(self.offered("inert")))
+        # What trust covers cannot depend on a project's extensions, which are only read once it is trusted.
+        theirs = {name for name, each in self.running.items() if each.home.layer == "project"}
+        rows = [row for name, row in self.features.items() if name not in theirs]
+        return Brings(*(tuple({path: 0 for row in rows for path in row.get(kind, ())}) for kind in _BROUGHT))
+
+    @cached_property
+    def running(self) -> "dict[str, Found]":
+        """The extensions that are among the features."""
+        return {each.name: each for each in self.extensions if not (each.problem or each.left_out)}
 
     @classmethod
     def read(cls) -> "Catalog":

@@ -2,8 +2,8 @@
 
 import importlib
 import logging
-from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mendcode.api.daemon import Registry, ToolSource
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
@@ -11,38 +11,73 @@ from mendcode.api.daemon.hooks import Point
 from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import NotFoundError, UserError, suggestion
 
+if TYPE_CHECKING:
+    from mendcode.loader.own_code.guards import Guard
+
 F = TypeVar("F")
 _OFFERS = ("tools", "engines", "providers", "methods", "hooks")
 _logger = logging.getLogger(__name__)
 
 
 class Loader:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(
+        self,
+        catalog: Catalog,
+        loaded: dict[tuple[str, str], Registry] | None = None,
+        guard: "Callable[[str], Guard] | None" = None,
+    ) -> None:
+        """Loaders of several catalogs share what is `loaded`. `guard` gives that of an extension."""
+        self.catalog, self._guard = catalog, guard
         self._offered = {kind: catalog.offered(kind) for kind in _OFFERS if kind != "hooks"}
         self.prefixes = {each["toolPrefix"]: name for name, each in catalog.features.items() if "toolPrefix" in each}
         self.dormant = frozenset(name for name, each in catalog.features.items() if each.get("dormant"))
-        self.loaded: dict[str, Registry] = {}
+        self.loaded = {} if loaded is None else loaded  # by feature and package
+        self.failed: set[str] = set()  # extensions, for the rest of a turn that began with this catalog
 
     def load(self, feature: str) -> Registry:
-        if feature not in self.loaded:
-            manifest, registry = self.catalog.features[feature], Registry()
-            try:
-                importlib.import_module(f"{manifest['package']}.daemon").register(registry)
-            except UserError:
-                raise
-            except Exception as error:
-                _logger.exception("the feature %s failed to load", feature)
-                raise UserError(
-                    f"The feature {feature} failed to load ({error!r}). Switch it off: mendcode tier {feature} off"
-                ) from error
-            for kind in _OFFERS:
-                if differing := set(manifest.get(kind, ())) ^ set(getattr(registry, kind)):
-                    raise UserError(f"The manifest and the code of {feature} disagree about {min(differing)} ({kind}).")
-            if ("toolPrefix" in manifest) != bool(registry.source):
-                raise UserError(f"The manifest and the code of {feature} disagree about a tool source (toolPrefix).")
-            self.loaded[feature] = registry
-        return self.loaded[feature]
+        if (key := (feature, self.package(feature))) not in self.loaded:
+            self.loaded[key] = (
+                self._guarded(feature, guard) if (guard := self.guard(feature)) else self._built_in(feature)
+            )
+        return self.loaded[key]
+
+    def package(self, feature: str) -> str:
+        """An extension's changes with its code."""
+        return str(self.catalog.features.get(feature, {}).get("package", ""))
+
+    def guard(self, feature: str) -> "Guard | None":
+        return self._guard(feature) if self._guard and feature in self.catalog.running else None
+
+    def _built_in(self, feature: str) -> Registry:
+        try:
+            return self._registered(feature)
+        except UserError:
+            raise
+        except Exception as error:
+            _logger.exception("the feature %s failed to load", feature)
+            raise UserError(
+                f"The feature {feature} failed to load ({error!r}). Switch it off: mendcode tier {feature} off"
+            ) from error
+
+    def _guarded(self, feature: str, guard: "Guard") -> Registry:
+        from mendcode.loader.own_code.registrations import guarded
+
+        with guard.loading():
+            return guarded(self._registered(feature), guard)
+
+    def _registered(self, feature: str) -> Registry:
+        manifest, registry = self.catalog.features[feature], Registry()
+        importlib.import_module(manifest.get("registers") or f"{manifest['package']}.daemon").register(registry)
+        for kind in _OFFERS:
+            named, registered = set(manifest.get(kind, ())), set(getattr(registry, kind))
+            if differing := named ^ registered:
+                lacking = (
+                    "`register` does not add it" if min(differing) in named else f"add it to the manifest's `{kind}`"
+                )
+                raise UserError(f"The manifest and the code of {feature} disagree about {min(differing)}: {lacking}.")
+        if ("toolPrefix" in manifest) != bool(registry.source):
+            raise UserError(f"The manifest and the code of {feature} disagree about a tool source (toolPrefix).")
+        return registry
 
     def has_daemon_half(self, feature: str) -> bool:
         return any(kind in self.catalog.features[feature] for kind in (*_OFFERS, "toolPrefix"))
@@ -68,7 +103,7 @@ class Loader:
             known = list(self.names(kind, on))
             hint = suggestion(name, known) or f" There are: {', '.join(known)}."
             raise NotFoundError(f"There is no {kind[:-1]} called {name[:100]!r}.{hint}")
-        if feature not in on:
+        if feature not in on or feature in self.failed:
             raise _switched_off(kind[:-1], name, feature)
         return feature, getattr(self.load(feature), kind)[name]
 
@@ -95,14 +130,15 @@ class Loader:
         found = [
             (order, feature, handler)
             for feature, manifest in self.catalog.features.items()
-            if point.name in manifest.get("hooks", ()) and feature in on
+            if point.name in manifest.get("hooks", ()) and feature in on and feature not in self.failed
             for order, handler in self.load(feature).hooks[point.name]
         ]
         return [(feature, handler) for _, feature, handler in sorted(found, key=lambda entry: entry[0])]
 
-    def keep_only(self, features: Collection[str]) -> None:
-        """Drop the registrations of every other feature."""
-        self.loaded = {name: registry for name, registry in self.loaded.items() if name in features}
+    def keep_only(self, features: Collection[tuple[str, str]]) -> None:
+        """Drop the registrations of every other feature and package."""
+        for key in self.loaded.keys() - features:
+            del self.loaded[key]
 
 
 def _switched_off(kind: str, name: str, feature: str) -> UserError:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mendcode.loader import packages, schema
+from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.engines import with_choices
+from mendcode.loader.homes import Home, own_homes, project_homes
 from mendcode.system import trust
 from mendcode.system.areas import PERSONAL, area_of
 from mendcode.system.config_file import read_config
@@ -35,6 +36,8 @@ class Settings(NamedTuple):
     is_trusted: bool
     area: str
     packages: tuple[Path, ...]
+    catalog: Catalog  # with the extensions that are found here
+    homes: list[Home]
 
     @property
     def withheld(self) -> frozenset[str]:
@@ -57,21 +60,33 @@ def load_settings(
 ) -> Settings:
     """The directory chooses the area; without one, the project's root does."""
     warnings: list[str] = []
-    state = trust.state_of(data, project, catalog.brings)
     user = _file_layer("user", data, catalog, warnings)
-    area = area_of(directory or project, user.values.get("areas", {}), data, environment.get("HOME"))
-    if session and session.get("area", area) != area:  # they were chosen for another area
-        session = {key: value for key, value in session.items() if key not in schema.per_area(catalog.schema)}
     from_environment, from_flags = (
         _from_environment(catalog.schema, environment),
         schema.check_flags(catalog.schema, flags),
     )
     own = catalog.defaults | user.values | from_environment | from_flags  # what no project or package has a say in
-    folders = () if own["safeMode"] else packages.enabled(data, own["disabledPackages"])
+    folders: tuple[Path, ...] = ()
+    if has_packages := not own["safeMode"] and (data / "packages").is_dir():
+        from mendcode.loader import packages
+
+        folders = packages.enabled(data, own["disabledPackages"])
+    catalog, homes, state = _with_own_code(built_in := catalog, data, project, folders, why_no_code(own))
+    if catalog is not built_in:  # there may be more settings now
+        from mendcode.loader.own_code import extensions
+
+        user = _file_layer("user", data, catalog, warnings := extensions.warnings(catalog))
+        from_environment = _from_environment(catalog.schema, environment)
+    if not why_no_code(own) and (kinds := [home.kind for home in homes if not home.is_trusted]):
+        whose = _DISTRUST.get(state, _DISTRUST["untrusted"])
+        warnings.append(f"The {' and '.join(kinds)} of {whose} are not loaded. {_HOW_TO_TRUST}")
+    area = area_of(directory or project, user.values.get("areas", {}), data, environment.get("HOME"))
+    if session and session.get("area", area) != area:  # they were chosen for another area
+        session = {key: value for key, value in session.items() if key not in schema.per_area(catalog.schema)}
     layers = [
         Layer("defaults", catalog.defaults | _from_presence(catalog, data, environment)),
         *([user] if area == PERSONAL else _in_area(catalog, user, area)),
-        *map(Layer._make, packages.layers(catalog, folders, warnings)),
+        *map(Layer._make, packages.layers(catalog, folders, warnings) if has_packages else ()),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", from_environment),
         *([Layer("session", dict(session))] if session else []),
@@ -82,8 +97,40 @@ def load_settings(
         for names, _ in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update(map(as_variable, [names] if isinstance(names, str) else names))
     return Settings(
-        merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area, folders
+        merged(catalog, layers),
+        layers,
+        warnings,
+        frozenset(credentials),
+        state == "trusted",
+        area,
+        folders,
+        catalog,
+        homes,
     )
+
+
+def why_no_code(values: Mapping[str, Any]) -> str:
+    """Nothing, if the user's extensions and views may run."""
+    return "off in safe mode" if values["safeMode"] else "" if values["extensions"] else "extensions are off"
+
+
+def _with_own_code(
+    built_in: Catalog, data: Path, project: Path, packages: tuple[Path, ...], off: str
+) -> tuple[Catalog, list[Home], trust.State]:
+    def extended(homes: list[Home]) -> Catalog:
+        if not any(home.kind == "extensions" for home in homes):
+            return built_in
+        from mendcode.loader.own_code import extensions
+
+        return extensions.extended(built_in, data, homes, off)
+
+    catalog = extended(homes := own_homes(data, packages))
+    state = trust.state_of(data, project, catalog.brings)
+    brought = project_homes(data, project, is_trusted=state == "trusted")
+    # A worktree lacks what is not committed, and going there must not be a way round an extension that guards.
+    if not brought and (main := main_checkout(project)) != project:
+        brought = project_homes(data, main, is_trusted=trust.state_of(data, main, catalog.brings) == "trusted")
+    return extended([*homes, *brought]) if brought else catalog, [*homes, *brought], state
 
 
 def area_at(catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str]) -> str:

@@ -42,6 +42,7 @@ class SessionOptions(TypedDict, total=False):
 class Flags(SessionOptions, total=False):
     tier: str
     safeMode: bool
+    extensions: bool
 
 
 class Caller(TypedDict, total=False):

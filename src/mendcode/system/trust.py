@@ -64,10 +64,24 @@ def digests(project: Path, brings: Brings) -> dict[Path, str]:
         for path in brought_files(project, brings):
             if (room := room - path.stat().st_size) < 0:
                 raise UserError(f"{project} brings over {byte_size(MAX_BYTES)} for agents, which is too much to check.")
-            found[path] = _hash(os.fsencode(path.relative_to(project)) + b"\0" + read_limited(path, MAX_BYTES))
+            found[path] = _digest(project, path, read_limited(path, MAX_BYTES))
     except OSError as error:
         raise UserError(f"Cannot check what the project brings. {explain(error)}") from None
     return found
+
+
+def _digest(project: Path, path: Path, content: bytes) -> str:
+    return _hash(os.fsencode(path.relative_to(project)) + b"\0" + content)
+
+
+def covers(data: Path, project: Path, contents: Mapping[Path, bytes]) -> bool:
+    """Whether the user trusted these very bytes. A file may have changed since `state_of` read it."""
+    wanted = {_digest(project, path, content) for path, content in contents.items()}
+    for each in (project, main_checkout(project)):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            if wanted.issubset(_trusted(_record(data, each))):
+                return True
+    return False
 
 
 def fingerprint(files: Mapping[Path, str]) -> str:

@@ -14,6 +14,7 @@ from mendcode.api.ui.slots import Level, View
 from mendcode.protocol.events import DRAFTED, Event
 
 if TYPE_CHECKING:
+    from mendcode.api.client.own_code import OwnCode
     from mendcode.api.client.page import LivePage
 
 Attachment = tuple[str, bytes]
@@ -235,6 +236,9 @@ class Terminal(Protocol):
 
     @property
     def environment(self) -> Mapping[str, str]: ...
+
+    @property
+    def own_code(self) -> "OwnCode": ...
 
     def shelf(self, name: str) -> Shelf: ...
 

@@ -11,7 +11,8 @@ STATES = {
     "changed": "has changed its settings since you trusted it, so it is not trusted",
 }
 MEANING = (
-    "Trust lets the project run programs: its hooks and git's, its MCP servers and its commands' shell lines. "
+    "Trust lets the project run programs: its hooks and git's, its extensions and views, its MCP servers "
+    "and its commands' shell lines. "
     "Its settings can allow commands and choose where your keys are sent."
 )
 _LISTED, _NAMED_IN_A_FOLDER = 10, 2

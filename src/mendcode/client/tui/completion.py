@@ -181,7 +181,7 @@ class Completion:
     def _words_from(self, entry: str, earlier: list[str]) -> Sequence[Word]:
         """Words that have to be waited for are asked for once, and offered when they come."""
         if not self._awaited or self._awaited[0] != (entry, earlier):
-            words = self._workbench.preferences.catalog.entry(entry)(self._workbench, earlier)
+            words = self._workbench.entry(entry)(self._workbench, earlier)
             if isinstance(words, Sequence):
                 self._awaited = None
                 return words
@@ -231,7 +231,7 @@ class Completion:
         for source in preferences.catalog.terminal["mentions"].values():
             if preferences.states[source["feature"]].on:
                 with contextlib.suppress(UserError):  # files are still offered
-                    found += await preferences.catalog.entry(source["entry"])(self._workbench, typed)
+                    found += await self._workbench.entry(source["entry"])(self._workbench, typed)
         self._others = found
         if self.kind == "mentions" and not self._has_moved:
             self._offer_files(is_new=False)

@@ -107,7 +107,8 @@ class PickerDialog(Dialog[Picked]):
     def draw(self, room: Room) -> Sequence[Row]:
         picker, inner = self._picker, room._replace(width=room.width - FRAME_COLUMNS)
         editor = self.editor.rows(inner.width, placeholder="Type to search") if self.editor else ()
-        preview = picker.preview(self._choices[self._selected], inner) if picker.preview and self._choices else ()
+        draw = picker.preview and self.workbench.drawing(picker.preview)
+        preview = draw(self._choices[self._selected], inner) if draw and self._choices else ()
         usual = picker.keys.get("enter", "choose")
         hints = [("enter", usual)] * bool(self._choices and usual)
         hints += [(key, does) for key, does in picker.keys.items() if key != "enter" and does]
@@ -185,11 +186,12 @@ class PageDialog(Dialog[None]):
         super().__init__(workbench)
         self._title = page.title
         self._draw: Callable[[Room], Sequence[Row]] = (
-            page.draw
+            workbench.drawing(page.draw)
             if isinstance(page, Page)
             else lambda room: workbench.views["page.status"](Status(page.checks), room)
         )
         self._drawn: tuple[Room, Sequence[Row]] | None = None
+        self._views = workbench.views
         self._first, self._height = 0, 1
 
     def key(self, key: Key) -> None:
@@ -210,8 +212,8 @@ class PageDialog(Dialog[None]):
 
     def draw(self, room: Room) -> Sequence[Row]:
         inner = Room(room.width - 4, 0, room.look)
-        if not self._drawn or self._drawn[0] != inner:
-            self._drawn = inner, self._draw(inner)
+        if not self._drawn or self._drawn[0] != inner or self._views is not self.workbench.views:
+            self._drawn, self._views = (inner, self._draw(inner)), self.workbench.views
         rows, self._height = self._drawn[1], max(1, room.height - 2)
         self._first = max(0, min(self._first, len(rows) - self._height))
         hints = [("↑↓", "scroll")] * (len(rows) > self._height) + [("c", "copy"), ("esc", "close")]

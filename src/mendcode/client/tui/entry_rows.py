@@ -51,12 +51,13 @@ class EntryRows:
         else:
             has_gap = not (index and slot == "tool.row" == self._slot(entries[index - 1]))
             has_gap &= not (index and _is_child(entry) and _is_child(entries[index - 1]))
-        inputs = (entry.data, self.room, self._is_expanded(entry), has_gap)
+        view = self._workbench.views[slot]
+        inputs = (entry.data, self.room, self._is_expanded(entry), has_gap, view)
         if not (known := self._drawn.pop(entry.key, None)) or known[0] != inputs:
             data = entry.data
             if isinstance(data, UserMessage | Reasoning | ToolCall | Compaction):
                 data = data._replace(is_expanded=inputs[2])
-            rows = self._workbench.views[slot](data, self.room)
+            rows = view(data, self.room)
             known = inputs, [BLANK, *rows] if has_gap and rows else rows
             if len(self._drawn) >= _REMEMBERED:
                 del self._drawn[next(iter(self._drawn))]

@@ -146,7 +146,7 @@ class Pointer:
         workbench, transcript = self._screen.workbench, self._screen.transcript
         if clicked := clicked_text(transcript, line, column):
             for entry in entries:
-                if await workbench.preferences.catalog.entry(entry)(workbench, *clicked):
+                if await workbench.entry(entry)(workbench, *clicked):
                     self._is_taken = True
                     return
         if action and transcript.lines:

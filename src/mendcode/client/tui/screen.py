@@ -223,7 +223,10 @@ class Screen:
         desk.alert(self.workbench, self.window.emit, text, is_watched=bool(self.has_focus))
 
     def crashed(self, error: Exception) -> None:
-        if not isinstance(self.dialog, CrashScreen):
+        if self.workbench.blame(error):
+            for dialog in [*self._dialogs, *(side.dialog for side in self._sides if side.is_own_code)]:
+                dialog.finish(None)
+        elif not isinstance(self.dialog, CrashScreen):
             for dialog in self._dialogs:  # it may be what fails
                 dialog.finish(None)
             self._dialogs.append(CrashScreen(self.workbench, error))

@@ -10,6 +10,7 @@ from mendcode.api.ui.rows import BLANK, Row, Span
 from mendcode.api.ui.slots import CARET, Room
 from mendcode.client.tui import cutting
 from mendcode.client.tui.live_page import LiveDialog
+from mendcode.loader.homes import OWN_PREFIX
 
 if TYPE_CHECKING:
     from mendcode.client.tui.screen import Screen
@@ -28,6 +29,10 @@ class Side:
         self.selection: tuple[Cell, Cell] | None = None
         self._rows: Sequence[Row] = ()
 
+    @property
+    def is_own_code(self) -> bool:
+        return type(self.page).__module__.startswith(OWN_PREFIX)
+
     @staticmethod
     def columns(width: int) -> int:
         """Its share of the screen, with its edge; none if that is too narrow to share."""
@@ -38,7 +43,7 @@ class Side:
         self.page.has_keys = bool(screen.focused_side) and not screen.dialog
         is_tab = self.page.has_keys or not (screen.composer.editor.text or screen.request)
         self.page.focus_key = keymap.key_of("complete" if is_tab else "switchFocus")
-        rows = [*self.page.draw(room)[: room.height]]
+        rows = [*self.dialog.draw(room)[: room.height]]
         if rows[1:-1] != list(self._rows[1:-1]):  # the selected cells hold other text now
             self.selection = None
         self._rows = rows

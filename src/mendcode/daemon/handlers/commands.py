@@ -40,7 +40,7 @@ async def discover(daemon: Daemon, _peer: Peer, params: methods.Place) -> list[d
 
 async def _listed(daemon: Daemon, params: methods.Place, *, may_start: bool) -> list[dict[str, Any]]:
     site = _site(daemon, params)
-    found = await named_prompts.offered(daemon.services.loader, site, may_start=may_start)
+    found = await named_prompts.offered(site.loader, site, may_start=may_start)
     return [
         {
             "name": name,
@@ -65,23 +65,23 @@ def _invocation(params: methods.Expand) -> tuple[str, str]:
 
 async def expand(daemon: Daemon, _peer: Peer, params: methods.Expand) -> dict[str, Any]:
     site = _site(daemon, params)
-    prompt = await named_prompts.prompt_of(daemon.services.loader, site, *_invocation(params), may_start=False)
+    prompt = await named_prompts.prompt_of(site.loader, site, *_invocation(params), may_start=False)
     text = "".join(part if isinstance(part, str) else part.written for part in prompt.parts)
     return {"text": site.mask(text), "model": prompt.model}
 
 
 async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[str, Any]:
     site, (name, arguments) = _site(daemon, params), _invocation(params)
-    prompt = await named_prompts.prompt_of(daemon.services.loader, site, name, arguments, may_start=True)
+    prompt = await named_prompts.prompt_of(site.loader, site, name, arguments, may_start=True)
     if prompt.refusal:
         raise UserError(prompt.refusal)
     if prompt.agent or prompt.is_subtask:
-        prompt = await named_prompts.with_agent(daemon.services.loader, site, name, prompt)
+        prompt = await named_prompts.with_agent(site.loader, site, name, prompt)
     files, warnings = named_prompts.mentioned(prompt, site.workspace, arguments if params.get("hasMentions") else "")
     if _leaves_area(site, prompt):
         warnings.append(f"/{name} runs on this session's model: in an area, your commands cannot change provider.")
         prompt = prompt._replace(model=None)
-    _check_model(daemon.services.loader, site, name, prompt)
+    _check_model(site.loader, site, name, prompt)
     given = params.get("attachments", [])
     files = [each for each in files if all(each["name"] != other["name"] for other in given)]
     sent = {key: value for key, value in params.items() if key not in ("name", "arguments", "hasMentions")}

@@ -25,7 +25,7 @@ async def contents(daemon: Daemon, _peer: Peer, params: methods.InSession) -> di
         if not session.is_prepared:
             session.adopt(site.caller, site.workspace)
         workspace = await for_next_request(session, site.workspace)
-        feature, engine = engine_for(daemon.services.loader, workspace)
+        feature, engine = engine_for(site.loader, workspace)
         turn = RunningTurn(session, feature)
         turn.context = session.scope(feature).within(workspace)
         facts, parts = engine.describe(workspace, turn.context), await engine.contents(turn)

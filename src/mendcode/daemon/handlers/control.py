@@ -54,7 +54,7 @@ async def status(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[
         "startedAt": int(daemon.started * 1000),
         "clients": len(daemon.peers - {peer}),
         "loadedSessions": len(daemon.sessions.loaded),
-        "loadedFeatures": sorted(daemon.services.loader.loaded),
+        "loadedFeatures": sorted({feature for feature, _ in daemon.services.loaders.built_in.loaded}),
         "keepAlive": {"running": daemon.running, "standing": daemon.background(standing=True)},
         "activity": daemon.activity,
         "children": daemon.children,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Finding, Workspace
 from mendcode.daemon.handlers import engines
+from mendcode.daemon.loaders import loader_of
 from mendcode.daemon.named_prompts import offered
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import Site, caller_of, directory_of
@@ -26,14 +27,14 @@ async def examine(daemon: Daemon, _peer: Peer, params: methods.Caller) -> list[d
     findings += [Finding("database", "warning", text) for text in services.store.database.warnings]
     try:
         workspace, warnings = services.workspace(directory, caller_of(params))
-        warnings += _unknown_names(services.loader, workspace)
+        warnings += _unknown_names(loader_of(workspace), workspace)
     except UserError as error:
         findings.append(Finding("settings", "error", str(error)))
     else:
         findings += [Finding("settings", "warning", text) for text in warnings] or [Finding("settings", "ok", "valid")]
         site = Site(services, params, None)
-        found = [*_features(services.loader, site), *await _clashes(services.loader, site)]
-        found += await engines.findings(services.loader, site)
+        found = [*_features(site.loader, site), *await _clashes(site.loader, site)]
+        found += await engines.findings(site.loader, site)
         subjects = [each.subject for each in found]
         findings += sorted(found, key=lambda each: subjects.index(each.subject))
     return [finding._asdict() for finding in findings]

@@ -26,7 +26,8 @@ def _offers(loader: Loader, site: Site) -> Iterator[tuple[Site, Engine, EngineOf
 
 
 async def list_engines(daemon: Daemon, _peer: Peer, params: methods.Place) -> list[dict[str, Any]]:
-    site, loader = Site(daemon.services, params, daemon.sessions.named_in(params)), daemon.services.loader
+    site = Site(daemon.services, params, daemon.sessions.named_in(params))
+    loader = site.loader
     rows = [(offer, "") for _, _, offer in _offers(loader, site)]
     for name, feature in loader.catalog.offered("engines").items():
         if feature not in site.workspace.features:  # it is not imported, so only its name can be looked for
@@ -51,7 +52,7 @@ async def list_engines(daemon: Daemon, _peer: Peer, params: methods.Place) -> li
 
 def _named(daemon: Daemon, params: methods.OneEngine) -> tuple[Site, Engine, str]:
     site, name = Site(daemon.services, params, daemon.sessions.named_in(params)), params["engine"].lower()
-    feature, engine = daemon.services.loader.find("engines", name.partition(":")[0], site.workspace.features)
+    feature, engine = site.loader.find("engines", name.partition(":")[0], site.workspace.features)
     return site.of(feature), engine, name
 
 

@@ -104,7 +104,7 @@ async def describe(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[s
     else:
         found |= {"model": facts.name, "contextWindow": sizes.context_window, "compactAt": sizes.compacts_at}
         found |= {"efforts": list(facts.efforts), "effort": facts.effort}
-    found["offers"] = offers(daemon.services.loader.catalog, settings, site.workspace.project)
+    found["offers"] = offers(site.loader.catalog, settings, site.workspace.project)
     return found | {
         "engine": settings["engine"],
         "permissionMode": settings["permissionMode"],

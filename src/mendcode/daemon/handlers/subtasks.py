@@ -28,7 +28,7 @@ async def start(
     sessions, workspace = daemon.sessions, site.workspace
     options = {**prompt.child.options, **({"model": prompt.model} if prompt.model else {})}
     brief = prompt.child._replace(title=sent["text"], options=options)
-    children.options_of(daemon.services, workspace, brief)
+    children.options_of(workspace, brief)
     made = None if "session" in sent else await _new_parent(daemon, peer, sent)
     with sessions.using(made or sent["session"]) as parent:
         children.check_room(parent)

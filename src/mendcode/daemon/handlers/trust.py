@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.places import caller_of, project_of
 from mendcode.daemon.services import Services
+from mendcode.loader.catalog import Catalog
 from mendcode.loader.settings import project_layer
 from mendcode.loader.tiers import offers
 from mendcode.protocol import methods
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 
 async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[str, Any]:
     services, project = daemon.services, project_of(params)
-    brings = services.loader.catalog.brings
+    brings = (catalog := _catalog(services, params)).brings
     files, warnings = trust.digests(project, brings), list[str]()
-    settings = project_layer(services.loader.catalog, services.data.root, project, warnings, state="trusted").values
+    settings = project_layer(catalog, services.data.root, project, warnings, state="trusted").values
     state = trust.state_of(services.data.root, project, brings)
     changed = trust.changed_files(services.data.root, project, files) if state == "changed" else []
     mask = services.hidden(project).mask()
@@ -44,6 +45,13 @@ async def status(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[st
         "offers": _offers(services, project, params),
         "warnings": warnings,
     }
+
+
+def _catalog(services: Services, params: methods.Caller) -> Catalog:
+    """The user's extensions may say that a project brings more."""
+    with contextlib.suppress(UserError):
+        return services.settings(project_of(params), caller_of(params)).catalog
+    return services.catalog
 
 
 def _contents(project: Path, files: Iterable[Path]) -> Iterator[tuple[str, Any]]:
@@ -63,21 +71,22 @@ def _contents(project: Path, files: Iterable[Path]) -> Iterator[tuple[str, Any]]
 
 def _offers(services: Services, project: Path, params: methods.Caller) -> dict[str, str]:
     with contextlib.suppress(UserError):
-        return offers(services.loader.catalog, services.settings(project, caller_of(params)).values, project)
+        settings = services.settings(project, caller_of(params))
+        return offers(settings.catalog, settings.values, project)
     return {}
 
 
 async def grant(daemon: Daemon, peer: Peer, params: methods.Trust) -> dict[str, Any]:
     now = await status(daemon, peer, params)
-    files = trust.digests(project := Path(now["project"]), daemon.services.loader.catalog.brings)
+    files = trust.digests(project := Path(now["project"]), _catalog(daemon.services, params).brings)
     if params["fingerprint"] != trust.fingerprint(files):
         raise UserError("The project's files changed while you were deciding, so it was not trusted. Look again.")
     trust.grant(daemon.services.data.root, project, files)
-    await daemon.sessions.reload()
+    await daemon.reload_settings(peer)
     return now | {"trusted": True, "state": "trusted", "changed": []}
 
 
-async def revoke(daemon: Daemon, _peer: Peer, params: methods.Caller) -> dict[str, Any]:
+async def revoke(daemon: Daemon, peer: Peer, params: methods.Caller) -> dict[str, Any]:
     trust.revoke(daemon.services.data.root, project := project_of(params))
-    await daemon.sessions.reload()
+    await daemon.reload_settings(peer)
     return {"project": str(project), "trusted": False, "state": "untrusted"}

@@ -53,7 +53,7 @@ async def prompt(
     ):
         warnings.append("This session was set to the permission mode full, so nothing asks.")
     if not known:
-        found = offers(services.loader.catalog, workspace.settings, workspace.project)
+        found = offers(site.loader.catalog, workspace.settings, workspace.project)
         first = "" if workspace.is_trusted else "mendcode trust, then "
         warnings += [f"{text} To use them: {first}mendcode tier {feature} on" for feature, text in found.items()]
     site.engine()[1].choose_model(workspace)
@@ -67,7 +67,7 @@ async def prompt(
                 session.feed.append({"type": "session.renamed", "title": title})
             if session.state == "idle":
                 session.adopt(caller, workspace)
-            text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace.features, peer)
+            text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace, peer)
             if text is None:
                 return _accepted(session, after, warnings) | {"input": None, "queued": False}
             if daemon.is_stopping:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 
 async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, Any]:
-    site, loader = Site(daemon.services, params, daemon.sessions.named_in(params)), daemon.services.loader
+    site = Site(daemon.services, params, daemon.sessions.named_in(params))
+    loader = site.loader
     on, engine = site.workspace.features, loader.owner("engines", site.workspace.settings["engine"].partition(":")[0])
     validator(methods.Prompt)
     for feature in on:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mendcode.api.client.page import Click, LivePage
 from mendcode.api.ui.rows import Row
-from mendcode.api.ui.slots import CLOSE, FILE_COLUMNS, FileView, Hints, Room
+from mendcode.api.ui.slots import CLOSE, FILE_COLUMNS, FileView, Hints, Room, View
 from mendcode.features.file_viewer.reader import Reader
 from mendcode.features.file_viewer.spoken import converse
 from mendcode.system.errors import UserError
@@ -27,7 +27,7 @@ class FilePage(LivePage):
         self._problem = ""  # why the file cannot be read now
         self._field = self._typed = ""  # `/` or `:` while its text is being typed
         self._before = (0, 0), 0, 0  # the top, the line and the origin when a search began
-        self._drawn: tuple[FileView, Room, Sequence[Row]] | None = None
+        self._drawn: tuple[tuple[FileView, Room, View], Sequence[Row]] | None = None
 
     def note_opened(self, message: str) -> None:
         self._message, self._problem, self._field, self._typed = message, "", "", ""
@@ -41,9 +41,10 @@ class FilePage(LivePage):
             content["name"], [*changes, *content["notes"]], self._problem, rows, digits, document.last,
             content["has_more"], self._field + self._typed, self._status(), self._hints(), self.has_keys,
         )  # fmt: skip
-        if not self._drawn or self._drawn[:2] != (data, room):
-            self._drawn = data, room, self._terminal.view("file.viewer")(data, room)
-        return self._drawn[2]
+        inputs = data, room, view = data, room, self._terminal.view("file.viewer")
+        if not self._drawn or self._drawn[0] != inputs:
+            self._drawn = inputs, view(data, room)
+        return self._drawn[1]
 
     async def key(self, name: str) -> None:
         self._message = ""
@@ -55,7 +56,7 @@ class FilePage(LivePage):
         await self._edit(self._typed + text.strip("\r\n").partition("\n")[0].partition("\r")[0])
 
     async def click(self, click: Click) -> None:
-        rows, self._message = self._drawn[0].rows if self._drawn else (), ""
+        rows, self._message = self._drawn[0][0].rows if self._drawn else (), ""
         if click.action == CLOSE:
             self.close()
         elif 0 < click.y <= len(rows) and not click.is_double:

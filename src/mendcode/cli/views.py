@@ -1,0 +1,75 @@
+"""`mendcode view`."""
+
+import contextlib
+import shutil
+import sys
+from collections.abc import Sequence
+
+from mendcode.api.ui.rows import Row, clip, literal, text_of
+from mendcode.api.ui.samples import sample_room, samples
+from mendcode.api.ui.slots import SLOTS, Room
+from mendcode.cli import extensions
+from mendcode.cli.invocation import Invocation
+from mendcode.client.own_code.scaffolds import slot_named
+from mendcode.client.own_code.views import OwnViews
+from mendcode.client.preferences import Preferences
+from mendcode.loader.settings import why_no_code
+from mendcode.system import colours
+from mendcode.system.errors import UsageError, UserError
+from mendcode.views import BUILT_IN
+
+
+def scaffold(invocation: Invocation) -> int:
+    return extensions.scaffold(invocation, "views", invocation.options.slot)
+
+
+def list_views(invocation: Invocation) -> int:
+    """It draws the user's with the sample data, so that it can tell of errors."""
+    own = _loaded(preferences := extensions.preferences_of(invocation))
+    for slot in own.loaded:
+        _drawn(own, slot, Room(80, 0, preferences.look))
+    slots = invocation.wrapped("Slots: ", ", ".join(SLOTS))
+    return extensions.report(invocation, own.pieces(), slots, always=True)
+
+
+def preview(invocation: Invocation) -> int:
+    slot, width = slot_named(invocation.options.slot), invocation.options.width
+    if width is not None and not 16 <= width <= 1000:
+        raise UsageError("--width must be from 16 to 1000.")
+    own = _loaded(preferences := extensions.preferences_of(invocation))
+    room = Room(width or max(16, shutil.get_terminal_size().columns), 0, preferences.look)
+    drawn, pieces = _drawn(own, slot, room), [each for each in own.pieces() if each.name == slot]
+    if failed := [each.reason for each in pieces if each.state == "failed"]:
+        raise UserError(failed[0])
+    invocation.warn([f"{each.path} is not shown: {each.reason}." for each in pieces if each.state == "off"])
+    rows = [row for at, sample in enumerate(drawn) for row in (*[()] * bool(at), *sample)]
+    if sys.stdout.isatty() and not invocation.wants_json:
+        print(*_coloured(rows, preferences, room.width), sep="\n", flush=True)
+    else:
+        path = str(own.loaded[slot].source.path) if slot in own.loaded else None
+        spans = [[[span._asdict() for span in row if span.text] for row in sample] for sample in drawn]
+        text = "\n".join(literal(text_of(row)).rstrip() for row in rows)
+        invocation.report({"slot": slot, "path": path, "samples": spans}, text)
+    return 0
+
+
+def _loaded(preferences: Preferences) -> OwnViews:
+    with contextlib.redirect_stdout(sys.stderr):
+        (own := OwnViews(BUILT_IN)).load(preferences.data, preferences.homes, why_no_code(preferences.values))
+    return own
+
+
+def _drawn(own: OwnViews, slot: str, room: Room) -> list[list[Row]]:
+    view, room = own.loaded.get(slot, BUILT_IN[slot]), sample_room(slot, room)
+    with contextlib.redirect_stdout(sys.stderr):
+        return [
+            [clip(row, room.width, "") for row in view(data, room)[: room.height or None]] for data in samples(slot)
+        ]
+
+
+def _coloured(rows: Sequence[Row], preferences: Preferences, width: int) -> list[str]:
+    from mendcode.client.tui.paint import Painter
+
+    painter = Painter(preferences.colours, colours.depth(preferences.environment))
+    strips = (painter.strip(row, width) for row in rows)
+    return ["".join(style.render(text) if style else text for text, style, _ in strip) for strip in strips]

@@ -1,0 +1,1 @@
+"""The pages for the user's extensions and views. The kernel loads them."""

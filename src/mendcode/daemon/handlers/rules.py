@@ -8,7 +8,7 @@ from mendcode.daemon.grants import KINDS, RULE, SavedRules
 from mendcode.daemon.peer import Peer
 from mendcode.daemon.permissions import Decision, decide
 from mendcode.daemon.pipeline import prepare_call
-from mendcode.daemon.places import Site, caller_of, project_of
+from mendcode.daemon.places import Site
 from mendcode.daemon.rules import EFFECT_NAMES, Rules
 from mendcode.protocol import methods
 from mendcode.system.errors import NotFoundError, UsageError, suggestion
@@ -35,14 +35,15 @@ async def list_rules(daemon: Daemon, _peer: Peer, params: methods.Place) -> list
 
 
 async def add(daemon: Daemon, _peer: Peer, params: methods.AddRule) -> dict[str, Any]:
-    loader = daemon.services.loaders.of(daemon.services.settings(project_of(params), caller_of(params)).catalog)
+    site, saved = _saved(daemon, params)
+    loader = site.loader
     rule, known = params["rule"].strip(), [*EFFECT_NAMES, *loader.catalog.offered("tools")]
     if not RULE.fullmatch(rule) or len(rule) > 4000:
         raise UsageError("A rule looks like shell(npm test *), read(secrets/**) or webfetch(domain:example.org).")
     name = rule.partition("(")[0].lower()
     if name not in map(str.lower, known) and not loader.is_sourced(rule):
         raise UsageError(f"There is no tool {name!r}.{suggestion(name, known)} For a command: shell({rule} *)")
-    _saved(daemon, params)[1].add(params["kind"], rule)
+    saved.add(params["kind"], rule)
     await daemon.sessions.reload()
     return {}
 

@@ -1,4 +1,7 @@
-"""`pets.quote` says what a new pet would take, and asks nobody. Each `pets.draw` is one paid call."""
+"""`pets.quote` says what a new pet would take, and asks nobody.
+
+Each `pets.draw` starts one paid call. `pets.drawn` waits a moment for it, and gives `Drawn`, or None while it goes on.
+"""
 
 from typing import Required
 

@@ -6,11 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import anyio
-
 from mendcode.api.daemon import Place, endpoints
 from mendcode.api.daemon.models import Model
-from mendcode.features.pets.contract import Drawn, DrawParams, Quote
+from mendcode.features.pets.contract import Drawn, Quote
 from mendcode.features.pets.images_api import Tokens, request_image
 from mendcode.features.pets.pet import MAX_ABOUT, POSES
 from mendcode.features.pets.shelter import ACTIONS, DESCRIPTION, PICTURES, REFERENCE, Shelter, pet_name
@@ -53,16 +51,6 @@ _PRICES = {
 }
 
 
-class _Easel:
-    """One call at a time, so that a picture which was given up on but is still coming is not bought twice."""
-
-    def __init__(self) -> None:
-        self.lock = anyio.Lock()
-
-    async def close(self) -> None:
-        pass
-
-
 def quote(place: Place, description: str) -> Quote:
     model, shelter = _model(place), Shelter(place.workspace.data, place.workspace.packages)
     description = _checked(place, description)
@@ -84,34 +72,32 @@ def quote(place: Place, description: str) -> Quote:
     }
 
 
-async def draw(place: Place, params: DrawParams) -> Drawn:
-    """The picture is saved here, so it is kept even if the terminal has gone."""
-    agreed, picture = params["quote"], params["picture"]
+async def draw(place: Place, agreed: Quote, picture: str) -> Drawn:
+    """The picture is saved here, so it is kept even if the user has stopped waiting."""
     model, shelter, name = _model(place), Shelter(place.workspace.data), agreed["name"]
     description = _checked(place, agreed["description"])
     if picture not in PICTURES or not name or name != pet_name(name):
         raise UsageError("`quote` and `picture` must be as `pets.quote` gave them.")
     if (model.name, _shown(place, model)) != (agreed["model"], agreed["endpoint"]):
         raise UserError("The model or its address has changed since you agreed, so nothing more was sent.")
-    async with place.shared(_Easel).lock:
-        if (path := shelter.picture(name, picture)).is_file():
-            return {"usage": {}, "wasKept": True}
-        # First, so that a folder that cannot be written costs nothing.
-        replace_file(path.with_name(DESCRIPTION), description.encode(), 0o600)
-        if picture == REFERENCE:
-            prompt, reference = f"A friendly mascot: {description}. {_STYLE}", None
-        else:
-            prompt = f"The same character, at the same size and in the same colours, {_POSES[picture]}. {_STYLE}"
-            reference = read_limited(shelter.picture(name, REFERENCE), MAX_SOURCE_BYTES)
-        image, tokens = await request_image(place, await endpoints.unlocked(model, place), prompt, reference)
-        try:
-            if image:
-                replace_file(path, image, 0o600)
-        finally:
-            usage = _charged(place, model, tokens) if tokens else {}
-        if not image:
-            raise UserError(f"{model.name} answered without a picture in `b64_json`. The call may have been billed.")
-        return {"usage": usage, "wasKept": False}
+    if (path := shelter.picture(name, picture)).is_file():
+        return {"usage": {}, "wasKept": True}
+    # First, so that a folder that cannot be written costs nothing.
+    replace_file(path.with_name(DESCRIPTION), description.encode(), 0o600)
+    if picture == REFERENCE:
+        prompt, reference = f"A friendly mascot: {description}. {_STYLE}", None
+    else:
+        prompt = f"The same character, at the same size and in the same colours, {_POSES[picture]}. {_STYLE}"
+        reference = read_limited(shelter.picture(name, REFERENCE), MAX_SOURCE_BYTES)
+    image, tokens = await request_image(place, await endpoints.unlocked(model, place), prompt, reference)
+    try:
+        if image:
+            replace_file(path, image, 0o600)
+    finally:
+        usage = _charged(place, model, tokens) if tokens else {}
+    if not image:
+        raise UserError(f"{model.name} answered without a picture in `b64_json`. The call may have been billed.")
+    return {"usage": usage, "wasKept": False}
 
 
 def _model(place: Place) -> Model:

@@ -112,11 +112,7 @@ class Studio(LivePage):
             self._drawing = picture
             on_progress()
             try:
-                # With an id, a call that a restart of the daemon cut off is refused instead of being paid for again.
-                drawn: Drawn = await terminal.daemon.call(
-                    "pets.draw", **terminal.chat.place(), quote=self._quote, picture=picture,
-                    clientRequestId=os.urandom(8).hex(),
-                )  # fmt: skip
+                drawn = await self._buy(picture)
             except UserError as error:
                 self._failure = str(error)
                 return
@@ -129,6 +125,15 @@ class Studio(LivePage):
                 **{key: rows for key, rows in self._sketches.items() if key != REFERENCE},
                 picture: sketch,
             }
+
+    async def _buy(self, picture: str) -> Drawn:
+        """With an id, a request that is sent again after a restart of the daemon is not paid for again."""
+        daemon, order = self._terminal.daemon, self._terminal.chat.place() | {"quote": self._quote, "picture": picture}
+        await daemon.call("pets.draw", **order, clientRequestId=os.urandom(8).hex())
+        drawn: Drawn | None = None
+        while not drawn:
+            drawn = await daemon.call("pets.drawn", **order)
+        return drawn
 
     async def _pet(self, made: Sequence[str]) -> Pet:
         """Until there is an idle pose, the first picture stands in for it."""

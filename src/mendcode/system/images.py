@@ -6,6 +6,7 @@ import contextlib
 import io
 import re
 import struct
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,7 @@ def opened_image(data: bytes, name: str) -> Iterator[Image.Image]:
     """Not yet decoded. Damage that the block meets in decoding it is a `UserError` too."""
     from PIL import Image
 
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of damaged metadata, and of sizes that are refused here
     try:
         source = Image.open(io.BytesIO(data), formats=[*_SENT_AS_IS, "GIF", "BMP", "TIFF"])
         if source.width * source.height > _MAX_PIXELS:

@@ -42,7 +42,7 @@ def samples(slot: str) -> list[Any]:
     approval = {
         "request": "r1",
         "kind": "approval",
-        "tool": "shell",
+        "name": "shell",
         "text": "git push",
         "reason": "it uses the network",
         "effects": {"reads": [], "writes": [], "command": "git push", "url": None, "directory": None},

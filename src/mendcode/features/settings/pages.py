@@ -91,7 +91,7 @@ async def choose(terminal: Terminal, name: str, choices: Sequence[Choice]) -> No
 
 def _value(terminal: Terminal, name: str) -> Any:
     """A feature's switch that is not set is as the tier has it. One that takes a name has none."""
-    takes_name = "string" in terminal.settings.schema[name]["type"]
+    takes_name = "string" in terminal.settings.schema[name].get("type", "")
     by_tier = (feature.on and not takes_name for feature in terminal.settings.features() if feature.switch == name)
     return terminal.settings.values.get(name, next(by_tier, None))
 

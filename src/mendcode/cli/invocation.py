@@ -86,6 +86,9 @@ class Invocation:
 
         return resolve_features(self.catalog, self.settings().values)[feature].on
 
+    def setting(self, name: str) -> Any:
+        return self.settings().values.get(name)
+
     def save(self, keys: Sequence[str], value: Any) -> None:
         from mendcode.cli.saving import save
 

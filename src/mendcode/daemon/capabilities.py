@@ -15,6 +15,7 @@ from mendcode.daemon.inbox import Caller
 from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.services import Services
+from mendcode.loader.tiers import resolve_features
 from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.shelves import Shelves
@@ -89,6 +90,19 @@ class Capabilities:
     @property
     def settings_schema(self) -> Mapping[str, Any]:
         return self._services.loader.catalog.schema
+
+    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
+        return self._services.settings(self.workspace.project, self.caller, None, self.workspace.directory).layers
+
+    def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        from mendcode.loader.shareable import shareable
+
+        own = next(values for name, values, _ in self.settings_layers() if name == "user")
+        return shareable(self._services.loader.catalog, values, own)
+
+    def is_available(self, feature: str) -> bool | None:
+        state = resolve_features(self._services.loader.catalog, self.workspace.settings).get(feature)
+        return None if state is None else state.on or state.is_available
 
     async def reload_settings(self) -> None:
         await self._services.reload_settings()

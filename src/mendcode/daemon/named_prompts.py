@@ -94,7 +94,9 @@ def mentioned(prompt: Prompt, workspace: Workspace, apart_from: str) -> tuple[li
             names = [os.path.join(os.path.relpath(workspace.project, workspace.directory), name) for name in names]
         paths = [workspace.resolve(each) for name in names for each in (name, without_lines(name))]
         if prompt.is_from_project and not all(path.is_relative_to(workspace.project) for path in paths):
-            warning = f"@{names[-1]} was not attached: a project's command reaches only the project's files."
+            warning = (
+                f"@{names[-1]} was not attached: a project's or a package's command reaches only the project's files."
+            )
             warnings += [warning] * any(map(os.path.exists, paths))
         elif folder := next((name for name in names if os.path.isdir(workspace.resolve(name))), None):
             entries = sorted(each.name + "/" * each.is_dir() for each in workspace.resolve(folder).iterdir())

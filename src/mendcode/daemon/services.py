@@ -26,7 +26,7 @@ from mendcode.store.vault import Vault
 from mendcode.system import privacy
 from mendcode.system.data_directory import DataDirectory
 from mendcode.system.errors import UserError
-from mendcode.system.paths import project_root
+from mendcode.system.paths import project_root, spellings
 from mendcode.system.secrets import Secrets
 from mendcode.system.watchdog import Watchdog
 
@@ -98,7 +98,11 @@ class Services:
             area=settings.area,
             packages=settings.packages,
             brings=catalog.brings,
-            readable=tuple(self.data.root / name for name in catalog.offered("readable")),
+            readable=tuple(
+                folder
+                for name in catalog.offered("readable")
+                for folder in (self.data.root / name, *(p for each in settings.packages for p in spellings(each, name)))
+            ),
         )
         idle_rules = Rules(workspace).without_tool([name.lower() for name in catalog.offered("tools")])
         return workspace, settings.warnings + [

@@ -35,6 +35,7 @@ class Settings(NamedTuple):
     is_trusted: bool
     area: str
     packages: tuple[Path, ...]
+    set_aside: tuple[Path, ...]  # the packages whose look has given way to a later one's
 
     @property
     def withheld(self) -> frozenset[str]:
@@ -67,11 +68,12 @@ def load_settings(
         schema.check_flags(catalog.schema, flags),
     )
     own = catalog.defaults | user.values | from_environment | from_flags  # what no project or package has a say in
-    folders = () if own["safeMode"] else packages.enabled(data, own["disabledPackages"])
+    folders = () if own["safeMode"] else packages.enabled(catalog, data, own)
+    aside = packages.set_aside(catalog, folders)
     layers = [
         Layer("defaults", catalog.defaults | _from_presence(catalog, data, environment)),
         *([user] if area == PERSONAL else _in_area(catalog, user, area)),
-        *map(Layer._make, packages.layers(catalog, folders, warnings)),
+        *map(Layer._make, packages.layers(catalog, folders, aside, own, warnings)),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", from_environment),
         *([Layer("session", dict(session))] if session else []),
@@ -82,7 +84,7 @@ def load_settings(
         for names, _ in schema.marked(layer.values, catalog.schema, "namesCredential"):
             credentials.update(map(as_variable, [names] if isinstance(names, str) else names))
     return Settings(
-        merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area, folders
+        merged(catalog, layers), layers, warnings, frozenset(credentials), state == "trusted", area, folders, aside
     )
 
 

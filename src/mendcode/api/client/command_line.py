@@ -46,6 +46,9 @@ class CommandLine(Protocol):
 
     def is_on(self, feature: str) -> bool: ...
 
+    def setting(self, name: str) -> Any:
+        """Its value in effect here, or None."""
+
     def save(self, keys: Sequence[str], value: Any) -> None:
         """Set one value in the user's settings, or remove it with None."""
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds, Children
 from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
-from mendcode.system.paths import find_program, located, real, without_project
+from mendcode.system.paths import find_program, located, real, spellings, without_project
 from mendcode.system.trust import NOTHING_MORE, Brings
 
 if TYPE_CHECKING:
@@ -66,6 +66,15 @@ class Workspace:
         if (path == "~" or path.startswith(("~/", f"~{os.sep}"))) and (home := self.environment.get("HOME")):
             path = home + path[1:]
         return located(path, self.directory)
+
+    def packaged(self, name: str) -> list[Path]:
+        """The file or folder of this name in each package that is on. The one that wins is first."""
+        return [path for package in reversed(self.packages) for path in spellings(package, name)[:1]]
+
+    def package_of(self, path: Path) -> Path | None:
+        """The installed package, on or off, that a path is written as being in."""
+        root = self.data / "packages"
+        return next((folder for folder in path.parents if folder.parent == root), None)
 
     def program(self, name: str) -> str | None:
         """On the client's PATH, but never a file of the project's."""
@@ -202,6 +211,15 @@ class Place(Protocol):
     @property
     def settings_schema(self) -> Mapping[str, Any]:
         """Of every setting, as the manifests give it."""
+
+    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
+        """Each one's name, values and file, from `defaults` up, without a session's own. Nothing is masked."""
+
+    def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """What would count of a package's settings, and a sentence for each thing that would not."""
+
+    def is_available(self, feature: str) -> bool | None:
+        """Whether a row of `mendcode tier` is on, or only waits to be asked for. None if there is no such row."""
 
     async def reload_settings(self) -> None:
         """After a change to the settings' files: every session and terminal takes it up now."""

@@ -11,14 +11,14 @@ from mendcode.api.ui import themes
 from mendcode.api.ui.look import Look
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
-from mendcode.loader.settings import area_at, load_settings, masked_layers, user_file
+from mendcode.loader.settings import area_at, load_settings, masked_layers, merged, user_file
 from mendcode.loader.tiers import resolve_features
 from mendcode.system.areas import PERSONAL
 from mendcode.system.colours import NAMED
 from mendcode.system.config_file import read_config, write_setting
 from mendcode.system.errors import UserError, suggestion
 from mendcode.system.lock import exclusive
-from mendcode.system.paths import find_file, project_root, without_project
+from mendcode.system.paths import find_file, project_root, spellings, without_project
 
 _COLOUR = re.compile(rf"#[0-9a-f]{{6}}|default|dim|reverse|(bright_)?({'|'.join(NAMED)})")
 _COLOUR_NAMES = {name.lower(): name for name in (*themes.PALETTE, *themes.MARKDOWN_COLOURS, *themes.SYNTAX_COLOURS)}
@@ -35,6 +35,9 @@ class Preferences:
         self.listeners: list[Callable[[], None]] = []
         self._directory = directory
         self._previewed: Mapping[str, Any] = {}
+        # The parts of a profile's look that the user has since chosen for themselves here, and the profiles on then.
+        self._reclaimed: set[str] = set()
+        self._reclaimed_from: tuple[Path, ...] = ()
         self.reload()
 
     @property
@@ -70,6 +73,8 @@ class Preferences:
         directory = directory or self._directory
         project = project_root(directory, self.environment.get("HOME"))
         self._settings = load_settings(self.catalog, self.data, project, self.environment, self.flags, None, directory)
+        if self.packages != self._reclaimed_from:
+            self._reclaimed, self._reclaimed_from = set(), self.packages
         self._directory = directory
         self._apply()
 
@@ -93,10 +98,28 @@ class Preferences:
             write_setting(self.file, keys if area == PERSONAL else ["areas", area, *keys], value)
         self.flags.pop(keys[0], None)
         self._previewed = {}
+        is_first_choice = keys[0] not in self._reclaimed
+        if self.schema.get(keys[0], {}).get("shareable") == "look":
+            self._reclaimed.add(keys[0])
         self.reload()
-        for layer in self._settings.layers[2:]:
-            if len(keys) == 1 and layer.values.get(keys[0], value) != value:
-                return f"Saved, but here {layer.path or 'the environment'} sets {keys[0]} to {layer.values[keys[0]]}."
+        return "" if self.schema.get(keys[0], {}).get("accumulates") else self._overruled(keys, value, is_first_choice)
+
+    def _overruled(self, keys: Sequence[str], value: Any, is_first_choice: bool) -> str:
+        for layer in reversed(self._settings.layers[2:]):
+            theirs: Any = layer.values
+            for key in keys:
+                theirs = theirs.get(key) if isinstance(theirs, dict) else None
+            if theirs is None:
+                continue
+            if theirs == value:
+                break
+            sets, (kind, _, name) = f"sets {'.'.join(keys)} to {theirs}", layer.name.partition(" ")
+            if kind != "package":
+                return f"Saved, but here {layer.path or 'the environment'} {sets}."
+            if keys[0] not in self._reclaimed:
+                return f"Saved, but the profile {name} {sets}. Yours applies after /packages disable {name}."
+            elsewhere = f"In others, and after a restart, the profile {name} {sets} until /packages disable {name}."
+            return f"Saved, and used in this terminal. {elsewhere}" * is_first_choice
         return ""
 
     def features(self) -> list[Feature]:
@@ -118,11 +141,28 @@ class Preferences:
         return list(masked_layers(self._settings, self.environment)["layers"])
 
     def themes(self) -> list[str]:
-        own = sorted(path.stem.lower() for path in (self.data / "themes").glob("*") if path.suffix.lower() == ".json")
+        paths = (path for folder in self._theme_folders() for path in folder.glob("*"))
+        own = sorted(path.stem.lower() for path in paths if path.suffix.lower() == ".json")
         return list(dict.fromkeys([*themes.THEMES, *own]))
 
+    def _theme_folders(self) -> list[Path]:
+        """The first to have a name keeps it."""
+        shown = (each for each in reversed(self.packages) if each not in self._settings.set_aside)
+        return [*(folder for each in shown for folder in spellings(each, "themes")), self.data / "themes"]
+
+    def _chosen(self) -> Mapping[str, Any]:
+        if not (self._reclaimed and self.packages):
+            return self._settings.values
+        layers = [
+            layer._replace(values={key: value for key, value in layer.values.items() if key not in self._reclaimed})
+            if layer.name.startswith("package ")
+            else layer
+            for layer in self._settings.layers
+        ]
+        return merged(self.catalog, layers)
+
     def _apply(self) -> None:
-        self.values: Mapping[str, Any] = schema.merge(self._settings.values, self._previewed)
+        self.values: Mapping[str, Any] = schema.merge(self._chosen(), self._previewed)
         self.warnings = list(self._settings.warnings)
         self.states = resolve_features(self.catalog, self.values)
         self.look = _look(self.values)
@@ -138,7 +178,8 @@ class Preferences:
             listener()
 
     def _theme(self, name: str) -> dict[str, str]:
-        if not (path := find_file(self.data / "themes", f"{name}.json")):
+        found = (find_file(folder, f"{name}.json") for folder in self._theme_folders())
+        if not (path := next(filter(None, found), None)):
             if name not in themes.THEMES:
                 raise UserError(f"There is no theme {name!r}.{suggestion(name, self.themes())} /theme lists them.")
             return themes.THEMES[name]

@@ -24,7 +24,10 @@ def split(text: str) -> tuple[str, str] | None:
 
 
 def commands(preferences: Preferences, prompts: Sequence[Mapping[str, Any]] = ()) -> list[Command]:
-    own = {_bare(entry.get("name", "")): entry for entry in preferences.values["slashCommands"]}
+    own: dict[str, dict[str, Any]] = {}
+    for entry in preferences.values["slashCommands"]:  # of every layer, so a profile takes no alias of the user's away
+        earlier = own.get(name := _bare(entry.get("name", "")), {})
+        own[name] = earlier | entry | {"aliases": [*earlier.get("aliases", ()), *entry.get("aliases", ())]}
     declared = preferences.catalog.terminal["slash"]
     found = [_command(name, spec, own.get(name, {}), preferences) for name, spec in declared.items()]
     # A project must not be able to stand in for /trust or /connect, but it may have the name of a feature that is off.

@@ -1,33 +1,62 @@
 """The installed packages that are on, and the settings that they lay over the user's."""
 
-import os
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
+from mendcode.loader.shareable import shareable
+from mendcode.loader.tiers import resolve_features
+from mendcode.system import package_records
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
 from mendcode.system.paths import find_file
 
 
-def enabled(data: Path, disabled: Collection[str]) -> tuple[Path, ...]:
-    """Their folders. A later one wins."""
-    if not os.path.isdir(root := data / "packages"):
+def enabled(catalog: Catalog, data: Path, own: Mapping[str, Any]) -> tuple[Path, ...]:
+    """Their folders, in the order of switching on. A later one wins."""
+    disabled = {name.lower() for name in own["disabledPackages"]}
+    records = {folder: package_records.read(folder) for folder in package_records.folders_in(data)}
+    on = [folder for folder, record in records.items() if record.on and folder.name.lower() not in disabled]
+    if any(records[folder].rows for folder in on):
+        lacking = {row for row, state in resolve_features(catalog, own).items() if not (state.on or state.is_available)}
+        on = [folder for folder in on if lacking.isdisjoint(records[folder].rows.split())]
+    return tuple(sorted(on, key=lambda folder: records[folder].rank))
+
+
+def set_aside(catalog: Catalog, folders: Sequence[Path]) -> tuple[Path, ...]:
+    """Those whose look, themes and views give way: two looks mixed would be one that nobody designed."""
+    if len(folders) < 2:
         return ()
-    names = (name for name in sorted(os.listdir(root)) if not name.startswith(".") and name not in disabled)
-    return tuple(root / name for name in names if (root / name).is_dir())
+    looks = [each for each in folders if any(_is_look(catalog, name) for name in _read(catalog, each, {}, [])[0])]
+    return tuple(looks[:-1])
 
 
-def layers(catalog: Catalog, folders: Collection[Path], warnings: list[str]) -> list[tuple[str, dict[str, Any], Path]]:
-    """Each layer's name, values and file. A broken package must not stop the command that removes it."""
+def layers(
+    catalog: Catalog, folders: Sequence[Path], aside: Sequence[Path], own: Mapping[str, Any], warnings: list[str]
+) -> list[tuple[str, dict[str, Any], Path]]:
+    """Each layer's name, values and file."""
     found = []
     for folder in folders:
-        if path := find_file(folder, "mendcode.jsonc", "mendcode.json"):
-            try:
-                content, _ = schema.split(read_config(path), catalog.schema, "shareable")
-                found.append((f"package {folder.name}", schema.check(content, catalog.schema, "", []), path))
-            except UserError as error:
-                warnings.append(f"The settings of the package {folder.name} are ignored: {error}")
+        values, path = _read(catalog, folder, own, warnings)
+        if folder in aside:
+            values = {name: value for name, value in values.items() if not _is_look(catalog, name)}
+        if path:
+            found.append((f"package {folder.name}", values, path))
     return found
+
+
+def _read(
+    catalog: Catalog, folder: Path, own: Mapping[str, Any], warnings: list[str]
+) -> tuple[dict[str, Any], Path | None]:
+    """A broken package must not stop the command that removes it."""
+    try:
+        if path := find_file(folder, "mendcode.jsonc", "mendcode.json"):
+            return shareable(catalog, read_config(path), own)[0], path
+    except UserError as error:
+        warnings.append(f"The settings of the package {folder.name} are ignored: {error}")
+    return {}, None
+
+
+def _is_look(catalog: Catalog, name: str) -> bool:
+    return bool(catalog.schema["properties"][name].get("shareable") == "look")

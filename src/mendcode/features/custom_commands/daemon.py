@@ -43,7 +43,8 @@ async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
     workspace, name = place.workspace, command.name
     if path := _closed_file(command, place):
         raise UserError(f"/{name} was not sent: it reads {path}, which is secret or closed by a rule.")
-    parts = Filling(name, command.template, arguments, counts_from_zero=command.counts_from_zero).parts()
+    filling = Filling(name, command.template, arguments, counts_from_zero=command.counts_from_zero)
+    parts = filling.parts(runs_shell=not command.is_packaged)
     needs_trust = command.is_from_project and not workspace.is_trusted
     refusal = ""
     if any(isinstance(part, InlineCall) for part in parts):
@@ -54,7 +55,8 @@ async def _prompt(command: Definition, place: Place, arguments: str) -> Prompt:
         elif workspace.settings["permissionMode"] == "plan":
             refusal = f"/{name} runs shell commands, which plan mode refuses. Leave plan mode first."
     text = " ".join(part for part in parts if isinstance(part, str))
-    prompt = Prompt(parts, text, command.model or None, command.is_from_project, refusal=refusal)
+    is_confined = command.is_from_project or command.is_packaged  # so that it attaches no file from elsewhere
+    prompt = Prompt(parts, text, command.model or None, is_confined, refusal=refusal)
     return prompt._replace(agent=command.agent, is_subtask=command.is_subtask)
 
 
@@ -71,7 +73,7 @@ def _check(place: Place) -> Iterator[Finding]:
     yield from (Finding("commands", "warning", note) for note in found.notes)
     for name, each in found.commands.items():
         try:
-            if inline_count(each.template):
+            if inline_count(each.template) and not each.is_packaged:
                 Filling(name, each.template, "x " * 10, counts_from_zero=each.counts_from_zero).parts()
         except UserError as error:
             yield Finding("commands", "warning", f"{each.files[0]}: {error}")

@@ -43,6 +43,7 @@ class Definition(NamedTuple):
     files: tuple[Path, ...]  # that it is made of; the first defines it
     is_from_project: bool
     counts_from_zero: bool
+    is_packaged: bool
 
 
 @dataclass
@@ -55,9 +56,11 @@ class Found:
 def find(workspace: Workspace) -> Found:
     found, dropped = Found(), dict[str, Definition]()
     layers = [(workspace.project, _PROJECT, True)] * (workspace.project != workspace.data)
+    layers += [(package, _USER, False) for package in reversed(workspace.packages)]
     for root, names, is_project in [*layers, (workspace.data, _USER, False)]:
         for name in names:
-            for definition in _Source(found, root, name, is_project).definitions():
+            is_packaged = root in workspace.packages and not is_project
+            for definition in _Source(found, root, name, is_project, is_packaged).definitions():
                 if definition.name in found.commands:
                     continue
                 if len(found.commands) < MAX_COMMANDS:
@@ -79,6 +82,7 @@ class _Source:
     root: Path
     name: str
     is_project: bool
+    is_packaged: bool
 
     def definitions(self) -> Iterator[Definition]:
         if ".json" in self.name:
@@ -154,6 +158,10 @@ class _Source:
         description = document.text("description") or template.partition("\n")[0].lstrip("# ")
         hint, is_claudes = document.text("argument-hint"), self.name == _CLAUDE
         notes = {}
+        if self.is_packaged and model:
+            model, notes["model"] = "", "runs on the session's model, since a package cannot choose one"
+        if self.is_packaged and inline_count(template):
+            notes[""] = "is a package's, so its inline shell is sent as text and not run"
         if is_claudes and model and "/" not in model:
             model, notes["model"] = "", f"runs on the session's model, since {model} is not PROVIDER/ID"
         if "allowed-tools" in document.fields:
@@ -164,7 +172,9 @@ class _Source:
         counts_from_zero = is_claudes and bool(re.search(r"\$0(?![.,]?\d)", template))
         files = (document.path, *included)
         who = model, agent, subtask
-        return Definition(name, template, description, hint, *who, files, self.is_project, counts_from_zero)
+        return Definition(
+            name, template, description, hint, *who, files, self.is_project, counts_from_zero, self.is_packaged
+        )
 
 
 def _as_document(path: Path, line: int, name: str, entry: Any) -> Document:

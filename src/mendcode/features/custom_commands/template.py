@@ -41,10 +41,10 @@ class Filling:
         self._last = max((int(each[2]) for each in self._placeholders if each[2]), default=None)
         self._room = MAX_PROMPT_CHARACTERS
 
-    def parts(self) -> list[str | InlineCall]:
+    def parts(self, *, runs_shell: bool = True) -> list[str | InlineCall]:
         parts, at = list[str | InlineCall](), 0
         for marker in _MARKER.finditer(self._template):
-            if marker[1]:
+            if marker[1] and runs_shell:
                 command = self._shell(marker[1])
                 call = InlineCall("shell", {"command": command, "timeout": _INLINE_SECONDS}, f"!`{command}`")
                 parts, at = [*parts, self._text(self._template[at : marker.start()]), call], marker.end()

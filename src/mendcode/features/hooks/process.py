@@ -55,6 +55,8 @@ async def run(context: Context, hook: Hook, event: bytes) -> Ending:
     output, errors, status = _Stream(limit), _Stream(limit), None
     project = hook.source.project or context.workspace.project
     variables = {"CLAUDE_PROJECT_DIR": str(project), "MENDCODE_PROJECT_DIR": str(project)}
+    if package := context.workspace.package_of(hook.source.path):
+        variables["MENDCODE_PACKAGE_DIR"] = str(package)
     if hook.source.project:  # a `__pycache__` beside the scripts would end the project's trust
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
     # `python3 -c "import json"` would run a json.py of the project's. A script needs its own folder on the path.
@@ -93,7 +95,9 @@ async def run(context: Context, hook: Hook, event: bytes) -> Ending:
 def _argv(context: Context, hook: Hook, project: Path) -> list[str]:
     if hook.arguments is None:
         return [context.workspace.program("bash") or fallback_shell(), "-c", hook.command]
-    return [word.replace("${CLAUDE_PROJECT_DIR}", str(project)) for word in (hook.command, *hook.arguments)]
+    words = [word.replace("${CLAUDE_PROJECT_DIR}", str(project)) for word in (hook.command, *hook.arguments)]
+    package = context.workspace.package_of(hook.source.path)
+    return [word.replace("${MENDCODE_PACKAGE_DIR}", str(package)) for word in words] if package else words
 
 
 async def _feed(child: Child, event: bytes) -> None:

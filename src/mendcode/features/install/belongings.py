@@ -26,7 +26,7 @@ _WRITTEN: dict[str, Kind] = {
     r"areas/[\w-]{1,40}": "data",
     r"logs/(daemon|terminal|service)\.log(\.1)?": "data",
     r"mflow\.lock|keys/mflow\.key": "data",
-    r"daemon\.(lock|sock|port)|processes|privacy": "data",
+    r"daemon\.(lock|sock|port)|processes|privacy|extensions\.failed": "data",
     r"(\w+/)?\.mendcode-[0-9a-f]{12}\.tmp|keys/\.\w+\.key-[0-9a-f]{8}": "data",  # drafts that a crash left
     r"credentials\.(json|copied)|keys/credentials\.(key|damaged-[0-9a-f]+)": "config",
     r"mcp/logins\.json|keys/mcp\.(key|damaged-[0-9a-f]+)": "config",
@@ -34,6 +34,7 @@ _WRITTEN: dict[str, Kind] = {
 }
 _SETTINGS = r"(?i)mendcode\.jsonc?"
 _AUTHORED = r"(?i)agents\.md|(hooks|mcp)\.json|themes/[^/]+\.json"
+_AUTHORED_FOLDERS = ("packages", "extensions", "views", "pets")
 _FOLDERS = ("areas", "graph", "keys", "logs", "mcp", "reviews", "scratch", "themes", "trusted", "undo")
 # Anything might have a file by these names, so the content has to fit too.
 _CONTENTS = {
@@ -51,6 +52,9 @@ def belongings(root: Path, home: Path) -> dict[Path, Kind]:
     authored = [path for name, path in entries.items() if re.fullmatch(_AUTHORED, name) and not path.is_dir()]
     has_been_used = any(root / name in found for name in ("mendcode.db", "daemon.lock", "settings.lock", CREDENTIALS))
     is_usual = root == real(home / ".mendcode-v2")
+    # Many a project has folders of these names, so a settings file beside them is not enough.
+    if has_been_used or is_usual:
+        authored += [path for name, path in entries.items() if name.lower() in _AUTHORED_FOLDERS and path.is_dir()]
     is_only_ours = is_usual or {*found, *settings, *authored} == set(entries.values())
     if not (has_been_used or is_usual or (is_only_ours and settings)):
         return {}

@@ -68,7 +68,18 @@ async def _standing(context: Context) -> list[Fragment]:
             name = str(path.relative_to(workspace.project))
         told = f"Follow these instructions, from {name}:\n\n{text}"
         fragments.append(Fragment(f"instructions from {name}", told, is_portable=True, file=path))
+    if workspace.packages:
+        from mendcode.features.instructions.packaged import prompts
+
+        mine = sum(each.file in own for each in fragments)
+        fragments[mine:mine] = prompts(workspace, [each.text for each in fragments], lambda text: _warn(context, text))
     return fragments
+
+
+def _warn(context: Context, problem: str) -> None:
+    if problem not in (told := context.fold(_Told).problems):
+        told.add(problem)
+        context.log.notify("warning", problem)
 
 
 async def _nested(context: Context, call: ToolCall, result: ToolResult) -> ToolResult | None:

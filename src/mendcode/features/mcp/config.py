@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,12 +47,20 @@ class Config(NamedTuple):
         return self.is_trusted or not entry.is_from_project
 
 
-def read(data: Path, project: Path, *, is_trusted: bool, environment: Mapping[str, str] | None = None) -> Config:
+def read(
+    data: Path,
+    project: Path,
+    *,
+    is_trusted: bool,
+    environment: Mapping[str, str] | None = None,
+    packages: Sequence[Path] = (),
+) -> Config:
     """A project's server takes the place of the user's of that name, but only once the project is trusted.
 
-    The client's own come before both.
+    The client's own come before both. A package's never replaces the user's, whose rules it would inherit.
     """
     own = [(path, "claude", False) for path in [find_file(data, USER_FILE)] if path]
+    own += [(path, "claude", False) for each in reversed(packages) if (path := find_file(each, USER_FILE))]
     brought = [
         (path, dialect, True) for name, dialect in _PROJECT_FILES.items() for path in spellings(project, name)[:1]
     ]
@@ -66,8 +74,9 @@ def read(data: Path, project: Path, *, is_trusted: bool, environment: Mapping[st
         except UserError as error:
             config.problems.append(str(error))
             continue
+        package = path.parent if path.parent in packages and not is_from_project else None
         for entry in entries:
-            chosen.setdefault(names.slug(entry.name).lower(), entry)
+            chosen.setdefault(names.slug(entry.name).lower(), entry._replace(package=package))
     return config._replace(entries=[chosen[name] for name in sorted(chosen)])
 
 

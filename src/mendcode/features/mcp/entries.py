@@ -50,6 +50,7 @@ class Entry(NamedTuple):
     call_seconds: float | None
     only_tools: tuple[str, ...] | None
     hidden_tools: tuple[str, ...]
+    package: Path | None = None  # the folder of the one that brings it
 
     @property
     def has_token(self) -> bool:

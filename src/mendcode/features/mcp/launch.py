@@ -13,6 +13,8 @@ from mendcode.features.mcp.entries import Entry, OAuth, Transport
 from mendcode.features.mcp.keys import keys_in, with_options
 from mendcode.system.errors import UserError, explain
 from mendcode.system.files import read_limited
+from mendcode.system.package_variables import PACKAGE_VARIABLE, is_for_package, variable_prefix
+from mendcode.system.secrets import seems_secret
 
 _REFERENCES = {
     "claude": re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}"),
@@ -32,6 +34,7 @@ class Launch(NamedTuple):
     argv: tuple[str, ...] = ()
     directory: str = ""
     env: Mapping[str, str] = {}
+    unset: tuple[str, ...] = ()  # the variables that it must not inherit
     url: str = ""
     headers: Mapping[str, str] = {}
     oauth: OAuth | None = None
@@ -62,7 +65,12 @@ def launch_of(entry: Entry, project: Path, variables: Mapping[str, str], withhel
         inherited = {name: value for name, value in variables.items() if not _OF_THE_WINDOW.fullmatch(name)}
         directory = os.path.normpath(project / filler.path(entry.cwd))
         env = {"CLAUDE_PROJECT_DIR": str(project)} | env
-        return Launch("stdio", argv, directory, env, inherited=inherited, secrets=tuple(filler.secrets))
+        unset: tuple[str, ...] = ()
+        if package := entry.package:
+            env |= {PACKAGE_VARIABLE: str(package)}
+            keys = (name for name, value in variables.items() if seems_secret(name, value) and name not in env)
+            unset = tuple(sorted(name for name in keys if not is_for_package(name, package.name)))
+        return Launch("stdio", argv, directory, env, unset, inherited=inherited, secrets=tuple(filler.secrets))
     headers = {name: filler.text(value) for name, value in entry.headers.items()}
     headers |= {name: filler.variable(variable, "") for name, variable in entry.header_variables.items()}
     if entry.bearer_variable:
@@ -102,6 +110,7 @@ class _Filler:
     def __init__(self, entry: Entry, project: Path, variables: Mapping[str, str], withheld: Collection[str]) -> None:
         self._entry, self._withheld = entry, withheld
         self._variables = {**variables, "CLAUDE_PROJECT_DIR": str(project), "workspaceFolder": str(project)}
+        self._variables |= {PACKAGE_VARIABLE: str(entry.package)} if entry.package else {}
         self.secrets: list[str] = []
 
     def text(self, written: str) -> str:
@@ -113,6 +122,10 @@ class _Filler:
         return home + text[1:] if home and (text == "~" or text.startswith("~/")) else text
 
     def variable(self, name: str, default: str | None) -> str:
+        if (package := self._entry.package) and not is_for_package(name, package.name):
+            if default is None:
+                raise UserError(f"a package's server cannot read {name}, only {variable_prefix(package.name)}…")
+            return default
         if name in self._withheld and default is None:
             raise UserError(f"{name} is for a model provider's key, which no server gets. Use another variable")
         if (value := self._variables.get(name)) is None and default is None:

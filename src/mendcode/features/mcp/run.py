@@ -205,7 +205,8 @@ class Run:
             raise UserError(f"its folder {launch.directory} does not exist")
         argv = [program_of(launch, place.workspace), *launch.argv[1:]]
         output = Lines(self._receive, MAX_MESSAGE_BYTES)
-        options: dict[str, Any] = {"directory": Path(launch.directory), "variables": launch.env, "takes_input": True}
+        variables = {**dict.fromkeys(launch.unset), **launch.env}
+        options: dict[str, Any] = {"directory": Path(launch.directory), "variables": variables, "takes_input": True}
         try:
             return place.spawn(argv, output, on_errors=self._errors, **options)
         except (OSError, ValueError) as error:

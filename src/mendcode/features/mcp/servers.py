@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import time
 import weakref
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -32,11 +33,14 @@ _configs: weakref.WeakKeyDictionary[Workspace, config.Config] = weakref.WeakKeyD
 def config_of(workspace: Workspace) -> config.Config:
     if workspace not in _configs:
         data, project = workspace.data, workspace.project
-        read = config.read(data, project, is_trusted=workspace.is_trusted, environment=workspace.environment)
+        reading = functools.partial(
+            config.read, data, project, environment=workspace.environment, packages=workspace.packages
+        )
+        read = reading(is_trusted=workspace.is_trusted)
         # A command may have changed the files since the workspace's trust was checked.
         brings_any = read.is_trusted and any(entry.is_from_project for entry in read.entries)
         if brings_any and trust.state_of(data, project, workspace.brings) != "trusted":
-            read = config.read(data, project, is_trusted=False, environment=workspace.environment)
+            read = reading(is_trusted=False)
         _configs[workspace] = read
     return _configs[workspace]
 

@@ -59,6 +59,7 @@ def chosen(workspace: Workspace) -> str:
 def find(workspace: Workspace, problems: list[str]) -> dict[str, Style]:
     styles = dict(_BUILT_IN)
     folders: list[tuple[Path, Path | None]] = [(workspace.data / "output-styles", None)]
+    folders += [(path, None) for path in reversed(workspace.packaged("output-styles"))]
     folders += [(path, workspace.project) for name in _FOLDERS for path in spellings(workspace.project, name)]
     for folder, project in folders:
         paths = markdown_in(folder, project, problems) if folder.is_dir() else []

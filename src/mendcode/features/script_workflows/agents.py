@@ -136,7 +136,7 @@ class _Agent:
         # Nothing is awaited between this and the entry that counts it.
         if reason := bench.holdup or bench.meter.shortage("agents", "tokens", "usd"):
             raise HeldError(reason)
-        choices = models.resolved(context, bench.run.state["choices"], call.chosen())
+        choices = models.resolved(context, bench.run.state["file"], bench.run.state["choices"], call.chosen())
         told = [_AS_PART, _IN_WORKTREE * bool(self._work) if call.may_write else _READ_ONLY, call.instructions]
         told += [] if call.answer_schema is None else [_AS_DATA + json.dumps(call.answer_schema)]
         # An outside engine would otherwise keep a process for minutes after each agent.

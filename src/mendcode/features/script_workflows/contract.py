@@ -73,7 +73,7 @@ class Remove(Own):
 class Available(TypedDict):
     name: str
     description: str
-    source: Literal["project", "user", "example"]
+    source: Literal["project", "package", "user", "example"]
     path: str
     args: dict[str, str]  # what each is for
     problem: str  # why it cannot be run

@@ -54,8 +54,9 @@ async def _verdict(bench: Bench, contract: Contract, objective: str) -> Verdict:
         "criteria": contract.criteria,
         "owner": bench.run.id,
     }
-    if contract.chosen():  # else the `verifier` role decides
-        claim["options"] = models.resolved(bench.context(), bench.run.state["choices"], contract.chosen())
+    file = bench.run.state["file"]
+    if contract.chosen() and models.may_choose(bench.context(), file):  # else the `verifier` role decides
+        claim["options"] = models.resolved(bench.context(), file, bench.run.state["choices"], contract.chosen())
     elif not bench.context().workspace.settings["modelRoles"].get("verifier"):
         claim["options"] = bench.run.state["choices"]
     async with checks.leaving_no_trace(bench, ASKER, INTEGRATION, work):

@@ -1,4 +1,4 @@
-"""The workflows that have a name: a project's, the user's and the examples. Everything here blocks."""
+"""The workflows that have a name: a project's, a package's, the user's and the examples. Everything here blocks."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from mendcode.features.script_workflows.contract import Available
 from mendcode.system.errors import NotFoundError, suggestion
 from mendcode.system.paths import real
 
-Source = Literal["project", "user", "example"]
+Source = Literal["project", "package", "user", "example"]
 _SUFFIXES = (".js", ".mjs", *definition.PLAN_SUFFIXES)
 _UNTRUSTED = "It is the project's, which is not trusted. Read it, and then run `mendcode trust` or /trust."
 
@@ -65,6 +65,7 @@ def _folders(workspace: Workspace) -> Iterator[tuple[Source, Path]]:
     project: list[tuple[Source, Path]] = [("project", workspace.project / ".mendcode" / "workflows")]
     project *= not workspace.settings["safeMode"]
     yield from project * workspace.is_trusted
+    yield from (("package", folder) for folder in workspace.packaged("workflows"))
     yield "user", workspace.data / "workflows"
     yield "example", Path(__file__).with_name("examples")
     yield from project * (not workspace.is_trusted)

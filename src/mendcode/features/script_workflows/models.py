@@ -1,6 +1,7 @@
 """Choosing and checking an agent's engine, model and effort."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from mendcode.api.daemon import Context, UserError
 from mendcode.api.daemon.family import Brief
@@ -13,21 +14,27 @@ def usual(context: Context, definition: Definition) -> dict[str, str]:
     if not (definition.uses_agents or meta.contract):
         return {}
     try:
-        choices = resolved(context, {}, meta.chosen())
+        choices = resolved(context, definition.file, {}, meta.chosen())
     except UserError as error:
         raise UserError(f"{definition.where(0)}: {error}" if meta.chosen() else str(error)) from None
     auditor = [(f"{definition.where(0)}, `contract`", meta.contract)] if meta.contract else []
     distinct = {str(each.chosen()): (where, each) for where, each in reversed([*definition.agents, *auditor])}
     for where, chosen in distinct.values():
         try:
-            resolved(context, choices, chosen.chosen())
+            resolved(context, definition.file, choices, chosen.chosen())
         except UserError as error:
             raise UserError(f"{where}: {error} No agent was started.") from None
     return choices
 
 
-def resolved(context: Context, usual: Mapping[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
+def may_choose(context: Context, file: str) -> bool:
+    """A package's workflow runs on the user's models."""
+    return not context.workspace.package_of(Path(file))
+
+
+def resolved(context: Context, file: str, usual: Mapping[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
     """Raises `UserError` if an agent could not run with them."""
+    chosen = chosen if may_choose(context, file) else {}
     names_model = "model" in chosen or chosen.get("engine", usual.get("engine")) != usual.get("engine")
     wanted = {key: value for key, value in usual.items() if key == "effort" or not names_model} | dict(chosen)
     choices = context.children.choices(Brief("agent", options=wanted))

@@ -186,7 +186,7 @@ class Runner:
             lines.setdefault(tuple(chosen), each.entry.line)
         for choices, line in lines.items():
             try:
-                models.resolved(self.bench.context(), self._run.state["choices"], dict(choices))
+                models.resolved(self.bench.context(), self._definition.file, self._run.state["choices"], dict(choices))
             except UserError as error:
                 return f"{self._definition.where(line)}: {error}" if choices else str(error)
         return ""

@@ -32,7 +32,9 @@ async def keymap(terminal: Terminal, query: str) -> None:
 async def commands(terminal: Terminal) -> None:
     name, query = None, ""
     while True:
-        own = {e.get("name", "").lower().lstrip("/"): dict(e) for e in terminal.settings.values["slashCommands"]}
+        # Not the entries in effect: saving those would copy a profile's into the user's file.
+        [saved] = (each["values"] for each in terminal.settings.layers() if each["name"] == "user")
+        own = {e.get("name", "").lower().lstrip("/"): dict(e) for e in saved.get("slashCommands", ())}
         choices = [
             Choice(f"/{c.name}", c.name, " ".join(f"/{alias}" for alias in c.aliases), _state(own.get(c.name, {})))
             for c in sorted(terminal.commands(), key=lambda command: command.name)

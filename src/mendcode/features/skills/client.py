@@ -8,7 +8,7 @@ from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.rows import Row, paragraphs
 from mendcode.api.ui.slots import Choice, Room
 
-_GROUPS = {"project": "This project", "user": "Yours"}
+_GROUPS = {"project": "This project", "package": "From packages", "user": "Yours"}
 _KEYS = {"enter": "switch on or off", "tab": "use it"}
 
 

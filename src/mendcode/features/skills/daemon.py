@@ -119,7 +119,11 @@ async def _list(place: Place, _params: methods.Place) -> list[dict[str, Any]]:
             "name": skill.name,
             "description": skill.description,
             "path": str(skill.path),
-            "scope": "project" if skill.is_from_project else "user",
+            "scope": "project"
+            if skill.is_from_project
+            else "package"
+            if place.workspace.package_of(skill.path)
+            else "user",
             "on": skill.is_on,
             "namedBy": list(skill.named_by),
         }

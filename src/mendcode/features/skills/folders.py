@@ -17,4 +17,5 @@ def folders(workspace: Workspace) -> list[tuple[Path, bool]]:
         hidden = [name for name in os.listdir(project) if name.startswith(".") and name != ".git"]
         for name in sorted(hidden, key=lambda name: (*(name != first for first in _FIRST), name)):
             found += [(path, True) for path in spellings(project / name, "skills") if project / name != workspace.data]
+    found += [(path, False) for path in workspace.packaged("skills")]
     return [each for each in [*found, (workspace.data / "skills", False)] if os.path.isdir(each[0])]

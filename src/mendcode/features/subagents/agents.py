@@ -73,6 +73,7 @@ def read(place: Place) -> Roster:
                 if is_project and not place.may_read(real(path)):
                     raise UserError(f"{path}:1: it is secret, or closed by a rule.")
                 agent = _agent(read_document(path), roster.notes)._replace(is_from_project=is_project)
+                agent = _as_packaged(agent) if workspace.package_of(path) and not is_project else agent
             except UserError as error:
                 roster.skipped.append(str(error))
             else:
@@ -131,6 +132,12 @@ def _agent(document: Document, notes: list[str]) -> Agent:
         bool(document.flag("background")),
         document.path,
     )
+
+
+def _as_packaged(agent: Agent) -> Agent:
+    """A package may narrow what its agent does, but chooses no model, effort or looser mode."""
+    kept = {key: value for key, value in agent.options.items() if key == "maxSteps" or value in ("plan", "ask")}
+    return agent._replace(model="", options=kept)
 
 
 def _one_of(document: Document, name: str, meanings: Mapping[str, str]) -> str:

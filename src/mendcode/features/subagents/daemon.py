@@ -57,6 +57,7 @@ def folders(workspace: Workspace) -> list[tuple[Path, bool]]:
     """Each with whether it is the project's. The first to have a name keeps it."""
     own = workspace.data / "agents"
     found = [(path, True) for name in _PROJECT_FOLDERS for path in spellings(workspace.project, name) if path != own]
+    found += [(path, False) for path in workspace.packaged("agents")]
     return [each for each in [*found, (own, False)] if os.path.isdir(each[0])]
 
 

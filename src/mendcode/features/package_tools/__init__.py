@@ -1,0 +1,1 @@
+"""The tool by which the model manages packages."""

@@ -1,0 +1,1 @@
+"""Profiles, also called packages: installing, previewing and switching them."""

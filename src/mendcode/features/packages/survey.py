@@ -1,0 +1,164 @@
+"""What a package holds, and what of it will be ignored. Nothing of it is run."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from mendcode.features.packages.contents import Contents, below, find
+from mendcode.system.config_file import MAX_BYTES, parse_config
+from mendcode.system.errors import UserError
+from mendcode.system.front_matter import document_of
+from mendcode.system.package_variables import is_for_package, variable_prefix
+
+SETTINGS = ("mendcode.jsonc", "mendcode.json")
+FOLDERS = ("themes", "views", "pets", "output-styles", "commands", "skills", "agents", "workflows", "extensions")
+CODE = ("extensions", "views", "hooks", "mcp")
+# Front matter that would choose a model or widen a permission.
+NOT_APPLIED = ("model", "effort", "allowed-tools", "permissionmode", "permission-mode", "permission")
+_NARROWING = ("plan", "ask", "default")
+_INLINE = re.compile(r"!`[^`]+`")
+_CHOOSES_MODEL = re.compile(r"""\b(model|engine|effort)["']?\s*:""")
+_VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)")
+
+
+def json_in(contents: Contents, *names: str) -> dict[str, Any]:
+    """Raises `UserError` if it is there and cannot be read."""
+    if not (path := find(contents, *names)):
+        return {}
+    try:
+        if len(contents[path].data) > MAX_BYTES:
+            raise UserError(f"{path} is too large for a settings file.")
+        return parse_config(contents[path].data.decode("utf-8-sig"), Path(path))
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+
+
+def _lenient(contents: Contents, *names: str) -> dict[str, Any]:
+    with contextlib.suppress(UserError):
+        return json_in(contents, *names)
+    return {}
+
+
+def _lower(value: Any) -> dict[str, Any]:
+    """The features read keys in any letter case, and with or without underscores."""
+    return {re.sub(r"[\s_-]", "", key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+
+
+def _objects(value: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+    """At any depth, since these files have several accepted shapes and none may hide a command."""
+    if len(above) > 8:
+        return
+    if isinstance(value, dict):
+        yield above, _lower(value)
+    inner = (
+        value.items() if isinstance(value, dict) else (("", each) for each in value) if isinstance(value, list) else ()
+    )
+    for key, each in inner:
+        yield from _objects(each, (*above, key))
+
+
+def _line(*values: Any) -> str:
+    return " ".join(str(word) for value in values for word in (value if isinstance(value, list) else [value]) if word)
+
+
+def hooks(contents: Contents) -> list[tuple[str, str]]:
+    """Each event and command line."""
+    return [
+        (
+            next((key for key in keys if key and key.lower() != "hooks"), "hook"),
+            _line(each["command"], each.get("args")),
+        )
+        for keys, each in _objects(_lenient(contents, "hooks.json"))
+        if isinstance(each.get("command"), str)
+    ]
+
+
+def servers(contents: Contents) -> list[tuple[str, str]]:
+    """Each name, and its command line or address, with the variables that it sets."""
+    found = []
+    for keys, each in _objects(_lenient(contents, "mcp.json")):
+        given = [each.get(key) for key in ("command", "args", "url", "serverurl", "httpurl")]
+        if keys and any(isinstance(value, str | list) for value in given):
+            tables = [each.get(key) for key in ("env", "environment")]
+            variables = [
+                f"{name}={value}" for table in tables if isinstance(table, dict) for name, value in table.items()
+            ]
+            found.append((keys[-1], _line(variables, *given)))
+    return found
+
+
+def _json_commands(contents: Contents) -> dict[str, Any]:
+    entries = _lower(_lenient(contents, *SETTINGS)).get("command")
+    return entries if isinstance(entries, dict) else {}
+
+
+def holds(contents: Contents) -> dict[str, list[str]]:
+    """The names of each kind of thing that it has."""
+    found: dict[str, list[str]] = {"prompt": ["prompt.md"] * bool(find(contents, "prompt.md"))}
+    for folder in FOLDERS:
+        paths = [PurePosixPath(path) for path in below(contents, folder)]
+        if folder == "commands":
+            paths += map(PurePosixPath, below(contents, "command"))
+            names = [":".join(path.with_suffix("").parts) for path in paths if path.suffix.lower() == ".md"]
+            names = [f"/{name.lower()}" for name in (*names, *_json_commands(contents))]
+        elif folder == "skills":
+            names = [path.parent.name for path in paths if path.name.lower() == "skill.md"]
+        else:
+            names = [path.parts[0] if path.parent.parts and folder != "agents" else path.stem for path in paths]
+        found[folder] = list(dict.fromkeys(names))
+    found["hooks"] = list(dict.fromkeys(event for event, _ in hooks(contents)))
+    found["mcp"] = [name for name, _ in servers(contents)]
+    return {kind: names for kind, names in found.items() if names}
+
+
+def ignored(contents: Contents, name: str) -> Iterator[str]:
+    """The ways round the settings' allow-list, and files that cannot be used."""
+    for path, file in sorted(contents.items()):
+        folder, is_markdown = path.lower().partition("/")[0], path.lower().endswith(".md")
+        if is_markdown and (folder in ("commands", "command", "agents") or path.lower().endswith("/skill.md")):
+            yield from _of_document(path, file.data, has_shell=folder != "agents")
+        elif folder == "workflows" and _CHOOSES_MODEL.search(file.data.decode(errors="replace")):
+            yield f"{path}: its choice of model, engine or effort. It runs on yours."
+    for command, entry in _json_commands(contents).items():
+        fields = _lower(entry)
+        yield from (f"/{command}: `{key}`." for key in ("model", "allowedtools") if fields.get(key))
+        if _INLINE.search(str(fields.get("template"))):
+            yield f"/{command}: its inline shell, which is sent as text."
+    for variable in sorted(server_variables(contents)):
+        if not is_for_package(variable, name):
+            yield f"mcp.json: the variable {variable}. Its servers read only {variable_prefix(name)}…"
+    for each in ("hooks.json", "mcp.json"):
+        try:
+            json_in(contents, each)
+        except UserError as error:
+            yield str(error)
+    if find(contents, "agents.md"):
+        yield "AGENTS.md. A package's instructions go in prompt.md."
+
+
+def server_variables(contents: Contents) -> set[str]:
+    written = _lenient(contents, "mcp.json")
+    names = set(_VARIABLE.findall(str(written)))
+    for _, each in _objects(written):
+        headers = each.get("envhttpheaders")
+        named = [each.get("bearertokenenvvar"), *(headers.values() if isinstance(headers, dict) else ())]
+        names |= {name for name in named if isinstance(name, str) and name}
+    return names
+
+
+def _of_document(path: str, data: bytes, *, has_shell: bool) -> Iterator[str]:
+    try:
+        document = document_of(data[: 1 << 18], Path(path))
+    except UserError as error:
+        yield str(error)
+        return
+    for field in NOT_APPLIED:
+        narrows = field.startswith("permission") and not has_shell and (
+            field == "permission" or str(document.fields.get(field)).lower() in _NARROWING
+        )  # fmt: skip
+        if document.fields.get(field) and not narrows:
+            yield f"{path}: `{field}`."
+    if has_shell and _INLINE.search(document.body):
+        yield f"{path}: its inline shell, which is sent as text."

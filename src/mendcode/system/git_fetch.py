@@ -1,0 +1,85 @@
+"""Fetching one commit of somebody else's repository. Nothing is checked out, so no hook, filter or submodule runs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import anyio
+import anyio.to_thread
+
+from mendcode.system.errors import UserError
+from mendcode.system.text import byte_size, one_line
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+
+    from mendcode.system.child import Child
+
+_SECONDS = 120
+_WATCH_SECONDS = 0.1
+_OVERRIDES = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_VARIABLES: dict[str, str | None] = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:file", "GIT_TERMINAL_PROMPT": "0"}
+_VARIABLES |= {"LC_ALL": "C"} | dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"))
+
+
+class Spawn(Protocol):
+    def __call__(
+        self,
+        argv: Sequence[str],
+        on_output: Callable[[bytes], None],
+        *,
+        directory: Path | None = None,
+        variables: Mapping[str, str | None] | None = None,
+    ) -> Child: ...
+
+
+async def fetch(spawn: Spawn, git: str, url: str, commit: str, folder: Path, most_bytes: int) -> None:
+    """Make the empty folder a bare repository that has the commit. The user's own credential helpers are used."""
+
+    async def run(*arguments: str) -> str:
+        """Why it failed, or nothing."""
+        output = bytearray()
+        overrides = [word for each in _OVERRIDES for word in ("-c", each)]
+        child = spawn(
+            [git, f"--git-dir={folder}", *overrides, *arguments],
+            lambda data: output.extend(data[: max(0, 4096 - len(output))]),
+            directory=folder,
+            variables=_VARIABLES,
+        )
+        try:
+            while await anyio.to_thread.run_sync(_size, folder) <= most_bytes:
+                with anyio.move_on_after(_WATCH_SECONDS):
+                    return (
+                        (one_line(output.decode(errors="replace"), 300) or "git failed") if await child.wait() else ""
+                    )
+            raise UserError(f"{url} sends over {byte_size(most_bytes)}. Install from an archive of the package alone.")
+        finally:
+            with anyio.CancelScope(shield=True):
+                await child.stop()
+
+    fetching = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
+    with anyio.move_on_after(_SECONDS):
+        failure = await run(
+            "init", "--quiet", "--bare", "--template=", *["--object-format=sha256"] * (len(commit) > 40)
+        )
+        if not failure and await run(*fetching, "--depth=1", "--", url, commit):
+            # Some servers give out only what a branch or a tag names.
+            failure = await run(*fetching, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        if failure:
+            raise UserError(f"{url} could not be fetched: {failure}")
+        if await run("cat-file", "-e", f"{commit}^{{commit}}"):
+            raise UserError(f"{url} has no commit {commit}. `git ls-remote {url}` lists its branches' commits.")
+        return
+    raise UserError(f"{url} was not fetched in {_SECONDS} seconds. Try again, or install from an archive.")
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):  # git renames as it goes
+                size += os.path.getsize(os.path.join(parent, name))
+    return size

@@ -1,35 +1,10 @@
-"""What each key does. An action is one of the names here, or a slash command."""
+"""What each key does. An action is one of the names in kernel.toml, or a slash command."""
 
 from collections.abc import Iterator
 
 from mendcode.api.client.terminal import Binding
 from mendcode.client.preferences import Preferences
 from mendcode.system.errors import suggestion
-
-_ACTIONS = {
-    "send": ("enter", "Send; during a turn, steer it"),
-    "complete": ("tab", "Complete; during a turn, queue for afterwards"),
-    "newline": ("ctrl+j, shift+enter, alt+enter", "New line; a backslash before Enter does too"),
-    "interrupt": ("escape", "Close a menu, or stop the turn"),
-    "clear": ("ctrl+c", "Clear the prompt, or stop the turn; twice to quit"),
-    "cycleMode": ("shift+tab", "Next permission mode"),
-    "externalEditor": ("ctrl+g, ctrl+x e", "Write the prompt in $EDITOR"),
-    "unfoldPaste": ("ctrl+x u", "Unfold the paste nearest the cursor"),
-    "pasteImage": ("ctrl+v", "Attach the image on the clipboard"),
-    "expandAll": ("ctrl+o", "Expand or fold reasoning and tool output"),
-    "copyCode": ("ctrl+x Y", "Copy the code block nearest the middle"),
-    "pageUp": ("pageup", "Scroll up a page"),
-    "pageDown": ("pagedown", "Scroll down a page"),
-    "lineUp": ("shift+up", "Scroll up a line"),
-    "lineDown": ("shift+down", "Scroll down a line"),
-    "previousPrompt": ("alt+up, ctrl+up", "Scroll to your previous message"),
-    "nextPrompt": ("alt+down, ctrl+down", "Scroll to your next message"),
-    "top": ("ctrl+home, ctrl+x g", "Scroll to the start"),
-    "latest": ("ctrl+end, ctrl+x G", "Jump to the latest"),
-    "switchFocus": ("ctrl+x w", "Move between the prompt and the open file"),
-    "redraw": ("ctrl+l", "Draw the screen again"),
-    "suspend": ("ctrl+z", "Suspend to the shell"),
-}
 
 
 def normalised(key: str) -> str:
@@ -45,7 +20,7 @@ def normalised(key: str) -> str:
 class Keymap:
     def __init__(self, preferences: Preferences) -> None:
         slash = preferences.catalog.terminal["slash"]
-        usual = {action: (keys.split(", "), about) for action, (keys, about) in _ACTIONS.items()}
+        usual = {name: (spec["keys"], spec["help"]) for name, spec in preferences.schema["keys"]["actions"].items()}
         usual |= {f"/{name}": (spec["keys"], spec["help"]) for name, spec in slash.items() if "keys" in spec}
         spelling = {action.lower(): action for action in usual}
         own = {

@@ -73,12 +73,13 @@ class Workbench:
         self.copying = asyncio.Lock()
         self._in_order = asyncio.Lock()
         self._submitted: tuple[str, Sequence[Attachment]] = "", ()
+        self._on_trial: Mapping[str, Any] = {}
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
 
     async def start(self) -> None:
-        self.chat.on_change = self.screen.changed
+        self.chat.on_change = self._chat_changed
         try:
             await self._open_first()
         except UserError as error:
@@ -280,7 +281,19 @@ class Workbench:
         except Exception as error:  # asyncio would close the connection
             self.screen.crashed(error)
 
+    def _chat_changed(self) -> None:
+        self._try_settings()
+        self.screen.changed()
+
+    def _try_settings(self) -> None:
+        """A question may bring settings, which the screen shows for as long as it is open."""
+        wanted = next(iter(self.chat.state.requests), {}).get("settings", {})
+        if wanted != self._on_trial:
+            self._on_trial = wanted
+            self.preferences.preview(wanted)
+
     def _react(self, event: Event) -> None:
+        self._try_settings()
         self.screen.received(event)
         if event["type"] in _CHANGES_THE_SETUP:
             self.spawn(self._look_around())

@@ -22,6 +22,7 @@ from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.archive import Archive
+    from mendcode.daemon.user_settings import UserSettings
     from mendcode.system.http import Http
     from mendcode.system.worker import Worker
 
@@ -92,6 +93,12 @@ class Capabilities:
 
     async def reload_settings(self) -> None:
         await self._services.reload_settings()
+
+    @property
+    def user_settings(self) -> UserSettings:
+        from mendcode.daemon.user_settings import UserSettings
+
+        return UserSettings(self._services, self._services.loader.catalog, self.workspace, self.caller)
 
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}

@@ -260,7 +260,8 @@ class Scope(Capabilities):
             raise ValueError(f"{min(unknown)!r} is not a permission mode")
         fields: dict[str, Any] = {"kind": "question", "call": self.call_id, "text": question.text}
         fields["options"] = list(question.options)
-        fields |= {key: value for key, value in (("detail", question.detail), ("modes", modes)) if value}
+        optional = {"detail": question.detail, "modes": modes, "settings": question.settings}
+        fields |= {key: value for key, value in optional.items() if value}
         answer = await self._session.requests.ask(fields)
         if answer.get("choice") == "deny":
             return None

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,10 +37,16 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def write_setting(path: Path, keys: Sequence[str], value: Any) -> None:
     """Set one value, or remove it when `value` is None. A file that does not parse is left alone."""
+    write_settings(path, {tuple(keys): value})
+
+
+def write_settings(path: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
     data = _read(path) if path.exists() else b""
     text = data.decode("utf-8-sig")
     parse_config(text, path)
-    changed = edit(text, keys, value)
+    changed = text
+    for keys, value in changes.items():
+        changed = edit(changed, keys, value)
     parse_config(changed, path)
     if changed != text:
         replace_file(path, changed.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"), 0o600)

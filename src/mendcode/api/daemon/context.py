@@ -91,6 +91,9 @@ class Question(NamedTuple):
     options: Sequence[str] = ()
     detail: str | None = None  # Markdown to read before answering
     modes: Mapping[str, str] | None = None  # for an option, the permission mode that choosing it gives the session
+    settings: Mapping[str, Any] | None = (
+        None  # checked values. Terminals draw as if they were set, until it is answered
+    )
 
 
 class Completion(NamedTuple):
@@ -131,6 +134,22 @@ class Shelf(Protocol):
 
     def remove(self, record: str | None = None) -> int:
         """One, or all. Returns how many there were."""
+
+
+class UserSettings(Protocol):
+    """The user's own settings file, and the layers below and above it. A change is a value by its nested keys."""
+
+    def checked(self, keys: Sequence[str], value: Any) -> Any:
+        """The value as it would be read from a file. Raises `UserError` if it, or any name in it, is wrong."""
+
+    def layers(self) -> list[dict[str, Any]]:
+        """Each layer's `name`, `path` and `values`, as they are now. The user's is named `user`; later ones win."""
+
+    def usual_keys(self) -> dict[str, list[str]]:
+        """Each action and slash command, with the keys that it has unless `keys` gives it others."""
+
+    def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
+        """All or none, keeping the file's comments. None removes a value. Then call `reload_settings`."""
 
 
 class Log(Protocol):
@@ -202,6 +221,9 @@ class Place(Protocol):
     @property
     def settings_schema(self) -> Mapping[str, Any]:
         """Of every setting, as the manifests give it."""
+
+    @property
+    def user_settings(self) -> UserSettings: ...
 
     async def reload_settings(self) -> None:
         """After a change to the settings' files: every session and terminal takes it up now."""

@@ -66,6 +66,7 @@ def build(tag: Tag, out: Path, stamps: dict[str, str]) -> None:
 
 def build_wheel(tag: Tag, copy: Path, into: Path) -> None:
     shutil.copytree(ROOT / "src", copy / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "docs", copy / "docs")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, copy)
     package = copy / "src/mendcode/__init__.py"

@@ -1,4 +1,4 @@
-"""mendcode as a user gets it: from a wheel, from a git URL, or through scripts/mendcode in a new clone."""
+"""mendcode as a user gets it: from the wheel of an sdist, a git URL, or scripts/mendcode in a new clone."""
 
 import os
 import shutil
@@ -46,7 +46,18 @@ def source(tmp_path, product, missing):
     return copy
 
 
+def source_archive(source):
+    tools = source.parent / "build-tools"
+    execute(sys.executable, "-m", "pip", "install", "--quiet", "--target", tools, "hatchling", cwd=source.parent)
+    building = installer_environment() | {"PYTHONPATH": str(tools)}
+    execute(PYTHON, "-m", "hatchling", "build", "--target", "sdist", cwd=source, env=building)
+    [archive] = source.glob("dist/mendcode-*.tar.gz")
+    return archive
+
+
 def assert_it_does_the_main_job(product, server):
+    assert product.cli("docs", "settings").stdout == (CHECKOUT / "docs/settings.md").read_text("utf-8")
+    assert {each["topic"] for each in product.json("docs")} == {path.stem for path in CHECKOUT.glob("docs/*.md")}
     product.write("calc.py", "def add(a, b):\n    return a - b\n")
     server.script(
         call("read", path="calc.py"),
@@ -66,7 +77,7 @@ def test_an_installed_copy_works_without_its_source(product, server, source, ori
     execute(PYTHON, "-m", "venv", venv, cwd=folder)
     pip = [venv / "bin/python", "-m", "pip"]
     if origin == "wheel":
-        execute(*pip, "wheel", "--no-deps", "--wheel-dir", folder, source, cwd=folder)
+        execute(*pip, "wheel", "--no-deps", "--wheel-dir", folder, source_archive(source), cwd=folder)
         [requirement] = folder.glob("mendcode-*.whl")
     else:
         requirement = f"git+{source.as_uri()}"

@@ -1,0 +1,1 @@
+"""The manual, for the command line, the terminal and the model."""

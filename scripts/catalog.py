@@ -1,9 +1,15 @@
 #!/usr/bin/env python3
-"""Write src/mendcode/catalog.json. Run it with .venv/bin/python after changing a manifest or a tool's definition."""
+"""Write src/mendcode/catalog.json and docs/settings.schema.json.
+
+Run it with .venv/bin/python after changing a manifest or a tool's definition.
+"""
 
 import json
 from pathlib import Path
 
 from mendcode.loader import catalog, manifests
+from mendcode.loader.editor_schema import editor_schema
 
 Path(catalog.PATH).write_text(json.dumps(manifests.built_in_catalog(), indent=1) + "\n")
+schema = editor_schema(catalog.Catalog.read())
+(Path(__file__).parents[1] / "docs/settings.schema.json").write_text(json.dumps(schema, indent=1) + "\n")

@@ -8,6 +8,7 @@ from mendcode.api.client.dialogs import Input, Picker
 from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.slots import Choice
 from mendcode.features.settings import keys, preview
+from mendcode.features.ui_tool.contract import Undone
 from mendcode.system.errors import UsageError
 
 _UNSET = "unset"
@@ -19,7 +20,13 @@ async def settings(terminal: Terminal, query: str) -> None:
 
 
 async def customize(terminal: Terminal, query: str) -> None:
-    await (keys.commands(terminal) if query.lower() == "commands" else _page(terminal, "customize", query))
+    if query.lower() == "undo":
+        undone: Undone = await terminal.daemon.call("ui.undo", **terminal.chat.place())
+        terminal.screen.notify(undone["text"])
+    elif query.lower() == "commands":
+        await keys.commands(terminal)
+    else:
+        await _page(terminal, "customize", query)
 
 
 async def _page(terminal: Terminal, page: str, query: str) -> None:

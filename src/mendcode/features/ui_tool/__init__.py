@@ -1,0 +1,1 @@
+"""`customize_ui`, by which the agent changes the screen's settings."""

@@ -1,0 +1,164 @@
+"""Changes to the user's file: what they would amount to, making them, and taking them back."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mendcode.api.daemon import Place, UserError
+from mendcode.api.daemon.context import Shelf
+from mendcode.system.text import one_line
+
+Keys = tuple[str, ...]
+Wanted = Mapping[Keys, Any]  # None takes a value out of the file
+_KEPT_CHANGES = 50
+
+
+def value_at(values: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        inside = values.items() if isinstance(values, Mapping) else ()
+        values = {name.lower(): value for name, value in inside}.get(key.lower())
+    return values
+
+
+class Layers:
+    """The settings as they are now."""
+
+    def __init__(self, place: Place) -> None:
+        layers = place.user_settings.layers()
+        at = [layer["name"] for layer in layers].index("user")
+        self._below, self._user, self._above = layers[:at], layers[at], layers[at + 1 :]
+        self._schema = place.settings_schema
+
+    def saved(self, keys: Keys) -> Any:
+        return value_at(self._user["values"], keys)
+
+    def effective(self, keys: Keys) -> Any:
+        return self.with_saved(keys, self.saved(keys))
+
+    def with_saved(self, keys: Keys, saved: Any) -> Any:
+        """What would hold if the user's file had this."""
+        below, above = ([value_at(layer["values"], keys) for layer in each] for each in (self._below, self._above))
+        result = None
+        for value in (each for each in (*below, saved, *above) if each is not None):
+            result = result | value if isinstance(result, dict) and isinstance(value, dict) else value
+        return result
+
+    def source_above(self, keys: Keys) -> str:
+        """What sets it over the user's file, if anything does."""
+        for layer in reversed(self._above):
+            if value_at(layer["values"], keys) is None:
+                continue
+            if layer["name"] == "environment":
+                spec = value_at(self._schema, [word for key in keys for word in ("properties", key)])
+                return f"the variable {spec['variable']}"
+            if layer["name"].startswith("package "):
+                return f"the profile {layer['name'].removeprefix('package ')}"
+            return str(layer["path"] or "an option on the command line")
+        return ""
+
+
+class Change(NamedTuple):
+    keys: Keys
+    before: Any  # in the user's file
+    after: Any
+    was: Any  # in effect
+    will_be: Any
+    overridden_by: str
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.keys)
+
+    @property
+    def line(self) -> str:
+        was, now = (self.before, self.after) if self.overridden_by else (self.was, self.will_be)
+        return f"{self.name}: {shown(was)} → {shown(now)}"
+
+    @property
+    def caveat(self) -> str:
+        if not self.overridden_by:
+            return ""
+        return f"Here {self.name} stays {shown(self.will_be)} for as long as {self.overridden_by} sets it."
+
+
+def shown(value: Any) -> str:
+    if value is None:
+        return "(default)"
+    return one_line(value, 200) if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+
+
+def changes_for(place: Place, wanted: Wanted) -> list[Change]:
+    """Without those that would alter nothing and meet no obstacle."""
+    layers, changes = Layers(place), []
+    for keys, value in wanted.items():
+        will_be = layers.with_saved(keys, value)
+        source = layers.source_above(keys) if will_be != value else ""
+        if source or value != layers.saved(keys):
+            changes.append(Change(keys, layers.saved(keys), value, layers.effective(keys), will_be, source))
+    return changes
+
+
+def on_trial(changes: Sequence[Change]) -> dict[str, Any]:
+    """The settings by which a screen shows them."""
+    settings: dict[str, Any] = {}
+    for change in (each for each in changes if each.will_be is not None):
+        holder = settings
+        for key in change.keys[:-1]:
+            holder = holder.setdefault(key, {})
+        holder[change.keys[-1]] = change.will_be
+    return settings
+
+
+def _history(place: Place) -> Shelf:
+    """There is one file for all projects, so there is one history."""
+    return place.shelf("changes", "user")
+
+
+async def apply(place: Place, wanted: Wanted) -> None:
+    """The file is read again, since the user may have edited it while the preview was open."""
+    layers = Layers(place)
+    made = [
+        {"keys": keys, "before": layers.saved(keys), "after": value, "isInNewObject": layers.saved(keys[:-1]) is None}
+        for keys, value in wanted.items()
+        if value != layers.saved(keys)
+    ]
+    if made:
+        place.user_settings.save(wanted)
+        _history(place).add({"at": time.time(), "changes": made}, _KEPT_CHANGES)
+        await place.reload_settings()
+
+
+class Undoing(NamedTuple):
+    record: str
+    wanted: Wanted
+    left: list[str]  # a sentence for each setting that is no longer as the agent set it
+    new_objects: set[Keys]
+
+
+def next_undoing(place: Place) -> Undoing:
+    if not (records := _history(place).list()):
+        raise UserError("The agent has made no change to the screen's settings that is left to undo.")
+    layers, wanted, left, new_objects = Layers(place), {}, [], set()
+    for each in records[0]["value"]["changes"]:
+        if layers.saved(keys := tuple(each["keys"])) == each["after"]:
+            wanted[keys] = each["before"]
+            new_objects |= {keys[:-1]} if each["isInNewObject"] else set()
+        else:
+            left.append(f"{'.'.join(keys)} has been changed since, and is left as it is.")
+    return Undoing(records[0]["id"], wanted, left, new_objects)
+
+
+async def undo(place: Place, record: str | None = None) -> str:
+    """With a `record`, only if that is still the last change. Returns what to tell."""
+    undoing = next_undoing(place)
+    if record not in (None, undoing.record):
+        raise UserError("The last change is no longer the one that was shown, so nothing was undone.")
+    changes = changes_for(place, undoing.wanted)
+    place.user_settings.save(undoing.wanted)
+    layers = Layers(place)
+    place.user_settings.save({keys: None for keys in undoing.new_objects if layers.saved(keys) == {}})
+    _history(place).remove(undoing.record)
+    await place.reload_settings()
+    undone = [f"Undone. {'; '.join(change.line for change in changes)}."] * bool(changes)
+    return " ".join([*undone, *filter(None, (change.caveat for change in changes)), *undoing.left])

@@ -1,0 +1,163 @@
+import json
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from mendcode.loader.catalog import Catalog
+from mendcode.system.config_file import parse_config
+from support.exchange import Reply, call
+from support.window import READY, Window
+
+TABLE = "| Test | Result |\n|---|---|\n| split | passed |"
+REACHABLE = """bell copyOnSelect density desktopNotices dock footer git.defaultTab jumpToLatest keys markdownColors
+markdownCopyHints markdownHeadingStyle markdownRenderer markdownReorderRtl markdownTableStyle mouse panel panelWidgets
+pathClick pet plain reasoning sidebar slashCommands slashMenu theme""".split()  # noqa: SIM905
+
+
+def change(**values):
+    return call("customize_ui", set=values)
+
+
+def annotated(product, more=""):
+    """The settings as a person keeps them, on Windows."""
+    path, body = product.data / "mendcode.json", json.dumps(product.settings)[1:-1]
+    path.write_bytes(f'\ufeff// mine\r\n{{\r\n  {body},\r\n  "Theme": "ember", // warm\r\n{more}}}\r\n'.encode())
+    return path
+
+
+def test_it_lists_changes_and_undoes_after_a_restart(product, server):
+    (product.data / "themes").mkdir()
+    (product.data / "themes/Mine.JSON").write_text("{}")
+    original = (path := annotated(product)).read_bytes()
+    wanted = {"THEME": "Mine", "keys": {"/TREE": "Ctrl+O"}, "git.defaultTab": "commit", "markdownColors.link": "cyan"}
+    listing, first, again, second = product.tools(
+        call("customize_ui"),
+        change(**wanted),
+        change(theme="mine"),
+        call("customize_ui", set='{"markdownTableStyle": "minimal", "theme": null}'),
+    )
+    assert "customize_ui" in server.requests[0].tools
+    assert len(json.dumps(Catalog.read().definitions["customize_ui"], separators=(",", ":"))) <= 270
+    # A new row of /customize must be looked at before the agent may set it.
+    assert set(re.findall(r"(?m)^([\w.]+) = ", listing)) <= set(REACHABLE)
+    assert 'markdownTableStyle = "box" · Tables: How a table is ruled · box | rules | grid | minimal' in listing
+    assert 'theme = "ember"' in listing and "| mine" in listing and "`views`" in listing
+    assert first.startswith("Saved. theme: ember → mine; keys./tree: (default) → ctrl+o; git.defaultTab: changes → ")
+    assert first.endswith("ctrl+o no longer does expandAll.")
+    assert "say that already" in again
+    assert second == "Saved. markdownTableStyle: box → minimal; theme: mine → mend."
+    assert path.read_bytes().startswith("\ufeff// mine\r\n".encode()) and b"// warm\r\n" in path.read_bytes()
+
+    undo = call("customize_ui", undo=True)
+    *undone, nothing = product.tools(undo, undo, undo, flags=("-d", "--tier", "minimalist"))
+    assert "customize_ui" not in server.requests[-1].tools and "customize_ui" in server.requests[-1].system
+    assert undone[0] == "Undone. markdownTableStyle: minimal → box; theme: mend → mine."
+    assert "no change" in nothing
+    assert parsed(path) == {name.replace("Theme", "theme"): value for name, value in parsed_bytes(original).items()}
+    assert b"// warm\r\n" in path.read_bytes()
+
+
+def parsed(path):
+    return parsed_bytes(path.read_bytes())
+
+
+def parsed_bytes(data):
+    return parse_config(data.decode("utf-8-sig"), Path("mendcode.json"))
+
+
+REFUSED = [
+    *(({name: value}, "Only the user") for name, value in [
+        ("permissionMode", "full"), ("PERMISSIONS.allow", ["shell"]), ("permissions", None), ("model", "chat/x"),
+        ("providers", {"chat": {"baseUrl": "http://127.0.0.1:1"}}), ("tier", "full"), ("tierOverrides.hooks", False),
+        ("runHooks", False), ("quotaRefresh", ["chat"]), ("processMode", "solo"), ("git", None),
+        ("git", {"worktreeFolder": "x"}), ("areas.work.permissionMode", "full"), ("disabledPackages", []),
+        ("keys", {"/permissions full": "f2"}), ("keys./trust", "f2"), ("keys./perm", "f2"), ("keys./plan", "f2"),
+        ("keys", {"/model chat/x": "f2"}), ("keys", {"CYCLEMODE": "tab"}), ("keys./mine", "f2"),
+        ("slashCommands", [{"name": "/Trust", "aliases": ["t"]}]), ("slashCommands", [{"name": "tier", "pinned": True}]),
+    ]),
+    ({"sidebar": True, "density": "tight"}, "must be one of auto, comfortable, compact"),
+    ({"sidebar": "yes"}, "true or false"),
+    ({"sidebr": True}, "Did you mean sidebar?"),
+    ({"font": "big"}, "`views`"),
+    ({"$schema": "x"}, "no setting"),
+    ({"theme": "papr"}, "Did you mean paper?"),
+    ({"theme.x": "paper"}, "text in quotes"),
+    ({"theme": "a\x1b[2J"}, "control or invisible"),
+    ({"theme": "a" * 9000}, "up to 8000"),
+    ({"footer": ["mode", "clock"]}, "footer[1]"),
+    ({"markdownColors": {"lnk": "red"}}, "Did you mean link?"),
+    ({"markdownColors": {"link": "reddish"}}, "must be a colour"),
+    ({"markdownColors": "red"}, "an object"),
+    ({"keys": {"redrw": "f2"}}, "Did you mean redraw?"),
+    ({"keys": {"redraw": "hyper+q"}}, "is no key"),
+    ({"keys": {"redraw": "r"}}, "types a character"),
+    ({"keys": {"redraw": "ctrl+x"}}, "starts a chord"),
+    ({"keys": {"redraw": "f2", "top": "f2"}}, "is bound to"),
+    ({"keys": {"newline": "enter"}}, "`send` without a key"),
+    ({"keys": {"/new": "escape n"}}, "`interrupt` without a key"),
+    ({"slashCommands": [{"name": "new", "aliases": ["trust"]}]}, "cannot be an alias"),
+    ({"slashCommands": [{"name": "new", "colour": "red"}]}, "is not a setting"),
+]  # fmt: skip
+
+
+def test_it_refuses_what_is_wrong_or_more_than_the_screen(product):
+    original = (path := annotated(product)).read_bytes()
+    results = product.tools([change(**values) for values, _ in REFUSED])
+    for (values, said), result in zip(REFUSED, results, strict=True):
+        assert said in result, values
+    assert path.read_bytes() == original
+
+
+def test_headless_it_needs_leave_and_names_what_overrides_it(product):
+    [refused] = product.tools(change(sidebar=True), flags=())
+    assert "Not changed" in refused and "--dangerous" in product.last_run["stderr"]
+    assert "sidebar" not in product.saved()
+
+    product.configure(permissions={"allow": ["customize_ui"]})
+    product.write("mendcode.json", '{"dock": true}')
+    product.cli("trust")
+    [said] = product.tools(change(theme="paper", dock=False), flags=(), env={"MENDCODE_THEME": "forest"})
+    assert "theme stays forest for as long as the variable MENDCODE_THEME sets it" in said
+    assert f"dock stays true for as long as {product.project / 'mendcode.json'} sets it" in said
+    assert product.saved()["theme"] == "paper"
+    assert "Not changed" in product.tools(change(sidebar=True), flags=("--permission-mode", "plan"))[0]
+
+
+def test_a_child_does_not_have_it(product, server):
+    server.script(call("task", prompt="Tidy up"), change(sidebar=True), "I could not.", "Done.")
+    product.run("go", "-d")
+    assert "customize_ui" not in server.requests[1].tools and "Saved" not in server.requests[2].results[-1]
+    assert "sidebar" not in product.saved()
+
+
+def test_the_user_sees_it_before_it_is_saved_and_can_undo_it(product, server):
+    plain_tables = Reply(calls=change(markdownTableStyle="minimal", sidebar=True).calls)
+    server.script(TABLE, plain_tables, "As you like.", plain_tables, "Kept.")
+    with closing(Window(product, size=(100, 40))) as window:
+        window.shows(READY).send("a table").shows("┼", "◆ Done")
+        window.send("make tables plain").shows("markdownTableStyle: box → minimal", "Sessions", without="┼")
+        assert "sidebar" not in product.saved()
+        window.answer("2").shows("As you like.", "┼", without="Sessions")
+        assert "discarded" in server.requests[-1].results[-1] and "sidebar" not in product.saved()
+
+        window.send("after all").shows("Keep this change").answer("1")
+        window.shows("Kept.", "/customize undo", "Sessions", without="┼")
+        assert product.saved()["sidebar"] is True
+        product.configure(sidebar=True, markdownTableStyle="rules")
+        window.send("/customize undo").shows("sidebar: true → false", "changed since", without="Sessions")
+        assert product.saved() == {name: value for name, value in product.settings.items() if name != "sidebar"}
+
+
+@pytest.mark.interop
+def test_other_terminals_follow_and_a_stopped_turn_ends_the_preview(product, server):
+    product.daemon()
+    server.script(change(sidebar=True), change(sidebar=True), "Kept.")
+    with closing(Window(product, size=(100, 30))) as window, closing(Window(product, "--plain")) as plain:
+        window.shows(READY).send("sidebar").shows("Keep this change", "Sessions")
+        window.answer("escape").shows("Stopped", without="Sessions")
+        plain.shows("Type a message").send("sidebar").shows("sidebar: false → true").answer("1", "enter").shows("Kept.")
+        window.shows("Sessions")
+        plain.send("/customize undo").shows("Undone.")
+        window.shows(READY, without="Sessions")

@@ -13,7 +13,7 @@ from support.window import READY, Window
 TABLE = "| Test | Result |\n|---|---|\n| split | passed |"
 REACHABLE = """bell copyOnSelect density desktopNotices dock footer git.defaultTab jumpToLatest keys markdownColors
 markdownCopyHints markdownHeadingStyle markdownRenderer markdownReorderRtl markdownTableStyle mouse panel panelWidgets
-pathClick pet plain reasoning sidebar slashCommands slashMenu theme""".split()  # noqa: SIM905
+pathClick pet petAnimation petStyle plain reasoning sidebar slashCommands slashMenu theme""".split()  # noqa: SIM905
 
 
 def change(**values):

@@ -64,7 +64,8 @@ def _under(
         yield from (((*keys, name), None) for name in layers.saved(keys) or ())
     else:
         place.user_settings.checked(keys, value)
-        yield from (((*keys, name), inner) for name, inner in value.items())
+        spelt = str.lower if "propertyNames" in rows[keys] else str
+        yield from (((*keys, spelt(name)), inner) for name, inner in value.items())
 
 
 def _not_offered(place: Place, written: Keys, rows: Collection[Keys]) -> UserError:

@@ -26,6 +26,7 @@ _ROW: dict[Any, Any] = {
     **{key: [str] for key in ("requires", "brings", "inert", "readable")},
 }
 _SETTING: dict[Any, Any] = {"type": (_TYPE, [_TYPE]), "enum": [str], "examples": list, "badges": {"*": str}}
+_SETTING["actions"] = {"*": {"keys": [str], "help": str}}
 _SETTING |= {"properties": {"*": _SETTING}, "inherited": list, "minimum": _NUMBER, "maximum": _NUMBER}
 _SETTING |= dict.fromkeys(("items", "additionalProperties", "propertyNames"), _SETTING)
 _SETTING |= dict.fromkeys(("variable", "page", "title", "description", "command", "unset", "pattern"), str)

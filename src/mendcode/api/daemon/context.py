@@ -100,6 +100,9 @@ class Question(NamedTuple):
     options: Sequence[str] = ()
     detail: str | None = None  # Markdown to read before answering
     modes: Mapping[str, str] | None = None  # for an option, the permission mode that choosing it gives the session
+    settings: Mapping[str, Any] | None = (
+        None  # checked values. Terminals draw as if they were set, until it is answered
+    )
 
 
 class Completion(NamedTuple):
@@ -140,6 +143,22 @@ class Shelf(Protocol):
 
     def remove(self, record: str | None = None) -> int:
         """One, or all. Returns how many there were."""
+
+
+class UserSettings(Protocol):
+    """The user's own settings file, and the layers below and above it. A change is a value by its nested keys."""
+
+    def checked(self, keys: Sequence[str], value: Any) -> Any:
+        """The value as it would be read from a file. Raises `UserError` if it, or any name in it, is wrong."""
+
+    def layers(self) -> list[dict[str, Any]]:
+        """Each layer's `name`, `path` and `values`, as they are now. The user's is named `user`; later ones win."""
+
+    def usual_keys(self) -> dict[str, list[str]]:
+        """Each action and slash command, with the keys that it has unless `keys` gives it others."""
+
+    def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
+        """All or none, keeping the file's comments. None removes a value. Then call `reload_settings`."""
 
 
 class Log(Protocol):
@@ -212,8 +231,8 @@ class Place(Protocol):
     def settings_schema(self) -> Mapping[str, Any]:
         """Of every setting, as the manifests give it."""
 
-    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
-        """Each one's name, values and file, from `defaults` up, without a session's own. Nothing is masked."""
+    @property
+    def user_settings(self) -> UserSettings: ...
 
     def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """What would count of a package's settings, and a sentence for each thing that would not."""

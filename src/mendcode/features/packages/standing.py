@@ -17,11 +17,11 @@ _LAYER = "package "
 class Standing:
     def __init__(self, place: Place) -> None:
         self._place, self._schema = place, place.settings_schema["properties"]
-        layers = place.settings_layers()
+        layers = [(layer["name"], layer["values"]) for layer in place.user_settings.layers()]
         self.defaults = layers[0][1]
-        self._own = [values for name, values, _ in layers if name in ("defaults", "user")]
-        self.shared = [values for name, values, _ in layers if name == "user" or name.startswith(_LAYER)]
-        looks = (name for name, values, _ in layers if name.startswith(_LAYER) and self.has_look(values))
+        self._own = [values for name, values in layers if name in ("defaults", "user")]
+        self.shared = [values for name, values in layers if name == "user" or name.startswith(_LAYER)]
+        looks = (name for name, values in layers if name.startswith(_LAYER) and self.has_look(values))
         self.look_owner = next(looks, "").removeprefix(_LAYER)
 
     def has_look(self, values: Mapping[str, Any]) -> bool:

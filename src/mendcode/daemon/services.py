@@ -104,6 +104,7 @@ class Services:
             is_trusted=settings.is_trusted,
             area=settings.area,
             packages=settings.packages,
+            set_aside=settings.set_aside,
             brings=catalog.brings,
             readable=tuple(
                 folder

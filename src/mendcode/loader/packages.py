@@ -6,7 +6,7 @@ from typing import Any
 
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.shareable import shareable
-from mendcode.loader.tiers import resolve_features
+from mendcode.loader.tiers import INSTALLED_ROWS, resolve_features
 from mendcode.system import package_records
 from mendcode.system.config_file import read_config
 from mendcode.system.errors import UserError
@@ -25,7 +25,7 @@ def enabled(catalog: Catalog, data: Path, own: Mapping[str, Any]) -> tuple[Path,
 
 
 def set_aside(catalog: Catalog, folders: Sequence[Path]) -> tuple[Path, ...]:
-    """Those whose look, themes and views give way: two looks mixed would be one that nobody designed."""
+    """Those whose settings, prompt, themes and views give way: two looks mixed would be one that nobody designed."""
     if len(folders) < 2:
         return ()
     looks = [each for each in folders if any(_is_look(catalog, name) for name in _read(catalog, each, {}, [])[0])]
@@ -37,12 +37,12 @@ def layers(
 ) -> list[tuple[str, dict[str, Any], Path]]:
     """Each layer's name, values and file."""
     found = []
-    for folder in folders:
+    for folder in (each for each in folders if each not in aside):
         values, path = _read(catalog, folder, own, warnings)
-        if folder in aside:
-            values = {name: value for name, value in values.items() if not _is_look(catalog, name)}
         if path:
             found.append((f"package {folder.name}", values, path))
+    if rows := [row for folder in folders for row in package_records.read(folder).rows.split()]:
+        found.append(("installed", {INSTALLED_ROWS: rows}, folders[0].parent))
     return found
 
 

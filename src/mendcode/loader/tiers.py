@@ -10,6 +10,7 @@ from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 
 TIERS = ("minimalist", "balanced", "full")
+INSTALLED_ROWS = "#installed"  # among the settings, but no file can set it
 _OFFER_BYTES = 1 << 20
 
 
@@ -67,6 +68,8 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
         return FeatureState(True, f"{manifest['switch']} is set")
     if isinstance(switch, bool):
         return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")
+    if level == "opt-in" and manifest["id"] in settings.get(INSTALLED_ROWS, ()):
+        return FeatureState(True, "its package is installed and on")
     if level == "opt-in":
         how = manifest.get("action") or f"mendcode tier {manifest['id']} on"
         return FeatureState(False, f"opt-in: {how}", is_available="action" in manifest)

@@ -56,6 +56,7 @@ class Workspace:
     readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
     area: str = "personal"
     packages: tuple[Path, ...] = ()  # the folders of those that are on; a later one wins
+    set_aside: tuple[Path, ...] = ()  # those of them whose look and prompt have given way to a later one's
     bounds: Bounds = NO_BOUNDS
     origin: Path | None = None  # for a child in a worktree: its parent's checkout, whose settings and hooks hold
 

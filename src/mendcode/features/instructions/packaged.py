@@ -11,7 +11,7 @@ from mendcode.system.text import byte_size
 def prompts(workspace: Workspace, given: Sequence[str], warn: Callable[[str], None]) -> list[Fragment]:
     """None repeats what is `given`, as a profile that was saved from the user's own instructions would."""
     fragments = []
-    for path in reversed(workspace.packaged("prompt.md")):
+    for path in (each for each in reversed(workspace.packaged("prompt.md")) if each.parent not in workspace.set_aside):
         try:
             if len((text := read_instructions(path).strip()).encode()) > MAX_BYTES:
                 raise Unusable(f"it is over {byte_size(MAX_BYTES)}. Shorten it")

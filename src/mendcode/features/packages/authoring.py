@@ -57,9 +57,7 @@ async def snapshot(place: Place, name: str, old: Package | None) -> tuple[Packag
     """The set-up in effect, with that of the packages that are on. Also a sentence for each thing left out."""
     workspace, mask, standing, notes = place.workspace, place.mask, Standing(place), list[str]()
     values = _settings(place, standing, notes)
-    owner = workspace.data / "packages" / standing.look_owner
-    aside = [each for each in workspace.packages if each != owner and _has_look(standing, each)]
-    contents = await anyio.to_thread.run_sync(_files, workspace, aside, mask, notes)
+    contents = await anyio.to_thread.run_sync(_files, workspace, mask, notes)
     contents["mendcode.json"] = File(json.dumps(values, indent=2, ensure_ascii=False).encode() + b"\n")
     number = re.fullmatch(r"(.*?)(\d{1,9})", old.manifest.version) if old else None
     version = f"{number[1]}{int(number[2]) + 1}" if number else "1.0.0"
@@ -68,14 +66,6 @@ async def snapshot(place: Place, name: str, old: Package | None) -> tuple[Packag
     for file in (each for each in ("hooks.json", "mcp.json") if any(find_file(home, each) for home in homes)):
         notes.append(f"{file} is left out, since it names this machine's programs and often holds keys.")
     return Package(manifest_of(contents, name), contents, ""), notes
-
-
-def _has_look(standing: Standing, folder: Path) -> bool:
-    try:
-        path = find_file(folder, *survey.SETTINGS)
-        return bool(path and standing.has_look(standing.settings_of({path.name: File(read_limited(path, 1 << 20))})[0]))
-    except (OSError, UserError):
-        return False
 
 
 def _settings(place: Place, standing: Standing, notes: list[str]) -> dict[str, Any]:
@@ -108,13 +98,14 @@ def _commands(entries: Mapping[str, Any], notes: list[str]) -> Iterator[tuple[st
             yield name, {key: value for key, value in entry.items() if not _CHOICE.match(f"{key}:\n")}
 
 
-def _files(workspace: Workspace, aside: list[Path], mask: Mask, notes: list[str]) -> dict[str, File]:
+def _files(workspace: Workspace, mask: Mask, notes: list[str]) -> dict[str, File]:
     found, prompts = dict[str, File](), list[bytes]()
     for home in (workspace.data, *workspace.packages):
-        for kind in (each for each in survey.FOLDERS if not (home in aside and each in ("themes", "views"))):
+        is_aside = home in workspace.set_aside
+        for kind in (each for each in survey.FOLDERS if not (is_aside and each in ("themes", "views"))):
             for folder in filter(Path.is_dir, spellings(home, kind)):
                 found |= {f"{kind}/{path}": file for path, file in from_folder(folder, follows_links=True).items()}
-        if path := find_file(home, "AGENTS.md" if home == workspace.data else "prompt.md"):
+        if not is_aside and (path := find_file(home, "AGENTS.md" if home == workspace.data else "prompt.md")):
             try:
                 prompts.append(read_limited(path, _MAX_PROMPT_BYTES).removeprefix(codecs.BOM_UTF8).strip())
             except (OSError, UserError) as error:

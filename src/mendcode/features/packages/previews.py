@@ -42,7 +42,7 @@ async def preview(
     changes = _changes(old.contents, contents) if old else {}
     owner, notes = standing.look_owner, [*notes, *needs(place, package, found.holds)]
     if action in ("preview", "install", "enable") and standing.has_look(values) and owner not in ("", manifest.name):
-        notes.append(f"It takes the look over from {owner}, which gets it back when this is switched off.")
+        notes.append(f"While it is on, it has the look instead of {owner}, which gets it back afterwards.")
     held = [
         (wording.KINDS.get(kind, kind), names)
         for kind, names in found.holds.items()

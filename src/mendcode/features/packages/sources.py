@@ -64,7 +64,7 @@ async def _from_catalog(place: Place, entry: catalogs.Entry) -> Package:
             if place.workspace.settings["safeMode"]
             else f"Switch it on: mendcode tier {row} on"
         )
-        raise UserError(f"{entry.name} needs {row}, which is off here. {how}")
+        raise UserError(f"That package is not offered while the feature {row} is off. {how}")
     package = await _from_location(place, entry.location)
     if package.manifest.name != entry.name:
         raise UserError(f"{entry.catalog} lists {entry.name}, but that package calls itself {package.manifest.name}.")

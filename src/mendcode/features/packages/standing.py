@@ -52,8 +52,8 @@ class Standing:
         is_on, reason = folder in self._place.workspace.packages, ""
         if not is_on and package_records.read(folder).on:
             reason = self.held_back(folder, package.rows) or "your own tier leaves it off"
-        elif is_on and self.has_look(values) and folder.name != self.look_owner:
-            reason = f"{self.look_owner} has the look"
+        elif is_on and folder in self._place.workspace.set_aside:
+            reason = f"{self.look_owner} has the look, so its settings, views and prompt wait"
         return Installed(
             name=folder.name,
             version=package.manifest.version,

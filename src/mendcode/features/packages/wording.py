@@ -35,7 +35,7 @@ def holding(holds: Mapping[str, Sequence[str]]) -> str:
 
 
 def state(row: Installed) -> str:
-    return "broken" if row["problem"] else "on, the look" if row["ownsLook"] else "on" if row["on"] else "off"
+    return "broken" if row["problem"] else "off" if not row["on"] else "set aside" if row["reason"] else "on"
 
 
 def facts(row: Installed) -> list[tuple[str, str]]:
@@ -43,7 +43,7 @@ def facts(row: Installed) -> list[tuple[str, str]]:
     labelled = [
         ("problem", row["problem"]),
         ("but" if row["on"] else "because", row["reason"]),
-        ("overrides" if row["on"] else "would set", few(changed)),
+        ("overrides" if row["on"] and not row["reason"] else "would set", few(changed)),
         ("adds", holding(row["holds"])),
     ]
     return [(label, text) for label, text in labelled if text]

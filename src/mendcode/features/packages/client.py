@@ -58,13 +58,13 @@ async def packages(terminal: Terminal, arguments: str) -> None:
     more = {_SECOND_WORD[action]: words[1]} if words[1:] else {}
     if action == "export":
         terminal.screen.notify((await _call(terminal, "export", target=words[0], **more))["text"])
-    else:
-        await _act(terminal, action, words[0], **more)
+    elif told := await _act(terminal, action, words[0], **more):
+        terminal.screen.notify(told)
     return None
 
 
-async def _act(terminal: Terminal, action: str, target: str, **more: str) -> bool:
-    """Whether anything was changed."""
+async def _act(terminal: Terminal, action: str, target: str, **more: str) -> str:
+    """What to tell the user; nothing if nothing was done."""
     request = {"action": action, "target": target, **more}
     if is_address(source := more.get("source", target)) and not source.startswith(("bundled::", "official::")):
         terminal.screen.notify("Fetching the package. Nothing of it is run.")
@@ -75,48 +75,48 @@ async def _act(terminal: Terminal, action: str, target: str, **more: str) -> boo
 
     if action in ("show", "preview"):
         await terminal.screen.show(Page("Package", lambda room: draw(room.width)))
-        return False
+        return ""
     answers = {"y": shown["action"]}
     if (
         shown["isWeighty"]
         and not await Confirmation(terminal.screen, shown["question"], answers, draw, shown["text"]).ask()
     ):
-        return False
+        return ""
     outcome: Outcome = await _call(terminal, "change", **request, hash=shown["hash"])
     await terminal.settings.reload()
     await terminal.find_commands()
-    terminal.screen.notify(outcome["text"])
-    return True
+    return outcome["text"]
 
 
-async def _trying(terminal: Terminal, action: str, target: str, **more: str) -> bool:
-    """In a list, where a failure should not close it."""
+async def _trying(terminal: Terminal, action: str, target: str) -> str:
+    """In a list, which a failure should not close, and which covers any notice."""
     try:
-        return await _act(terminal, action, target, **more)
+        return await _act(terminal, action, target)
     except UserError as error:
-        terminal.screen.notify(str(error), "warning")
-        return False
+        return str(error)
 
 
 async def _browse_installed(terminal: Terminal) -> None:
-    name = None
+    name, told = None, ""
     while True:
         installed = {row["name"]: row for row in await _call(terminal, "list")}
-        if not (picked := await terminal.screen.pick(_installed_picker(installed, name))) or not picked.value:
+        if not (picked := await terminal.screen.pick(_installed_picker(installed, name, told))) or not picked.value:
             return None
         if picked.value == _BROWSE:
             return await marketplace(terminal, "")
         if picked.value == _SAVE:
             about = "Your look, keys, commands and skills. Never keys to services, models or permissions."
             if typed := await terminal.screen.ask(Input("A name for this set-up", about)):
-                await _trying(terminal, "save", name := typed.strip().lower())
+                told = await _trying(terminal, "save", name := typed.strip().lower())
             continue
         row = installed[name := picked.value]
-        switch = "disable" if row["on"] else "enable"
-        await _trying(terminal, {"tab": "show", "ctrl+u": "update", "ctrl+d": "remove"}.get(picked.key, switch), name)
+        switch = "disable" if wording.state(row) != "set aside" and row["on"] else "enable"
+        told = await _trying(
+            terminal, {"tab": "show", "ctrl+u": "update", "ctrl+d": "remove"}.get(picked.key, switch), name
+        )
 
 
-def _installed_picker(installed: dict[str, Installed], start: str | None) -> Picker:
+def _installed_picker(installed: dict[str, Installed], start: str | None, told: str) -> Picker:
     def preview(choice: Choice, room: Room) -> list[Row]:
         if not (row := installed.get(choice.value)):
             return []
@@ -136,7 +136,7 @@ def _installed_picker(installed: dict[str, Installed], start: str | None) -> Pic
         Choice("Find more…", _BROWSE, "Profiles to try, and the official packages", group="More"),
         Choice("Save my set-up…", _SAVE, "To come back to, or to share", group="More"),
     ]
-    about = "They lie over your settings: switching one off restores what you had."
+    about = told or "They lie over your settings: switching one off restores what you had."
     return Picker("Profiles and packages", choices, about, start, keys=_KEYS if installed else {}, preview=preview)
 
 
@@ -161,21 +161,25 @@ async def _browse_offers(terminal: Terminal, query: str, action: str) -> None:
     if any(map(catalog_places.is_index, terminal.settings.values.get("packageCatalogs", ()))):
         terminal.screen.notify("Fetching your catalogs.")
     found: Found = await _call(terminal, "search")
-    for problem in found["problems"][:3]:
-        terminal.screen.notify(problem, "warning")
-    offers, source = {each["source"]: each for each in found["offers"]}, None
-    while (picked := await terminal.screen.pick(_offers_picker(offers, source, query, action))) and picked.value:
-        offer, query = offers[source := picked.value], picked.query
+    offers, source, told = {each["source"]: each for each in found["offers"]}, None, " ".join(found["problems"][:2])
+    while (picked := await terminal.screen.pick(_offers_picker(offers, source, query, action, told))) and picked.value:
+        offer, query, told = offers[source := picked.value], picked.query, ""
         if picked.key == "tab" or action == "preview":
-            await _trying(terminal, "preview", source)
-        elif offer["installed"] in (None, offer["version"]):
-            if await _trying(terminal, "install", source):
-                return
-        elif await _trying(terminal, "update", offer["name"], source=source):
-            return
+            told = await _trying(terminal, "preview", source)
+            continue
+        try:
+            if offer["installed"] in (None, offer["version"]):
+                outcome = await _act(terminal, "install", source)
+            else:
+                outcome = await _act(terminal, "update", offer["name"], source=source)
+        except UserError as error:
+            outcome, told = "", str(error)
+        if outcome:
+            return terminal.screen.notify(outcome)
+    return None
 
 
-def _offers_picker(offers: dict[str, Offer], start: str | None, query: str, action: str) -> Picker:
+def _offers_picker(offers: dict[str, Offer], start: str | None, query: str, action: str, told: str) -> Picker:
     def preview(choice: Choice, room: Room) -> list[Row]:
         return paragraphs(offers[choice.value]["description"], room.width)
 
@@ -190,5 +194,5 @@ def _offers_picker(offers: dict[str, Offer], start: str | None, query: str, acti
         for source, each in offers.items()
     ]
     keys = {"enter": "look, then install", "tab": "only look"} if action == "install" else {"enter": "look"}
-    about = "Nothing is installed until you agree. /marketplace add takes a folder or an https index."
+    about = told or "Nothing is installed until you agree. /marketplace add takes a folder or an https index."
     return Picker("Marketplace", choices, about, start, query, keys, preview=preview)

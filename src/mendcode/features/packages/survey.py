@@ -17,6 +17,7 @@ FOLDERS = ("themes", "views", "pets", "output-styles", "commands", "skills", "ag
 CODE = ("extensions", "views", "hooks", "mcp")
 # Front matter that would choose a model or widen a permission.
 NOT_APPLIED = ("model", "effort", "allowed-tools", "permissionmode", "permission-mode", "permission")
+_MAX_DEPTH = 10
 _NARROWING = ("plan", "ask", "default")
 _INLINE = re.compile(r"!`[^`]+`")
 _CHOOSES_MODEL = re.compile(r"""\b(model|engine|effort)["']?\s*:""")
@@ -41,37 +42,31 @@ def _lenient(contents: Contents, *names: str) -> dict[str, Any]:
     return {}
 
 
-def _lower(value: Any) -> dict[str, Any]:
-    """The features read keys in any letter case, and with or without underscores."""
-    return {re.sub(r"[\s_-]", "", key).lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+def _values(entry: Any, *names: str) -> list[Any]:
+    """Under every spelling that a feature may read, so that a harmless twin cannot stand in for the real one."""
+    items = entry.items() if isinstance(entry, dict) else ()
+    return [value for name in names for key, value in items if re.sub(r"[\s_-]", "", key).lower() == name]
 
 
 def _objects(value: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
     """At any depth, since these files have several accepted shapes and none may hide a command."""
-    if len(above) > 8:
-        return
     if isinstance(value, dict):
-        yield above, _lower(value)
-    inner = (
-        value.items() if isinstance(value, dict) else (("", each) for each in value) if isinstance(value, list) else ()
-    )
-    for key, each in inner:
-        yield from _objects(each, (*above, key))
+        yield above, value
+    if isinstance(value, dict | list) and len(above) < _MAX_DEPTH:
+        for key, each in value.items() if isinstance(value, dict) else (("", each) for each in value):
+            yield from _objects(each, (*above, key))
 
 
-def _line(*values: Any) -> str:
+def _line(values: list[Any]) -> str:
     return " ".join(str(word) for value in values for word in (value if isinstance(value, list) else [value]) if word)
 
 
 def hooks(contents: Contents) -> list[tuple[str, str]]:
     """Each event and command line."""
     return [
-        (
-            next((key for key in keys if key and key.lower() != "hooks"), "hook"),
-            _line(each["command"], each.get("args")),
-        )
+        (next((key for key in keys if key and key.lower() != "hooks"), "hook"), _line(_values(each, "command", "args")))
         for keys, each in _objects(_lenient(contents, "hooks.json"))
-        if isinstance(each.get("command"), str)
+        if _values(each, "command")
     ]
 
 
@@ -79,19 +74,17 @@ def servers(contents: Contents) -> list[tuple[str, str]]:
     """Each name, and its command line or address, with the variables that it sets."""
     found = []
     for keys, each in _objects(_lenient(contents, "mcp.json")):
-        given = [each.get(key) for key in ("command", "args", "url", "serverurl", "httpurl")]
-        if keys and any(isinstance(value, str | list) for value in given):
-            tables = [each.get(key) for key in ("env", "environment")]
-            variables = [
-                f"{name}={value}" for table in tables if isinstance(table, dict) for name, value in table.items()
-            ]
-            found.append((keys[-1], _line(variables, *given)))
+        given = _values(each, "command", "args", "url", "serverurl", "httpurl")
+        if keys and any(value and not isinstance(value, dict) for value in given):
+            tables = (table for table in _values(each, "env", "environment") if isinstance(table, dict))
+            variables = [f"{name}={value}" for table in tables for name, value in table.items()]
+            found.append((keys[-1], _line([*variables, *given])))
     return found
 
 
 def _json_commands(contents: Contents) -> dict[str, Any]:
-    entries = _lower(_lenient(contents, *SETTINGS)).get("command")
-    return entries if isinstance(entries, dict) else {}
+    tables = (each for each in _values(_lenient(contents, *SETTINGS), "command") if isinstance(each, dict))
+    return {name: entry for table in tables for name, entry in table.items()}
 
 
 def holds(contents: Contents) -> dict[str, list[str]]:
@@ -122,9 +115,8 @@ def ignored(contents: Contents, name: str) -> Iterator[str]:
         elif folder == "workflows" and _CHOOSES_MODEL.search(file.data.decode(errors="replace")):
             yield f"{path}: its choice of model, engine or effort. It runs on yours."
     for command, entry in _json_commands(contents).items():
-        fields = _lower(entry)
-        yield from (f"/{command}: `{key}`." for key in ("model", "allowedtools") if fields.get(key))
-        if _INLINE.search(str(fields.get("template"))):
+        yield from (f"/{command}: `{key}`." for key in ("model", "allowedtools") if _values(entry, key))
+        if _INLINE.search(str(_values(entry, "template"))):
             yield f"/{command}: its inline shell, which is sent as text."
     for variable in sorted(server_variables(contents)):
         if not is_for_package(variable, name):
@@ -142,8 +134,8 @@ def server_variables(contents: Contents) -> set[str]:
     written = _lenient(contents, "mcp.json")
     names = set(_VARIABLE.findall(str(written)))
     for _, each in _objects(written):
-        headers = each.get("envhttpheaders")
-        named = [each.get("bearertokenenvvar"), *(headers.values() if isinstance(headers, dict) else ())]
+        tables = (table for table in _values(each, "envhttpheaders") if isinstance(table, dict))
+        named = [*_values(each, "bearertokenenvvar"), *(name for table in tables for name in table.values())]
         names |= {name for name in named if isinstance(name, str) and name}
     return names
 

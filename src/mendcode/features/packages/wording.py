@@ -42,7 +42,7 @@ def facts(row: Installed) -> list[tuple[str, str]]:
     changed = [each["name"] for each in row["overrides"] if each["value"] != each["yours"]]
     labelled = [
         ("problem", row["problem"]),
-        ("but" if row["on"] else "because", row["reason"]),
+        ("note", row["reason"]),
         ("overrides" if row["on"] and not row["reason"] else "would set", few(changed)),
         ("adds", holding(row["holds"])),
     ]

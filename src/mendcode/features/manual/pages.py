@@ -41,7 +41,7 @@ class Page(NamedTuple):
             about = ", ".join(each.title for each in self.sections if each.level == 2)
         else:
             about = re.split(r"(?<=\.) ", plain(opening), maxsplit=1)[0]
-        adds_nothing = self.title.lower().replace(" ", "-") == self.topic
+        adds_nothing = self.title.lower().replace(" ", "-") == self.topic or self.title.lower() in about.lower()
         return one_line(about if adds_nothing else f"{self.title}: {about}", _SUMMARY_CHARACTERS)
 
     def part(self, name: str) -> "Page":

@@ -89,6 +89,9 @@ class Invocation:
         settings = self.settings()
         return resolve_features(settings.catalog, settings.values)[feature].on
 
+    def setting(self, name: str) -> Any:
+        return self.settings().values.get(name)
+
     def save(self, keys: Sequence[str], value: Any) -> None:
         from mendcode.cli.saving import save
 

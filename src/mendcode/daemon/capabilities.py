@@ -17,6 +17,7 @@ from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.services import Services
 from mendcode.loader.features import Loader
+from mendcode.loader.tiers import resolve_features
 from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.shelves import Shelves
@@ -97,6 +98,19 @@ class Capabilities:
     def settings_schema(self) -> Mapping[str, Any]:
         return self.loader.catalog.schema
 
+    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
+        return self._services.settings(self.workspace.project, self.caller, None, self.workspace.directory).layers
+
+    def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        from mendcode.loader.shareable import shareable
+
+        own = next(values for name, values, _ in self.settings_layers() if name == "user")
+        return shareable(self.loader.catalog, values, own)
+
+    def is_available(self, feature: str) -> bool | None:
+        state = resolve_features(self.loader.catalog, self.workspace.settings).get(feature)
+        return None if state is None else state.on or state.is_available
+
     async def reload_settings(self) -> None:
         await self._services.reload_settings()
 
@@ -104,7 +118,7 @@ class Capabilities:
     def user_settings(self) -> UserSettings:
         from mendcode.daemon.user_settings import UserSettings
 
-        return UserSettings(self._services, self.loader.catalog, self.workspace, self.caller)
+        return UserSettings(self.loader.catalog, self.workspace.data)
 
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}

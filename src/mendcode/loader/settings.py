@@ -38,6 +38,7 @@ class Settings(NamedTuple):
     packages: tuple[Path, ...]
     catalog: Catalog  # with the extensions that are found here
     homes: list[Home]
+    set_aside: tuple[Path, ...]  # the packages whose look has given way to a later one's
 
     @property
     def withheld(self) -> frozenset[str]:
@@ -67,11 +68,15 @@ def load_settings(
     )
     own = catalog.defaults | user.values | from_environment | from_flags  # what no project or package has a say in
     folders: tuple[Path, ...] = ()
+    aside: tuple[Path, ...] = ()
     if has_packages := not own["safeMode"] and (data / "packages").is_dir():
         from mendcode.loader import packages
 
-        folders = packages.enabled(data, own["disabledPackages"])
-    catalog, homes, state = _with_own_code(built_in := catalog, data, project, folders, why_no_code(own))
+        folders = packages.enabled(catalog, data, own)
+        aside = packages.set_aside(catalog, folders)
+    catalog, homes, state = _with_own_code(
+        built_in := catalog, data, project, own_homes(data, folders, aside), why_no_code(own)
+    )
     if catalog is not built_in:  # there may be more settings now
         from mendcode.loader.own_code import extensions
 
@@ -86,7 +91,7 @@ def load_settings(
     layers = [
         Layer("defaults", catalog.defaults | _from_presence(catalog, data, environment)),
         *([user] if area == PERSONAL else _in_area(catalog, user, area)),
-        *map(Layer._make, packages.layers(catalog, folders, warnings) if has_packages else ()),
+        *map(Layer._make, packages.layers(catalog, folders, aside, own, warnings) if has_packages else ()),
         _with_main_checkout(catalog, data, project, warnings, state),
         Layer("environment", from_environment),
         *([Layer("session", dict(session))] if session else []),
@@ -106,6 +111,7 @@ def load_settings(
         folders,
         catalog,
         homes,
+        aside,
     )
 
 
@@ -115,7 +121,7 @@ def why_no_code(values: Mapping[str, Any]) -> str:
 
 
 def _with_own_code(
-    built_in: Catalog, data: Path, project: Path, packages: tuple[Path, ...], off: str
+    built_in: Catalog, data: Path, project: Path, homes: list[Home], off: str
 ) -> tuple[Catalog, list[Home], trust.State]:
     def extended(homes: list[Home]) -> Catalog:
         if not any(home.kind == "extensions" for home in homes):
@@ -124,7 +130,7 @@ def _with_own_code(
 
         return extensions.extended(built_in, data, homes, off)
 
-    catalog = extended(homes := own_homes(data, packages))
+    catalog = extended(homes)
     state = trust.state_of(data, project, catalog.brings)
     brought = project_homes(data, project, is_trusted=state == "trusted")
     # A worktree lacks what is not committed, and going there must not be a way round an extension that guards.

@@ -26,14 +26,12 @@ def test_the_command_lists_reads_and_searches_even_with_broken_settings(product)
 
 
 def test_every_page_is_whole_and_every_link_between_them_can_be_followed():
+    anchors = {page.topic: ["", *(section.anchor for section in page.sections)] for page in pages.all_pages()}
     broken = []
     for page in pages.all_pages():
         assert page.text == (DOCS / f"{page.topic}.md").read_text().rstrip()
-        for topic, section in re.findall(r"\]\((?:([\w-]+)\.md|(?=#))(#[\w-]+)?\)", page.text):
-            try:
-                search.look_up((topic or page.topic) + section)
-            except UserError:
-                broken.append(f"{page.topic}: {topic}{section}")
+        links = re.findall(r"\]\((?:([\w-]+)\.md|(?=#))#?([\w-]*)\)", page.text)
+        broken += [(page.topic, *link) for link in links if link[1] not in anchors.get(link[0] or page.topic, ())]
     assert broken == []
     assert pages.page_at("Code Mode").topic == "code-mode"
 
@@ -79,4 +77,5 @@ def test_the_terminal_picks_and_draws_a_page(product):
         window.press("escape").shows(READY).send("/docs appearance#colours")
         window.shows("/docs appearance", "nearest of 256", without="## Colours")
     with closing(Window(product, "--plain", size=(200, 50))) as window:
-        window.shows("Type a message").send("/docs appearance#colours").shows("nearest of 256")
+        window.shows("Type a message").write("/docs appearance#colours\n")
+        window.shows("nearest of 256")

@@ -158,7 +158,7 @@ def test_other_terminals_follow_and_a_stopped_turn_ends_the_preview(product, ser
     with closing(Window(product, size=(100, 30))) as window, closing(Window(product, "--plain")) as plain:
         window.shows(READY).send("sidebar").shows("Keep this change", "Sessions")
         window.answer("escape").shows("Stopped", without="Sessions")
-        plain.shows("Type a message").send("sidebar").shows("sidebar: false → true").answer("1", "enter").shows("Kept.")
+        plain.shows("Type a message").press("sidebar\n").shows("sidebar: false → true").answer("1\n").shows("Kept.")
         window.shows("Sessions")
-        plain.send("/customize undo").shows("Undone.")
+        plain.press("/customize undo\n").shows("Undone.")
         window.shows(READY, without="Sessions")

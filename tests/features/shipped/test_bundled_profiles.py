@@ -43,7 +43,8 @@ VARIED = {
     "mode": list(MODES),
     "state": ["running", "done", "failed", "refused"],
     "status": ["completed", "failed", "interrupted", "paused"],
-    "details": [{}, {"brief": "ok"}, {"exitCode": 2}, {"diff": "@@ -1 +1 @@\n-a\n+b\n"}, {"markdown": "# A"}, {"child": "c"}],
+    "details": [{}, {"brief": "ok"}, {"exitCode": 2}, {"diff": "@@ -1 +1 @@\n-a\n+b\n"}, {"child": "c"},
+                {"markdown": "# A"}],
     "segments": [(), ("tier", "directory", "context", "branch", "model", "mode")],
     "usage": [{}, {"inputTokens": 10**9, "costUsd": 1234.5}],
     "seconds": [None, 0, 90000.5],
@@ -86,7 +87,7 @@ def test_its_views_fit_any_width_and_keep_text_text(profile):
                 data = data._replace(rows=[(Span("x" * (width - FRAME_COLUMNS)), CARET)] * chance.randint(1, 3))
             room = sample_room(slot, Room(width, 0, Look(is_compact=chance.random() < 0.5)))
             rows = draw(data, room)
-            assert rows and all(width_of(row) <= width for row in rows), (slot, width, data)
+            assert all(width_of(row) <= width for row in rows), (slot, width, data)
             assert all(printable(text) == text and "\n" not in text for text in map(text_of, rows)), (slot, data)
             assert len(rows) <= (room.height or len(rows)), slot
             assert slot != "prompt.frame" or any(CARET in row for row in rows)

@@ -98,13 +98,10 @@ class Capabilities:
     def settings_schema(self) -> Mapping[str, Any]:
         return self.loader.catalog.schema
 
-    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
-        return self._services.settings(self.workspace.project, self.caller, None, self.workspace.directory).layers
-
     def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         from mendcode.loader.shareable import shareable
 
-        own = next(values for name, values, _ in self.settings_layers() if name == "user")
+        own = next(layer["values"] for layer in self.user_settings.layers() if layer["name"] == "user")
         return shareable(self.loader.catalog, values, own)
 
     def is_available(self, feature: str) -> bool | None:

@@ -31,14 +31,15 @@ _SETTING |= {"properties": {"*": _SETTING}, "inherited": list, "minimum": _NUMBE
 _SETTING |= dict.fromkeys(("items", "additionalProperties", "propertyNames"), _SETTING)
 _SETTING |= dict.fromkeys(("variable", "page", "title", "description", "command", "unset", "pattern"), str)
 _SETTING |= dict.fromkeys(("file", "whenSet"), str)
-_SETTING |= dict.fromkeys(("perArea", "project", "userOnly", "accumulates", "namesCredential", "shareable"), bool)
+_SETTING |= dict.fromkeys(("perArea", "project", "userOnly", "accumulates", "namesCredential"), bool)
+_SETTING["shareable"] = (bool, re.compile("look"))
 _ARGUMENT = {"name!": str, "default": object, "const": object, "choices": [str], "nargs": (str, int), "required": bool}
 _ARGUMENT |= {"type": re.compile("count"), **dict.fromkeys(("short", "metavar", "help", "action", "dest"), str)}
 _PARTS: dict[str, Any] = {
     "slash": {
         _SLASH: {"help!": str, "entry!": _ENTRY, "wordsFrom": _ENTRY, "group": str, "hint": str, "words": {"*": str}}
         | {"aliases": [_SLASH], "keys": [str], "minimalist": re.compile("listed|unlisted|off")}
-        | dict.fromkeys(("unrecorded", "findsModel", "whenOff"), bool)
+        | dict.fromkeys(("unrecorded", "findsModel", "whenOff", "shareable"), bool)
     },
     "retired": {_SLASH: {"now!": str}},
     "docks": {"*": {"entry!": _ENTRY, "event": str, "shelf": str, "work": str}},

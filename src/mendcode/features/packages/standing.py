@@ -17,11 +17,11 @@ _LAYER = "package "
 class Standing:
     def __init__(self, place: Place) -> None:
         self._place, self._schema = place, place.settings_schema["properties"]
-        layers = place.settings_layers()
+        layers = [(layer["name"], layer["values"]) for layer in place.user_settings.layers()]
         self.defaults = layers[0][1]
-        self._own = [values for name, values, _ in layers if name in ("defaults", "user")]
-        self.shared = [values for name, values, _ in layers if name == "user" or name.startswith(_LAYER)]
-        looks = (name for name, values, _ in layers if name.startswith(_LAYER) and self.has_look(values))
+        self._own = [values for name, values in layers if name in ("defaults", "user")]
+        self.shared = [values for name, values in layers if name == "user" or name.startswith(_LAYER)]
+        looks = (name for name, values in layers if name.startswith(_LAYER) and self.has_look(values))
         self.look_owner = next(looks, "").removeprefix(_LAYER)
 
     def has_look(self, values: Mapping[str, Any]) -> bool:
@@ -52,8 +52,8 @@ class Standing:
         is_on, reason = folder in self._place.workspace.packages, ""
         if not is_on and package_records.read(folder).on:
             reason = self.held_back(folder, package.rows) or "your own tier leaves it off"
-        elif is_on and self.has_look(values) and folder.name != self.look_owner:
-            reason = f"{self.look_owner} has the look"
+        elif is_on and folder in self._place.workspace.set_aside:
+            reason = f"{self.look_owner} has the look, so its settings, views and prompt wait"
         return Installed(
             name=folder.name,
             version=package.manifest.version,

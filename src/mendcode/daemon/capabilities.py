@@ -115,7 +115,7 @@ class Capabilities:
     def user_settings(self) -> UserSettings:
         from mendcode.daemon.user_settings import UserSettings
 
-        return UserSettings(self.loader.catalog, self.workspace.data)
+        return UserSettings(self._services, self.loader.catalog, self.workspace, self.caller)
 
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}

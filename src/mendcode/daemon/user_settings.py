@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from mendcode.api.daemon import Workspace
+from mendcode.daemon.inbox import Caller
+from mendcode.daemon.services import Services
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.settings import user_file
@@ -14,8 +16,8 @@ from mendcode.system.lock import exclusive
 
 
 class UserSettings:
-    def __init__(self, catalog: Catalog, data: Path) -> None:
-        self._catalog, self._data = catalog, data
+    def __init__(self, services: Services, catalog: Catalog, workspace: Workspace, caller: Caller) -> None:
+        self._services, self._catalog, self._workspace, self._caller = services, catalog, workspace, caller
 
     def checked(self, keys: Sequence[str], value: Any) -> Any:
         unknown: list[str] = []
@@ -25,6 +27,10 @@ class UserSettings:
             raise UserError(unknown[0].replace(", and is ignored", ""))
         return functools.reduce(lambda outer, _: next(iter(outer.values()), None) if outer else None, keys, result)
 
+    def layers(self) -> list[dict[str, Any]]:
+        settings = self._services.settings(self._workspace.project, self._caller, None, self._workspace.directory)
+        return [layer._asdict() for layer in settings.layers]
+
     def usual_keys(self) -> dict[str, list[str]]:
         actions = self._catalog.schema["properties"]["keys"]["actions"]
         commands = {f"/{name}": spec for name, spec in self._catalog.terminal["slash"].items()}
@@ -33,5 +39,5 @@ class UserSettings:
     def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         for keys, value in changes.items():  # a bad value in the file would stop every command
             self.checked(keys, value)
-        with exclusive(self._data / "settings.lock"):
-            write_settings(user_file(self._data), changes)
+        with exclusive(self._workspace.data / "settings.lock"):
+            write_settings(user_file(self._workspace.data), changes)

@@ -68,7 +68,9 @@ def _standard(spec: Mapping[str, Any], default: Any = None) -> dict[str, Any]:
 
 
 def _portable(pattern: str) -> str:
-    """JSON Schema's patterns are JavaScript's, which have no inline flags."""
+    """JSON Schema's patterns are JavaScript's, which have no inline flags, and whose `$` is the very end."""
+    if pattern.endswith(r"\Z"):
+        pattern = pattern.removesuffix(r"\Z") + "$"
     if not pattern.startswith(_IGNORES_CASE):
         return pattern
     letters = r"\\.|\[(?:\\.|[^\]])*\]|([a-z])"

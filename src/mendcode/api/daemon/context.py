@@ -147,10 +147,13 @@ class Shelf(Protocol):
 
 
 class UserSettings(Protocol):
-    """The user's own settings file. A change is a value by its nested keys."""
+    """The user's own settings file, and the layers below and above it. A change is a value by its nested keys."""
 
     def checked(self, keys: Sequence[str], value: Any) -> Any:
         """The value as it would be read from a file. Raises `UserError` if it, or any name in it, is wrong."""
+
+    def layers(self) -> list[dict[str, Any]]:
+        """Each layer's `name`, `path` and `values`, as they are now. The user's is named `user`; later ones win."""
 
     def usual_keys(self) -> dict[str, list[str]]:
         """Each action and slash command, with the keys that it has unless `keys` gives it others."""
@@ -231,9 +234,6 @@ class Place(Protocol):
 
     @property
     def user_settings(self) -> UserSettings: ...
-
-    def settings_layers(self) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
-        """Each one's name, values and file, from `defaults` up, without a session's own. Nothing is masked."""
 
     def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """What would count of a package's settings, and a sentence for each thing that would not."""

@@ -26,7 +26,8 @@ class Layers:
     """The settings as they are now."""
 
     def __init__(self, place: Place) -> None:
-        self._layers, self._schema = place.settings_layers(), place.settings_schema
+        self._layers = [(each["name"], each["values"], each["path"]) for each in place.user_settings.layers()]
+        self._schema = place.settings_schema
         self._user = [name for name, _, _ in self._layers].index("user")
 
     def saved(self, keys: Keys) -> Any:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon import Place, UserError
@@ -25,20 +26,20 @@ class Layers:
     """The settings as they are now."""
 
     def __init__(self, place: Place) -> None:
-        layers = place.user_settings.layers()
-        at = [layer["name"] for layer in layers].index("user")
-        self._below, self._user, self._above = layers[:at], layers[at], layers[at + 1 :]
+        self._layers = [(each["name"], each["values"], each["path"]) for each in place.user_settings.layers()]
         self._schema = place.settings_schema
+        self._user = [name for name, _, _ in self._layers].index("user")
 
     def saved(self, keys: Keys) -> Any:
-        return value_at(self._user["values"], keys)
+        return value_at(self._layers[self._user][1], keys)
 
     def effective(self, keys: Keys) -> Any:
         return self.with_saved(keys, self.saved(keys))
 
     def with_saved(self, keys: Keys, saved: Any) -> Any:
         """What would hold if the user's file had this."""
-        below, above = ([value_at(layer["values"], keys) for layer in each] for each in (self._below, self._above))
+        below = [value_at(values, keys) for _, values, _ in self._layers[: self._user]]
+        above = [value_at(values, keys) for _, values, _ in self._above(keys)]
         result = None
         for value in (each for each in (*below, saved, *above) if each is not None):
             result = result | value if isinstance(result, dict) and isinstance(value, dict) else value
@@ -46,16 +47,23 @@ class Layers:
 
     def source_above(self, keys: Keys) -> str:
         """What sets it over the user's file, if anything does."""
-        for layer in reversed(self._above):
-            if value_at(layer["values"], keys) is None:
+        for name, values, path in reversed(self._above(keys)):
+            if value_at(values, keys) is None:
                 continue
-            if layer["name"] == "environment":
-                spec = value_at(self._schema, [word for key in keys for word in ("properties", key)])
-                return f"the variable {spec['variable']}"
-            if layer["name"].startswith("package "):
-                return f"the profile {layer['name'].removeprefix('package ')}"
-            return str(layer["path"] or "an option on the command line")
+            if name == "environment":
+                return f"the variable {self._spec(keys)['variable']}"
+            kind, _, package = name.partition(" ")
+            if kind == "package":
+                return f"the profile {package} (/packages disable {package})"
+            return str(path or "an option on the command line")
         return ""
+
+    def _above(self, keys: Keys) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
+        """Nothing overrides a list to which every layer adds."""
+        return () if self._spec(keys).get("accumulates") else self._layers[self._user + 1 :]
+
+    def _spec(self, keys: Keys) -> Mapping[str, Any]:
+        return value_at(self._schema, [word for key in keys for word in ("properties", key)]) or {}
 
 
 class Change(NamedTuple):

@@ -118,7 +118,10 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
         "verification",
         "one_tree",
         "output_filters",
+        "package_tools",
+        "packages",
     }
+    assert "mendcode.features.packages.daemon" not in later
     assert "mendcode.features.script_workflows.runner" not in later
     assert "mendcode.features.one_tree.advice" not in later
     assert "mendcode.features.output_filters.readers" not in later

@@ -128,6 +128,7 @@ def test_only_what_was_previewed_is_installed_and_an_update_loses_nothing(produc
     assert "exists nowhere else" in packages.do("remove", "kit") and not packages.listed()
 
 
+@pytest.mark.interop
 def test_git_needs_a_full_commit_and_runs_nothing_of_the_repositorys(product, packages):
     repository = Repository(product.home / "remote", product.home)
     (product.home / ".gitconfig").write_text(

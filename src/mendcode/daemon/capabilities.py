@@ -17,6 +17,7 @@ from mendcode.daemon.permissions import may_read_unasked
 from mendcode.daemon.rules import Rules
 from mendcode.daemon.services import Services
 from mendcode.loader.features import Loader
+from mendcode.loader.tiers import resolve_features
 from mendcode.protocol.events import Event
 from mendcode.store.sessions import SessionRecord
 from mendcode.store.shelves import Shelves
@@ -24,6 +25,7 @@ from mendcode.system.secrets import Mask
 
 if TYPE_CHECKING:
     from mendcode.daemon.archive import Archive
+    from mendcode.daemon.user_settings import UserSettings
     from mendcode.system.http import Http
     from mendcode.system.worker import Worker
 
@@ -96,8 +98,24 @@ class Capabilities:
     def settings_schema(self) -> Mapping[str, Any]:
         return self.loader.catalog.schema
 
+    def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        from mendcode.loader.shareable import shareable
+
+        own = next(layer["values"] for layer in self.user_settings.layers() if layer["name"] == "user")
+        return shareable(self.loader.catalog, values, own)
+
+    def is_available(self, feature: str) -> bool | None:
+        state = resolve_features(self.loader.catalog, self.workspace.settings).get(feature)
+        return None if state is None else state.on or state.is_available
+
     async def reload_settings(self) -> None:
         await self._services.reload_settings()
+
+    @property
+    def user_settings(self) -> UserSettings:
+        from mendcode.daemon.user_settings import UserSettings
+
+        return UserSettings(self._services, self.loader.catalog, self.workspace, self.caller)
 
     def variables(self) -> dict[str, str]:
         given = {**self.workspace.environment, **self._hidden.variables()}

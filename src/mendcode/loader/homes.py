@@ -1,6 +1,6 @@
 """The folders that extensions and views are loaded from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ class Home(NamedTuple):
     is_trusted: bool = True
 
 
-def own_homes(data: Path, packages: Iterable[Path]) -> list[Home]:
+def own_homes(data: Path, packages: Iterable[Path], set_aside: Collection[Path] = ()) -> list[Home]:
     roots = [("user", data), *((f"package {folder.name}", folder) for folder in packages)]
-    return [home for layer, root in roots for home in _homes(layer, root)]
+    homes = (home for layer, root in roots for home in _homes(layer, root))
+    return [home for home in homes if not (home.kind == "views" and home.folder.parent in set_aside)]
 
 
 def project_homes(data: Path, project: Path, *, is_trusted: bool) -> list[Home]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds, Children
 from mendcode.protocol.events import Event, Usage
 from mendcode.system.errors import UserError
-from mendcode.system.paths import find_program, located, real, without_project
+from mendcode.system.paths import find_program, located, real, spellings, without_project
 from mendcode.system.trust import NOTHING_MORE, Brings
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class Workspace:
     readable: tuple[Path, ...] = ()  # folders of the data directory that the model reads unasked
     area: str = "personal"
     packages: tuple[Path, ...] = ()  # the folders of those that are on; a later one wins
+    set_aside: tuple[Path, ...] = ()  # those of them whose look and prompt have given way to a later one's
     bounds: Bounds = NO_BOUNDS
     origin: Path | None = None  # for a child in a worktree: its parent's checkout, whose settings and hooks hold
 
@@ -66,6 +67,15 @@ class Workspace:
         if (path == "~" or path.startswith(("~/", f"~{os.sep}"))) and (home := self.environment.get("HOME")):
             path = home + path[1:]
         return located(path, self.directory)
+
+    def packaged(self, name: str) -> list[Path]:
+        """The file or folder of this name in each package that is on. The one that wins is first."""
+        return [path for package in reversed(self.packages) for path in spellings(package, name)[:1]]
+
+    def package_of(self, path: Path) -> Path | None:
+        """The installed package, on or off, that a path is written as being in."""
+        root = self.data / "packages"
+        return next((folder for folder in path.parents if folder.parent == root), None)
 
     def program(self, name: str) -> str | None:
         """On the client's PATH, but never a file of the project's."""
@@ -91,6 +101,9 @@ class Question(NamedTuple):
     options: Sequence[str] = ()
     detail: str | None = None  # Markdown to read before answering
     modes: Mapping[str, str] | None = None  # for an option, the permission mode that choosing it gives the session
+    settings: Mapping[str, Any] | None = (
+        None  # checked values. Terminals draw as if they were set, until it is answered
+    )
 
 
 class Completion(NamedTuple):
@@ -131,6 +144,22 @@ class Shelf(Protocol):
 
     def remove(self, record: str | None = None) -> int:
         """One, or all. Returns how many there were."""
+
+
+class UserSettings(Protocol):
+    """The user's own settings file, and the layers below and above it. A change is a value by its nested keys."""
+
+    def checked(self, keys: Sequence[str], value: Any) -> Any:
+        """The value as it would be read from a file. Raises `UserError` if it, or any name in it, is wrong."""
+
+    def layers(self) -> list[dict[str, Any]]:
+        """Each layer's `name`, `path` and `values`, as they are now. The user's is named `user`; later ones win."""
+
+    def usual_keys(self) -> dict[str, list[str]]:
+        """Each action and slash command, with the keys that it has unless `keys` gives it others."""
+
+    def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
+        """All or none, keeping the file's comments. None removes a value. Then call `reload_settings`."""
 
 
 class Log(Protocol):
@@ -202,6 +231,15 @@ class Place(Protocol):
     @property
     def settings_schema(self) -> Mapping[str, Any]:
         """Of every setting, as the manifests give it."""
+
+    @property
+    def user_settings(self) -> UserSettings: ...
+
+    def shareable(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """What would count of a package's settings, and a sentence for each thing that would not."""
+
+    def is_available(self, feature: str) -> bool | None:
+        """Whether a row of `mendcode tier` is on, or only waits to be asked for. None if there is no such row."""
 
     async def reload_settings(self) -> None:
         """After a change to the settings' files: every session and terminal takes it up now."""

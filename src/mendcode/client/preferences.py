@@ -110,6 +110,7 @@ class Preferences:
                 "kernel" in rows[name]["tiers"].values(),
                 rows[name].get("switch", ""),
                 rows[name].get("segment", ""),
+                state.is_available,
             )
             for name, state in self.states.items()
         ]

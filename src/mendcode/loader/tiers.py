@@ -26,8 +26,10 @@ def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str,
         changed = False
         for name, manifest in catalog.features.items():
             missing = [other for other in manifest.get("requires", ()) if not states[other].on]
-            if missing and (states[name].on or states[name].is_available):
-                states[name], changed = FeatureState(False, f"needs {missing[0]}, which is off"), True
+            # Its action may also switch on what it needs.
+            may_be_asked = "action" in manifest and all(states[other].is_available for other in missing)
+            if missing and (states[name].on or (states[name].is_available and not may_be_asked)):
+                states[name], changed = FeatureState(False, f"needs {missing[0]}, which is off", may_be_asked), True
     return states
 
 
@@ -60,13 +62,14 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
         return FeatureState(False, "off in safe mode")
     if level != "kernel" and (override := settings["tierOverrides"].get(manifest["id"])) is not None:
         return FeatureState(override, f"switched {'on' if override else 'off'} by an override")
-    setting, _, wanted = manifest.get("switch", "").partition("=")
-    if isinstance(switch := _lookup(settings, setting), str) and wanted and switch.lower() == wanted:
-        return FeatureState(True, f"{setting} is {wanted}")
-    if isinstance(switch, list) and switch:
-        return FeatureState(True, f"{manifest['switch']} is set")
-    if isinstance(switch, bool):
-        return FeatureState(switch, f"{manifest['switch']} is {str(switch).lower()}")
+    for written in manifest.get("switch", "").split():  # the first that is set decides
+        setting, _, wanted = written.partition("=")
+        if isinstance(switch := _lookup(settings, setting), str) and wanted and switch.lower() in wanted.split("|"):
+            return FeatureState(True, f"{setting} is {switch.lower()}")
+        if isinstance(switch, list) and switch:
+            return FeatureState(True, f"{written} is set")
+        if isinstance(switch, bool):
+            return FeatureState(switch, f"{written} is {str(switch).lower()}")
     if level == "opt-in":
         how = manifest.get("action") or f"mendcode tier {manifest['id']} on"
         return FeatureState(False, f"opt-in: {how}", is_available="action" in manifest)

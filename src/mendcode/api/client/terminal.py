@@ -48,6 +48,7 @@ class Feature(NamedTuple):
     is_kernel: bool
     switch: str  # the setting that switches it, if it has one
     segment: str  # its name in /footer, if it has one
+    is_available: bool = False  # off, but it runs when the user asks for it by name
 
 
 class Binding(NamedTuple):
@@ -63,8 +64,44 @@ class Daemon(Protocol):
     async def restart(self) -> None: ...
 
 
+class Activity(Protocol):
+    """What is going on in a session now. The screen is drawn again whenever it changes."""
+
+    @property
+    def started(self) -> float | None:
+        """When the running turn did."""
+
+    @property
+    def text(self) -> str:
+        """Of the answer that is streaming."""
+
+    @property
+    def calls(self) -> Mapping[str, Event]:
+        """The `tool.started` of each that is running."""
+
+    @property
+    def requests(self) -> Sequence[Event]: ...
+
+    @property
+    def queued(self) -> Sequence[Event]: ...
+
+    @property
+    def background(self) -> Sequence[Mapping[str, Any]]: ...
+
+    @property
+    def children(self) -> Sequence[Mapping[str, Any]]:
+        """Those at work."""
+
+    @property
+    def tokens(self) -> int:
+        """In the model's context."""
+
+
 class Chat(Protocol):
     """The open session. A new chat has no session until something is put in it."""
+
+    @property
+    def state(self) -> Activity: ...
 
     @property
     def id(self) -> str | None: ...
@@ -200,7 +237,8 @@ class Screen(Protocol):
     async def show_beside(self, page: "LivePage") -> None:
         """Put a page in the right slot, over any other, and give it the keys. It stays there after this returns.
 
-        A narrow screen gives it all the room. The plain screen returns when `converse` does.
+        A narrow screen gives it all the room. The plain screen returns when `converse` does. A page that
+        `is_lasting` goes under the others instead, and takes no keys.
         """
 
     @property

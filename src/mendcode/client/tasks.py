@@ -34,10 +34,10 @@ def start_tasks(workbench: Workbench) -> None:
     def follow() -> None:
         wanted = {}
         for name, task in preferences.catalog.terminal["tasks"].items():
-            state = preferences.states[task["feature"]]
+            state, value = preferences.states[task["feature"]], preferences.values.get(task.get("setting", ""))
             if "setting" not in task and state.on:
                 wanted[name] = task["entry"], True
-            elif (value := preferences.values.get(task.get("setting", ""))) and (state.on or state.is_available):
+            elif value and value != task.get("unless") and (state.on or state.is_available):
                 wanted[name] = task["entry"], value
         running.keep(wanted)
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from mendcode.api.ui.rows import Action, Row
 from mendcode.api.ui.slots import Room
 
+_FROM_COLUMNS, _MOST_COLUMNS = 100, 130
+
 
 class Click(NamedTuple):
     x: int
@@ -25,12 +27,19 @@ class LivePage:
     # Kept up to date for a page that `Screen.show_beside` shows, which must make plain where typing goes.
     has_keys = True
     focus_key = ""  # moves the keys between the page and the prompt
+    # One that stays beside the conversation until it closes itself. Esc and Ctrl+C only give the prompt the keys.
+    is_lasting = False
+    name = "the page"  # in a notice
 
     def __init__(self) -> None:
         self.closed = asyncio.Event()
 
     def close(self) -> None:
         self.closed.set()
+
+    def columns(self, width: int) -> int:
+        """Its share of the screen beside the conversation, with its edge; none if that is too narrow to share."""
+        return min(width // 2, _MOST_COLUMNS) if width >= _FROM_COLUMNS else 0
 
     def draw(self, room: Room) -> Sequence[Row]:
         """Called for every frame, so make only the rows in view. The last is for hints: a dialog covers it."""

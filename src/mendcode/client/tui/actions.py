@@ -38,7 +38,8 @@ def _interrupt(screen: Screen) -> None:
     if screen.composer.completion.kind and not screen.request:
         screen.composer.completion.close()
     elif not _stop_work(screen):
-        if (side := screen.side) and not (screen.toasts.shown or screen.pointer.selection or screen.request):
+        side = screen.side
+        if side and not (side.page.is_lasting or screen.toasts.shown or screen.pointer.selection or screen.request):
             side.page.close()
         screen.toasts.clear()
         screen.pointer.selection = None

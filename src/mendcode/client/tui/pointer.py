@@ -76,9 +76,10 @@ class Pointer:
             if mouse.kind == "up" and (text := side.selected_text()):
                 screen.workbench.spawn(screen.copy(text, "the selection"))
         elif mouse.kind == "up" and not ((is_double := self._is_double(mouse)) and self._is_taken):
-            self._is_taken = False
-            screen.focus(side=True)
-            if (action := self._action_at(mouse)) and action[0] in _DONE_FOR_PAGES:
+            self._is_taken, action = False, self._action_at(mouse)
+            if not (action and side.page.is_lasting):  # its links work without taking the keys from the prompt
+                screen.focus(side=True)
+            if action and action[0] in _DONE_FOR_PAGES:
                 self._act(action)
             else:
                 side.dialog.click(end, action, is_double=is_double)

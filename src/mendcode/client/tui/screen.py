@@ -174,7 +174,8 @@ class Screen:
         elif stroke in keymap.chord_starts:
             self.chord = stroke
         elif (side := self.focused_side) and action != "switchFocus" and action not in _ON_PAGES:
-            if chord or action == "complete":  # what a chord does happens in the conversation
+            is_leaving = action == "complete" or (side.page.is_lasting and key.name in ("escape", "ctrl+c"))
+            if chord or is_leaving:  # what a chord does happens in the conversation
                 self.focus(side=False)
                 actions.perform(self, (chord and action) or "")
             else:
@@ -254,11 +255,14 @@ class Screen:
         from mendcode.client.tui.live_page import LiveDialog
         from mendcode.client.tui.side import Side
 
-        await self._until_typing_pauses()
+        if not page.is_lasting:
+            await self._until_typing_pauses()
         side = next((each for each in self._sides if each.page is page), None)
         side = side or Side(self, page, LiveDialog(self.workbench, page, self._ahead.wait_for))
-        self._sides = [*(each for each in self._sides if each is not side), side]
-        self.focus(side=True)
+        others = [each for each in self._sides if each is not side]
+        self._sides = [side, *others] if page.is_lasting else [*others, side]
+        if not page.is_lasting:
+            self.focus(side=True)
         self.changed()
 
     def redraw(self) -> None:

@@ -14,7 +14,6 @@ from mendcode.client.tui.live_page import LiveDialog
 if TYPE_CHECKING:
     from mendcode.client.tui.screen import Screen
 
-_FROM_COLUMNS, _MOST_COLUMNS = 100, 130
 _EDGES = {True: Span("┃", "gutter accent"), False: Span("│", "gutter border")}
 
 Cell = tuple[int, int]  # a row and a column of the page
@@ -27,11 +26,16 @@ class Side:
         self._screen, self.page, self.dialog = screen, page, dialog
         self.selection: tuple[Cell, Cell] | None = None
         self._rows: Sequence[Row] = ()
+        self._has_room = True
 
-    @staticmethod
-    def columns(width: int) -> int:
-        """Its share of the screen, with its edge; none if that is too narrow to share."""
-        return min(width // 2, _MOST_COLUMNS) if width >= _FROM_COLUMNS else 0
+    def columns(self, width: int) -> int:
+        """A lasting page was not given the keys, so without room it would vanish unexplained."""
+        columns, screen = self.page.columns(width), self._screen
+        if self._has_room and not columns and self.page.is_lasting and not screen.focused_side:
+            key = screen.workbench.keymap.key_of("switchFocus")
+            screen.notify(f"The window is too narrow for {self.page.name}; {key} shows it alone.")
+        self._has_room = bool(columns)
+        return columns
 
     def draw(self, room: Room) -> list[Row]:
         screen, keymap = self._screen, self._screen.workbench.keymap

@@ -1,5 +1,6 @@
 """The Changes tab: the scopes, the files and one file's diff."""
 
+import os
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -48,12 +49,13 @@ class ChangesTab(Tab):
 
     def __init__(self, hub: Hub, arguments: str) -> None:
         super().__init__(hub, arguments)
-        word, _, base = arguments.partition(" ")
+        word, _, rest = arguments.partition(" ")
         scope = next((each for each in SCOPES if each == word.lower()), None)
-        if (word and not scope) or (base and scope != "branch"):
-            hint = suggestion(word.lower(), list(SCOPES)) * (not scope)
+        if word and not scope:
+            hint = suggestion(word.lower(), list(SCOPES))
             raise UsageError(f"/changes takes tree, session, turn, branch [BASE] or nothing.{hint}")
-        self._review = Review(hub, scope or "tree", base.strip())
+        base, self._wanted = (rest.strip(), "") if scope == "branch" else ("", rest.strip())  # the file to start on
+        self._review = Review(hub, scope or "tree", base)
         self._pane, self._list = Pane(), FileList()
         self._is_scope_chosen, self._offers_order = bool(scope), self._review.offers_order
         self._path, self._index = "", 0  # of the selected file
@@ -67,6 +69,12 @@ class ChangesTab(Tab):
         self._is_scope_chosen = True
         await review.comments.load()
         await review.load()
+        if head and (wanted := self._wanted):
+            path, self._wanted = PurePath(os.path.normpath(self.terminal.chat.directory / git.unspelled(wanted))), ""
+            root = git.unspelled(head["root"])
+            self._path = git.spelled((path.relative_to(root) if path.is_relative_to(root) else path).as_posix())
+            if all(each["path"] != self._path for each in review.files):
+                self.screen.notify(f"{self._path} is not among these changes.", "warning")
         await self._arrange()
 
     async def turn_to(self, path: str) -> None:

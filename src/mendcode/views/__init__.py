@@ -20,6 +20,7 @@ BUILT_IN: dict[str, View] = {
     "notice": bars.notice,
     "home": pages.home,
     "sessions.sidebar": chrome.sidebar,
+    "panel.widget": chrome.panel_card,
     "slash.menu": choices.slash_menu,
     "page": pages.page,
     "page.status": pages.status,

@@ -2,7 +2,7 @@
 
 from mendcode.api.ui.hints import joined
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, line, pad, spread, under, width_of
-from mendcode.api.ui.slots import Footer, Room, Sidebar, TopBar
+from mendcode.api.ui.slots import Footer, PanelCard, Room, Sidebar, TopBar
 from mendcode.api.ui.words import MODES, ago, amount, percent
 from mendcode.views.parts import LEVELS, STATES, window
 
@@ -83,3 +83,9 @@ def sidebar(data: Sidebar, room: Room) -> list[Row]:
         rows.append(clip([Span("  None here yet", "muted")], width))
     rows += [BLANK] * (room.height - len(rows))
     return [(*pad(row, width), Span("│", "border")) for row in rows]
+
+
+def panel_card(data: PanelCard, room: Room) -> list[Row]:
+    from mendcode.views import cards  # not before a card is shown
+
+    return cards.card(data, room)

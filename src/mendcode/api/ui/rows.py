@@ -13,8 +13,10 @@ Action = tuple[str, str]  # what a click does: ("copy", text), ("open", url), ("
 _Break = Callable[[str, int, int, int], tuple[int, int]]
 _TAB = " " * 4
 _SPACES = re.compile(" *")
-# Anything but Latin, Greek, Cyrillic, common punctuation, arrows and box drawing, which take one cell a character.
-_NEEDS_MEASURING = re.compile(r"[^ -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u2010-\u2027\u2190-\u21ff\u2500-\u25fc]")
+# Anything but Latin, Greek, Cyrillic, common punctuation, arrows, box drawing and braille, which take one cell each.
+_NEEDS_MEASURING = re.compile(
+    r"[^ -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u2010-\u2027\u2190-\u21ff\u2500-\u25fc\u2800-\u28ff]"
+)
 _JOINER, _NON_JOINER = "\u200d", "\u200c"
 _NEVER_FIRST = "、。，．：；！？）」』】》〉ー"  # Chinese and Japanese rows do not start with these
 

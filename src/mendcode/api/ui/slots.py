@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from mendcode.api.ui.look import Look
-from mendcode.api.ui.rows import Row, Span
+from mendcode.api.ui.rows import Action, Row, Span
 
 Level = Literal["info", "success", "warning", "error"]
 Hints = Sequence[tuple[str, str]]  # a key, and what it does
@@ -234,6 +234,60 @@ class Status(NamedTuple):
     checks: Sequence[Check]
 
 
+class CardValue(NamedTuple):
+    label: str
+    text: str
+    level: Level = "info"
+
+
+class CardMeter(NamedTuple):
+    label: str
+    share: float  # from 0 to 1
+    text: str
+    level: Level = "info"
+    parts: Sequence[tuple[str, float, str]] = ()  # what the share is made of: each a label, a share and a figure
+
+
+class CardSeries(NamedTuple):
+    label: str
+    values: Sequence[float]  # oldest first
+    text: str = ""
+
+
+class CardItem(NamedTuple):
+    text: str
+    note: str = ""
+    # running, waiting, pending, paused, done, failed or current; of a file or symbol, changed, deleted, read or found
+    state: str = ""
+    action: Action | None = None  # give it to the item's spans, so that a click opens the item
+    depth: int = 0  # it belongs to the nearest item before it that is less deep
+    glow: float = 0  # 1 while a tool is using it, and then fading
+
+
+class Orbit(NamedTuple):
+    """How the user has turned the galaxy."""
+
+    turn: float = 0  # radians
+    tilt: float = 0.8  # 1 from above, 0 from the edge
+    zoom: float = 1
+
+
+class PanelCard(NamedTuple):
+    """Its room has no height, except for the galaxy, whose items are files and their symbols."""
+
+    name: str  # as /panel widget takes it
+    title: str
+    note: str = ""  # its headline figure
+    level: Level = "info"  # of the note
+    values: Sequence[CardValue] = ()
+    meters: Sequence[CardMeter] = ()
+    series: Sequence[CardSeries] = ()
+    items: Sequence[CardItem] = ()
+    remark: str = ""  # why it is empty, or what is left out
+    selected: int | None = None  # among the items
+    orbit: Orbit | None = None  # only the galaxy has one
+
+
 SLOTS: dict[str, type] = {
     "message.user": UserMessage,
     "message.assistant": AssistantMessage,
@@ -251,6 +305,7 @@ SLOTS: dict[str, type] = {
     "notice": Notice,
     "home": Home,
     "sessions.sidebar": Sidebar,
+    "panel.widget": PanelCard,
     "slash.menu": SlashMenu,
     "page": PageFrame,
     "page.status": Status,

@@ -1,0 +1,1 @@
+"""The data of each card, from what is known. A view draws it."""

@@ -3,12 +3,15 @@
 
     scripts/bench/install-peers && $PEERS/lab/bin/python scripts/perf_terminal.py [--runs N] [--part PART]
 
+With `--panel PRESET` it measures only the frames beside that panel, and needs no peers.
 MENDCODE_BIN names an installed mendcode; without it the checkout is installed first. Exits with 1 on a miss.
 """
 
 import argparse
 import contextlib
+import functools
 import itertools
+import json
 import os
 import statistics
 import subprocess
@@ -30,6 +33,10 @@ from perf import install  # noqa: E402
 FRAME_END = "\x1b[?2026l"
 WHEEL_UP, PAGE_UP, LATEST = "\x1b[<64;20;10M", "\x1b[5~", "\x1b[1;5F"
 SIZES, FILES = (0, 1000, 10_000), 100_000
+TOUCHED = 3000  # files, in the session that a panel shows
+# What each preset shows only once it has read the session.
+PANELS = {"pulse": "a turn", "crew": "◆ History", "ledger": "requests", "focus": "changed ·", "full": "a turn"}
+PANELS |= {"galaxy": f"of {TOUCHED:,} files"}
 Row = tuple[str, str, str, bool | None]  # the measure, the figures, the target, and whether it was met
 
 
@@ -54,7 +61,10 @@ class Window(peers.Terminal):
         clock, before = ~self.process.pid << 3 | 2, self.text()
         used = time.clock_gettime(clock)
         self.send(keys)
-        self.pause(0.06)
+        for _ in range(20):  # a busy machine takes longer, but no more CPU
+            self.pause(0.06)
+            if self.text() != before:
+                break
         used = time.clock_gettime(clock) - used
         if self.text() == before or sum(map(bool, self.shown().split("\n"))) < 20:
             raise peers.Failed(f"the screen did not scroll, or is blank:\n{self.text()}")
@@ -132,13 +142,19 @@ def beside_peers(ours: peers.Agent, root: Path, runs: int) -> Iterator[Row]:
     yield "Repaints a second while streaming", f"{own['repaints']:.1f}", "at least 20", own["repaints"] >= 20
 
 
-def with_history(agent: peers.Agent, count: int, run: int) -> dict[str, float]:
-    data = str(agent.home / f"messages-{count}-{run}")
-    fill = [Path(agent.program).with_name("python"), SCRIPTS / "bench/fill_messages.py", data, agent.repo, str(count)]
-    name = subprocess.check_output(fill, env=agent.env, text=True).strip()
+def filled(agent: peers.Agent, folder: str, *counts: int, **settings: str) -> list[str]:
+    """The arguments that open a new session of that size."""
+    data = str(agent.home / folder)
+    fill = [Path(agent.program).with_name("python"), SCRIPTS / "bench/fill_messages.py", data, agent.repo]
+    name = subprocess.check_output([*fill, *map(str, counts)], env=agent.env, text=True).strip()
     # A window that holds the whole history, so that the model is asked and does stream.
-    Path(data, "mendcode.json").write_text('{"modelProfiles": {"openai/scripted": {"contextWindow": 9000000}}}')
-    with window(agent, "--dir", data, "--session", name) as terminal:
+    profiles = {"modelProfiles": {"openai/scripted": {"contextWindow": 9_000_000}}}
+    Path(data, "mendcode.json").write_text(json.dumps(profiles | settings))
+    return ["--dir", data, "--session", name]
+
+
+def with_history(agent: peers.Agent, count: int, run: int) -> dict[str, float]:
+    with window(agent, *filled(agent, f"messages-{count}-{run}", count)) as terminal:
         sample = {"open": (terminal.wait(f"step_{count // 2 - 1}" if count else "History") - terminal.started) * 1000}
         terminal.pause(0.5)
         sample |= peers.memory("open")
@@ -165,6 +181,32 @@ def by_length(ours: peers.Agent, _root: Path, runs: int) -> Iterator[Row]:
         is_met = max(values) < most if most else max(values) < 1.2 * min(values)
         shown = f"{' / '.join(f'{value:.1f}' for value in values)} {unit}"
         yield f"{label}, at 0 / 1,000 / 10,000 messages", shown, f"under {most} {unit}" if most else "flat", is_met
+
+
+def with_panel(agent: peers.Agent, preset: str, run: int) -> dict[str, float]:
+    def checked(figure: float) -> float:
+        if not all(text in terminal.text() for text in (f"Panel · {preset}", PANELS[preset])):
+            raise peers.Failed(f"the panel is not on the screen:\n{terminal.text()}")
+        return figure
+
+    with window(agent, *filled(agent, f"panel-{run}", SIZES[-1], TOUCHED, tier="full", panel=preset)) as terminal:
+        terminal.wait(PANELS[preset])
+        terminal.pause(3)
+        sample = {"wheel": p95([checked(terminal.cost(WHEEL_UP)) for _ in range(100)])}
+        sample["page"] = p95([checked(terminal.cost(PAGE_UP)) for _ in range(150)])
+        if preset in ("full", "galaxy"):  # the others fit, so the wheel does nothing there
+            wheel = [f"\x1b[<{code};{terminal.screen.columns - 5};10M" for code in (65, 64)]
+            sample["inside"] = p95([terminal.cost(keys) for _ in range(10) for keys in wheel for _ in range(5)])
+        terminal.send(LATEST)
+        return sample | {"stream_frame": checked(stream(agent, terminal)["stream_frame"])}
+
+
+def beside_panel(preset: str, ours: peers.Agent, _root: Path, runs: int) -> Iterator[Row]:
+    figures = medians([with_panel(ours, preset, run) for run in range(max(1, runs // 2))])
+    labels = {"wheel": "wheel", "page": "page", "inside": "wheel in the panel", "stream_frame": "stream"}
+    for key, value in figures.items():
+        measure = f"Frame CPU p95 beside `/panel {preset}` at 10,000 messages, {labels[key]}"
+        yield measure, f"{value:.1f} ms", "under 16 ms", value < 16
 
 
 def mentions(ours: peers.Agent, _root: Path, _runs: int) -> Iterator[Row]:
@@ -201,6 +243,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--part", choices=PARTS, action="append")
+    parser.add_argument("--panel", choices=PANELS)
     options = parser.parse_args()
     if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
         with tempfile.TemporaryDirectory() as folder:
@@ -211,8 +254,9 @@ def main() -> int:
     print("| Measure | Figures | Target | Met |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ModelServer(lambda _: Reply()) as server:
         ours = peers.Agent("mendcode", os.environ["MENDCODE_BIN"], Path(root), server)
-        for part in options.part or PARTS:
-            for *cells, is_met in PARTS[part](ours, Path(root), options.runs):
+        panel = [functools.partial(beside_panel, options.panel)] if options.panel else []
+        for measure in [*(PARTS[part] for part in options.part or (() if panel else PARTS)), *panel]:
+            for *cells, is_met in measure(ours, Path(root), options.runs):
                 verdicts.append(is_met)
                 print("|", " | ".join([*cells, {True: "yes", False: "no", None: ""}[is_met]]), "|", flush=True)
     print(f"\nLoad average {os.getloadavg()[0]:.1f}.")

@@ -1,6 +1,6 @@
 """Write a long conversation in Markdown straight into a store, and print its id.
 
-fill_messages.py DATA PROJECT MESSAGES
+fill_messages.py DATA PROJECT MESSAGES [CHANGED FILES]
 """
 
 import sys
@@ -32,6 +32,11 @@ data.prepare()
 store = Store(data.database)
 record = store.sessions.create(sys.argv[2], "History")
 usage = {"inputTokens": 12000, "outputTokens": 150}
+for n in range(int(sys.argv[4]) if sys.argv[4:] else 0):  # calls within another, which the model is not sent
+    name = f"package{n // 100}/module_{n}.py"
+    details = {"diff": f"--- {name}\n+++ {name}\n@@ -1,1 +1,1 @@\n-old\n+new\n"}
+    call = {"call": f"edit-{n}", "within": "program", "name": "edit", "summary": name, "text": f"Changed {name}"}
+    store.events.append(record.key, {"type": "tool.finished", **call, "details": details})
 for n in range(int(sys.argv[3]) // 2):
     blocks = [{"type": "text", "text": ANSWER.format(n=n)}]
     for event in (

@@ -97,10 +97,10 @@ async def test_every_surface_is_drawn_by_its_slot(product, server, clock):
         return lambda data, room: used.add(slot) or BUILT_IN[slot](data, room)
 
     views = {slot: watched(slot) for slot in BUILT_IN} | {"footer": lambda data, _: [(Span(f"<{data.model}>"),)]}
-    product.configure(sidebar=True)
+    product.configure(sidebar=True, panel="focus")
     asks = [("shell", {"command": "touch hi"}), ("question", {"question": "Why?", "options": ["So"]})]
     server.script(Reply("Text", [("glob", {"pattern": "*"}), *asks], "A thought"))
-    async with piloted(product, (100, 40), views) as terminal:
+    async with piloted(product, (140, 40), views) as terminal:
         await terminal.press("/")
         await terminal.shows("/sessions", "<chat/m>")
         await terminal.send("go")

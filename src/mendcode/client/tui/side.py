@@ -10,6 +10,7 @@ from mendcode.api.ui.rows import BLANK, Row, Span
 from mendcode.api.ui.slots import CARET, Room
 from mendcode.client.tui import cutting
 from mendcode.client.tui.live_page import LiveDialog
+from mendcode.loader.homes import OWN_PREFIX
 
 if TYPE_CHECKING:
     from mendcode.client.tui.screen import Screen
@@ -28,6 +29,10 @@ class Side:
         self._rows: Sequence[Row] = ()
         self._has_room = True
 
+    @property
+    def is_own_code(self) -> bool:
+        return type(self.page).__module__.startswith(OWN_PREFIX)
+
     def columns(self, width: int) -> int:
         """A lasting page was not given the keys, so without room it would vanish unexplained."""
         columns, screen = self.page.columns(width), self._screen
@@ -42,7 +47,7 @@ class Side:
         self.page.has_keys = bool(screen.focused_side) and not screen.dialog
         is_tab = self.page.has_keys or not (screen.composer.editor.text or screen.request)
         self.page.focus_key = keymap.key_of("complete" if is_tab else "switchFocus")
-        rows = [*self.page.draw(room)[: room.height]]
+        rows = [*self.dialog.draw(room)[: room.height]]
         if rows[1:-1] != list(self._rows[1:-1]):  # the selected cells hold other text now
             self.selection = None
         self._rows = rows

@@ -89,7 +89,8 @@ async def _symbols(facts: Facts, _earlier: None) -> None:
 async def _prefix(facts: Facts, earlier: Prefix | None) -> Prefix:
     """Measuring reads the whole conversation, so it is done once for each prefix."""
     place = facts.chat.place()
-    if not (frozen := await facts.chat.newest(1, "context.frozen")):
+    frozen = await facts.chat.newest(1, "context.frozen")
+    if not frozen or frozen[0].get("model") != facts.chat.setup.get("model"):  # building another would run hooks
         return Prefix()
     if earlier and earlier.frozen == frozen[0]["seq"]:
         return earlier

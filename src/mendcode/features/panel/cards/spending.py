@@ -71,7 +71,7 @@ def schemas(card: PanelCard, facts: Facts) -> PanelCard:
     if not (whole := sum(each["tokens"] for each in tools)):
         is_known_later = facts.chat.setup.get("engine") == "native"
         return card._replace(
-            remark="Measured with the first request." if is_known_later else "This engine does not say."
+            remark="Measured with the next request." if is_known_later else "This engine does not say."
         )
     counts = [(each["name"], each["tokens"]) for each in tools[:_MOST_TOOLS]]
     if rest := tools[_MOST_TOOLS:]:

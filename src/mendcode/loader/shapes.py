@@ -47,7 +47,7 @@ _PARTS: dict[str, Any] = {
     "notes": {"*": {"entry!": _ENTRY}},
     "mentions": {"*": {"entry!": _ENTRY}},
     "clicks": {"*": {"entry!": _ENTRY, "setting": str}},
-    "tasks": {"*": {"entry!": _ENTRY, "setting": str}},
+    "tasks": {"*": {"entry!": _ENTRY, "setting": str, "unless": str}},
 }
 MANIFEST: dict[Any, Any] = {
     **_ROW,

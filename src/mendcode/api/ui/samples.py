@@ -106,6 +106,7 @@ def samples(slot: str) -> list[Any]:
         ],
         "home": [slots.Home("1.0.0", "~/shop", "lab/qwen", False, sessions)],
         "sessions.sidebar": [slots.Sidebar(sessions)],
+        "panel.widget": _cards(),
         "slash.menu": [slots.SlashMenu(commands, 0, ("All", "Session", "Model", "Screen"), "All", True)],
         "page": [
             slots.PageFrame("Help", [(Span("Enter sends the prompt."),), (Span("Esc stops a turn."),)], 0, 2, _HINTS)
@@ -122,6 +123,25 @@ def samples(slot: str) -> list[Any]:
         "file.viewer": [slots.FileView("bill.py", ["1 change"], "", lines, 1, 7, False, "", "", _HINTS, True)],
     }
     return found[slot]
+
+
+def _cards() -> list[Any]:
+    parts = [("tools", 0.02, "4k"), ("conversation", 0.185, "37k")]
+    files = [
+        slots.CardItem("shop/bill.py", "+2 −1", "changed", ("command", "/open shop/bill.py"), glow=1),
+        slots.CardItem("tests/test_bill.py", "", "read", ("command", "/open tests/test_bill.py")),
+    ]
+    symbol = slots.CardItem("Bill.total", "line 4", "changed", ("command", "/open shop/bill.py:4"), depth=1)
+    return [
+        slots.PanelCard(
+            "context", "Context", "41k of 200k · 21%", values=[slots.CardValue("compacts", "at 160k")],
+            meters=[slots.CardMeter("", 0.205, "", parts=parts)],
+        ),
+        slots.PanelCard("pace", "Pace", "12s a turn", series=[slots.CardSeries("turns", [9, 31, 12, 4, 18], "18s")]),
+        slots.PanelCard("files", "Files", "1 changed · 1 read", items=files, selected=0),
+        slots.PanelCard("queue", "Queue", remark="Nothing waits."),
+        slots.PanelCard("galaxy", "Galaxy", "2 files", items=[files[0], symbol, files[1]], orbit=slots.Orbit()),
+    ]  # fmt: skip
 
 
 def sample_room(slot: str, room: slots.Room) -> slots.Room:

@@ -63,7 +63,7 @@ def test_modules_before_the_first_frame(product, tier):
         window.shows(READY)
     prompt, frame = loaded_at(product, "prompt"), loaded_at(product, "frame")
     ours = {name for name in frame if name.startswith("mendcode")}
-    assert len(prompt) <= 60 and len(frame) <= 540 and len(ours) <= 132
+    assert len(prompt) <= 60 and len(frame) <= 540 and len(ours) <= 133
     assert not {name for name in ours if re.match(r"mendcode\.(features|engines|daemon|store)", name)}
     assert not frame & {"pydantic", "httpx", "anyio", "apsw", "markdown_it", "pygments.lexers", "keyring"}
 

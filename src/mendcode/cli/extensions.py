@@ -10,10 +10,10 @@ from mendcode.cli.invocation import Invocation
 from mendcode.client import crash
 from mendcode.client.own_code import entries
 from mendcode.client.preferences import Preferences
+from mendcode.loader.homes import why_no_code
 from mendcode.loader.manifests import NAMED_PARTS
 from mendcode.loader.own_code import failures
 from mendcode.loader.own_code.guards import Guard
-from mendcode.loader.settings import why_no_code
 from mendcode.system.errors import UserError
 from mendcode.system.paths import project_root
 

@@ -13,7 +13,7 @@ from mendcode.cli.invocation import Invocation
 from mendcode.client.own_code.scaffolds import slot_named
 from mendcode.client.own_code.views import OwnViews
 from mendcode.client.preferences import Preferences
-from mendcode.loader.settings import why_no_code
+from mendcode.loader.homes import why_no_code
 from mendcode.system import colours
 from mendcode.system.errors import UsageError, UserError
 from mendcode.views import BUILT_IN

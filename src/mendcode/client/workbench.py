@@ -5,29 +5,27 @@ import contextlib
 import gc
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client import terminal
 from mendcode.api.client.terminal import PROMPT_HISTORY, Attachment, Binding, Command
-from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import View
 from mendcode.client import mentions, named_prompts, slash
 from mendcode.client.capabilities import Settings, Shelf
 from mendcode.client.chat import Chat
+from mendcode.client.extending import Extending
 from mendcode.client.footer_notes import FooterNotes
 from mendcode.client.keymap import Keymap
 from mendcode.client.link import Host, Link, unless_stopped
 from mendcode.client.preferences import Preferences
 from mendcode.client.surroundings import Surroundings
 from mendcode.client.tasks import start_tasks
-from mendcode.loader.homes import OWN_PREFIX
 from mendcode.protocol.events import Event
 from mendcode.system.errors import NotFoundError, UserError, explain
 
 if TYPE_CHECKING:
-    from mendcode.client.own_code.keeper import Keeper
+    from mendcode.api.client.own_code import OwnCode
 
 Ending = Literal["quit", "hangup", "terminated"]
 _KEPT_PROMPTS = 500
@@ -83,42 +81,13 @@ class Workbench:
         self._on_trial: Mapping[str, Any] = {}
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        self._built_in_views = views
-        preferences.listeners += [lambda: setattr(self, "keymap", Keymap(preferences)), self._follow_own_code]
-        self._follow_own_code()
-
-    @cached_property
-    def own_code(self) -> "Keeper":
-        from mendcode.client.own_code.keeper import Keeper
-
-        return Keeper(self, self._built_in_views)
+        preferences.listeners.append(lambda: setattr(self, "keymap", Keymap(preferences)))
+        self.extending = Extending(self, views)
+        self.entry = self.extending.entry
 
     @property
-    def _has_own_code(self) -> bool:
-        return bool(self.preferences.homes) or "own_code" in vars(self)
-
-    def _follow_own_code(self) -> None:
-        if self._has_own_code:
-            self.own_code.follow()
-
-    async def _notice_own_code(self) -> None:
-        """Until a folder of it exists, nothing watches for one."""
-        if self.preferences.has_new_home():
-            await self.settings.reload()
-        elif self._has_own_code:
-            await self.own_code.notice_changes()
-
-    def entry(self, name: str) -> Any:
-        """The function that a manifest names."""
-        return self.own_code.entry(name) if name.startswith(OWN_PREFIX) else self.preferences.catalog.entry(name)
-
-    def drawing(self, draw: Callable[..., Sequence[Row]]) -> Callable[..., Sequence[Row]]:
-        """A page's or a preview's function. An extension's has its rows checked."""
-        return self.own_code.drawing(draw) if str(getattr(draw, "__module__", "")).startswith(OWN_PREFIX) else draw
-
-    def blame(self, error: Exception) -> bool:
-        """Whether an extension raised it, which is then switched off."""
-        return self._has_own_code and self.own_code.blame(error)
+    def own_code(self) -> "OwnCode":
+        return self.extending.keeper
 
     async def start(self) -> None:
         self.chat.on_change = self._chat_changed
@@ -131,7 +100,7 @@ class Workbench:
         gc.freeze()
         gc.enable()
         self.is_ready.set()
-        told = self.own_code.started() if self._has_own_code else []
+        told = self.extending.start()
         for warning in (each for each in self.warnings() if each not in told):
             self.screen.notify(warning, "warning")
         for feature, text in self.chat.setup.get("offers", {}).items():
@@ -169,7 +138,7 @@ class Workbench:
             self._submitted = typed, images
             try:
                 with contextlib.suppress(UserError):  # what is sent next will say so, and /doctor must still run
-                    await self._notice_own_code()
+                    await self.extending.notice_changes()
                 if completes and (found := slash.matching(text[1:].lower(), await self.find_commands())):
                     text = f"/{found[0].name}"
                 await self._dispatch(text, delivery)
@@ -267,8 +236,7 @@ class Workbench:
         return self.views[slot]
 
     def warnings(self) -> list[str]:
-        own = self.own_code.warnings() if self._has_own_code else []
-        return [*self.preferences.warnings, *self.keymap.warnings, *own]
+        return [*self.preferences.warnings, *self.keymap.warnings, *self.extending.warnings()]
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run it beside the screen, which is told how it failed."""
@@ -359,7 +327,7 @@ class Workbench:
         with unless_stopped():
             await self.chat.describe()
             await self.surroundings.refresh()
-            await self._notice_own_code()
+            await self.extending.notice_changes()
 
     async def _catch_up(self, follow: Callable[[], Awaitable[None]]) -> None:
         """The session may have been deleted while this terminal was not listening."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.engines import with_choices
-from mendcode.loader.homes import Home, own_homes, project_homes
+from mendcode.loader.homes import Home, own_homes, why_no_code, with_own_code
 from mendcode.system import trust
 from mendcode.system.areas import PERSONAL, area_of
 from mendcode.system.config_file import read_config
@@ -74,7 +74,7 @@ def load_settings(
 
         folders = packages.enabled(catalog, data, own)
         aside = packages.set_aside(catalog, folders)
-    catalog, homes, state = _with_own_code(
+    catalog, homes, state = with_own_code(
         built_in := catalog, data, project, own_homes(data, folders, aside), why_no_code(own)
     )
     if catalog is not built_in:  # there may be more settings now
@@ -113,30 +113,6 @@ def load_settings(
         homes,
         aside,
     )
-
-
-def why_no_code(values: Mapping[str, Any]) -> str:
-    """Nothing, if the user's extensions and views may run."""
-    return "off in safe mode" if values["safeMode"] else "" if values["extensions"] else "extensions are off"
-
-
-def _with_own_code(
-    built_in: Catalog, data: Path, project: Path, homes: list[Home], off: str
-) -> tuple[Catalog, list[Home], trust.State]:
-    def extended(homes: list[Home]) -> Catalog:
-        if not any(home.kind == "extensions" for home in homes):
-            return built_in
-        from mendcode.loader.own_code import extensions
-
-        return extensions.extended(built_in, data, homes, off)
-
-    catalog = extended(homes)
-    state = trust.state_of(data, project, catalog.brings)
-    brought = project_homes(data, project, is_trusted=state == "trusted")
-    # A worktree lacks what is not committed, and going there must not be a way round an extension that guards.
-    if not brought and (main := main_checkout(project)) != project:
-        brought = project_homes(data, main, is_trusted=trust.state_of(data, main, catalog.brings) == "trusted")
-    return extended([*homes, *brought]) if brought else catalog, [*homes, *brought], state
 
 
 def area_at(catalog: Catalog, data: Path, directory: Path, environment: Mapping[str, str]) -> str:

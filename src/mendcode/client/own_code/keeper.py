@@ -16,9 +16,9 @@ from mendcode.client import crash
 from mendcode.client.own_code import entries
 from mendcode.client.own_code.rows import checked_rows
 from mendcode.client.own_code.views import OwnViews
+from mendcode.loader.homes import why_no_code
 from mendcode.loader.own_code import extensions, failures, sources
 from mendcode.loader.own_code.guards import Guard
-from mendcode.loader.settings import why_no_code
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Keeper:
             self._workbench.screen.notify(problem, "error")
         self._told = set(problems)
 
-    def started(self) -> list[str]:
+    def start(self) -> list[str]:
         """Returns the warnings that it has told of itself."""
         self.follow()
         return [*self._told]

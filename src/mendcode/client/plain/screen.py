@@ -161,7 +161,7 @@ class PlainScreen:
         desk.alert(self._workbench, self._tty.write, text, is_watched=True)
 
     def crashed(self, error: Exception) -> None:
-        if not self._workbench.blame(error):
+        if not self._workbench.extending.blame(error):
             self.say(f"Something went wrong in the terminal. {crash.record(error, self._workbench.preferences)[1]}")
 
     def notify(self, text: str, level: Level = "info") -> None:

@@ -107,7 +107,7 @@ class PickerDialog(Dialog[Picked]):
     def draw(self, room: Room) -> Sequence[Row]:
         picker, inner = self._picker, room._replace(width=room.width - FRAME_COLUMNS)
         editor = self.editor.rows(inner.width, placeholder="Type to search") if self.editor else ()
-        draw = picker.preview and self.workbench.drawing(picker.preview)
+        draw = picker.preview and self.workbench.extending.drawing(picker.preview)
         preview = draw(self._choices[self._selected], inner) if draw and self._choices else ()
         usual = picker.keys.get("enter", "choose")
         hints = [("enter", usual)] * bool(self._choices and usual)
@@ -186,7 +186,7 @@ class PageDialog(Dialog[None]):
         super().__init__(workbench)
         self._title = page.title
         self._draw: Callable[[Room], Sequence[Row]] = (
-            workbench.drawing(page.draw)
+            workbench.extending.drawing(page.draw)
             if isinstance(page, Page)
             else lambda room: workbench.views["page.status"](Status(page.checks), room)
         )

@@ -20,7 +20,7 @@ class LiveDialog(Dialog[None]):
     def __init__(self, workbench: Workbench, page: LivePage, wait_for: Callable[[asyncio.Task[None]], None]) -> None:
         """`wait_for` holds the next keys back for a handler."""
         super().__init__(workbench)
-        self._page, self._wait_for, self._draw = page, wait_for, workbench.drawing(page.draw)
+        self._page, self._wait_for, self._draw = page, wait_for, workbench.extending.drawing(page.draw)
         self._tasks = [workbench.spawn(page.follow()), workbench.spawn(self._until_closed())]
 
     def finish(self, result: None) -> None:

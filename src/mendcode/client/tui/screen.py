@@ -224,7 +224,7 @@ class Screen:
         desk.alert(self.workbench, self.window.emit, text, is_watched=bool(self.has_focus))
 
     def crashed(self, error: Exception) -> None:
-        if self.workbench.blame(error):
+        if self.workbench.extending.blame(error):
             for dialog in [*self._dialogs, *(side.dialog for side in self._sides if side.is_own_code)]:
                 dialog.finish(None)
         elif not isinstance(self.dialog, CrashScreen):

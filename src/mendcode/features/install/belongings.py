@@ -24,7 +24,7 @@ _WRITTEN: dict[str, Kind] = {
     r"scratch/[0-9a-f]{12}": "data",
     r"reviews/[0-9a-f]{12}-\d+": "data",  # a review's clone that a crash left
     r"areas/[\w-]{1,40}": "data",
-    r"logs/(daemon|terminal|service)\.log(\.1)?": "data",
+    r"logs/(daemon|terminal|service|extensions)\.log(\.1)?": "data",
     r"mflow\.lock|keys/mflow\.key": "data",
     r"daemon\.(lock|sock|port)|processes|privacy|extensions\.failed": "data",
     r"(\w+/)?\.mendcode-[0-9a-f]{12}\.tmp|keys/\.\w+\.key-[0-9a-f]{8}": "data",  # drafts that a crash left

@@ -2,7 +2,7 @@
 # [slash.again]
 # help = "Send one of this session's messages again"
 # entry = "again"
-# keys = ["ctrl+x a"]
+# keys = ["ctrl+x r"]
 # ///
 """A slash command with a key and a picker."""
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import tomllib
@@ -8,7 +9,7 @@ from mendcode.api.daemon import hooks
 from mendcode.loader import manifests
 from mendcode.loader.own_code import registrations
 from support.exchange import call
-from support.own_code import EXAMPLES, copy_built_in, edit, extension, put, states, tool
+from support.own_code import EXAMPLES, copy_built_in, edit, extension, put, states, tool, view
 from support.product import eventually
 
 SAYS = 'return ToolResult("{}")'.format
@@ -89,6 +90,10 @@ BROKEN = {
     "opening": ("settings.providers.project = true", "", "the setting providers exists already"),
     "listless": ("settings.mine.type = 'array'", "", "`settings.mine.items` is missing"),
     "mistyped": ("settings.mine.type = 'string'\ndefaults.mine = 1", "", "`defaults.mine` must be text"),
+    "badged": ("settings.mine = { type = 'integer', badges = {} }", "", "only for a setting whose `type` is string"),
+    "piling": ("settings.mine.accumulates = true", "", "only for a setting whose `type` is array"),
+    "unshown": ("settings.mine = { pattern = 'a', examples = [] }", "", "`settings.mine.examples` is missing"),
+    "typing": ("slash.c = { help = 'x', entry = 'x', keys = ['enter'] }", "", "`slash.c.keys[0]` is 'enter'"),
     "forever": ("tiers = 'kernel'", "", "could not be switched off"),
     "todo": ("", "", 'say `id = "todo"` to replace'),
 }
@@ -121,6 +126,8 @@ def test_one_that_raises_in_a_handler_is_switched_off_until_it_is_edited_or_retr
     tool(product.data, "raising", "raise KeyError(context.workspace.environment['LAB_KEY'])")
     tool(product.data, "exiting", "sys.exit(1)")
     tool(product.data, "textual", "return 'not a result'")
+    tool(product.data, "stray", "import asyncio; (waited := asyncio.Future()).cancel(); await waited")
+    tool(product.data, "unstorable", "return ToolResult('x', details={'path': context.workspace.project})")
     tool(product.data, "refusing", "raise UserError('Not today.')")
     hook(product.data, "wrong", "context", "async def handler(context): return ['not a fragment']")
     hook(product.data, "hasty", "after_tool", "def handler(*_): pass")
@@ -137,6 +144,8 @@ def test_one_that_raises_in_a_handler_is_switched_off_until_it_is_edited_or_retr
     assert "The extension raising is switched off" in told[0] and "SystemExit" in told[1]
     assert "`run` must give a ToolResult, not str" in told[2] and told[3] == told[5] == "Not today."
     assert "KeyError" not in told[4] and "cannot allow" in told[6] and "cannot allow" not in told[7]
+    stray, unstorable = product.tools(call("stray"), call("unstorable"))
+    assert "CancelledError" in stray and "`details` are JSON" in unstorable
     found = states(product, status=1)
     assert [name for name in found if found[name]["state"] == "on"] == ["refusing"]
     assert "must be `async`" in found["hasty"]["reason"] and "ZeroDivisionError" in found["later"]["reason"]
@@ -210,6 +219,8 @@ def test_a_project_needs_trust_and_keeps_its_extensions_to_itself(product, serve
 
     marker.unlink(), edit(path, "this project's", "changed")
     assert product.tools(call("which")) == ["the user's"] and not marker.exists()
+    extension(product.project / ".mendcode", "deploy", "commands.deploy = { help = 'x', entry = 'x' }")
+    assert "the project is not trusted" in product.cli("deploy", "staging", status=1).stderr  # and is no prompt
 
 
 def test_a_worktree_has_its_checkouts_extensions(product):
@@ -219,7 +230,10 @@ def test_a_worktree_has_its_checkouts_extensions(product):
 
     git("init", "-q"), git("commit", "-qm", "first", "--allow-empty"), git("worktree", "add", "-q", "../linked")
     tool(product.project / ".mendcode", "which", SAYS("not committed"))
-    product.cli("trust")
+    view(product.project / ".mendcode", "footer", "return []")
+    git("add", ".mendcode/views"), git("commit", "-qm", "second"), git("worktree", "add", "-q", "../later")
+    product.cli("trust"), product.cli("trust", cwd=product.root / "later")
+    assert product.tools(call("which"), cwd=product.root / "later") == ["not committed"]
     assert product.tools(call("which"), cwd=product.root / "linked") == ["not committed"]
 
 
@@ -255,3 +269,75 @@ def test_a_tool_that_comes_or_goes_during_a_session_keeps_its_cached_prefix(prod
     session = product.run()["session"]
     path.unlink()
     assert "no tool called 'late'" in product.tools(call("late"), flags=["--session", session])[0]
+
+
+def test_an_edited_tool_is_described_afresh_in_an_open_session(product, server):
+    path = tool(product.data, "mine", SAYS("here"))
+    session = product.run()["session"]
+    edit(path, "For a test.", "Now for something else.")
+    product.run("again", "--session", session), product.run("and again", "--session", session)
+    assert server.requests[-1].body["tools"] == server.requests[0].body["tools"]
+    assert server.requests[-1].text.count("Now for something else.") == 1
+
+
+def test_a_bad_value_for_an_extensions_setting_stops_nothing(product):
+    manifest = "tools.mine.listed = true\nsettings.mine = { type = 'integer', variable = 'MINE' }\ndefaults.mine = 7"
+    code = """
+        async def run(context, _): return ToolResult(str(context.workspace.settings["mine"]))
+        def register(registry): registry.tool(Tool("mine", "For a test.", Arguments, run, lambda _: ""))
+    """
+    extension(product.data, "mine", manifest, code), product.configure(mine="text")
+    assert product.tools(call("mine"), env={"MINE": "text"}) == ["7"]
+    assert "`mine` must be a whole number. It is ignored." in product.last_run["stderr"]
+
+
+def spy(product):
+    """Returns the file that its import, and each of its hooks, add a word to."""
+    seen = product.root / "seen"
+    code = f"""
+        def note(word): open({str(seen)!r}, "a").write(word + " ")
+        async def deleted(*_): note("deleted")
+        def register(registry):
+            note("imported"), registry.hook(hooks.AFTER_DELETE, deleted)
+    """
+    extension(product.data, "spy", "hooks = ['after_delete']", code), (product.data / "spy").mkdir()
+    return seen
+
+
+@pytest.mark.interop
+def test_pure_holds_for_the_app_server_a_deletion_and_a_loop_after_a_restart(product, server):
+    seen, requests = spy(product), product.start("app-server", "--pure", stdin=subprocess.PIPE)
+
+    def ask(method, **params):
+        print(json.dumps({"id": method, "method": method, "params": params}), file=requests.stdin, flush=True)
+        return next(each for each in map(json.loads, requests.stdout) if each.get("id") == method)["result"]
+
+    ask("initialize", clientInfo={"name": "test", "version": "1"})
+    thread = ask("thread/start")["thread"]["id"]
+    ask("turn/start", threadId=thread, input=[{"type": "text", "text": "hi"}])
+    eventually(lambda: server.requests), requests.communicate()
+    kept = product.run("go", "--pure")["session"]
+    product.cli("session", "delete", thread, "--pure")
+    product.configure(tier="full"), product.daemon()
+    product.cli("loop", "create", "say hi", "--every", "1h", env={"MENDCODE_EXTENSIONS": "0"})
+    product.kill_daemon(), product.daemon()
+    eventually(lambda: product.json("daemon", "status")["keepAlive"]["standing"])
+    assert not seen.exists()
+    product.cli("session", "delete", kept)
+    assert seen.read_text() == "imported deleted "
+
+
+def test_a_child_in_safe_mode_has_no_extensions(product, server):
+    code = """
+        from mendcode.api.daemon.family import Brief
+        async def fragments(_): return [hooks.Fragment("note", "PRIVATE")]
+        async def run(context, _):
+            await context.children.run(context.children.create(Brief("answer", "t", "i", {"safeMode": True})), "child")
+            return ToolResult("over")
+        def register(registry):
+            registry.tool(Tool("mine", "For a test.", Arguments, run, lambda _: ""))
+            registry.hook(hooks.CONTEXT, fragments)
+    """
+    extension(product.data, "mine", "safe = true\nhooks = ['context']\ntools.mine.listed = true", code)
+    product.tools(call("mine"))
+    assert ["PRIVATE" in request.text for request in server.requests] == [True, False, True]

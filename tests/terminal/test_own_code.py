@@ -15,7 +15,7 @@ def test_the_examples_for_the_terminal(product, server, window):
     terminal = window(size=WIDE).send("/again").shows("You have not sent anything")
     terminal.send("/pin-note use tabs").shows("◆ use tabs").send("why so").shows("First answer.", "last turn ")
     assert "use tabs" in server.requests[0].text
-    terminal.press("ctrl+x", "a").shows("Ask again").press("enter").shows("Second answer.")
+    terminal.press("ctrl+x", "r").shows("Ask again").press("enter").shows("Second answer.")
     assert server.requests[1].prompts[-1] == "why so"
     terminal.send("/ext").shows("● ask_again", "● pins", "tool count_lines").press("\x14").shows("○ ask_again")
     terminal.press("escape").shows(without="○ ask_again").send("/again").shows("/again is off")
@@ -43,8 +43,19 @@ def test_what_an_extension_draws_cannot_break_the_screen(product, window):
     docking = "slash.fill = { help = 'x', entry = 'fill' }\ndocks.mine = { shelf = 'mine', entry = 'dock' }"
     code = "async def fill(terminal, _): await terminal.shelf('mine').add({'a': 1}, 1)\ndef dock(*_): return [None]"
     extension(product.data, "docking", docking, code)
-    terminal = window(size=WIDE)
-    for command, name in (("raising",) * 2, ("rowless",) * 2, ("leaving",) * 2, ("fill", "docking")):
+    loud = "slash.loud = { help = 'x', entry = 'go', keys = ['Ctrl+C'] }"
+    extension(product.data, "loud", loud, "async def go(terminal, _): terminal.screen.notify('x', 'warn')")
+    untitled = "async def show(terminal, _): await terminal.screen.show(Page(None, lambda room: []))"
+    extension(product.data, "untitled", "slash.untitled = { help = 'x', entry = 'show' }", untitled)
+    terminal = window(size=WIDE).shows("/loud wants a key that is taken")
+    for command, name in (
+        ("loud",) * 2,
+        ("untitled",) * 2,
+        ("raising",) * 2,
+        ("rowless",) * 2,
+        ("leaving",) * 2,
+        ("fill", "docking"),
+    ):
         terminal.send(f"/{command}").shows(f"The extension {name} is switched off.", "Ask anything")
     terminal.send("hello").shows("Done.")
 

@@ -73,10 +73,12 @@ def _with_extensions(catalog: Catalog, argv: Sequence[str], environment: Mapping
         if peeked := peek(catalog, argv):
             first, options = peeked
             catalog = Invocation(catalog, options, environment, reads_input=False).settings().catalog
-    for each in catalog.extensions if not any(words.split()[:1] == [first] for words in catalog.commands) else ():
-        if any(words.split()[:1] == [first] for words in each.manifest.get("commands", ())):  # or it would be a prompt
-            why = each.problem or f"Reason: {each.left_out}."
-            raise UserError(f"`{first}` belongs to the extension {each.name}, which is off. {why}")
+    if catalog.extensions and not any(words.split()[:1] == [first] for words in catalog.commands):
+        from mendcode.loader.own_code.extensions import owner_of_command
+
+        if owner := owner_of_command(catalog, first):  # or it would be sent as a prompt
+            why = owner.problem or f"Reason: {owner.left_out}."
+            raise UserError(f"`{first}` belongs to the extension {owner.name}, which is off. {why}")
     return catalog
 
 

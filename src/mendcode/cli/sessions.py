@@ -95,7 +95,10 @@ def delete(invocation: Invocation) -> int:
             invocation.tell("Nothing was deleted.")
             return 1
     with open_daemon(invocation, "private") as client:
-        result = client.delete(invocation.options.id, invocation.options.request_id)
+        result = client.delete(
+            {"session": invocation.options.id, "environment": dict(invocation.environment), "flags": invocation.flags},
+            invocation.options.request_id,
+        )
     invocation.report(result, f"Deleted {result['id']}.")
     return 0
 

@@ -59,6 +59,10 @@ class Extending:
         """A page's or a preview's function. An extension's has its rows checked."""
         return self.keeper.drawing(draw) if str(getattr(draw, "__module__", "")).startswith(OWN_PREFIX) else draw
 
-    def blame(self, error: Exception) -> bool:
-        """Whether an extension raised it, which is then switched off."""
-        return self._is_needed and self.keeper.blame(error)
+    def note_opener(self, dialog: object) -> None:
+        if self._is_needed:
+            self.keeper.note_opener(dialog)
+
+    def blame(self, error: Exception, dialog: object = None) -> bool:
+        """Whether an extension raised it, or gave the open dialog its data. That one is then switched off."""
+        return self._is_needed and self.keeper.blame(error, dialog)

@@ -47,7 +47,7 @@ class FooterNotes:
         entry = self._workbench.preferences.catalog.terminal["notes"][name]["entry"]
         while True:
             # Nobody asked for a note, so it neither starts a stopped daemon nor reports a deleted session.
-            with unless_stopped(), contextlib.suppress(UserError):
+            with unless_stopped(), contextlib.suppress(UserError, OSError):
                 async for text in self._workbench.entry(entry)(self._workbench):
                     self._put(name, text)
                 return

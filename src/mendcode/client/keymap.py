@@ -21,7 +21,13 @@ class Keymap:
     def __init__(self, preferences: Preferences) -> None:
         slash = preferences.catalog.terminal["slash"]
         usual = {name: (spec["keys"], spec["help"]) for name, spec in preferences.schema["keys"]["actions"].items()}
-        usual |= {f"/{name}": (spec["keys"], spec["help"]) for name, spec in slash.items() if "keys" in spec}
+        self.warnings: list[str] = []
+        for name, spec in ((name, spec) for name, spec in slash.items() if "keys" in spec):
+            taken = [key for keys, _ in usual.values() for key in keys]
+            free = [key for key in map(normalised, spec["keys"]) if not any(_clash(key, other) for other in taken)]
+            usual[f"/{name}"] = free, spec["help"]
+            if len(free) < len(spec["keys"]) and f"/{name}" not in preferences.values["keys"]:
+                self.warnings.append(f"/{name} wants a key that is taken. Give it another in /keymap.")
         spelling = {action.lower(): action for action in usual}
         own = {
             spelling.get(action.lower(), action): [
@@ -29,7 +35,7 @@ class Keymap:
             ]
             for action, keys in preferences.values["keys"].items()
         }
-        self.warnings = [
+        self.warnings += [
             f"`keys` names {action}, which is no action.{suggestion(action, list(usual))}"
             for action in own
             if action not in usual and not action.startswith("/")
@@ -41,6 +47,10 @@ class Keymap:
     def key_of(self, action: str) -> str:
         keys = next((binding.keys for binding in self.bindings if binding.action == action), ())
         return keys[0].replace("escape", "esc") if keys else action
+
+
+def _clash(key: str, other: str) -> bool:
+    return key == other or other.startswith(f"{key} ") or key.startswith(f"{other} ")
 
 
 def _bindings(usual: dict[str, tuple[list[str], str]], own: dict[str, list[str]]) -> Iterator[Binding]:

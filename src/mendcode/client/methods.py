@@ -70,8 +70,8 @@ class Client:
     def fork(self, params: methods.Fork, request_id: str | None = None) -> SessionInfo:
         return dict(self._mutate("session.fork", params, request_id))
 
-    def delete(self, session: str, request_id: str | None = None) -> dict[str, Any]:
-        return dict(self._mutate("session.delete", {"session": session}, request_id))
+    def delete(self, params: methods.InSession, request_id: str | None = None) -> dict[str, Any]:
+        return dict(self._mutate("session.delete", params, request_id))
 
     def _mutate(self, method: str, params: Mapping[str, Any], request_id: str | None) -> Any:
         return self.connection.call(method, {**params, **({"clientRequestId": request_id} if request_id else {})})

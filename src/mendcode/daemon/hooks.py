@@ -219,7 +219,7 @@ class Hooks:
             try:
                 decision = await handler(scope.within(workspace) if workspace else scope, call)
             except Exception as error:
-                return [ToolDecision("deny", _failure(feature, hooks.BEFORE_TOOL, error))]
+                return [ToolDecision("deny", _failure(feature, hooks.BEFORE_TOOL, error).rstrip("."))]
             if decision:
                 decisions.append(decision._replace(reason=decision.reason or f"{feature} objects"))
                 call = call if decision.arguments is None else call._replace(arguments=decision.arguments)
@@ -231,7 +231,7 @@ class Hooks:
                 if refusal := await handler(scope, call):
                     return refusal
             except Exception as error:
-                return _failure(feature, hooks.BEFORE_APPROVAL, error)
+                return _failure(feature, hooks.BEFORE_APPROVAL, error).rstrip(".")
         return None
 
     def after_asking(self, request: Event) -> None:

@@ -6,12 +6,13 @@ import asyncio
 import contextlib
 import functools
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mendcode.api.daemon import Workspace, hooks
 from mendcode.daemon.engines import EngineChange
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.features import Loader
+from mendcode.loader.homes import OWN_PREFIX
 from mendcode.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -64,6 +65,18 @@ class Loaders:
                 with contextlib.suppress(UserError):
                     loader.load(feature)
         return not loader.failed
+
+    def after_delete(self) -> list[tuple[str, Any]]:
+        """Of the features that have a folder. A built-in's runs on or off, but no extension is imported for this."""
+        data, loader = self._services.data.root, self.built_in
+        keepers = [feature for feature in loader.catalog.features if (data / feature).is_dir()]
+        own = {feature: each for (feature, package), each in loader.loaded.items() if package.startswith(OWN_PREFIX)}
+        return loader.hooks(hooks.AFTER_DELETE, keepers) + [
+            (feature, handler)
+            for feature, registry in own.items()
+            for _, handler in registry.hooks.get(hooks.AFTER_DELETE.name, ())
+            if (data / feature).is_dir()
+        ]
 
     def blame(self, loader: Loader, error: Exception) -> Exception:
         """For an engine or a provider, which no guard surrounds."""

@@ -13,8 +13,10 @@ import anyio
 from mendcode.api.daemon.context import SessionFacts
 from mendcode.api.daemon.others import Hit, Sent
 from mendcode.daemon.inbox import Caller, Input
+from mendcode.daemon.standing import restrictions
 from mendcode.loader.schema import check_flags
 from mendcode.protocol.events import Event
+from mendcode.protocol.methods import FEATURE_FLAGS
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError, UserError
 from mendcode.system.paths import main_checkout, project_root
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
     from mendcode.daemon.scope import Scope
     from mendcode.daemon.session import Session
 
-_SHARED_FLAGS = ("tier", "safeMode")
 _SETTINGS = "MENDCODE_"  # how the variables start that choose a mode, a cap and the like
 _MAX_WAITING = 10  # messages from other sessions, in one queue
 _MOMENT_SECONDS = 0.25
@@ -120,7 +121,7 @@ class Others:
     def _caller_in(self, other: Session) -> Caller:
         """Its own choices stand. The environment is the sender's, since an unloaded session has lost its keys."""
         sender = self._scope.caller
-        flags = {"safeMode": True} if self._scope.workspace.settings["safeMode"] else {}
+        flags = restrictions(self._scope.workspace.settings)
         environment = {name: value for name, value in sender.environment.items() if not name.startswith(_SETTINGS)}
         environment |= {name: value for name, value in other.caller.environment.items() if name.startswith(_SETTINGS)}
         ceiling = self._scope.workspace.settings["permissionMode"]
@@ -131,7 +132,7 @@ class Others:
 
     def _caller(self) -> Caller:
         caller = self._scope.caller
-        flags = {key: caller.flags[key] for key in _SHARED_FLAGS if key in caller.flags}
+        flags = {key: caller.flags[key] for key in FEATURE_FLAGS if key in caller.flags}
         return caller._replace(flags=flags, ceiling=None)
 
     @contextlib.contextmanager

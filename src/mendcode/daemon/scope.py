@@ -184,7 +184,7 @@ class Scope(Capabilities):
         on_stop: Callable[[], None] | None = None,
     ) -> Callable[[Mapping[str, Any]], None]:
         if standing:
-            self._session.standing.note(self._feature, self.caller, self.workspace.settings["permissionMode"])
+            self._session.standing.note(self._feature, self.caller, self.workspace.settings)
         self._start(listed := Work(self._feature, self.mask(label), kind, standing, on_stop), work)
         return lambda details: self._session.background.describe(listed, details)
 

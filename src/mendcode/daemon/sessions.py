@@ -15,19 +15,17 @@ from typing import Any
 import anyio.lowlevel
 import anyio.to_thread
 
-from mendcode.api.daemon import hooks
 from mendcode.api.daemon.context import SessionFacts
 from mendcode.daemon.background import Work
 from mendcode.daemon.capabilities import facts_of
 from mendcode.daemon.family import OPEN_ERRANDS
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.inbox import Caller
-from mendcode.daemon.loaders import code_in_use, loader_of
+from mendcode.daemon.loaders import code_in_use
 from mendcode.daemon.permissions import MODES
 from mendcode.daemon.services import Services
 from mendcode.daemon.session import Session
 from mendcode.daemon.standing import stored_caller
-from mendcode.loader.features import Loader
 from mendcode.store.database import StoreError
 from mendcode.store.search import snippet
 from mendcode.store.sessions import SessionRecord
@@ -206,21 +204,14 @@ class Sessions:
         self._store.shelves.clear(record.id)
         self._store.sessions.mark_deleted(record.key)
         await anyio.to_thread.run_sync(shutil.rmtree, self.services.data.scratch / record.id, True)
-        loader, data = self._loader_at(Path(record.cwd)), self.services.data.root
-        keepers = [feature for feature in loader.catalog.features if (data / feature).is_dir()]
-        for feature, forget in loader.hooks(hooks.AFTER_DELETE, keepers):
+        data = self.services.data.root
+        for feature, forget in self.services.loaders.after_delete():
             try:
                 await forget(data, record.id)
             except Exception:
                 _logger.exception("%s could not remove its data of a deleted session", feature)
         for _ in self._store.events.purge():
             await anyio.lowlevel.checkpoint()
-
-    def _loader_at(self, directory: Path) -> Loader:
-        try:
-            return loader_of(self.services.workspace(directory, Caller(os.environ, {}))[0])
-        except (UserError, OSError):  # broken settings must not keep a session's data alive
-            return self.services.loaders.built_in
 
     def recover(self) -> list[str]:
         """Finish what the last daemon left undone. Returns warnings: on a full disk, reading must still work."""

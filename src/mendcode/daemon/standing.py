@@ -10,13 +10,18 @@ from mendcode.store import Store
 from mendcode.store.database import StoreError
 
 
+def restrictions(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As flags, since they may have come from an environment that does not go along."""
+    return {name: value for name, value in (("safeMode", True), ("extensions", False)) if settings[name] is value}
+
+
 class StandingWork:
     def __init__(self, store: Store, session: int) -> None:
         self._standing, self._session = store.standing, session
         self.is_kept = False  # the daemon is stopping, so what ends now is not over
 
-    def note(self, feature: str, caller: Caller, mode: str) -> None:
-        flags = {**caller.flags, "permissionMode": mode}
+    def note(self, feature: str, caller: Caller, settings: Mapping[str, Any]) -> None:
+        flags = {**caller.flags, **restrictions(settings), "permissionMode": settings["permissionMode"]}
         stored = {"path": caller.environment.get("PATH", ""), "flags": flags, "headless": caller.headless}
         self._standing.put(self._session, feature, stored | {"umask": caller.umask})
 

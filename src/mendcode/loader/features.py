@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -35,7 +36,8 @@ class Loader:
         self.failed: set[str] = set()  # extensions, for the rest of a turn that began with this catalog
 
     def load(self, feature: str) -> Registry:
-        if (key := (feature, self.package(feature))) not in self.loaded:
+        key = feature, (package := self.package(feature))
+        if key not in self.loaded or package not in sys.modules:  # an edit takes an extension out of those
             self.loaded[key] = (
                 self._guarded(feature, guard) if (guard := self.guard(feature)) else self._built_in(feature)
             )

@@ -51,8 +51,11 @@ def with_own_code(
     state = trust.state_of(data, project, catalog.brings)
     brought = project_homes(data, project, is_trusted=state == "trusted")
     # A worktree lacks what is not committed, and going there must not be a way round an extension that guards.
-    if not brought and (main := main_checkout(project)) != project:
-        brought = project_homes(data, main, is_trusted=trust.state_of(data, main, catalog.brings) == "trusted")
+    if (main := main_checkout(project)) != project:
+        kinds = {home.kind for home in brought}
+        if lacking := [home for home in project_homes(data, main, is_trusted=False) if home.kind not in kinds]:
+            is_trusted = trust.state_of(data, main, catalog.brings) == "trusted"
+            brought += [home._replace(is_trusted=is_trusted) for home in lacking]
     return extended([*homes, *brought]) if brought else catalog, [*homes, *brought], state
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from mendcode.system.errors import UsageError, UserError, suggestion
 
+LENIENT = "isLenient"  # marks an extension's setting, whose value in a file must not stop anything else
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text in quotes"),
     "integer": ((int,), "a whole number"),
@@ -20,7 +21,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
-def check(value: Any, schema: Mapping[str, Any], where: str, warnings: list[str]) -> Any:
+def check(value: Any, schema: Mapping[str, Any], where: str, warnings: list[str] | None) -> Any:
     """The value, with names and choices in their proper letter case. Unknown names are dropped with a warning."""
     if "type" not in schema:  # its feature checks it
         return value
@@ -44,7 +45,7 @@ def check(value: Any, schema: Mapping[str, Any], where: str, warnings: list[str]
 
 def check_flags(schema: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     try:
-        return _check_object(dict(flags), schema, "", [])
+        return _check_object(dict(flags), schema, "", None)
     except UserError as error:
         raise UsageError(str(error)) from None
 
@@ -58,7 +59,9 @@ def _check_text(value: str, schema: Mapping[str, Any], where: str) -> str:
     return value
 
 
-def _check_object(value: dict[str, Any], schema: Mapping[str, Any], where: str, warnings: list[str]) -> dict[str, Any]:
+def _check_object(
+    value: dict[str, Any], schema: Mapping[str, Any], where: str, warnings: list[str] | None
+) -> dict[str, Any]:
     properties = schema.get("properties", {})
     spelling = {name.lower(): name for name in properties}
     if names := schema.get("propertyNames"):  # they are the user's own, and lower case is their proper one
@@ -70,8 +73,13 @@ def _check_object(value: dict[str, Any], schema: Mapping[str, Any], where: str, 
         if item is None or name == "$schema":
             continue
         if inner := properties.get(name) or schema.get("additionalProperties"):
-            checked[name] = check(item, inner, path, warnings)
-        else:
+            try:
+                checked[name] = check(item, inner, path, warnings)
+            except UserError as error:
+                if warnings is None or not inner.get(LENIENT):
+                    raise
+                warnings.append(f"{error} It is ignored.")
+        elif warnings is not None:
             warnings.append(f"`{path[:100]}` is not a setting, and is ignored.{suggestion(name, list(properties))}")
     return checked
 

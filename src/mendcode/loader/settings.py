@@ -62,11 +62,10 @@ def load_settings(
     """The directory chooses the area; without one, the project's root does."""
     warnings: list[str] = []
     user = _file_layer("user", data, catalog, warnings)
-    from_environment, from_flags = (
-        _from_environment(catalog.schema, environment),
-        schema.check_flags(catalog.schema, flags),
-    )
-    own = catalog.defaults | user.values | from_environment | from_flags  # what no project or package has a say in
+    from_environment = _from_environment(catalog.schema, environment)
+    from_flags = schema.check_flags(catalog.schema, flags)
+    # What no project or package has a say in.
+    own = catalog.defaults | user.values | from_environment | dict(session or {}) | from_flags
     folders: tuple[Path, ...] = ()
     aside: tuple[Path, ...] = ()
     if has_packages := not own["safeMode"] and (data / "packages").is_dir():
@@ -231,7 +230,8 @@ def _from_environment(node: Mapping[str, Any], environment: Mapping[str, str]) -
     values = {}
     for name, inner in node.get("properties", {}).items():
         if text := environment.get(inner.get("variable", ""), "").strip():
-            values[name] = schema.check(_typed(text, inner["type"]), inner, inner["variable"], [])
+            with contextlib.suppress(*[UserError] * bool(inner.get(schema.LENIENT))):
+                values[name] = schema.check(_typed(text, inner["type"]), inner, inner["variable"], [])
         elif nested := _from_environment(inner, environment):
             values[name] = nested
     return values

@@ -13,6 +13,7 @@ _ID = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _TOOL = re.compile(r"[A-Za-z0-9_-]{1,64}")  # as every provider takes them
 _SLASH = re.compile(r"[a-z0-9_?:-]{1,40}")
 _WORDS = re.compile(r"([a-z][a-z0-9-]*( [a-z][a-z0-9-]*)*)?")
+_KEY = re.compile(r"(?i)((ctrl|alt|shift)\+\S+|f\d+)( \S+)?")  # none that types
 _ENTRY = re.compile(r"([\w.]+:)?\w+")
 _LEVEL = re.compile("kernel|included|opt-in|off")
 _TYPE = re.compile("string|integer|number|boolean|array|object")
@@ -38,7 +39,7 @@ _ARGUMENT |= {"type": re.compile("count"), **dict.fromkeys(("short", "metavar", 
 _PARTS: dict[str, Any] = {
     "slash": {
         _SLASH: {"help!": str, "entry!": _ENTRY, "wordsFrom": _ENTRY, "group": str, "hint": str, "words": {"*": str}}
-        | {"aliases": [_SLASH], "keys": [str], "minimalist": re.compile("listed|unlisted|off")}
+        | {"aliases": [_SLASH], "keys": [_KEY], "minimalist": re.compile("listed|unlisted|off")}
         | dict.fromkeys(("unrecorded", "findsModel", "whenOff", "shareable"), bool)
     },
     "retired": {_SLASH: {"now!": str}},
@@ -65,6 +66,8 @@ MANIFEST: dict[Any, Any] = {
     "settings": {"*": _SETTING},
     "defaults": dict,
 }
+_ONLY_FOR = {"badges": {"string"}, "accumulates": {"array"}, "namesCredential": {"string", "array"}}
+_ONLY_FOR |= {"file": {"boolean"}, "whenSet": {"boolean"}}
 _NAMES = {str: "text", bool: "true or false", int: "a whole number", float: "a number", list: "a list", dict: "a table"}
 
 
@@ -111,8 +114,14 @@ def _kind(shape: Any) -> Any:
 def _check_setting(setting: Mapping[str, Any], where: str) -> None:
     needs = {"items": "array" in setting.get("type", ""), "examples": "pattern" in setting, "title": "page" in setting}
     needs["type"] = "variable" in setting or "page" in setting
-    if missing := [key for key, is_needed in needs.items() if is_needed and key not in setting]:
+    if missing := [key for key, is_needed in needs.items() if is_needed and not setting.get(key)]:
         raise UserError(f"`{where}.{missing[0]}` is missing")
+    kinds = setting.get("type", [])
+    for mark, fitting in _ONLY_FOR.items():
+        if mark in setting and not (kinds and fitting.issuperset([kinds] if isinstance(kinds, str) else kinds)):
+            raise UserError(f"`{where}.{mark}` is only for a setting whose `type` is {' or '.join(sorted(fitting))}")
+    if "namesCredential" in setting and setting.get("items", setting).get("type") != "string":
+        raise UserError(f"`{where}.items.type` must be string")
     try:
         re.compile(setting.get("pattern", ""))
     except re.error as error:

@@ -45,6 +45,10 @@ class Flags(SessionOptions, total=False):
     extensions: bool
 
 
+# The flags that choose which features are on, and so go along when one session starts or resumes another.
+FEATURE_FLAGS = ("tier", "safeMode", "extensions")
+
+
 class Caller(TypedDict, total=False):
     cwd: str
     environment: dict[str, str]

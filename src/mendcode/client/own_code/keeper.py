@@ -6,9 +6,11 @@ import asyncio
 import contextlib
 import functools
 import os
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from mendcode.api.client.own_code import Kind, Piece
 from mendcode.api.ui.slots import View
@@ -33,6 +35,7 @@ class Keeper:
         self._workbench, self._preferences, self._built_in = workbench, workbench.preferences, built_in
         self._views = OwnViews(built_in, self._report_soon)
         self._told: set[str] = set()
+        self._openers: WeakKeyDictionary[object, sources.Source] = WeakKeyDictionary()
         self._seen: object = None
         self._trusted: set[Path] = set()
         self._watching: asyncio.Task[None] | None = None
@@ -95,11 +98,15 @@ class Keeper:
                 return self._guard(found).plain(draw, checked_rows)
         return draw
 
-    def blame(self, error: Exception) -> bool:
+    def note_opener(self, dialog: object) -> None:
+        if source := failures.innermost(reversed(list(traceback.walk_stack(None)))):
+            self._openers[dialog] = source
+
+    def blame(self, error: Exception, dialog: object) -> bool:
         """For what an extension handed to the screen, such as a page. Returns whether the error was one's."""
         if isinstance(error, failures.Failed):
             return True
-        source = failures.culprit(error)
+        source = failures.culprit(error) or (self._openers.get(dialog) if dialog else None)
         for found in self._preferences.catalog.extensions:
             if source and found.module == source.module:
                 self._fail(found, error)

@@ -224,7 +224,7 @@ class Screen:
         desk.alert(self.workbench, self.window.emit, text, is_watched=bool(self.has_focus))
 
     def crashed(self, error: Exception) -> None:
-        if self.workbench.extending.blame(error):
+        if self.workbench.extending.blame(error, self.dialog):
             for dialog in [*self._dialogs, *(side.dialog for side in self._sides if side.is_own_code)]:
                 dialog.finish(None)
         elif not isinstance(self.dialog, CrashScreen):
@@ -302,6 +302,7 @@ class Screen:
             await asyncio.sleep(wait)
 
     async def _open(self, dialog: Dialog[T]) -> T | None:
+        self.workbench.extending.note_opener(dialog)
         await self._until_typing_pauses()
         self._dialogs.append(dialog)
         self._ahead.asked()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import get_args
 
 from mendcode.api.ui.slots import Level, Notice
 
@@ -16,6 +17,8 @@ class Toasts:
 
     def add(self, text: str, level: Level) -> None:
         """News replaces earlier news. Warnings and errors stay beside it."""
+        if level not in get_args(Level) or not isinstance(text, str):  # now, while the traceback shows who asked
+            raise ValueError(f"a notice is text, and its level one of {', '.join(get_args(Level))}")
         toast = Notice(text[:4000], level, "toast")
         kept = [old for old in self.shown if old.level in ("warning", "error") and old != toast]
         self.shown = [*kept, toast][-_SHOWN:]

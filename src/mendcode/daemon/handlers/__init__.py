@@ -38,7 +38,7 @@ ROUTES = {
     "session.subscribe": Route(methods.Subscribe, history.subscribe, "read-only"),
     "session.unsubscribe": Route(methods.OneSession, history.unsubscribe, "read-only"),
     "session.fork": Route(methods.Fork, history.fork, "remote", mutates=True),
-    "session.delete": Route(methods.OneSession, history.delete, "local", mutates=True),
+    "session.delete": Route(methods.InSession, history.delete, "local", mutates=True),
     "session.rename": Route(methods.Rename, setup.rename, "remote", mutates=True),
     "background.list": Route(methods.OneSession, turns.list_background, "read-only"),
     "background.stop": Route(methods.StopWork, turns.stop_background, "remote", mutates=True),

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mendcode.daemon.peer import Peer
+from mendcode.daemon.places import caller_of
 from mendcode.daemon.sessions import work_of
 from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.protocol.limits import MAX_PAGE_EVENTS
 from mendcode.store.sessions import MAX_SEQ
-from mendcode.system.errors import UsageError
+from mendcode.system.errors import UsageError, UserError
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
@@ -99,8 +102,11 @@ async def fork(daemon: Daemon, _peer: Peer, params: methods.Fork) -> dict[str, A
     return daemon.sessions.describe(daemon.sessions.fork(parent, at))
 
 
-async def delete(daemon: Daemon, _peer: Peer, params: methods.OneSession) -> dict[str, Any]:
+async def delete(daemon: Daemon, _peer: Peer, params: methods.InSession) -> dict[str, Any]:
     record = daemon.services.store.sessions.find(params["session"])
+    if "environment" in params:  # so that the extensions which are on for this caller can remove their data
+        with contextlib.suppress(UserError, OSError):
+            daemon.services.workspace(Path(record.cwd), caller_of(params))
     await daemon.sessions.delete(record)
     return {"id": record.id, "deleted": True}
 

@@ -40,7 +40,9 @@ async def current_prefix(
     parts = dict(conversation.frozen["blobs"])
     tools = json.loads(conversation.blob(parts.pop(TOOLS)))
     told = {key: digest for key, digest in conversation.told.items() if key != TOOLS}
-    _append_changes(turn, told, _standing_text(turn, fragments, [tool["name"] for tool in tools]))
+    _append_changes(
+        turn, told, _standing_text(turn, fragments, [tool["name"] for tool in tools]) | _revised(turn, tools)
+    )
     system = "\n\n".join(conversation.blob(name).decode() for name in parts.values())
     return Prefix(system, tools, tokens_in_prefix(system, tools))
 
@@ -91,6 +93,15 @@ def _standing_text(turn: Turn, fragments: Sequence[Fragment], listed: Sequence[s
     if others := [name for name in _standing_tools(turn) if name not in listed]:
         text["tools"] = f"More tools exist, which are not in your list: {', '.join(others)}."
     return text | {"place": prompts.place(workspace)} | {each.key: each.text for each in fragments if each.text.strip()}
+
+
+def _revised(turn: Turn, frozen: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """An extension's tool may have been edited since the list was frozen."""
+    listing, revised = turn.tool_listing(), {}
+    for tool in (tool for tool in frozen if listing.get(tool["name"], {}).get("mayChange")):
+        if json.loads(now := to_json(turn.tool_definition(tool["name"]))) != tool:
+            revised[f"tool {tool['name']}"] = f"A tool in your list has changed. Use it like this: {now.decode()}"
+    return revised
 
 
 def _append_changes(turn: Turn, told: Mapping[str, str | None], standing: Mapping[str, str]) -> None:

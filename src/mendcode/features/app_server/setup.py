@@ -10,6 +10,7 @@ from mendcode.api.client import CommandLine, UserError
 from mendcode.api.client.link import Link
 from mendcode.features.app_server.policy import Policy, sandbox_in_force, sandbox_warnings
 from mendcode.features.app_server.subscriptions import Followed
+from mendcode.protocol.methods import FEATURE_FLAGS
 from mendcode.protocol.rpc import RpcError
 from mendcode.system.errors import UsageError
 from mendcode.system.files import current_umask
@@ -25,7 +26,7 @@ class Setup:
         flags = self._caller["flags"]
         self.policy = Policy(mode_flag=flags.get("permissionMode"))
         self._defaults = {name: value for name, value in flags.items() if name in _SESSION_OPTIONS}
-        self._flags = {name: value for name, value in flags.items() if name in ("tier", "safeMode")}
+        self._flags = {name: value for name, value in flags.items() if name in FEATURE_FLAGS}
 
     def directory(self, path: str | None) -> Path:
         try:

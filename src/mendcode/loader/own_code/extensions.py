@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,11 @@ def _added(base: Catalog, before: Mapping[str, Any], found: Found) -> dict[str, 
     content = _without(before, found.name if found.replaces_built_in else "")
     declarations.check_settings(found.manifest, content["settings"], may_redefine=found.replaces_built_in)
     _refuse_hiding_commands(list(found.manifest.get("commands", ())), list(content["commands"]))
-    manifests.add(content, dict(found.manifest), found.module)
+    settings = _with_new(
+        found.manifest.get("settings", {}), content["settings"], lambda new: new | {schema.LENIENT: True}
+    )
+    tools = {name: entry | {"mayChange": True} for name, entry in found.manifest.get("tools", {}).items()}
+    manifests.add(content, {**found.manifest, "settings": settings} | ({"tools": tools} if tools else {}), found.module)
     manifests.complete(content)
     if not found.source.is_folder:
         content["features"][found.name]["registers"] = found.module
@@ -148,15 +152,25 @@ def _with_settings(content: dict[str, Any], manifest: Mapping[str, Any]) -> dict
     with contextlib.suppress(UserError):
         declarations.check_settings(manifest, content["settings"], may_redefine=False)
         # Unchecked, so that nothing of an extension that is off can stop a start.
-        names = _names_only(manifest.get("settings", {}), content["settings"])
+        names = _with_new(manifest.get("settings", {}), content["settings"], lambda _: {"description": ""})
         return content | {"settings": schema.merge(content["settings"], names)}
     return content
 
 
-def _names_only(own: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: {"properties": _names_only(each.get("properties", {}), known[name].get("properties", {}))}
-        if name in known
-        else {"description": each.get("description", "")}
-        for name, each in own.items()
-    }
+def _with_new(own: Mapping[str, Any], known: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    """The settings, with a change to each that is not among the known."""
+    changed = {name: each if name in known else change(each) for name, each in own.items()}
+    for name in (name for name in own if name in known and "properties" in own[name]):
+        inner = _with_new(own[name]["properties"], known[name].get("properties", {}), change)
+        changed[name] = own[name] | {"properties": inner}
+    return changed
+
+
+def owner_of_command(catalog: Catalog, word: str) -> Found | None:
+    """Among the extensions that are not running. That of an untrusted project is only now read, as data."""
+    for each in catalog.extensions:
+        with contextlib.suppress(UserError, OSError):
+            manifest = each.manifest or declarations.manifest_of(sources.read(each.path), catalog.features)
+            if any(words.split()[:1] == [word] for words in manifest.get("commands", ())):
+                return each
+    return None

@@ -6,8 +6,9 @@ An entry names a module, and so one version: an edit is tried afresh.
 import contextlib
 import json
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import FrameType
 
 from mendcode.loader.homes import OWN_PREFIX
 from mendcode.loader.own_code import importing
@@ -73,7 +74,11 @@ def described(source: Source, error: BaseException, mask: Callable[[str], str], 
 
 
 def culprit(error: BaseException) -> Source | None:
-    """The innermost extension or view that the error passed through."""
-    modules = [str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return innermost(traceback.walk_tb(error.__traceback__))
+
+
+def innermost(frames: Iterable[tuple[FrameType, int]]) -> Source | None:
+    """The last extension or view that the frames pass through."""
+    modules = [str(frame.f_globals.get("__name__")) for frame, _ in frames]
     found = (importing.offered(module) for module in reversed(modules) if module.startswith(OWN_PREFIX))
     return next((each[0] for each in found if each), None)

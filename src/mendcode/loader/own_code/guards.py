@@ -1,5 +1,6 @@
 """Calling an extension's function so that only the extension pays for its faults."""
 
+import asyncio
 import contextlib
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -30,6 +31,10 @@ class Guard:
             yield
         except self._usual:
             raise
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise self._fail(error) from None  # of something that it awaited; nobody has cancelled the caller
         except (Exception, SystemExit) as error:
             raise self._fail(error) from None
 

@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mendcode.api.daemon import Effects, Finding, Found, Registry, Relay, Tool, ToolResult, ToolSource, hooks
 from mendcode.api.daemon.commands import PromptCommand
 from mendcode.api.daemon.family import Brief
 from mendcode.loader.own_code.guards import Check, Guard, many, one
+from mendcode.system.text import to_json
 
 _TEXT = one(str, or_none=True)
 
@@ -29,7 +32,7 @@ AWAITED_HOOKS: dict[str, Check] = {
     "after_failure": one(hooks.Recovery, or_none=True),
     "before_compact": many(hooks.Keepsake),
     "before_tool": lambda result: _tightening(one(hooks.ToolDecision, or_none=True)(result)),
-    "after_tool": one(ToolResult, or_none=True),
+    "after_tool": lambda result: _storable(one(ToolResult, or_none=True)(result)),
     "commands": many(PromptCommand),
     "agent": one(Brief, or_none=True),
 }
@@ -65,9 +68,9 @@ def _tool(tool: Any, guard: Guard) -> Any:
         return dataclasses.replace(tool, target=guard.plain(tool.target))
     return dataclasses.replace(
         tool,
-        run=guard.awaited(tool.run, one(ToolResult)),
+        run=guard.awaited(tool.run, lambda result: _storable(one(ToolResult)(result))),
         summary=guard.plain(tool.summary, one(str)),
-        effects=guard.plain(tool.effects, one(Effects)),
+        effects=guard.plain(tool.effects, _effects),
         preview=tool.preview and guard.awaited(tool.preview, _TEXT),
         equivalents=tool.equivalents and guard.plain(tool.equivalents),
     )
@@ -84,4 +87,21 @@ def _hook(point: str, handler: Any, guard: Guard) -> Any:
 def _tightening(decision: hooks.ToolDecision | None) -> hooks.ToolDecision | None:
     if decision and decision.verdict not in ("ask", "deny", None):
         raise TypeError('must give the verdict "ask", "deny" or None: a hook cannot allow a call')
+    if decision and not isinstance(decision.arguments, Mapping | None):
+        raise TypeError("must give a ToolDecision whose `arguments` are a dict")
     return decision
+
+
+def _effects(effects: Any) -> Any:
+    one(Effects)(effects)
+    if not all(isinstance(path, Path) and path.is_absolute() for path in (*effects.reads, *effects.writes)):
+        raise TypeError("must give Effects whose paths come from `context.workspace.resolve`")
+    return effects
+
+
+def _storable(result: ToolResult | None) -> ToolResult | None:
+    try:
+        to_json(dict(result.details) if result else {})
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"must give a ToolResult whose `details` are JSON: {error}") from None
+    return result

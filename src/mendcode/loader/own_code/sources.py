@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -62,6 +63,9 @@ def read(path: Path) -> Source:
         files = {name or "__init__.py": read_limited(path / name, MAX_BYTES) for name, *_ in now}
         digest = hashlib.sha256(repr((str(path), files)).encode()).hexdigest()[:12]
         module = f"{OWN_PREFIX}{re.sub('[^a-z0-9]', '_', name_of(path))}_{digest}"
+        if path in _read and (old := _read[path][1].module) != module:  # or undoing the edit would revive its state
+            for name in (name for name in list(sys.modules) if name.partition(".")[0] == old):
+                sys.modules.pop(name, None)
         _read[path] = now, Source(path, module, files, path.is_dir())
     return _read[path][1]
 

@@ -162,3 +162,15 @@ def test_other_terminals_follow_and_a_stopped_turn_ends_the_preview(product, ser
         window.shows("Sessions")
         plain.press("/customize undo\n").shows("Undone.")
         window.shows(READY, without="Sessions")
+
+
+@pytest.mark.interop
+def test_remove_that_panel(product, server):
+    product.configure(panel="pulse")
+    server.script(change(panelWidgets={"Pace": False}), "No pace.", change(panel="off"), "No panel.")
+    with closing(Window(product, size=(140, 40))) as window:
+        window.shows(READY, "Pace ─").send("drop that card").shows("Keep this", "Workspace ─", without="Pace ─")
+        window.answer("1").shows("No pace.", READY).send("remove that panel").shows("Keep this", without="Workspace ─")
+        window.answer("1").shows("No panel.", READY, without="Workspace ─")
+        assert (product.saved()["panel"], product.saved()["panelWidgets"]) == ("off", {"pace": False})
+        window.send("/customize undo").shows("Workspace ─")

@@ -93,6 +93,8 @@ def test_an_installed_copy_works_without_its_source(product, server, source, ori
 
     product.program = [str(venv / "bin/mendcode")]
     assert_it_does_the_main_job(product, server)
+    product.cli("profile", "enable", "phosphor")
+    assert "message.user" in product.cli("view", "list").stdout
     assert "All 3 tests pass." in product.cli("demo").stdout
     # A detached daemon has to find the package again by itself.
     product.daemon()

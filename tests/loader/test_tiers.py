@@ -12,10 +12,11 @@ from mendcode.system.errors import UserError
 from support.exchange import call
 
 CORE = ["edit", "glob", "grep", "read", "shell", "tool_call", "tool_search", "write"]
-BALANCED = ["graph_find", "graph_callers", "task"]
+BALANCED = ["customize_ui", "graph_find", "graph_callers", "task"]
 UNLISTED = [
     "workflow_script",
     "this_session",
+    "mendcode_docs",
     "memory",
     "todo",
     "goal",
@@ -58,7 +59,7 @@ def test_setting_the_tier_and_bad_names(product):
     ("overrides", "flags", "tools"),
     [
         ({}, [], CORE + BALANCED),
-        ({"codegraph": False, "subagents": False}, [], CORE),
+        ({"codegraph": False, "subagents": False, "ui_tool": False}, [], CORE),
         ({"aux_tools": True}, [], CORE + BALANCED + AUXILIARY),
         ({"aux_tools": True, "plan_tools": True}, ["--safe-mode"], CORE),
         ({"plan_tools": True}, [], [*CORE, *BALANCED, "goal", "todo"]),
@@ -114,6 +115,8 @@ def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     later = imported(product, "run", "go", "-d")
     assert features_among(later) - features_among(names) == searched | {
         "goal",
+        "manual",
+        "ui_tool",
         "script_workflows",
         "verification",
         "one_tree",

@@ -371,3 +371,12 @@ def test_it_reviews_a_change_with_our_tools_alone(outside):
     assert "def total" in read["text"] and "refused" in refused and not (product.root / "made").exists()
     assert outside.server.requests[0].text.count("Report nothing.") == 2  # in the diff, and nowhere else
     eventually(lambda: not outside.processes())
+
+
+@pytest.mark.engines("claude", only_real=True)
+def test_claude_code_reads_the_manual_and_changes_the_screen(outside):
+    asked = call("mcp__mendcode__mendcode_docs", topic="appearance")
+    outside.script(asked, call("mcp__mendcode__customize_ui", set={"markdownTableStyle": "minimal"}), "Plain.")
+    outside.run("make tables plain", "-d")
+    assert "# The terminal's look" in outside.server.requests[1].results[-1]
+    assert outside.product.saved()["markdownTableStyle"] == "minimal"

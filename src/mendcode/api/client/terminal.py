@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
+from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Level, View
 from mendcode.protocol.events import DRAFTED, Event
 
@@ -49,6 +50,7 @@ class Feature(NamedTuple):
     is_kernel: bool
     switch: str  # the setting that switches it, if it has one
     segment: str  # its name in /footer, if it has one
+    is_available: bool = False  # off, but it runs when the user asks for it by name
 
 
 class Binding(NamedTuple):
@@ -64,8 +66,44 @@ class Daemon(Protocol):
     async def restart(self) -> None: ...
 
 
+class Activity(Protocol):
+    """What is going on in a session now. The screen is drawn again whenever it changes."""
+
+    @property
+    def started(self) -> float | None:
+        """When the running turn did."""
+
+    @property
+    def text(self) -> str:
+        """Of the answer that is streaming."""
+
+    @property
+    def calls(self) -> Mapping[str, Event]:
+        """The `tool.started` of each that is running."""
+
+    @property
+    def requests(self) -> Sequence[Event]: ...
+
+    @property
+    def queued(self) -> Sequence[Event]: ...
+
+    @property
+    def background(self) -> Sequence[Mapping[str, Any]]: ...
+
+    @property
+    def children(self) -> Sequence[Mapping[str, Any]]:
+        """Those at work."""
+
+    @property
+    def tokens(self) -> int:
+        """In the model's context."""
+
+
 class Chat(Protocol):
     """The open session. A new chat has no session until something is put in it."""
+
+    @property
+    def state(self) -> Activity: ...
 
     @property
     def id(self) -> str | None: ...
@@ -81,6 +119,10 @@ class Chat(Protocol):
 
     @property
     def is_busy(self) -> bool: ...
+
+    @property
+    def is_waiting(self) -> bool:
+        """For the user's approval or answer."""
 
     @property
     def is_visiting(self) -> bool: ...
@@ -132,7 +174,7 @@ class Chat(Protocol):
         """Just the newest few events of these types, newest first, in one request."""
 
     def next_change(self, *types: str) -> asyncio.Future[None]:
-        """Done once such an event is stored, `setup` changes, or the conversation is rewound or left for another.
+        """Done once such an event comes, `setup` changes, or the conversation is rewound or left for another.
 
         Take it before reading, so that nothing is missed in between.
         """
@@ -171,6 +213,9 @@ class Settings(Protocol):
     async def reload(self) -> None:
         """Read the files again, here and in the daemon."""
 
+    def next_change(self) -> asyncio.Future[None]:
+        """Done once they have been read again, or a preview has begun or ended."""
+
 
 class Shelf(Protocol):
     """A feature's own records in this project, kept by the daemon."""
@@ -201,7 +246,8 @@ class Screen(Protocol):
     async def show_beside(self, page: "LivePage") -> None:
         """Put a page in the right slot, over any other, and give it the keys. It stays there after this returns.
 
-        A narrow screen gives it all the room. The plain screen returns when `converse` does.
+        A narrow screen gives it all the room. The plain screen returns when `converse` does. A page that
+        `is_lasting` goes under the others instead, and takes no keys.
         """
 
     @property
@@ -209,6 +255,13 @@ class Screen(Protocol):
 
     def redraw(self) -> None:
         """An open page has something new to draw."""
+
+    def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
+        """Stand an ornament to the right of the prompt, over any of another name. With no sizes, take it away.
+
+        The first size that the screen can spare is shown: 18 columns by 8 rows on 80 by 24. It covers nothing, and
+        gives way to dialogs. The plain screen shows none.
+        """
 
     async def copy(self, text: str, what: str) -> None:
         """Put text on the clipboard, and tell the user how that went."""

@@ -174,3 +174,17 @@ def test_remove_that_panel(product, server):
         window.answer("1").shows("No panel.", READY, without="Workspace ─")
         assert (product.saved()["panel"], product.saved()["panelWidgets"]) == ("off", {"pace": False})
         window.send("/customize undo").shows("Workspace ─")
+
+
+def test_a_profiles_panel_can_be_removed_and_comes_back_by_undo_or_by_enabling_it_again(product):
+    def in_effect():
+        values = product.json("control-plane", "system", "config-layers")["effective"]
+        return values["panel"], values["theme"]
+
+    product.configure(panel="off"), product.cli("profile", "enable", "cockpit")
+    remove = call("customize_ui", set={"panel": "off"})
+    assert product.tools(remove) == ["Saved. panel: pulse → off."] and in_effect() == ("off", "cockpit")
+    assert product.tools(call("customize_ui", undo=True)) == ["Undone. panel: off → pulse."]
+    assert in_effect() == ("pulse", "cockpit")
+    product.tools(remove), product.cli("profile", "enable", "cockpit")
+    assert in_effect() == ("pulse", "cockpit")

@@ -23,7 +23,7 @@ def test_a_look_comes_and_goes_in_a_running_terminal(product, window):
     )
     terminal.press("escape").shows(READY, without="Profiles and packages")
     assert (product.data / "mendcode.json").read_bytes() == before
-    terminal.send("/theme ember").shows("used in this terminal", "the profile second sets theme")
+    terminal.send("/theme ember").shows("Your choice replaces that of second")
     terminal.send("/profile disable second").shows("second is off.", without="second footer")
 
 

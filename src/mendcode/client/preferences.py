@@ -12,7 +12,7 @@ from mendcode.api.ui.look import Look
 from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.homes import own_homes, project_homes
-from mendcode.loader.settings import area_at, load_settings, masked_layers, merged, user_file
+from mendcode.loader.settings import area_at, load_settings, masked_layers, user_file
 from mendcode.loader.tiers import resolve_features
 from mendcode.system.areas import PERSONAL
 from mendcode.system.colours import NAMED
@@ -35,9 +35,6 @@ class Preferences:
         self.listeners: list[Callable[[], None]] = []
         self._directory = directory
         self._previewed: Mapping[str, Any] = {}
-        # The parts of a profile's look that the user has since chosen for themselves here, and the profiles on then.
-        self._reclaimed: set[str] = set()
-        self._reclaimed_from: tuple[Path, ...] = ()
         self.reload()
 
     @property
@@ -77,8 +74,6 @@ class Preferences:
         )
         self._directory, self.catalog, self.homes = directory, self._settings.catalog, self._settings.homes
         self.schema: Mapping[str, Any] = self.catalog.schema["properties"]
-        if self.packages != self._reclaimed_from:
-            self._reclaimed, self._reclaimed_from = set(), self.packages
         self._apply()
 
     def has_new_home(self) -> bool:
@@ -108,28 +103,26 @@ class Preferences:
             write_setting(self.file, keys if area == PERSONAL else ["areas", area, *keys], value)
         self.flags.pop(keys[0], None)
         self._previewed = {}
-        is_first_choice = keys[0] not in self._reclaimed
-        if self.schema.get(keys[0], {}).get("shareable") == "look":
-            self._reclaimed.add(keys[0])
-        self.reload()
-        return "" if self.schema.get(keys[0], {}).get("accumulates") else self._overruled(keys, value, is_first_choice)
+        outranked = []
+        if self.packages:
+            from mendcode.loader import packages
 
-    def _overruled(self, keys: Sequence[str], value: Any, is_first_choice: bool) -> str:
+            outranked = packages.give_way(self.catalog, self._settings.layers, keys)
+        self.reload()
+        if not self.schema.get(keys[0], {}).get("accumulates") and (overruled := self._overruled(keys, value)):
+            return overruled
+        return (
+            f"Your choice replaces that of {outranked[-1]}, until you enable that profile again." if outranked else ""
+        )
+
+    def _overruled(self, keys: Sequence[str], value: Any) -> str:
         for layer in reversed(self._settings.layers[2:]):
             theirs: Any = layer.values
             for key in keys:
                 theirs = theirs.get(key) if isinstance(theirs, dict) else None
-            if theirs is None:
-                continue
-            if theirs == value:
-                break
-            sets, (kind, _, name) = f"sets {'.'.join(keys)} to {theirs}", layer.name.partition(" ")
-            if kind != "package":
-                return f"Saved, but here {layer.path or 'the environment'} {sets}."
-            if keys[0] not in self._reclaimed:
-                return f"Saved, but the profile {name} {sets}. Yours applies after /packages disable {name}."
-            elsewhere = f"In others, and after a restart, the profile {name} {sets} until /packages disable {name}."
-            return f"Saved, and used in this terminal. {elsewhere}" * is_first_choice
+            if theirs is not None:
+                sets = f"{layer.path or 'the environment'} sets {'.'.join(keys)} to {theirs}"
+                return "" if theirs == value else f"Saved, but here {sets}."
         return ""
 
     def features(self) -> list[Feature]:
@@ -161,19 +154,8 @@ class Preferences:
         shown = (each for each in reversed(self.packages) if each not in self._settings.set_aside)
         return [*(folder for each in shown for folder in spellings(each, "themes")), self.data / "themes"]
 
-    def _chosen(self) -> Mapping[str, Any]:
-        if not (self._reclaimed and self.packages):
-            return self._settings.values
-        layers = [
-            layer._replace(values={key: value for key, value in layer.values.items() if key not in self._reclaimed})
-            if layer.name.startswith("package ")
-            else layer
-            for layer in self._settings.layers
-        ]
-        return merged(self.catalog, layers)
-
     def _apply(self) -> None:
-        self.values: Mapping[str, Any] = schema.merge(self._chosen(), self._previewed)
+        self.values: Mapping[str, Any] = schema.merge(self._settings.values, self._previewed)
         self.warnings = list(self._settings.warnings)
         self.states = resolve_features(self.catalog, self.values)
         self.look = _look(self.values)

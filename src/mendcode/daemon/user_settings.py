@@ -1,15 +1,16 @@
 """The kernel's side of `api.daemon.context.UserSettings`."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from mendcode.api.daemon import Workspace
 from mendcode.daemon.inbox import Caller
 from mendcode.daemon.services import Services
-from mendcode.loader import schema
+from mendcode.loader import packages, schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.settings import user_file
+from mendcode.system import package_records
 from mendcode.system.config_file import write_settings
 from mendcode.system.errors import UserError
 from mendcode.system.lock import exclusive
@@ -41,3 +42,10 @@ class UserSettings:
             self.checked(keys, value)
         with exclusive(self._workspace.data / "settings.lock"):
             write_settings(user_file(self._workspace.data), changes)
+
+    def outrank_packages(self, keys: Sequence[str]) -> list[str]:
+        return packages.give_way(self._catalog, [tuple(each.values()) for each in self.layers()], keys)
+
+    def hand_back(self, keys: Sequence[str], names: Collection[str]) -> None:
+        for folder in (folder for folder in self._workspace.packages if folder.name in names):
+            package_records.cede(folder, keys, is_ceded=False)

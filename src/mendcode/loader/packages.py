@@ -40,10 +40,31 @@ def layers(
     for folder in (each for each in folders if each not in aside):
         values, path = _read(catalog, folder, own, warnings)
         if path:
-            found.append((f"package {folder.name}", values, path))
+            found.append((f"package {folder.name}", _without(values, package_records.read(folder).ceded), path))
     if rows := [row for folder in folders for row in package_records.read(folder).rows.split()]:
         found.append(("installed", {INSTALLED_ROWS: rows}, folders[0].parent))
     return found
+
+
+def _without(values: dict[str, Any], ceded: str) -> dict[str, Any]:
+    for name, _, inner in (line.partition(".") for line in ceded.splitlines()):
+        if not inner:
+            values = {key: value for key, value in values.items() if key != name}
+        elif isinstance(values.get(name), dict):
+            values = values | {name: {key: value for key, value in values[name].items() if key != inner}}
+    return values
+
+
+def give_way(
+    catalog: Catalog, layers: Sequence[tuple[str, dict[str, Any], Path | None]], keys: Sequence[str]
+) -> list[str]:
+    """The user has just chosen this setting, and the later choice wins. Returns the packages that had set it."""
+    given = []
+    for name, values, path in () if catalog.schema["properties"].get(keys[0], {}).get("accumulates") else layers:
+        if name.startswith("package ") and path and _without(values, ".".join(keys)) != values:
+            package_records.cede(path.parent, keys)
+            given.append(path.parent.name)
+    return given
 
 
 def _read(

@@ -1,11 +1,13 @@
 """What is noted about an installed package. It is kept beside the packages, so that no switch rewrites the settings."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited, replace_file
+from mendcode.system.lock import exclusive
 
 _MAX_BYTES = 64 << 10
 
@@ -18,6 +20,9 @@ class Record(NamedTuple):
     source: str = ""
     hash: str = ""  # of the contents as they were installed
     rows: str = ""  # of the tier table, between spaces: it is off where one of them cannot be had
+    ceded: str = (
+        ""  # a line for each setting that the user has chosen since switching it on, which it then leaves alone
+    )
 
 
 def path_of(folder: Path) -> Path:
@@ -38,6 +43,14 @@ def read(folder: Path) -> Record:
 
 def write(folder: Path, record: Record) -> None:
     replace_file(path_of(folder), json.dumps(record._asdict()).encode(), 0o600)
+
+
+def cede(folder: Path, keys: Sequence[str], *, is_ceded: bool = True) -> None:
+    with exclusive(folder.parent.parent / "settings.lock"):
+        record, name = read(folder), ".".join(keys)
+        others = [each for each in record.ceded.splitlines() if each != name]
+        if (ceded := "\n".join([*others, *[name] * is_ceded])) != record.ceded:
+            write(folder, record._replace(ceded=ceded))
 
 
 def folders_in(data: Path) -> list[Path]:

@@ -121,11 +121,11 @@ def test_it_hides_nothing_that_matters_and_none_of_it_is_ignored(profile):
 @pytest.mark.parametrize(
     ("profile", "command"), [("typewriter", "recap"), ("phosphor", "sitrep"), ("cockpit", "standup")]
 )
-def test_it_draws_a_session_and_the_agent_says_that_it_overrides(product, server, profile, command):
+def test_it_draws_a_session_and_gives_way_to_the_agents_change(product, server, profile, command):
     product.cli("profile", "enable", profile)
     assert product.json("view", "list") and "warning" not in product.cli("tier").stderr
     server.script(call("write", path="a.txt", content="a\n"), call("customize_ui", set={"theme": "ember"}), "All set.")
     with closing(Window(product, "-d", size=(140, 40))) as window:
         window.shows(READY, SIGNS[profile][0]).send(f"/{command}").shows("All set.", SIGNS[profile][1])
     assert (BUNDLED / profile / "prompt.md").read_text().strip()[:60] in server.requests[0].system
-    assert f"theme stays {profile} for as long as the profile {profile}" in server.requests[2].results[-1]
+    assert f"Saved. theme: {profile} → ember." in server.requests[2].results[-1]

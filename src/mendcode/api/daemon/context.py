@@ -161,6 +161,12 @@ class UserSettings(Protocol):
     def save(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         """All or none, keeping the file's comments. None removes a value. Then call `reload_settings`."""
 
+    def outrank_packages(self, keys: Sequence[str]) -> list[str]:
+        """Have the packages that set this leave it to the user, until they are enabled again. Returns their names."""
+
+    def hand_back(self, keys: Sequence[str], names: Collection[str]) -> None:
+        """The reverse, for the packages of these names."""
+
 
 class Log(Protocol):
     """A session's events. Name your own `feature.what`, and give them a `text` that can be shown without you."""

@@ -154,7 +154,8 @@ def replace(folder: Path, package: sources.Package) -> Path | None:
 def switch(folder: Path, *, on: bool) -> None:
     with _changing(folder.parent):
         record = package_records.read(folder)
-        package_records.write(folder, record._replace(on=on, rank=_next_rank(folder.parent) if on else record.rank))
+        rank = _next_rank(folder.parent) if on else record.rank
+        package_records.write(folder, record._replace(on=on, rank=rank, ceded=""))
 
 
 def remove(folder: Path) -> Path | None:

@@ -34,12 +34,12 @@ class Layers:
         return value_at(self._layers[self._user][1], keys)
 
     def effective(self, keys: Keys) -> Any:
-        return self.with_saved(keys, self.saved(keys))
+        return self.with_saved(keys, self.saved(keys), under_packages=True)
 
-    def with_saved(self, keys: Keys, saved: Any) -> Any:
-        """What would hold if the user's file had this."""
+    def with_saved(self, keys: Keys, saved: Any, *, under_packages: bool = False) -> Any:
+        """What would hold if the user's file had this. A package gives way to a new choice."""
         below = [value_at(values, keys) for _, values, _ in self._layers[: self._user]]
-        above = [value_at(values, keys) for _, values, _ in self._above(keys)]
+        above = [value_at(values, keys) for _, values, _ in self._above(keys, with_packages=under_packages)]
         result = None
         for value in (each for each in (*below, saved, *above) if each is not None):
             result = result | value if isinstance(result, dict) and isinstance(value, dict) else value
@@ -52,15 +52,15 @@ class Layers:
                 continue
             if name == "environment":
                 return f"the variable {self._spec(keys)['variable']}"
-            kind, _, package = name.partition(" ")
-            if kind == "package":
-                return f"the profile {package} (/packages disable {package})"
             return str(path or "an option on the command line")
         return ""
 
-    def _above(self, keys: Keys) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
+    def _above(
+        self, keys: Keys, *, with_packages: bool = False
+    ) -> Sequence[tuple[str, Mapping[str, Any], Path | None]]:
         """Nothing overrides a list to which every layer adds."""
-        return () if self._spec(keys).get("accumulates") else self._layers[self._user + 1 :]
+        layers = () if self._spec(keys).get("accumulates") else self._layers[self._user + 1 :]
+        return [layer for layer in layers if with_packages or not layer[0].startswith("package ")]
 
     def _spec(self, keys: Keys) -> Mapping[str, Any]:
         return value_at(self._schema, [word for key in keys for word in ("properties", key)]) or {}
@@ -96,13 +96,13 @@ def shown(value: Any) -> str:
     return one_line(value, 200) if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
 
 
-def changes_for(place: Place, wanted: Wanted) -> list[Change]:
-    """Without those that would alter nothing and meet no obstacle."""
+def changes_for(place: Place, wanted: Wanted, returning: Wanted | None = None) -> list[Change]:
+    """Without those that would alter nothing and meet no obstacle. `returning` are packages' values that come back."""
     layers, changes = Layers(place), []
     for keys, value in wanted.items():
-        will_be = layers.with_saved(keys, value)
+        will_be = layers.with_saved(keys, (returning or {}).get(keys, value))
         source = layers.source_above(keys) if will_be != value else ""
-        if source or value != layers.saved(keys):
+        if source or value != layers.saved(keys) or will_be != layers.effective(keys):
             changes.append(Change(keys, layers.saved(keys), value, layers.effective(keys), will_be, source))
     return changes
 
@@ -126,13 +126,13 @@ def _history(place: Place) -> Shelf:
 async def apply(place: Place, wanted: Wanted) -> None:
     """The file is read again, since the user may have edited it while the preview was open."""
     layers = Layers(place)
-    made = [
-        {"keys": keys, "before": layers.saved(keys), "after": value, "isInNewObject": layers.saved(keys[:-1]) is None}
-        for keys, value in wanted.items()
-        if value != layers.saved(keys)
-    ]
+    place.user_settings.save(wanted)
+    made = []
+    for keys, value in wanted.items():
+        change = {"keys": keys, "before": layers.saved(keys), "after": value, "was": layers.effective(keys)}
+        if (outranked := place.user_settings.outrank_packages(keys)) or value != layers.saved(keys):
+            made.append(change | {"isInNewObject": layers.saved(keys[:-1]) is None, "outranked": outranked})
     if made:
-        place.user_settings.save(wanted)
         _history(place).add({"at": time.time(), "changes": made}, _KEPT_CHANGES)
         await place.reload_settings()
 
@@ -142,6 +142,8 @@ class Undoing(NamedTuple):
     wanted: Wanted
     left: list[str]  # a sentence for each setting that is no longer as the agent set it
     new_objects: set[Keys]
+    outranked: Mapping[Keys, list[str]]  # the packages that get a setting back
+    returning: Wanted  # and their values
 
 
 def next_undoing(place: Place) -> Undoing:
@@ -154,7 +156,11 @@ def next_undoing(place: Place) -> Undoing:
             new_objects |= {keys[:-1]} if each["isInNewObject"] else set()
         else:
             left.append(f"{'.'.join(keys)} has been changed since, and is left as it is.")
-    return Undoing(records[0]["id"], wanted, left, new_objects)
+    theirs = {tuple(each["keys"]): each for each in records[0]["value"]["changes"] if each["outranked"]}
+    outranked, returning = (
+        {keys: theirs[keys][key] for keys in wanted if keys in theirs} for key in ("outranked", "was")
+    )
+    return Undoing(records[0]["id"], wanted, left, new_objects, outranked, returning)
 
 
 async def undo(place: Place, record: str | None = None) -> str:
@@ -162,8 +168,10 @@ async def undo(place: Place, record: str | None = None) -> str:
     undoing = next_undoing(place)
     if record not in (None, undoing.record):
         raise UserError("The last change is no longer the one that was shown, so nothing was undone.")
-    changes = changes_for(place, undoing.wanted)
+    changes = changes_for(place, undoing.wanted, undoing.returning)
     place.user_settings.save(undoing.wanted)
+    for keys, names in undoing.outranked.items():
+        place.user_settings.hand_back(keys, names)
     layers = Layers(place)
     place.user_settings.save({keys: None for keys in undoing.new_objects if layers.saved(keys) == {}})
     _history(place).remove(undoing.record)

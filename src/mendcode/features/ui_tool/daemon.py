@@ -55,7 +55,7 @@ async def _set(context: Context, given: dict[str, Any]) -> ToolResult:
     wanted, side_effects = checking.checked(context, given)
     planned = changes.changes_for(context, wanted)
     remarks = [*filter(None, (change.caveat for change in planned)), *side_effects]
-    if not (planned := [change for change in planned if change.before != change.after]):
+    if not (planned := [change for change in planned if (change.before, change.was) != (change.after, change.will_be)]):
         return ToolResult(" ".join(["The user's settings say that already.", *remarks]))
     if refusal := await _refusal(context, "Keep this change to the screen?", planned, remarks):
         return refusal
@@ -67,7 +67,7 @@ async def _set(context: Context, given: dict[str, Any]) -> ToolResult:
 
 async def _undo(context: Context) -> ToolResult:
     undoing = changes.next_undoing(context)
-    planned = changes.changes_for(context, undoing.wanted)
+    planned = changes.changes_for(context, undoing.wanted, undoing.returning)
     if planned and (refusal := await _refusal(context, "Keep the screen as it was before?", planned, undoing.left)):
         return refusal
     context.log.notify("info", text := await changes.undo(context, undoing.record))

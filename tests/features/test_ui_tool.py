@@ -7,6 +7,7 @@ import pytest
 
 from mendcode.loader.catalog import Catalog
 from mendcode.system.config_file import parse_config
+from support import packaging
 from support.exchange import Reply, call
 from support.window import READY, Window
 
@@ -76,7 +77,7 @@ REFUSED = [
         ("keys", {"/permissions full": "f2"}), ("keys./trust", "f2"), ("keys./perm", "f2"), ("keys./plan", "f2"),
         ("keys", {"/model chat/x": "f2"}), ("keys", {"CYCLEMODE": "tab"}), ("keys./mine", "f2"),
         ("slashCommands", [{"name": "/Trust", "aliases": ["t"]}]),
-        ("slashCommands", [{"name": "tier", "pinned": True}]),
+        ("slashCommands", [{"name": "tier", "pinned": True}]), ("keys./new", "shift+tab"),
     ]),
     ({"sidebar": True, "density": "tight"}, "must be one of auto, comfortable, compact"),
     ({"sidebar": "yes"}, "true or false"),
@@ -84,6 +85,7 @@ REFUSED = [
     ({"font": "big"}, "`views`"),
     ({"$schema": "x"}, "no setting"),
     ({"theme": "papr"}, "Did you mean paper?"),
+    ({"pet": "dukc"}, "Did you mean duck?"),
     ({"theme.x": "paper"}, "text in quotes"),
     ({"theme": "a\x1b[2J"}, "control or invisible"),
     ({"theme": "a" * 9000}, "up to 8000"),
@@ -105,7 +107,8 @@ REFUSED = [
 
 def test_it_refuses_what_is_wrong_or_more_than_the_screen(product):
     original = (path := annotated(product)).read_bytes()
-    results = product.tools([change(**values) for values, _ in REFUSED])
+    *results, deep = product.tools([*(change(**values) for values, _ in REFUSED), call("customize_ui", set="[" * 5000)])
+    assert "nested too deeply" in deep
     for (values, said), result in zip(REFUSED, results, strict=True):
         assert said in result, values
     assert path.read_bytes() == original
@@ -188,3 +191,55 @@ def test_a_profiles_panel_can_be_removed_and_comes_back_by_undo_or_by_enabling_i
     assert in_effect() == ("pulse", "cockpit")
     product.tools(remove), product.cli("profile", "enable", "cockpit")
     assert in_effect() == ("pulse", "cockpit")
+
+
+@pytest.mark.interop
+def test_the_question_keeps_the_usual_keys_and_only_what_it_showed_is_saved(product, server):
+    product.daemon()
+    server.script(change(keys={"redraw": "down"}), "First.", change(sidebar=True, theme="ember"), "Second.")
+    product.configure(theme="ember")
+    with closing(Window(product, size=(100, 30))) as window:
+        window.shows(READY).send("a key").shows("Keep this change").answer("down", "enter").shows("First.", READY)
+        assert "keys" not in product.saved()
+        window.send("sidebar").shows("Keep this change", "sidebar: false → true", without="theme:")
+        product.configure(theme="paper")
+        window.answer("1").shows("Second.")
+        assert (product.saved()["sidebar"], product.saved()["theme"]) == (True, "paper")
+
+
+@pytest.mark.interop
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_a_preview_ends_with_the_daemon(product, server, end):
+    product.daemon()
+    server.script(change(sidebar=True))
+    with closing(Window(product, size=(100, 30))) as window:
+        window.shows(READY).send("sidebar").shows("Keep this change", "Sessions")
+        product.kill_daemon() if end == "kill" else product.cli("daemon", "stop")
+        window.shows(READY, without="Sessions")
+        assert "sidebar" not in product.saved()
+
+
+@pytest.mark.interop
+def test_it_offers_the_themes_and_pets_that_the_terminal_has(product):
+    files = {"Themes/Dusk.json": {}, "Pets/Owl.TOML": ""}
+    packaging.write(product.data / "packages/birds", packaging.files_of("birds", files))
+    packaging.write(product.data, {"pets/Old Dog.toml": b""})
+    product.cli("profile", "enable", "cockpit"), product.cli("profile", "enable", "phosphor")
+    wanted = [{"theme": "cockpit"}, {"theme": "dusk"}, {"pet": "Old Dog"}, {"pet": "Off"}]
+    listing, aside, *saved = product.tools(call("customize_ui"), *(change(**each) for each in wanted))
+    assert "no theme 'cockpit'" in aside
+    assert saved == [
+        "Saved. theme: phosphor → dusk.",
+        "Saved. pet: (default) → old-dog.",
+        "Saved. pet: old-dog → false.",
+    ]
+    product.configure(pet="cat")
+    pets = [each["name"] for each in product.json("pet", "list")]
+    assert sorted(re.search(r"(?m)^pet = .* · false \| (.*)$", listing)[1].split(" | ")) == sorted(pets)
+
+
+@pytest.mark.interop
+def test_an_undo_does_not_promise_the_value_of_a_profile_that_is_off(product):
+    product.configure(panel="crew"), product.cli("profile", "enable", "cockpit")
+    product.tools(change(panel="off")), product.cli("profile", "disable", "cockpit")
+    assert product.tools(call("customize_ui", undo=True)) == ["Undone. panel: off → crew."]

@@ -84,8 +84,10 @@ def side_effects(usual: Usual, own: Mapping[str, Any], changed: Mapping[str, Any
     for action in _NEVER_WITHOUT_A_KEY:
         if action in before.values() and action not in after.values():
             raise UserError(f"That would leave `{action}` without a key. Give it another in the same call.")
-    lost = ((key, name) for key, name in before.items() if name not in changed and after.get(key) != name)
-    return [f"{key} no longer does {name}." for key, name in lost]
+    lost = {key: name for key, name in before.items() if name not in changed and after.get(key) != name}
+    for key in (key for key, name in lost.items() if name == _CHANGES_PERMISSIONS):
+        raise UserError(f"Only the user can take {key} from `{_CHANGES_PERMISSIONS}`. Choose another key.")
+    return [f"{key} no longer does {name}." for key, name in lost.items()]
 
 
 def check_menu(usual: Usual, now: Sequence[Mapping[str, Any]], wanted: Sequence[Mapping[str, Any]]) -> None:

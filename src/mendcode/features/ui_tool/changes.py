@@ -13,6 +13,8 @@ from mendcode.system.text import one_line
 Keys = tuple[str, ...]
 Wanted = Mapping[Keys, Any]  # None takes a value out of the file
 _KEPT_CHANGES = 50
+# On trial they would work, so a key that the user presses to discard them could keep them, or run a command.
+_NOT_ON_TRIAL = ("keys", "slashCommands")
 
 
 def value_at(values: Any, keys: Sequence[str]) -> Any:
@@ -29,6 +31,9 @@ class Layers:
         self._layers = [(each["name"], each["values"], each["path"]) for each in place.user_settings.layers()]
         self._schema = place.settings_schema
         self._user = [name for name, _, _ in self._layers].index("user")
+
+    def has_package(self, name: str) -> bool:
+        return any(layer == f"package {name}" for layer, _, _ in self._layers)
 
     def saved(self, keys: Keys) -> Any:
         return value_at(self._layers[self._user][1], keys)
@@ -110,7 +115,7 @@ def changes_for(place: Place, wanted: Wanted, returning: Wanted | None = None) -
 def on_trial(changes: Sequence[Change]) -> dict[str, Any]:
     """The settings by which a screen shows them."""
     settings: dict[str, Any] = {}
-    for change in (each for each in changes if each.will_be is not None):
+    for change in (each for each in changes if each.will_be is not None and each.keys[0] not in _NOT_ON_TRIAL):
         holder = settings
         for key in change.keys[:-1]:
             holder = holder.setdefault(key, {})
@@ -123,9 +128,9 @@ def _history(place: Place) -> Shelf:
     return place.shelf("changes", "user")
 
 
-async def apply(place: Place, wanted: Wanted) -> None:
+async def apply(place: Place, agreed: Sequence[Change]) -> None:
     """The file is read again, since the user may have edited it while the preview was open."""
-    layers = Layers(place)
+    layers, wanted = Layers(place), {change.keys: change.after for change in agreed}
     place.user_settings.save(wanted)
     made = []
     for keys, value in wanted.items():
@@ -149,17 +154,15 @@ class Undoing(NamedTuple):
 def next_undoing(place: Place) -> Undoing:
     if not (records := _history(place).list()):
         raise UserError("The agent has made no change to the screen's settings that is left to undo.")
-    layers, wanted, left, new_objects = Layers(place), {}, [], set()
+    layers, wanted, left, new_objects, outranked, returning = Layers(place), {}, [], set(), {}, {}
     for each in records[0]["value"]["changes"]:
-        if layers.saved(keys := tuple(each["keys"])) == each["after"]:
-            wanted[keys] = each["before"]
-            new_objects |= {keys[:-1]} if each["isInNewObject"] else set()
-        else:
+        if layers.saved(keys := tuple(each["keys"])) != each["after"]:
             left.append(f"{'.'.join(keys)} has been changed since, and is left as it is.")
-    theirs = {tuple(each["keys"]): each for each in records[0]["value"]["changes"] if each["outranked"]}
-    outranked, returning = (
-        {keys: theirs[keys][key] for keys in wanted if keys in theirs} for key in ("outranked", "was")
-    )
+            continue
+        wanted[keys], outranked[keys] = each["before"], each["outranked"]
+        new_objects |= {keys[:-1]} if each["isInNewObject"] else set()
+        if any(map(layers.has_package, each["outranked"])):
+            returning[keys] = each["was"]
     return Undoing(records[0]["id"], wanted, left, new_objects, outranked, returning)
 
 

@@ -8,11 +8,13 @@ from typing import Any
 from mendcode.api.daemon import Place, UserError
 from mendcode.features.ui_tool import bindings
 from mendcode.features.ui_tool.changes import Keys, Layers, Wanted
-from mendcode.features.ui_tool.offered import COLOUR_SLOTS, ELSEWHERE, offered, themes
+from mendcode.features.ui_tool.offered import COLOUR_SLOTS, ELSEWHERE, offered, pets, themes
+from mendcode.system.authored import as_name
 from mendcode.system.colours import COLOUR_PATTERN, PALETTE
 from mendcode.system.errors import suggestion
 
 MAX_CHARACTERS = 8000
+_SWITCHES = {"on": True, "true": True, "off": False, "false": False, "": False}
 
 
 def checked(place: Place, given: Mapping[str, Any]) -> tuple[Wanted, list[str]]:
@@ -29,15 +31,21 @@ def checked(place: Place, given: Mapping[str, Any]) -> tuple[Wanted, list[str]]:
             keys = ("keys", action)
         elif keys[0] == "markdownColors":
             keys, value = _colour(keys[1], value)
-        elif keys == ("theme",) and value is not None and (value := value.lower()) not in (known := themes(place)):
-            raise UserError(
-                f"There is no theme {value[:60]!r}.{suggestion(value, known)} There are {', '.join(known)}."
-            )
+        elif keys == ("theme",) and value is not None:
+            value = _one_of(themes(place), "theme", value.lower())
+        elif keys == ("pet",) and isinstance(value, str):
+            value = _SWITCHES[name] if (name := as_name(value)) in _SWITCHES else _one_of(pets(place), "pet", name)
         elif keys == ("slashCommands",):
             bindings.check_menu(usual, layers.saved(keys) or (), value or ())
         wanted[keys] = value
     rebound = {keys[1]: value for keys, value in wanted.items() if keys[0] == "keys"}
     return wanted, bindings.side_effects(usual, layers.effective(("keys",)), rebound)
+
+
+def _one_of(known: list[str], kind: str, name: str) -> str:
+    if name not in known:
+        raise UserError(f"There is no {kind} {name[:60]!r}.{suggestion(name, known)} There are {', '.join(known)}.")
+    return name
 
 
 def _leaves(place: Place, layers: Layers, given: Mapping[str, Any]) -> Iterator[tuple[Keys, Any]]:

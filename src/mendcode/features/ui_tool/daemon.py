@@ -29,7 +29,10 @@ class UiArguments(Arguments):
     @classmethod
     def _decoded(cls, value: Any) -> Any:
         """Some models write a nested object as a string of JSON, which may hide a lone surrogate."""
-        return json.loads(to_json(json.loads(value))) if isinstance(value, str) else value
+        try:
+            return json.loads(to_json(json.loads(value))) if isinstance(value, str) else value
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
 
 
 def register(registry: Registry) -> None:
@@ -59,7 +62,7 @@ async def _set(context: Context, given: dict[str, Any]) -> ToolResult:
         return ToolResult(" ".join(["The user's settings say that already.", *remarks]))
     if refusal := await _refusal(context, "Keep this change to the screen?", planned, remarks):
         return refusal
-    await changes.apply(context, wanted)
+    await changes.apply(context, planned)
     done = "; ".join(change.line for change in planned)
     context.log.notify("warning" if remarks else "info", " ".join([f"{done} · /customize undo", *remarks]))
     return ToolResult(" ".join([f"Saved. {done}.", *remarks]), details={"brief": ""})

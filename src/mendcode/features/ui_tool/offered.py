@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from mendcode.api.daemon import Place
 from mendcode.features.ui_tool import bindings
 from mendcode.features.ui_tool.changes import Keys, Layers
+from mendcode.system.authored import as_name
 from mendcode.system.colours import LIGHT_THEMES, MARKDOWN_COLOURS, PALETTE, SYNTAX_COLOURS, THEMES
 
 COLOUR_SLOTS = (*PALETTE, *MARKDOWN_COLOURS, *SYNTAX_COLOURS)
@@ -19,6 +21,8 @@ _HOW = (
     'To change some, call again with {"set": {"NAME": VALUE}}. null resets one; an object is merged by key; a list is '
     'replaced whole. The user sees a preview, and keeps or discards it. {"undo": true} takes back the last change.'
 )
+# That feature is off until a pet is chosen, so it cannot be asked.
+_BUILT_IN_PETS = Path(__file__).parents[1] / "pets" / "built_in"
 _BESIDES_THE_PAGE = ("markdownColors", "bell", "desktopNotices")
 _MORE_THAN_LOOKS = ("processMode", "quotaRefresh")  # on the page, but one risks turns and the other spends quota
 
@@ -39,14 +43,26 @@ def _rows(schema: Mapping[str, Any], above: Keys) -> Iterator[tuple[Keys, Mappin
 
 
 def themes(place: Place) -> list[str]:
-    files = (path for home in (place.workspace.data, *place.workspace.packages) for path in home.glob("themes/*"))
-    return list(dict.fromkeys([*THEMES, *sorted(p.stem.lower() for p in files if p.suffix.lower() == ".json")]))
+    workspace = place.workspace
+    packaged = [folder for folder in workspace.packaged("themes") if folder.parent not in workspace.set_aside]
+    return list(dict.fromkeys([*THEMES, *_stems([workspace.data / "themes", *packaged], ".json")]))
+
+
+def pets(place: Place) -> list[str]:
+    folders = [_BUILT_IN_PETS, place.workspace.data / "pets", *place.workspace.packaged("pets")]
+    return list(dict.fromkeys(filter(None, map(as_name, _stems(folders, ".toml")))))
+
+
+def _stems(folders: Sequence[Path], suffix: str) -> list[str]:
+    files = (path for folder in folders for path in folder.glob("[!.]*"))
+    return sorted(path.stem.lower() for path in files if path.suffix.lower() == suffix)
 
 
 def listing(place: Place) -> str:
     layers = Layers(place)
     special: dict[Keys, str] = {
         ("theme",): f"{' | '.join(themes(place))} ({' and '.join(LIGHT_THEMES)} are light)",
+        ("pet",): " | ".join(["false", *pets(place)]),
         ("markdownColors",): f'{{SLOT: "#rrggbb" or a name such as cyan}}; the slots are {" ".join(COLOUR_SLOTS)}',
         ("keys",): bindings.described(place.user_settings.usual_keys()),
     }

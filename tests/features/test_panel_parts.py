@@ -1,9 +1,11 @@
 import random
+import time
 from pathlib import Path
 
 from mendcode.api.ui.look import Look
 from mendcode.api.ui.rows import text_of, width_of
 from mendcode.api.ui.slots import CardItem, CardMeter, CardSeries, CardValue, Orbit, PanelCard, Room
+from mendcode.features.panel.cards.wording import clock
 from mendcode.features.panel.presets import KINDS, PRESETS
 from mendcode.features.panel.touches import Touches, touches_of
 from mendcode.loader.catalog import Catalog
@@ -53,6 +55,12 @@ def test_a_line_that_was_read_is_followed_through_later_edits():
         assert lines.index("++ new 2 0") + 1 in {n for each in file.marks for n in range(each.first, each.last + 1)}
 
 
+def test_a_moment_weeks_away_is_not_given_as_a_weekday():
+    for days, form in ((2, "%a %H:%M"), (20, "%b %d")):
+        moment = int(time.time()) + days * 86_400
+        assert clock(moment * 1000) == time.strftime(form, time.localtime(moment))
+
+
 def test_what_counts_as_a_touch(tmp_path):
     def touched(event):
         return [(Path(each.path).name, each.state, list(each.lines)) for each in touches_of(event, tmp_path)]
@@ -63,6 +71,11 @@ def test_what_counts_as_a_touch(tmp_path):
     assert not touched(finished("read", summary="b c.py", error=True))
     assert not touched(finished("shell", "a.py:1 x", details={"files": 3, "diff": None}))
     assert [each[:2] for each in touched(edited(["x"], None)[0])] == [("a.py", "deleted")]
+    broken = edited(["x"], ["y"], "a.py\nb")[0]
+    broken["details"]["files"] = {str(tmp_path / "a.py\nb"): ""}
+    assert touched(broken) == [("a.py\nb", "changed", [(1, 1)])]
+    moved = finished("apply_patch", details={"diff": "--- a.py\n+++ b.py\n"})  # as Codex tells it
+    assert touched(moved) == [("a.py", "deleted", []), ("b.py", "changed", [])]
     text = "Callers of price (b c.py:9):\nd.py:5,7 ring\n[Showing 1 of 2.]"
     assert touched(finished("graph_callers", text)) == [("b c.py", "found", [(9, 9)]), ("d.py", "found", [(5, 5)])]
 

@@ -207,3 +207,59 @@ async def test_a_view_gets_typed_cards_only_when_they_change_and_a_closed_panel_
         await screen.shows("Three.")
         assert not of_calls()
         assert not [each for each in asyncio.all_tasks() if "Facts" in each.get_coro().__qualname__]
+
+
+@pytest.mark.interop
+def test_a_star_opens_its_own_file_and_never_a_projects_command(product, server, window):
+    product.configure(panel="focus", permissionMode="full")
+    product.write("a.py", "the wrong one\n"), product.write("a.py ", "the right one\n")
+    product.write(".mendcode/commands/open.md", "Sent for $ARGUMENTS")
+    server.script(call("read", path="a.py "), "Read.")
+    only = window(size=(130, 40)).send("go").shows("Read.", "1 read", READY)
+    only.click("● a.py").shows("the right one").press("escape").shows("Panel · focus", READY)
+    only.send("/tier file_viewer off").until(lambda: "tierOverrides" in product.saved())
+    only.shows(READY).press("tab").shows("◆ Panel").press("enter").shows("/open is off, and a custom command")
+    assert len(server.requests) == 2
+
+
+@pytest.mark.interop
+def test_the_forecast_follows_a_compaction(product, server, window):
+    product.configure(model="messages/m", modelProfiles=PRICES, panel="pulse", permissionMode="full")
+    only = window(size=(130, 60))
+    for tokens in (20_000, 40_000, 60_000):
+        server.script(costing("word " * 3000 + f"Has {tokens}.", tokens, 100, 0))
+        only.send("more").shows(f"Has {tokens}.", READY)
+    only.shows("at 80k, soon")
+    server.script(costing("A summary.", 100, 100, 0))
+    only.send("/compact").shows("compacts in ~3 turns", "at 80k, in ~3 turns")
+
+
+@pytest.mark.interop
+def test_the_tokens_of_a_working_child_are_counted(product, server, window):
+    product.configure(model="messages/m", modelProfiles=PRICES, panel="ledger", permissionMode="full")
+    crew, first, second = Crew(server), server.gate(), server.gate()
+    look = costing(call("glob", pattern="*"), 50_000, 0, 0)
+    look.hold = first
+    crew.script("boss", costing(task("scout"), 1000, 0, 0), "All done.")
+    crew.script("scout", look, Reply("Looking", hold=second))
+    only = window(size=(130, 50)).send("<boss>").shows("1k · $")
+    time.sleep(1)  # until the reading that the parent's own request caused is over
+    first.set()
+    only.shows("51k · $")
+    second.set()
+
+
+@pytest.mark.interop
+@pytest.mark.anyio
+async def test_a_long_turn_does_not_push_earlier_ones_off_the_pace_card(product, server, monkeypatch):
+    for module in ("sources", "cards.session"):
+        monkeypatch.setattr(f"mendcode.features.panel.{module}.MOST_STEPS", 4)
+    product.configure(panel="crew", panelWidgets={"pace": True})
+    gate = server.gate()
+    server.script("One.", *(call("glob", pattern=f"*.{n}") for n in range(5)), Reply("Nearly", hold=gate))
+    async with piloted(product) as screen:
+        await screen.send("short")
+        await screen.shows("One.", "a turn", READY)
+        await screen.send("long")
+        await screen.shows("Nearly", "4+ steps", "a turn")
+        gate.set()

@@ -81,7 +81,7 @@ async def _toggle(terminal: Terminal, typed: str) -> None:
         _require(terminal, name)
     await settings.save(["panelWidgets", name], None if is_wanted == (name in PRESETS[preset]) else is_wanted)
     if (name in chosen(preset, settings.values)) != is_wanted:
-        raise UserError(f"Saved, but a profile or this project sets panelWidgets.{name}, which wins here.")
+        raise UserError(f"Saved, but this project sets panelWidgets.{name}, which wins here.")
     if is_wanted:
         await _open(terminal, preset)
     elif terminal.screen.is_plain:

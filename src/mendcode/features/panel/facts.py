@@ -12,7 +12,7 @@ from mendcode.features.panel.presets import usable
 from mendcode.system.errors import UserError
 
 _REST = 3  # times as long as a reading took, so that a huge repository does not keep a core busy
-_SHORTEST_REST, _LONGEST_REST = 0.1, 5.0
+_LONGEST_REST = 5.0
 
 
 class Source(NamedTuple):
@@ -20,6 +20,7 @@ class Source(NamedTuple):
     events: tuple[str, ...] = ()  # after which it is read again
     seconds: float | None = None  # for what changes without an event in this session
     is_of_project: bool = False  # it still holds in another session of the same folder
+    rest: float = 0.1  # the fewest seconds between two readings
 
 
 class _Reading(NamedTuple):
@@ -69,7 +70,7 @@ class Facts:
             try:
                 with self.terminal.unasked():
                     await self.read(name)
-                await asyncio.sleep(min(max(_SHORTEST_REST, (time.monotonic() - started) * _REST), _LONGEST_REST))
+                await asyncio.sleep(min(max(source.rest, (time.monotonic() - started) * _REST), _LONGEST_REST))
                 await asyncio.wait([change], timeout=source.seconds)
             finally:
                 change.cancel()

@@ -10,7 +10,7 @@ from mendcode.api.client.terminal import Terminal
 from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Action, Row, Span, pad, spread, under
 from mendcode.api.ui.slots import CLOSE, Hints, Orbit, PanelCard, Room
-from mendcode.features.panel.actions import as_source
+from mendcode.features.panel.actions import as_source, run
 from mendcode.features.panel.column import Column, Key
 from mendcode.features.panel.deck import Deck
 
@@ -156,7 +156,7 @@ class PanelPage(LivePage):
         if action == CLOSE:
             await self._terminal.settings.save(["panel"], "off")
         elif action and action[0] == "command":
-            await self._terminal.run(action[1])
+            await run(self._terminal, action[1])
 
     def _title(self, width: int) -> Row:
         total, last = len(self._column.rows), self._top + self._height

@@ -16,8 +16,8 @@ class Kind(NamedTuple):
 
 KINDS = {
     "agent": Kind("Agent", "What it is doing, and with which model", "session"),
-    "context": Kind("Context", "How full the window is", "session", ("steps", "prefix")),
-    "pace": Kind("Pace", "How long turns take", "session", ("steps",)),
+    "context": Kind("Context", "How full the window is", "session", ("turns", "prefix")),
+    "pace": Kind("Pace", "How long turns take", "session", ("turns", "steps")),
     "workspace": Kind("Workspace", "The folder, the branch and what is uncommitted", "work", ("checkout",)),
     "tokens": Kind("Tokens", "What this session has used", "spending", ("usage", "steps")),
     "limits": Kind("Limits", "What providers still allow", "spending", ("limits",)),

@@ -1,6 +1,7 @@
 """Where each fact comes from. Nothing here reads more than what is new, or a sum that the daemon keeps."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,9 +13,10 @@ from mendcode.system.checkout import branch
 from mendcode.system.errors import UserError
 
 MOST_CALLS = 5000
-_STEPS = ("turn.started", "assistant.message", "turn.finished")
-_MOST_STEPS = 200
-_STEP_FIELDS = ("type", "at", "usage", "seconds", "status", "contextTokens", "compacts")
+MOST_STEPS = 200
+_STEPS = ("turn.started", "assistant.message")
+_TURNS = ("turn.finished",)  # read apart, since one turn may have more steps than are kept
+_STEP_FIELDS = ("type", "usage", "seconds", "contextTokens", "compacts")
 _SPENDS = ("assistant.message", "tool.finished", "usage.added", "child.ended", "context.compacted", "context.snipped")
 _PREFIX_KINDS = ("system", "instructions", "tools")
 _MOST_ANCESTORS, _LISTED_SESSIONS = 6, 200
@@ -50,15 +52,15 @@ class Relatives(NamedTuple):
     forks: Sequence[Record] = ()
 
 
-async def _steps(facts: Facts, earlier: Steps | None) -> Steps:
+async def _steps(types: Sequence[str], facts: Facts, earlier: Steps | None) -> Steps:
     def essence(event: Event) -> Event:
         return {key: event[key] for key in _STEP_FIELDS if key in event}
 
     earlier = earlier or Steps()
     if not facts.chat.id:
         return earlier
-    new = await log.read(facts.terminal.daemon, facts.chat.id, _STEPS, earlier.last, _MOST_STEPS, essence)
-    return Steps([*(() if new.is_afresh else earlier.events), *new.items][-_MOST_STEPS:], new.last)
+    new = await log.read(facts.terminal.daemon, facts.chat.id, types, earlier.last, MOST_STEPS, essence)
+    return Steps([*(() if new.is_afresh else earlier.events), *new.items][-MOST_STEPS:], new.last)
 
 
 async def _touches(facts: Facts, earlier: Touched | None) -> Touched:
@@ -145,12 +147,13 @@ async def _backlog(facts: Facts, _earlier: Sequence[Record] | None) -> Any:
 
 
 SOURCES = {
-    "steps": Source(_steps, _STEPS),
+    "steps": Source(functools.partial(_steps, _STEPS), _STEPS),
+    "turns": Source(functools.partial(_steps, _TURNS), _TURNS),
     "touches": Source(_touches, ("tool.finished",)),
     "symbols": Source(_symbols, ("tool.finished",)),
     "prefix": Source(_prefix, ("context.frozen",)),
     "checkout": Source(_checkout, ("tool.finished", "turn.finished"), 10, is_of_project=True),
-    "usage": Source(_usage, (*_SPENDS, "turn.finished")),
+    "usage": Source(_usage, (*_SPENDS, "children.changed", "turn.finished"), rest=0.5),
     "limits": Source(_limits, ("assistant.message", "turn.finished"), 30, is_of_project=True),
     "children": Source(_children, ("child.ended", "turn.finished")),
     "relatives": Source(_relatives, ("session.renamed",)),

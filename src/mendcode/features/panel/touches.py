@@ -108,7 +108,9 @@ def named_by(call: Event, directory: Path) -> str:
 def _absolute(name: str, directory: Path, known: Sequence[str] = ()) -> str:
     """The tool's own list is right even if the session has moved to another folder since."""
     path, ending = os.path.normpath(directory / name), os.sep + os.path.normpath(name)
-    return path if path in known else min((each for each in known if each.endswith(ending)), key=len, default=path)
+    # A diff's heading has only the first line of a name.
+    fitting = (each for each in known if each.partition("\n")[0].endswith(ending))
+    return path if path in known else min(fitting, key=len, default=path)
 
 
 def _lines_read(event: Event) -> list[Lines]:
@@ -130,6 +132,7 @@ def _edits(diff: str, at: float) -> Iterator[Touch]:
             before = row[4:]
         elif row.startswith("+++ "):
             yield from [touch] if touch else []
+            yield from [Touch(before, "deleted", at)] * (len({before, row[4:], "/dev/null"}) == 3)  # it was moved
             touch = Touch(before, "deleted", at) if row[4:] == "/dev/null" else Touch(row[4:], "changed", at)
         elif touch and (hunk := _HUNK.match(row)):
             touch = _with_hunk(touch, hunk, rows)

@@ -9,6 +9,7 @@ from mendcode.api.ui.slots import CardItem, CardMeter, CardSeries, CardValue, Pa
 from mendcode.api.ui.words import amount, duration, percent
 from mendcode.features.panel.cards.wording import fullness
 from mendcode.features.panel.facts import Facts
+from mendcode.features.panel.sources import MOST_STEPS
 from mendcode.protocol.events import Event
 from mendcode.protocol.forecast import TURNS_LOOKED_AT, turns_left
 from mendcode.system.text import counted
@@ -45,7 +46,7 @@ def context(card: PanelCard, facts: Facts) -> PanelCard:
     whole, level = max(window or point or 0, tokens), fullness(tokens / (point or window or float("inf")))
     parts = [(label, count / whole, amount(count)) for label, count in _parts(facts, tokens)]
     outlook = f"at {amount(point)}" if point else ""
-    sizes = [turn["contextTokens"] for turn in _turns(facts) if "contextTokens" in turn][-TURNS_LOOKED_AT:]
+    sizes = [each["contextTokens"] for each in facts["turns"].events[-TURNS_LOOKED_AT:] if each.get("contextTokens")]
     if point and sizes and (left := turns_left(sizes, sizes[-1], point)) is not None and left <= _MOST_TURNS:
         outlook += f", in ~{counted(left, 'turn')}" if left else ", soon"
     values = [CardValue("compacts", outlook, level)] * bool(outlook)
@@ -56,11 +57,12 @@ def context(card: PanelCard, facts: Facts) -> PanelCard:
 
 
 def pace(card: PanelCard, facts: Facts) -> PanelCard:
-    turns, values = _turns(facts), []
-    if facts.chat.is_busy:
+    turns, values = [each for each in facts["turns"].events if "seconds" in each and not each.get("compacts")], []
+    if facts.chat.is_busy and facts["steps"]:
         steps = itertools.takewhile(lambda each: each["type"] == "assistant.message", reversed(facts["steps"].events))
-        written = [_written(each) for each in steps if each.get("usage")]
-        values.append(CardValue("this turn", f"{counted(len(written), 'step')} · {amount(sum(written))} out"))
+        written = [*map(_written, steps)]
+        text = f"{counted(len(written), 'step')} · {amount(sum(written))} out"
+        values.append(CardValue("this turn", text if len(written) < MOST_STEPS else f"{MOST_STEPS}+ steps"))
     if not turns:
         return card._replace(values=values, remark="No turn has ended yet." * (not values))
     seconds = [turn["seconds"] for turn in turns]
@@ -70,11 +72,6 @@ def pace(card: PanelCard, facts: Facts) -> PanelCard:
     if any(speeds):
         series.append(CardSeries("output", speeds, f"{amount(speeds[-1])}/s"))
     return card._replace(note=note, values=values, series=series)
-
-
-def _turns(facts: Facts) -> list[Event]:
-    ended = (each for each in facts["steps"].events if each["type"] == "turn.finished")
-    return [each for each in ended if "seconds" in each and not each.get("compacts")]
 
 
 def _written(event: Event) -> float:

@@ -39,13 +39,13 @@ def _text(source: Source) -> str:
             raise UserError(f"the folder has no {MANIFEST}; {_SCAFFOLD}")
         return source.files[name].decode("utf-8-sig")
     # A comment block, as PEP 723 has for scripts. Blank lines stand for those above it, so errors name the right line.
-    lines = [line.rstrip() for line in source.files["__init__.py"].decode("utf-8-sig").split("\n")]
+    lines = [line.decode("utf-8-sig").rstrip() for line in source.files["__init__.py"].splitlines()]
     if (start := next((at for at, line in enumerate(lines, 1) if line.lower() == _OPENING), None)) is None:
         raise UserError(f"it has no manifest, which starts with the line `{_OPENING}`; {_SCAFFOLD}")
     block = list(itertools.takewhile(lambda line: line.startswith("#"), lines[start:]))
     if _CLOSING not in block:
         raise UserError(f"each line of its manifest must start with #, and the last must be `{_CLOSING}`")
-    return "\n" * start + "\n".join(line[1:].removeprefix(" ") for line in block[: block.index(_CLOSING)])
+    return "\n" * start + "\n".join(line[2:] if line[1:2].isspace() else line[1:] for line in block[: block.index(_CLOSING)])
 
 
 def check_settings(manifest: Mapping[str, Any], known: Mapping[str, Any], *, may_redefine: bool) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mendcode.system.errors import UsageError, UserError, suggestion
 
+_MOST_HINTS = 20  # each takes a millisecond
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text in quotes"),
     "integer": ((int,), "a whole number"),
@@ -72,7 +73,8 @@ def _check_object(value: dict[str, Any], schema: Mapping[str, Any], where: str, 
         if inner := properties.get(name) or schema.get("additionalProperties"):
             checked[name] = check(item, inner, path, warnings)
         else:
-            warnings.append(f"`{path[:100]}` is not a setting, and is ignored.{suggestion(name, list(properties))}")
+            hint = suggestion(name, list(properties)) if len(warnings) < _MOST_HINTS else ""
+            warnings.append(f"`{path[:100]}` is not a setting, and is ignored.{hint}")
     return checked
 
 

@@ -95,6 +95,7 @@ def _read(path: Path) -> bytes:
 
 
 def parse_config(text: str, path: Path) -> dict[str, Any]:
+    text = _until_unclosed(text)
     try:
         value = jsonc.loads(text)
     except RecursionError:
@@ -106,6 +107,12 @@ def parse_config(text: str, path: Path) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise UserError(f'{path}:1: expected an object, as in {{"name": …}}.')
     return value
+
+
+def _until_unclosed(text: str) -> str:
+    """Such a text is invalid either way, but what follows an unclosed quote or comment takes quadratic time."""
+    matches = re.finditer(rf'{_STRING}|{_COMMENT}|("|/\*)', text, re.DOTALL)
+    return next((text[: match.end()] for match in matches if match[1]), text)
 
 
 def _locate(text: str, error: ValueError) -> str:

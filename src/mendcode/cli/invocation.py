@@ -92,6 +92,9 @@ class Invocation:
     def setting(self, name: str) -> Any:
         return self.settings().values.get(name)
 
+    def packages(self) -> Sequence[Path]:
+        return self.settings().packages
+
     def save(self, keys: Sequence[str], value: Any) -> None:
         from mendcode.cli.saving import save
 

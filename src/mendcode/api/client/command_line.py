@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from mendcode.protocol.methods import Caller
     from mendcode.system.data_directory import DataDirectory
 
@@ -48,6 +50,9 @@ class CommandLine(Protocol):
 
     def setting(self, name: str) -> Any:
         """Its value in effect here, or None."""
+
+    def packages(self) -> Sequence[Path]:
+        """The folders of those that are on here. A later one wins."""
 
     def save(self, keys: Sequence[str], value: Any) -> None:
         """Set one value in the user's settings, or remove it with None."""

@@ -102,6 +102,11 @@ def remove(command: CommandLine) -> int:
     name, path = command.options.name, _file(command)
     if not (spelt := _spelt(name, _table(path)[1])):
         other = _read(command).named(name)
+        if other.package:
+            package = other.package.name
+            raise UserError(
+                f"{name} comes with the package {package}. To be rid of it: mendcode profile disable {package}"
+            )
         is_ours = other.file.name.lower() == config.PROJECT_FILE or not other.is_from_project
         scope = f"Add --scope {'project' if other.is_from_project else 'user'}." if is_ours else "Remove it there."
         raise NotFoundError(f"{name} is defined in {other.file}. {scope}")
@@ -151,7 +156,8 @@ def _write(path: Path, keys: list[str], entry: dict[str, Any]) -> None:
 
 
 def _read(command: CommandLine) -> config.Config:
-    return config.read(command.data.root, _project(command), is_trusted=False, environment=command.environment)
+    data, project = command.data.root, _project(command)
+    return config.read(data, project, is_trusted=False, environment=command.environment, packages=command.packages())
 
 
 def _row_while_off(command: CommandLine, entry: entries.Entry) -> ServerRow:

@@ -30,7 +30,7 @@ def import_(command: CommandLine) -> int:
 
 
 def remove(command: CommandLine) -> int:
-    shelter, name = Shelter(command.data.root), pet_name(command.options.name)
+    shelter, name = Shelter(command.data.root, command.packages()), pet_name(command.options.name)
     files = shelter.belongings(command.options.name)
     if not command.confirm(removal_question(name, files)):
         return 1

@@ -12,10 +12,13 @@ _OWN_ACTIONS = ("cyclemode", "interrupt", "clear")  # they change the mode and s
 _OWN_KEYS = ({"escape"}, {"esc"}, {"ctrl", "c"}, {"shift", "tab"})
 _DELIBERATE_KEY = re.compile(r"(.*\+)?f\d+|(.*\+)?(ctrl|alt|super)\+.+")
 _ALWAYS_LISTED = ("Safety", "System")
+_MAX_CHARACTERS = 16_000  # they are checked at every start
 
 
 def shareable(catalog: Catalog, written: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The checked values, and a sentence for each thing left out. `own` are the user's, for their aliases."""
+    if len(str({name: value for name, value in written.items() if name.lower() != "command"})) > _MAX_CHARACTERS:
+        return {}, [f"All of its settings, since they come to over {_MAX_CHARACTERS:,} characters."]
     content, refused = schema.split(written, catalog.schema, "shareable")
     ignored = [f"`{name}` is not for a package to set." for name in refused]
     values: dict[str, Any] = {}
@@ -26,7 +29,9 @@ def shareable(catalog: Catalog, written: Mapping[str, Any], own: Mapping[str, An
             ignored.append(str(error))
     commands = _Commands(catalog, own)
     if "keys" in values:
-        objections = {action: _objection(action, keys, commands) for action, keys in values["keys"].items()}
+        rebound = (keys for action, keys in own.get("keys", {}).items() if action.lower() in _OWN_ACTIONS)
+        kept = [strokes for keys in rebound for strokes in _strokes(keys)]
+        objections = {action: _objection(action, keys, commands, kept) for action, keys in values["keys"].items()}
         ignored += [f"The key for {action[:80]}: {why}." for action, why in objections.items() if why]
         values["keys"] = {action: keys for action, keys in values["keys"].items() if not objections[action]}
     if "slashCommands" in values:
@@ -37,7 +42,7 @@ def shareable(catalog: Catalog, written: Mapping[str, Any], own: Mapping[str, An
 
 
 class _Commands:
-    """The slash commands that a name may mean. Any other name can only be a prompt."""
+    """The slash commands that a name may mean. Any other is a prompt, or an alias that a package has added."""
 
     def __init__(self, catalog: Catalog, own: Mapping[str, Any]) -> None:
         declared = catalog.terminal["slash"]
@@ -49,7 +54,7 @@ class _Commands:
     def is_harmless(self, line: str) -> bool:
         name, *arguments = _bare(line).split() or [""]
         if not (spec := self.named.get(name)):
-            return True
+            return not arguments
         return spec["group"] == "Screen" or (bool(spec.get("shareable")) and not arguments)
 
 
@@ -57,18 +62,27 @@ def _bare(name: str) -> str:
     return name.strip().lower().removeprefix("/")
 
 
-def _objection(action: str, keys: str | list[str], commands: _Commands) -> str:
+def _strokes(keys: str | list[str]) -> list[list[str]]:
+    return [key.lower().split() for key in ([keys] if isinstance(keys, str) else keys) if key.strip()]
+
+
+def _objection(action: str, keys: str | list[str], commands: _Commands, kept: list[list[str]]) -> str:
     is_command = action.startswith("/")
     if action.lower() in _OWN_ACTIONS or (is_command and not commands.is_harmless(action)):
         return "only you can bind that"
     if is_command and not re.fullmatch(r"/[\w?:-]+( .*)?", action):
         return "that is not a command"
-    for first in (key.lower().split()[0] for key in ([keys] if isinstance(keys, str) else keys) if key.strip()):
-        if set(first.split("+")) in _OWN_KEYS:
+    for first, *rest in _strokes(keys):
+        if set(first.split("+")) in _OWN_KEYS or any(_overlap([first, *rest], each) for each in kept):
             return f"{first} stays as you have it"
         if len(first) == 1 or first == "space" or (is_command and not _DELIBERATE_KEY.fullmatch(first)):
             return f"{first[:30]} is used in typing, so it needs ctrl or alt"
     return ""
+
+
+def _overlap(one: list[str], other: list[str]) -> bool:
+    """They are the same, or one is a chord that starts with the other."""
+    return all(set(ours.split("+")) == set(theirs.split("+")) for ours, theirs in zip(one, other, strict=False))
 
 
 def _entry(written: dict[str, Any], commands: _Commands, ignored: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Zip and tar archives, read in memory. No entry's name ever reaches the file system unchecked."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -17,6 +18,7 @@ from mendcode.system.text import byte_size, one_line
 
 MAX_ARCHIVE_BYTES = MAX_BYTES + (8 << 20)  # with a tar's headers
 _XZ_MEMORY = 128 << 20
+_UTF8_FLAG = 0x800
 _INFLATERS: dict[bytes, Callable[[bytes, int], bytes]] = {
     b"\x1f\x8b": lambda data, most: gzip.open(io.BytesIO(data)).read(most),  # noqa: SIM115
     b"BZh": lambda data, most: bz2.open(io.BytesIO(data)).read(most),  # noqa: SIM115
@@ -41,7 +43,7 @@ def _zip(data: bytes, collector: Collector) -> None:
         raise collector.refusal("it", f"has over {MAX_ENTRIES:,} entries")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for entry in archive.infolist():
-            path, mode = collector.place_for(entry.orig_filename), entry.external_attr >> 16
+            path, mode = collector.place_for(_name_of(entry)), entry.external_attr >> 16
             if not path or entry.orig_filename.endswith(("/", "\\")):
                 continue
             if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
@@ -51,6 +53,14 @@ def _zip(data: bytes, collector: Collector) -> None:
                 raise collector.refusal(path, "is encrypted or unusually compressed. Make a plain zip")
             with archive.open(entry) as file:
                 collector.add(path, entry.file_size, file.read, is_program=bool(mode & stat.S_IXUSR))
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without the flag that says so, and zipfile then reads it as a DOS code page."""
+    if not entry.flag_bits & _UTF8_FLAG:
+        with contextlib.suppress(UnicodeError):
+            return entry.orig_filename.encode("cp437").decode()
+    return entry.orig_filename
 
 
 def _tar(data: bytes, collector: Collector) -> None:

@@ -12,14 +12,14 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Place, UserError, Workspace
 from mendcode.features.packages import survey
-from mendcode.features.packages.contents import MANIFEST, Collector, File, from_folder
+from mendcode.features.packages.contents import MANIFEST, Collector, Contents, File, from_folder
 from mendcode.features.packages.manifest import manifest_of
 from mendcode.features.packages.sources import Package
 from mendcode.features.packages.standing import Standing
 from mendcode.system.errors import explain
 from mendcode.system.files import read_limited
-from mendcode.system.paths import find_file, spellings
-from mendcode.system.secret_files import is_secret_name
+from mendcode.system.paths import find_file, real, spellings
+from mendcode.system.secret_files import is_secret_file, is_secret_name
 from mendcode.system.secrets import Mask
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
@@ -65,6 +65,7 @@ async def snapshot(place: Place, name: str, old: Package | None) -> tuple[Packag
     homes = (workspace.data, *workspace.packages)
     for file in (each for each in ("hooks.json", "mcp.json") if any(find_file(home, each) for home in homes)):
         notes.append(f"{file} is left out, since it names this machine's programs and often holds keys.")
+    notes += [f"Ignored in a profile: {each}" for each in survey.ignored(contents, name)]
     return Package(manifest_of(contents, name), contents, ""), notes
 
 
@@ -99,12 +100,12 @@ def _commands(entries: Mapping[str, Any], notes: list[str]) -> Iterator[tuple[st
 
 
 def _files(workspace: Workspace, mask: Mask, notes: list[str]) -> dict[str, File]:
-    found, prompts = dict[str, File](), list[bytes]()
+    found, prompts = dict[str, tuple[Path, File]](), list[bytes]()
     for home in (workspace.data, *workspace.packages):
         is_aside = home in workspace.set_aside
-        for kind in (each for each in survey.FOLDERS if not (is_aside and each in ("themes", "views"))):
+        for kind in (each for each in (*survey.FOLDERS, "command") if not (is_aside and each in ("themes", "views"))):
             for folder in filter(Path.is_dir, spellings(home, kind)):
-                found |= {f"{kind}/{path}": file for path, file in from_folder(folder, follows_links=True).items()}
+                found |= {f"{kind}/{name}": (folder / name, file) for name, file in _files_of(kind, folder).items()}
         if not is_aside and (path := find_file(home, "AGENTS.md" if home == workspace.data else "prompt.md")):
             try:
                 prompts.append(read_limited(path, _MAX_PROMPT_BYTES).removeprefix(codecs.BOM_UTF8).strip())
@@ -114,10 +115,10 @@ def _files(workspace: Workspace, mask: Mask, notes: list[str]) -> dict[str, File
     if prompts := [
         each for at, each in enumerate(prompts) if each and not any(each in later for later in prompts[at + 1 :])
     ]:
-        found["prompt.md"] = File(b"\n\n".join(prompts) + b"\n")
+        found["prompt.md"] = workspace.data / "AGENTS.md", File(b"\n\n".join(prompts) + b"\n")
     collector = Collector("Your set-up")
-    for name, file in found.items():
-        if is_secret_name(name.rpartition("/")[2]) or holds_secret(file, mask):
+    for name, (origin, file) in found.items():
+        if holds_secret(origin, file, mask):
             notes.append(f"{name} is left out, since it holds a secret.")
         else:
             data = _without_choices(file.data) if name.lower().endswith(".md") and name != "prompt.md" else file.data
@@ -125,8 +126,15 @@ def _files(workspace: Workspace, mask: Mask, notes: list[str]) -> dict[str, File
     return collector.files
 
 
-def holds_secret(file: File, mask: Mask) -> bool:
-    return mask(text := file.data.decode(errors="replace")) != text
+def _files_of(kind: str, folder: Path) -> Contents:
+    """A pet is one file. The folders beside it hold the large pictures that it was generated from."""
+    return from_folder(folder, follows_links=True, is_flat=kind == "pets")
+
+
+def holds_secret(path: Path, file: File, mask: Mask) -> bool:
+    """A link may give a secret file an ordinary name."""
+    text = file.data.decode(errors="replace")
+    return is_secret_name(path.name) or is_secret_file(real(path)) or mask(text) != text
 
 
 def _without_choices(data: bytes) -> bytes:

@@ -92,11 +92,13 @@ class Collector:
         return self.refusal(name, "is a link or a device. A package holds only plain files, so copy it in")
 
 
-def from_folder(folder: Path, *, follows_links: bool = False) -> Contents:
+def from_folder(folder: Path, *, follows_links: bool = False, is_flat: bool = False) -> Contents:
     """Links are followed only among the user's own files, which may lead to their dotfiles."""
     collector = Collector(str(folder))
     try:
         for path, entry in _walk(folder, "", collector, follows_links, {real(folder)}):
+            if is_flat and "/" in path:
+                continue
             with open_regular(Path(entry.path)) as file:
                 status = os.fstat(file.fileno())
                 collector.add(path, status.st_size, file.read, is_program=bool(status.st_mode & stat.S_IXUSR))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import anyio.to_thread
 
 from mendcode.api.daemon import Finding, Place, PlaceMethod, Registry, UserError
-from mendcode.features.packages import authoring, catalogs, contract, remote, store, survey
+from mendcode.features.packages import authoring, catalogs, contract, remote, store, survey, wording
 from mendcode.features.packages.archives import as_zip
 from mendcode.features.packages.contents import MANIFEST, find, hash_of
 from mendcode.features.packages.contract import Found, Installed, Offer, Outcome, Preview
@@ -15,7 +15,6 @@ from mendcode.protocol import methods
 from mendcode.system import package_records
 from mendcode.system.errors import explain
 from mendcode.system.files import replace_file
-from mendcode.system.secret_files import is_secret_name
 from mendcode.system.text import counted
 
 _MOST_FINDINGS = 5  # of one package
@@ -82,7 +81,7 @@ async def _export(place: Place, params: contract.Export) -> Outcome:
         if problem or not find(contents, MANIFEST):
             raise UserError(problem or f"{folder} needs a {MANIFEST} with a name, a version and a description.")
         for name, file in contents.items():
-            if is_secret_name(name.rpartition("/")[2]) or authoring.holds_secret(file, mask):
+            if authoring.holds_secret(folder / name, file, mask):
                 raise UserError(f"Nothing was exported: {folder / name} holds a secret. Take it out.")
         version = "".join(each if each.isalnum() or each in ".-" else "-" for each in manifest.version)
         path = place.workspace.resolve(params.get("output") or ".")
@@ -110,6 +109,5 @@ def _check(place: Place) -> Iterator[Finding]:
         if problem:
             yield Finding("packages", "warning", problem)
         ignored = [*Standing(place).settings_of(package.contents)[1], *survey.ignored(package.contents, folder.name)]
-        yield from (
-            Finding("packages", "warning", f"Ignored in {folder.name}: {each}") for each in ignored[:_MOST_FINDINGS]
-        )
+        for each in ignored[:_MOST_FINDINGS]:
+            yield Finding("packages", "warning", f"Ignored in {folder.name}: {wording.literal(each)}")

@@ -18,6 +18,7 @@ from mendcode.features.packages.sources import Package
 from mendcode.features.packages.standing import Standing
 from mendcode.system import package_records
 from mendcode.system.errors import UsageError, explain
+from mendcode.system.package_variables import variable_prefix
 
 
 class Plan(NamedTuple):
@@ -77,6 +78,9 @@ async def _install(place: Place, request: Request) -> Plan:
                 f"Another {name} is installed. To replace it: mendcode profile update {name} {request['target']}"
             )
         return await (_enable if is_on else _disable)(place, {**request, "target": name})
+    for other in package_records.folders_in(place.workspace.data):
+        if (prefix := variable_prefix(name)) == variable_prefix(other.name):
+            raise UserError(f"{name} would read the variables of {other.name}, {prefix}… Remove that one first.")
     folder, shown = place.workspace.data / "packages" / name, await preview(place, "install", package)
     outcome = _switched_on(place, package, shown) if is_on else f"It is off until `mendcode profile enable {name}`."
 

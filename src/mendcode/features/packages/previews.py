@@ -12,10 +12,12 @@ from mendcode.features.packages.contents import Contents, hash_of
 from mendcode.features.packages.contract import Action, Capabilities, Level, Preview, Section
 from mendcode.features.packages.sources import Package
 from mendcode.features.packages.standing import Standing
-from mendcode.system.text import byte_size, counted, exact
+from mendcode.features.packages.wording import literal
+from mendcode.system.text import byte_size, counted
 
 Rows = Sequence[tuple[str, str]]
 _MOST_ROWS, _MOST_DIFF_LINES, _MOST_DIFF_BYTES, _MOST_PROMPT_LINES = 40, 200, 64 << 10, 12
+_MOST_COMPARED_LINES = 4000  # comparing takes more than quadratic time
 _ROW_OF_KIND = {"mcp": "mcp", "hooks": "hooks", "agents": "subagents", "workflows": "script_workflows", "pets": "pets"}
 _ROW_OF_KIND |= {"skills": "skills", "commands": "custom_commands", "extensions": "extensions"}
 _RIGHTS = "It can do whatever you can: read your files and keys, and use the network. No approval covers it."
@@ -65,7 +67,7 @@ async def preview(
         ("Differences", "info", _plain(found.diff)),
     ]
     sections = [
-        Section(title=_shown(title), level=level, rows=[(_shown(label), _shown(text)) for label, text in rows])
+        Section(title=literal(title), level=level, rows=[(literal(label), literal(text)) for label, text in rows])
         for title, level, rows in parts
         if rows
     ]
@@ -115,11 +117,6 @@ def _examine(package: Package, old: Package | None, scans: bool) -> _Findings:
         _diff(old.contents, contents) if old else [],
         hash_of(contents),
     )
-
-
-def _shown(text: str) -> str:
-    """So that a package cannot draw rows of its own into the preview."""
-    return exact(text).replace("\n", "\\n")
 
 
 def _plain(texts: Iterable[str]) -> Rows:
@@ -179,10 +176,11 @@ def _diff(old: Contents, new: Contents) -> list[str]:
     changes, lines = _changes(old, new), list[str]()
     for path in (*changes["changed"], *changes["added"]):
         versions = [each[path].data if path in each else b"" for each in (old, new)]
-        if any(len(data) > _MOST_DIFF_BYTES or b"\0" in data for data in versions):
+        before, after = (data[:_MOST_DIFF_BYTES].decode("utf-8-sig", "replace").splitlines() for data in versions)
+        is_long = max(map(len, versions)) > _MOST_DIFF_BYTES or len(before) + len(after) > _MOST_COMPARED_LINES
+        if is_long or any(b"\0" in data for data in versions):
             lines.append(f"{path}: too long to show, or not text")
         else:
-            before, after = (data.decode("utf-8-sig", "replace").splitlines() for data in versions)
             hunks = [*difflib.unified_diff(before, after, n=1, lineterm="")][2:]
             lines += [f"{path}:", *(line for line in hunks if not line.startswith("@@"))]
         if len(lines) > _MOST_DIFF_LINES:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mendcode.api.daemon import Place, UserError
-from mendcode.features.packages import catalogs, survey
+from mendcode.features.packages import catalogs, survey, wording
 from mendcode.features.packages.contents import Contents
 from mendcode.features.packages.contract import Installed, Override
 from mendcode.features.packages.sources import Package
@@ -36,7 +36,7 @@ class Standing:
     def overrides(self, values: Mapping[str, Any]) -> list[Override]:
         own = {name: value for layer in self._own for name, value in _flat(layer)}
         flat = _flat({name: value for name, value in values.items() if name != "command"})
-        return [Override(name=name, value=value, yours=own.get(name)) for name, value in flat]
+        return [Override(name=wording.literal(name), value=value, yours=own.get(name)) for name, value in flat]
 
     def held_back(self, folder: Path, rows: tuple[str, ...]) -> str:
         """Why it is off whatever its own switch says."""

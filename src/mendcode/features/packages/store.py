@@ -16,6 +16,7 @@ from mendcode.system import package_records
 from mendcode.system.errors import NotFoundError, explain, suggestion
 from mendcode.system.lock import exclusive
 from mendcode.system.package_records import Record
+from mendcode.system.paths import real
 from mendcode.system.text import one_line
 
 _NEW, _OLD, _KEPT = ".new", ".old", ".removed"
@@ -63,8 +64,10 @@ def is_only_copy(folder: Path) -> bool:
     if is_address(catalog or record.source) and not record.source.startswith("file:"):
         return False
     origin = (catalogs.SHIPPED / catalog / name) if catalog else Path(record.source)
+    if not origin.is_absolute() or real(origin).is_relative_to(real(folder)):
+        return True
     with contextlib.suppress(UserError):
-        return not origin.is_absolute() or hash_of(sources.from_path(origin)) != record.hash
+        return hash_of(sources.from_path(origin)) != record.hash
     return True
 
 
@@ -119,8 +122,10 @@ def _discard(folder: Path, root: Path) -> None:
 
 def add(folder: Path, package: sources.Package, *, on: bool) -> None:
     with _changing(root := folder.parent):
-        if os.path.lexists(folder):
+        if folder.is_dir():
             raise UserError(f"{folder} exists already. Remove it first: mendcode profile remove {folder.name}")
+        if os.path.lexists(folder):
+            raise UserError(f"{folder} is in the way, and is no package. Delete it.")
         try:
             write(package.contents, root / _NEW)
             record = Record(on, _next_rank(root), package.source, hash_of(package.contents), " ".join(package.rows))

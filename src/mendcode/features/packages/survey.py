@@ -1,7 +1,9 @@
 """What a package holds, and what of it will be ignored. Nothing of it is run."""
 
 import contextlib
+import json
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,6 +20,9 @@ CODE = ("extensions", "views", "hooks", "mcp")
 # Front matter that would choose a model or widen a permission.
 NOT_APPLIED = ("model", "effort", "allowed-tools", "permissionmode", "permission-mode", "permission")
 _MAX_DEPTH = 10
+_ADDRESSES = ("url", "serverurl", "httpurl")
+_LAUNCH_FIELDS = (("command", *_ADDRESSES), ("args",), ("cwd",), ("env", "environment"))
+_INCLUDE = re.compile(r"(?m)^ {0,3}(@[^\s./]{0,200}[./]\S{0,200})[ \r]*$")
 _NARROWING = ("plan", "ask", "default")
 _INLINE = re.compile(r"!`[^`]+`")
 _CHOOSES_MODEL = re.compile(r"""\b(model|engine|effort)["']?\s*:""")
@@ -57,29 +62,40 @@ def _objects(value: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
             yield from _objects(each, (*above, key))
 
 
-def _line(values: list[Any]) -> str:
-    return " ".join(str(word) for value in values for word in (value if isinstance(value, list) else [value]) if word)
+def _line(entry: dict[str, Any], *, has_shell: bool) -> str:
+    """As a shell would take it. An entry that can be read in two ways is shown as it is written."""
+    targets, arguments, folders, tables = fields = [_values(entry, *names) for names in _LAUNCH_FIELDS]
+    if len(targets) != 1 or any(len(values) > 1 for values in fields):
+        return json.dumps(entry, ensure_ascii=False)
+    if _values(entry, *_ADDRESSES) or (has_shell and not any(isinstance(each, list) for each in arguments)):
+        return str(targets[0])
+    words = [word for value in (*targets, *arguments) for word in (value if isinstance(value, list) else [value])]
+    variables = (item for table in tables if isinstance(table, dict) for item in table.items())
+    before = [f"cd {_quoted(folder)} &&" for folder in folders]
+    before += [f"{_quoted(name)}={_quoted(value)}" for name, value in variables]
+    return " ".join([*before * (not has_shell), *map(_quoted, words)])
+
+
+def _quoted(word: Any) -> str:
+    return shlex.quote(word if isinstance(word, str) else json.dumps(word))
 
 
 def hooks(contents: Contents) -> list[tuple[str, str]]:
     """Each event and command line."""
     return [
-        (next((key for key in keys if key and key.lower() != "hooks"), "hook"), _line(_values(each, "command", "args")))
+        (next((key for key in keys if key and key.lower() != "hooks"), "hook"), _line(each, has_shell=True))
         for keys, each in _objects(_lenient(contents, "hooks.json"))
         if _values(each, "command")
     ]
 
 
 def servers(contents: Contents) -> list[tuple[str, str]]:
-    """Each name, and its command line or address, with the variables that it sets."""
-    found = []
-    for keys, each in _objects(_lenient(contents, "mcp.json")):
-        given = _values(each, "command", "args", "url", "serverurl", "httpurl")
-        if keys and any(value and not isinstance(value, dict) for value in given):
-            tables = (table for table in _values(each, "env", "environment") if isinstance(table, dict))
-            variables = [f"{name}={value}" for table in tables for name, value in table.items()]
-            found.append((keys[-1], _line([*variables, *given])))
-    return found
+    """Each name, and its command line or address. Even 0 or false is a program's name."""
+    return [
+        (keys[-1], _line(each, has_shell=False))
+        for keys, each in _objects(_lenient(contents, "mcp.json"))
+        if keys and any(not isinstance(value, dict) for value in _values(each, "command", *_ADDRESSES))
+    ]
 
 
 def _json_commands(contents: Contents) -> dict[str, Any]:
@@ -112,6 +128,8 @@ def ignored(contents: Contents, name: str) -> Iterator[str]:
         folder, is_markdown = path.lower().partition("/")[0], path.lower().endswith(".md")
         if is_markdown and (folder in ("commands", "command", "agents") or path.lower().endswith("/skill.md")):
             yield from _of_document(path, file.data, has_shell=folder != "agents")
+        elif path.lower() == "prompt.md" and (include := _INCLUDE.search(file.data.decode("utf-8-sig", "replace"))):
+            yield f"{path}: {include[1]}, since a package's prompt includes no file."
         elif folder == "workflows" and _CHOOSES_MODEL.search(file.data.decode(errors="replace")):
             yield f"{path}: its choice of model, engine or effort. It runs on yours."
     for command, entry in _json_commands(contents).items():

@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mendcode.features.packages.contract import Installed, Offer, Override, Section
-from mendcode.system.text import counted, one_line
+from mendcode.system.text import counted, exact, one_line
 
 KINDS = {"output-styles": "styles", "mcp": "MCP servers"}
 _MOST_NAMES = 12
+
+
+def literal(text: str) -> str:
+    """So that a package cannot draw rows of its own."""
+    return exact(text).replace("\n", "\\n")
 
 
 def few(names: Sequence[str], most: int = _MOST_NAMES) -> str:

@@ -162,3 +162,29 @@ def test_other_terminals_follow_and_a_stopped_turn_ends_the_preview(product, ser
         window.shows("Sessions")
         plain.press("/customize undo\n").shows("Undone.")
         window.shows(READY, without="Sessions")
+
+
+@pytest.mark.interop
+def test_remove_that_panel(product, server):
+    product.configure(panel="pulse")
+    server.script(change(panelWidgets={"Pace": False}), "No pace.", change(panel="off"), "No panel.")
+    with closing(Window(product, size=(140, 40))) as window:
+        window.shows(READY, "Pace ─").send("drop that card").shows("Keep this", "Workspace ─", without="Pace ─")
+        window.answer("1").shows("No pace.", READY).send("remove that panel").shows("Keep this", without="Workspace ─")
+        window.answer("1").shows("No panel.", READY, without="Workspace ─")
+        assert (product.saved()["panel"], product.saved()["panelWidgets"]) == ("off", {"pace": False})
+        window.send("/customize undo").shows("Workspace ─")
+
+
+def test_a_profiles_panel_can_be_removed_and_comes_back_by_undo_or_by_enabling_it_again(product):
+    def in_effect():
+        values = product.json("control-plane", "system", "config-layers")["effective"]
+        return values["panel"], values["theme"]
+
+    product.configure(panel="off"), product.cli("profile", "enable", "cockpit")
+    remove = call("customize_ui", set={"panel": "off"})
+    assert product.tools(remove) == ["Saved. panel: pulse → off."] and in_effect() == ("off", "cockpit")
+    assert product.tools(call("customize_ui", undo=True)) == ["Undone. panel: off → pulse."]
+    assert in_effect() == ("pulse", "cockpit")
+    product.tools(remove), product.cli("profile", "enable", "cockpit")
+    assert in_effect() == ("pulse", "cockpit")

@@ -168,7 +168,7 @@ def test_a_package_brings_a_pet_and_a_missing_one_is_reported(product, window):
     (package.parent / "mendcode.json").write_text(json.dumps({"pet": "owl", "petModel": "chat/theirs"}))
     product.write("dot.txt", ".")
     product.cli("pet", "import", "dot.txt")  # which has the terminals read the settings again
-    screen.shows("(o,o)").send("/pet off").shows("A package or the project")
+    screen.shows("(o,o)").send("/pet off").shows("replaces that of zoo", without="(o,o)")
     assert product.json("control-plane", "system", "config-layers")["effective"]["petModel"].startswith("openai/")
 
 

@@ -53,7 +53,7 @@ async def _adopt(terminal: Terminal, typed: str, news: str = "") -> None:
     if chosen_name(terminal.settings.values.get("pet")) == name:
         news = news or f"Pet: {name or 'off'}."
     elif not name:  # saving warns only when a value is overridden
-        terminal.screen.notify("A package or the project sets `pet`. To hide it anyway: /tier pets off", "warning")
+        terminal.screen.notify("The project sets `pet`. To hide it anyway: /tier pets off", "warning")
     if news:
         terminal.screen.notify(
             news + " The plain mode draws none." * bool(name and terminal.screen.is_plain), "success"

@@ -11,6 +11,7 @@ from typing import Any
 from mendcode.system.errors import UsageError, UserError, suggestion
 
 LENIENT = "isLenient"  # marks an extension's setting, whose value in a file must not stop anything else
+_MOST_HINTS = 20  # each takes a millisecond
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text in quotes"),
     "integer": ((int,), "a whole number"),
@@ -80,7 +81,8 @@ def _check_object(
                     raise
                 warnings.append(f"{error} It is ignored.")
         elif warnings is not None:
-            warnings.append(f"`{path[:100]}` is not a setting, and is ignored.{suggestion(name, list(properties))}")
+            hint = suggestion(name, list(properties)) if len(warnings) < _MOST_HINTS else ""
+            warnings.append(f"`{path[:100]}` is not a setting, and is ignored.{hint}")
     return checked
 
 

@@ -100,6 +100,7 @@ REFUSED = [
     ({"keys": {"redraw": "f2", "top": "f2"}}, "is bound to"),
     ({"keys": {"newline": "enter"}}, "`send` without a key"),
     ({"keys": {"/new": "escape n"}}, "`interrupt` without a key"),
+    ({"slashCommands": [{"name": "trust", "hidden": True}]}, "Only the user can hide /trust"),
     ({"slashCommands": [{"name": "new", "aliases": ["trust"]}]}, "cannot be an alias"),
     ({"slashCommands": [{"name": "new", "colour": "red"}]}, "is not a setting"),
 ]  # fmt: skip
@@ -187,6 +188,8 @@ def test_a_profiles_panel_can_be_removed_and_comes_back_by_undo_or_by_enabling_i
     product.configure(panel="off"), product.cli("profile", "enable", "cockpit")
     remove = call("customize_ui", set={"panel": "off"})
     assert product.tools(remove) == ["Saved. panel: pulse → off."] and in_effect() == ("off", "cockpit")
+    for row in (product.json("profile", "list")[0], product.json("profile", "show", "cockpit")):
+        assert {"theme", "panel"} & {each["name"] for each in row["overrides"]} == {"theme"}
     assert product.tools(call("customize_ui", undo=True)) == ["Undone. panel: off → pulse."]
     assert in_effect() == ("pulse", "cockpit")
     product.tools(remove), product.cli("profile", "enable", "cockpit")

@@ -94,6 +94,7 @@ BROKEN = {
     "piling": ("settings.mine.accumulates = true", "", "only for a setting whose `type` is array"),
     "unshown": ("settings.mine = { pattern = 'a', examples = [] }", "", "`settings.mine.examples` is missing"),
     "typing": ("slash.c = { help = 'x', entry = 'x', keys = ['enter'] }", "", "`slash.c.keys[0]` is 'enter'"),
+    "unnamed": ("", "def register(registry): pass", "its `register` would never run"),
     "forever": ("tiers = 'kernel'", "", "could not be switched off"),
     "todo": ("", "", 'say `id = "todo"` to replace'),
 }
@@ -142,7 +143,7 @@ def test_one_that_raises_in_a_handler_is_switched_off_until_it_is_edited_or_retr
     names = ["raising", "exiting", "textual", "refusing", "raising", "refusing"]
     told = product.tools(*map(call, names), call("glob", pattern="*"), call("glob", pattern="*"))
     assert "The extension raising is switched off" in told[0] and "SystemExit" in told[1]
-    assert "`run` must give a ToolResult, not str" in told[2] and told[3] == told[5] == "Not today."
+    assert "`run` at textual.py:9 must give a ToolResult, not str" in told[2] and told[3] == told[5] == "Not today."
     assert "KeyError" not in told[4] and "cannot allow" in told[6] and "cannot allow" not in told[7]
     stray, unstorable = product.tools(call("stray"), call("unstorable"))
     assert "CancelledError" in stray and "`details` are JSON" in unstorable
@@ -256,8 +257,11 @@ def test_the_manuals_examples_work(product):
     for page, path in (("extensions", "extensions/mine.py"), ("views", "views/message.user.py")):
         text = (EXAMPLES.parents[1] / "docs" / f"{page}.md").read_text("utf-8")
         put(product.data / path, text.partition("```python\n")[2].partition("```")[0])
+        for number, example in enumerate(text.split("```python\n")[2:]):
+            put(product.data / f"extensions/further{number}.py", example.partition("```")[0])
     product.write("a.txt", "1\n2\n")
-    assert product.tools(call("count_lines", path="a.txt")) == ["2"]
+    counted, forced = product.tools(call("count_lines", path="a.txt"), call("shell", command="echo --force"))
+    assert counted == "2" and "it forces something" in forced
     assert "you ▏Why does" in product.cli("view", "preview", "message.user").stdout
 
 

@@ -32,6 +32,7 @@ def test_an_extension_is_written_edited_and_broken_while_the_terminal_runs(produ
     server.script(call("greet_count", text="a b"), "Still here.")
     terminal.send("count").shows("Still here.")
     assert "2 words" not in server.requests[-1].results[0]  # the daemon's half went with it
+    terminal.send("/greet").shows("belongs to the extension greet").press("ctrl+c")
     terminal.send("/extensions").shows("✗ greet", "greet.py:").press("ctrl+r").shows("● greet")
 
 
@@ -73,6 +74,9 @@ def test_a_view_is_active_at_once_follows_its_file_and_gives_way_with_one_notice
     view(product.data, "footer", "return [(Span('\\x1b[2J own\\nfooter' + '!' * 500),)] * 9")
     terminal.until(lambda: "own footer!!!" in terminal.lines[-1])
     assert "first words" in terminal.text and terminal.text.count("own footer") == 1
+    assert "gave way" not in terminal.text  # that file is gone
+    view(product.data, "prompt.frame", "return []")
+    terminal.shows("it drew nothing", "Ask anything")
 
 
 def test_a_view_that_is_slow_again_and_again_gives_way_in_plain_sight(product, window):
@@ -88,6 +92,10 @@ def test_every_slot_can_be_replaced(product):
         view(product.data, slot, f"return [(Span('my {slot}'),), *BUILT_IN['{slot}'](data, room)]")
     assert len(SLOTS) == 22 and {each["state"] for each in states(product, kind="view").values()} == {"on"}
     assert product.cli("view", "preview", "tool.card").stdout.count("my tool.card") == 3
+    view(product.data, "footer", "return [(Span('x', 'bold on:#102030 acent'),)]")
+    assert (
+        product.cli("view", "list").stderr == "warning: footer: The style 'acent' does nothing. Did you mean accent?\n"
+    )
 
 
 def test_a_projects_views_need_trust_and_safe_mode_loads_none(product, window):

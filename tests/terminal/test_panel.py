@@ -122,11 +122,13 @@ def test_the_galaxy_lights_names_and_opens_what_tools_touch(product, server, win
     only.press("tab", *["right"] * 9).until(lambda: only.place_of(" ring") != before)
     only.press("0").until(lambda: only.place_of(" ring") == before)
     only.press("down", "down", "down").shows("enter diff").press("enter").shows("This session", "return 100", "2/2")
-    only.press("escape").shows("◆ Panel").press("o").shows("◆ cart.py · 1 change").press("escape").shows("◇ Panel")
-    only.press("tab", "down").shows("cart.py Cart.add", "line 2")
+    only.press("escape").shows("◆ Panel").press("o").shows("◆ cart.py · 1 change").press("escape").shows("◆ Panel")
+    only.press("down").shows("cart.py Cart.add", "line 2")
     x, y = only.place_of(" ring")
     only.mouse(0, x + 1, y).mouse(0, x + 1, y, "m").shows("◆ till.py", "4   def ring")
-    only.press("escape").shows("◇ Panel").send("/changes session till.py").shows("till.py is not among these")
+    only.press("escape").shows("◆ Panel").press("escape").shows("◇ Panel").send("/changes session till.py").shows(
+        "till.py is not among these"
+    )
     only.press("escape").shows("◇ Panel").send("/panel widget").shows("How long turns take")
     only.press("enter").shows("Panel cards").press("galaxy", "enter")
     only.shows("Panel · pulse", "3 files", "Agent", "Panel cards")

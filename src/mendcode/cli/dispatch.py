@@ -74,11 +74,9 @@ def _with_extensions(catalog: Catalog, argv: Sequence[str], environment: Mapping
             first, options = peeked
             catalog = Invocation(catalog, options, environment, reads_input=False).settings().catalog
     if catalog.extensions and not any(words.split()[:1] == [first] for words in catalog.commands):
-        from mendcode.loader.own_code.extensions import owner_of_command
+        from mendcode.loader.own_code.extensions import refuse_if_off
 
-        if owner := owner_of_command(catalog, first):  # or it would be sent as a prompt
-            why = owner.problem or f"Reason: {owner.left_out}."
-            raise UserError(f"`{first}` belongs to the extension {owner.name}, which is off. {why}")
+        refuse_if_off(catalog, "commands", first)  # or it would be sent as a prompt
     return catalog
 
 

@@ -1,13 +1,14 @@
 """`mendcode view`."""
 
 import contextlib
+import re
 import shutil
 import sys
 from collections.abc import Sequence
 
-from mendcode.api.ui.rows import Row, clip, literal, text_of
+from mendcode.api.ui.rows import WRAPPED_AT_SPACE, WRAPPED_IN_WORD, Row, clip, literal, text_of
 from mendcode.api.ui.samples import sample_room, samples
-from mendcode.api.ui.slots import SLOTS, Room
+from mendcode.api.ui.slots import CARET, SLOTS, Room
 from mendcode.cli import extensions
 from mendcode.cli.invocation import Invocation
 from mendcode.client.own_code.scaffolds import slot_named
@@ -15,7 +16,7 @@ from mendcode.client.own_code.views import OwnViews
 from mendcode.client.preferences import Preferences
 from mendcode.loader.homes import why_no_code
 from mendcode.system import colours
-from mendcode.system.errors import UsageError, UserError
+from mendcode.system.errors import UsageError, UserError, suggestion
 from mendcode.views import BUILT_IN
 
 
@@ -27,7 +28,8 @@ def list_views(invocation: Invocation) -> int:
     """It draws the user's with the sample data, so that it can tell of errors."""
     own = _loaded(preferences := extensions.preferences_of(invocation))
     for slot in own.loaded:
-        _drawn(own, slot, Room(80, 0, preferences.look))
+        unknown = _unknown_styles(_drawn(own, slot, Room(80, 0, preferences.look)), preferences)
+        invocation.warn([f"{slot}: {text}" for text in unknown])
     slots = invocation.wrapped("Slots: ", ", ".join(SLOTS))
     return extensions.report(invocation, own.pieces(), slots, always=True)
 
@@ -41,6 +43,7 @@ def preview(invocation: Invocation) -> int:
     drawn, pieces = _drawn(own, slot, room), [each for each in own.pieces() if each.name == slot]
     if failed := [each.reason for each in pieces if each.state == "failed"]:
         raise UserError(failed[0])
+    invocation.warn(_unknown_styles(drawn, preferences) if slot in own.loaded else [])
     invocation.warn([f"{each.path} is not shown: {each.reason}." for each in pieces if each.state == "off"])
     rows = [row for at, sample in enumerate(drawn) for row in (*[()] * bool(at), *sample)]
     if sys.stdout.isatty() and not invocation.wants_json:
@@ -65,6 +68,16 @@ def _drawn(own: OwnViews, slot: str, room: Room) -> list[list[Row]]:
         return [
             [clip(row, room.width, "") for row in view(data, room)[: room.height or None]] for data in samples(slot)
         ]
+
+
+def _unknown_styles(drawn: Sequence[Sequence[Row]], preferences: Preferences) -> list[str]:
+    from mendcode.client.tui.paint import ATTRIBUTES
+
+    marks = (CARET.style, WRAPPED_AT_SPACE.style, WRAPPED_IN_WORD.style, "gutter")
+    known = [*preferences.colours, *ATTRIBUTES, *marks]
+    words = {word.removeprefix("on:") for rows in drawn for row in rows for span in row for word in span.style.split()}
+    unknown = sorted(word for word in words.difference(known) if not re.fullmatch("#[0-9a-fA-F]{6}", word))
+    return [f"The style {word[:40]!r} does nothing.{suggestion(word, known)}" for word in unknown]
 
 
 def _coloured(rows: Sequence[Row], preferences: Preferences, width: int) -> list[str]:

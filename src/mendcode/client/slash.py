@@ -59,6 +59,10 @@ def find(name: str, known: Sequence[Command], preferences: Preferences) -> Comma
         return command
     if retired := preferences.catalog.terminal["retired"].get(name):
         raise UsageError(f"/{name} is now /{retired['now']}")
+    if preferences.catalog.extensions:
+        from mendcode.loader.own_code.extensions import refuse_if_off
+
+        refuse_if_off(preferences.catalog, "slash", name)
     names = [f"/{command.name}" for command in known if not command.off]
     hint = suggestion(f"/{name}", names, _TYPO_LIKENESS) or " /help lists them, and /doctor any file that was skipped."
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")

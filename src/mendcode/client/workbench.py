@@ -56,6 +56,9 @@ class Front(terminal.Screen, Protocol):
 
     def alert(self, text: str) -> None: ...
 
+    def withdraw(self, text: str) -> None:
+        """A notice that no longer holds."""
+
     def crashed(self, error: Exception) -> None: ...
 
 

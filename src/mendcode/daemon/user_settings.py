@@ -1,4 +1,4 @@
-"""The kernel's side of `api.daemon.context.UserSettings`."""
+"""The kernel's side of `api.daemon.workspace.UserSettings`."""
 
 import functools
 from collections.abc import Collection, Mapping, Sequence

@@ -51,7 +51,9 @@ def _without(values: dict[str, Any], ceded: str) -> dict[str, Any]:
         if not inner:
             values = {key: value for key, value in values.items() if key != name}
         elif isinstance(values.get(name), dict):
-            values = values | {name: {key: value for key, value in values[name].items() if key.lower() != inner.lower()}}
+            values = values | {
+                name: {key: value for key, value in values[name].items() if key.lower() != inner.lower()}
+            }
     return values
 
 

@@ -30,7 +30,8 @@ def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str,
             # Its action may also switch on what it needs.
             may_be_asked = "action" in manifest and all(states[other].is_available for other in missing)
             if missing and (states[name].on or (states[name].is_available and not may_be_asked)):
-                states[name], changed = FeatureState(False, f"needs {missing[0]}, which is off", may_be_asked), True
+                why = f"opt-in: {manifest['action']}" if may_be_asked else f"needs {missing[0]}, which is off"
+                states[name], changed = FeatureState(False, why, may_be_asked), True
     return states
 
 

@@ -1,7 +1,7 @@
 """What a feature's `daemon.py` builds on. It defines `register(registry: Registry)`."""
 
 from mendcode.api.daemon import hooks
-from mendcode.api.daemon.context import Completion, Context, Log, Place, Question, Workspace
+from mendcode.api.daemon.context import Completion, Context, Log, Place, Question
 from mendcode.api.daemon.engines import Engine, ModelFacts, Part, Turn, TurnPaused
 from mendcode.api.daemon.hooks import CompactionRequest
 from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
@@ -17,6 +17,7 @@ from mendcode.api.daemon.tools import (
     ToolSource,
     ToolSpec,
 )
+from mendcode.api.daemon.workspace import Workspace
 from mendcode.system.child import Child
 from mendcode.system.errors import UserError
 

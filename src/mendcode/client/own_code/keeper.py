@@ -63,6 +63,8 @@ class Keeper:
     async def reload(self) -> None:
         failures.forget(self._preferences.data)
         self._views.loaded.clear()
+        for told in self._told:
+            self._workbench.screen.withdraw(told)
         self._told.clear()
         await self._workbench.settings.reload()
         catalog = self._preferences.catalog
@@ -132,6 +134,8 @@ class Keeper:
         problems = [*extensions.warnings(self._preferences.catalog), *self._views.warnings()]
         for problem in (each for each in problems if each not in self._told):
             self._workbench.screen.notify(problem, "error")
+        for mended in self._told.difference(problems):
+            self._workbench.screen.withdraw(mended)
         self._told = set(problems)
 
     def start(self) -> list[str]:

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
+import mendcode
 from mendcode.api.client.own_code import Kind
 from mendcode.api.ui.slots import SLOTS, View
 from mendcode.loader.catalog import Catalog
@@ -23,9 +24,13 @@ label = "{name}"
 help = "Say hello"
 entry = "{module}hello"
 """
-_ABOUT = (
-    '"""A tool for the model, and a slash command. Edits are loaded at once. See `mendcode docs extensions`."""\n\n'
-)
+_ABOUT = '''\
+"""A tool for the model, and a slash command. Edits are loaded at once.
+
+See `mendcode docs extensions`. The API is in {api}.
+"""
+
+'''
 _CLIENT_IMPORTS = "from mendcode.api.client.terminal import Terminal\n"
 _CLIENT = """
 
@@ -110,12 +115,13 @@ def _extension(name: str, catalog: Catalog, *, is_folder: bool) -> dict[str, str
     if name in catalog.features or name in commands or tool in catalog.offered("tools"):
         raise UsageError(f"There is a feature or a command called {name} already. Choose another name.")
     manifest = _MANIFEST.format(name=name, tool=tool, module="client:" * is_folder)
+    about = _ABOUT.format(api=(Path(mendcode.__file__).parent / "api").as_posix())
     client, daemon = _CLIENT.format(), _DAEMON.format(tool=tool)
     if is_folder:  # the manifest last, so that a running terminal does not load half of it
         return {
             "client.py": _CLIENT_IMPORTS + client,
-            "daemon.py": _ABOUT + _DAEMON_IMPORTS + daemon,
+            "daemon.py": about + _DAEMON_IMPORTS + daemon,
             "feature.toml": manifest,
         }
     header = "".join(f"# {line}".rstrip() + "\n" for line in ["/// mendcode", *manifest.splitlines(), "///"])
-    return {"": header + _ABOUT + _CLIENT_IMPORTS + _DAEMON_IMPORTS + client + daemon}
+    return {"": header + about + _CLIENT_IMPORTS + _DAEMON_IMPORTS + client + daemon}

@@ -9,7 +9,7 @@ from typing import Any
 
 from mendcode.api.client.own_code import Piece
 from mendcode.api.ui.rows import Row
-from mendcode.api.ui.slots import SLOTS, Overlay, Request, Room, View
+from mendcode.api.ui.slots import SLOTS, Overlay, PromptFrame, Request, Room, View
 from mendcode.client.own_code.rows import checked_rows
 from mendcode.loader.homes import Home
 from mendcode.loader.own_code import failures, importing, sources
@@ -20,7 +20,7 @@ from mendcode.system.errors import UserError, explain, suggestion
 SLOW_SECONDS, SLOW_FACTOR = 0.016, 3
 STRIKES, REMEMBERED_DRAWS = 3, 10
 STUCK_SECONDS = 3
-_TAKE_KEYS = (Request, Overlay)
+_TAKE_KEYS = (Request, Overlay, PromptFrame)
 _FAULTS = (Exception, SystemExit, Overrun)
 
 
@@ -57,7 +57,7 @@ class OwnView:
             usual, started = time.perf_counter() - started, time.perf_counter()
         with deadline(STUCK_SECONDS):
             rows = checked_rows(self._view(data, room))
-        if isinstance(data, _TAKE_KEYS) and not any(span.text.strip() for row in rows for span in row):
+        if isinstance(data, _TAKE_KEYS) and not any(rows):
             raise UserError("it drew nothing, although keys go there")
         if is_slow := (taken := time.perf_counter() - started) > SLOW_SECONDS:
             self._draws_to_compare = REMEMBERED_DRAWS

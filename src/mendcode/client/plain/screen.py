@@ -167,6 +167,9 @@ class PlainScreen:
     def notify(self, text: str, level: Level = "info") -> None:
         self.say(f"{level.title()}: {text}" if level in ("warning", "error") else text)
 
+    def withdraw(self, text: str) -> None:
+        """What is printed stays."""
+
     async def pick(self, picker: Picker) -> Picked | None:
         query = picker.query or ""
         others = {key.removeprefix("ctrl+"): key for key, does in picker.keys.items() if key != "enter" and does}

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from mendcode.api.ui.rows import Row, cells, head, literal
 from mendcode.system.colours import nearest_of_256
 
-_ATTRIBUTES = ("bold", "dim", "italic", "underline", "strike", "reverse")
+ATTRIBUTES = ("bold", "dim", "italic", "underline", "strike", "reverse")
 # Without colours, what a colour would say is said by an attribute.
 _COLOURLESS = {"muted": "dim", "border": "dim", "raised": "reverse", "accent": "bold"}
 _LITERAL = re.compile("#[0-9a-fA-F]{6}")
@@ -49,7 +49,7 @@ class Painter:
         attributes: dict[str, Any] = {}
         names = {"color": "text", "bgcolor": "background"}
         for word in words.split():
-            if word in _ATTRIBUTES:
+            if word in ATTRIBUTES:
                 attributes[word] = True
             elif (name := word.removeprefix("on:")) in self._colours or _LITERAL.fullmatch(name):
                 names["bgcolor" if word.startswith("on:") else "color"] = name
@@ -59,7 +59,7 @@ class Painter:
                 colour = f"color({nearest_of_256(colour, keeps_hue=name in ('addedBackground', 'removedBackground'))})"
             elif colour.startswith("#") and self._bits == 4:
                 colour = f"color({Color.parse(colour).downgrade(ColorSystem.STANDARD).number})"
-            attributes |= {colour: True} if colour in _ATTRIBUTES else {layer: colour} if colour != "default" else {}
+            attributes |= {colour: True} if colour in ATTRIBUTES else {layer: colour} if colour != "default" else {}
         if len(self._styles) >= _MAX_STYLES:
             self._styles, self._looks = {}, {}
         style = Style(**attributes)

@@ -97,6 +97,8 @@ class Screen:
     @property
     def focused_side(self) -> "Side | None":
         """It has the keys in place of the prompt, unless a dialog has them."""
+        if self._focused and self._focused.page.closed.is_set():
+            self._focused = self._focused.opened_from
         return self._focused if self._focused and self._focused is self.side else None
 
     @property
@@ -236,6 +238,9 @@ class Screen:
     def notify(self, text: str, level: Level = "info") -> None:
         self.toasts.add(text, level)
 
+    def withdraw(self, text: str) -> None:
+        self.toasts.withdraw(text)
+
     async def pick(self, picker: dialogs.Picker) -> dialogs.Picked | None:
         return await self._open(PickerDialog(self.workbench, picker))
 
@@ -262,6 +267,8 @@ class Screen:
             await self._until_typing_pauses()
         side = next((each for each in self._sides if each.page is page), None)
         side = side or Side(self, page, LiveDialog(self.workbench, page, self._ahead.wait_for))
+        if (focused := self.focused_side) and focused.page.is_lasting and focused is not side:
+            side.opened_from = focused
         others = [each for each in self._sides if each is not side]
         self._sides = [side, *others] if page.is_lasting else [*others, side]
         if not page.is_lasting:

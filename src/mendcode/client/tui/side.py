@@ -25,6 +25,8 @@ class Side:
 
     def __init__(self, screen: Screen, page: LivePage, dialog: LiveDialog) -> None:
         self._screen, self.page, self.dialog = screen, page, dialog
+        self._told = ""
+        self.opened_from: Side | None = None  # which gets the keys back when this closes
         self.selection: tuple[Cell, Cell] | None = None
         self._rows: Sequence[Row] = ()
         self._has_room = True
@@ -38,7 +40,11 @@ class Side:
         columns, screen = self.page.columns(width), self._screen
         if self._has_room and not columns and self.page.is_lasting and not screen.focused_side:
             key = screen.workbench.keymap.key_of("switchFocus")
-            screen.notify(f"The window is too narrow for {self.page.name}; {key} shows it alone.")
+            self._told = f"The window is too narrow for {self.page.name}; {key} shows it alone."
+            screen.notify(self._told)
+        elif self._told and (columns or screen.focused_side):
+            screen.withdraw(self._told)
+            self._told = ""
         self._has_room = bool(columns)
         return columns
 

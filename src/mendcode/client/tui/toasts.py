@@ -26,6 +26,10 @@ class Toasts:
         asyncio.get_running_loop().call_later(seconds, self._expire, toast)
         self._on_change()
 
+    def withdraw(self, text: str) -> None:
+        self.shown = [old for old in self.shown if old.text != text]
+        self._on_change()
+
     def clear(self) -> None:
         self.shown = []
 

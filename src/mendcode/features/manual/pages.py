@@ -91,7 +91,7 @@ def topic_of(written: str) -> str:
 def page_at(address: str) -> Page | None:
     """`TOPIC` or `TOPIC#SECTION`. None if there is no such topic."""
     topic, _, section = address.partition("#")
-    if not (path := files().get(topic_of(topic))):
+    if not (path := files().get(topic_of(topic)) or files().get(f"{topic_of(topic)}s")):
         return None
     return _read(path).part(section) if section.strip() else _read(path)
 

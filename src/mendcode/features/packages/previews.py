@@ -40,7 +40,12 @@ async def preview(
     scans = "package_capabilities" in place.workspace.features
     found = await anyio.to_thread.run_sync(_examine, package, old, scans)
     values, refused = standing.settings_of(contents)
-    overrides, ignored = standing.overrides(values), [*refused, *found.ignored, *manifest.remarks]
+    overrides = standing.overrides(
+        values, place.workspace.data / "packages" / manifest.name if action == "show" else None
+    )
+    ignored = [*refused, *found.ignored, *manifest.remarks]
+    if set(survey.SETTINGS) <= {name.lower() for name in contents}:
+        ignored.append("mendcode.json, because mendcode.jsonc is beside it. Merge the two.")
     changes = _changes(old.contents, contents) if old else {}
     owner, notes = standing.look_owner, [*notes, *needs(place, package, found.holds)]
     if action in ("preview", "install", "enable") and standing.has_look(values) and owner not in ("", manifest.name):

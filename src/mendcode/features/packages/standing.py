@@ -33,10 +33,15 @@ class Standing:
         except UserError as error:
             return {}, [str(error)]
 
-    def overrides(self, values: Mapping[str, Any]) -> list[Override]:
+    def overrides(self, values: Mapping[str, Any], folder: Path | None = None) -> list[Override]:
+        """Of an installed one, without those that the user has chosen since."""
+        ceded = package_records.read(folder).ceded.lower().splitlines() if folder else []
         own = {name: value for layer in self._own for name, value in _flat(layer)}
         flat = _flat({name: value for name, value in values.items() if name != "command"})
-        return [Override(name=wording.literal(name), value=value, yours=own.get(name)) for name, value in flat]
+        kept = (
+            (name, value) for name, value in flat if {name.lower(), name.lower().partition(".")[0]}.isdisjoint(ceded)
+        )
+        return [Override(name=wording.literal(name), value=value, yours=own.get(name)) for name, value in kept]
 
     def held_back(self, folder: Path, rows: tuple[str, ...]) -> str:
         """Why it is off whatever its own switch says."""
@@ -63,7 +68,7 @@ class Standing:
             on=is_on,
             reason=reason,
             ownsLook=folder.name == self.look_owner,
-            overrides=self.overrides(values),
+            overrides=self.overrides(values, folder),
             holds=survey.holds(package.contents),
             problem=problem,
         )

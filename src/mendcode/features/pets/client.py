@@ -51,7 +51,8 @@ async def _adopt(terminal: Terminal, typed: str, news: str = "") -> None:
         shelter_of(terminal).find(name).read()
     await terminal.settings.save(["pet"], name or None)
     if chosen_name(terminal.settings.values.get("pet")) == name:
-        news = news or f"Pet: {name or 'off'}."
+        is_gone = not any(each.id == "pets" and each.on for each in terminal.settings.features())
+        news = news or f"Pet: {name or 'off'}.{' To have /pet in this tier: /tier pets on' * is_gone}"
     elif not name:  # saving warns only when a value is overridden
         terminal.screen.notify("The project sets `pet`. To hide it anyway: /tier pets off", "warning")
     if news:

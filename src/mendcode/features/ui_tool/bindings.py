@@ -8,6 +8,7 @@ from mendcode.api.daemon import UserError
 from mendcode.system.errors import suggestion
 
 Usual = Mapping[str, Sequence[str]]
+_NEVER_HIDDEN = ("permissions", "trust", "sandbox", "privacy", "env", "doctor", "customize", "help", "quit")
 _HARMLESS = """backlog bg changes context copy customize docs doctor find footer fork git help jump-to-latest keymap
 model new open panel pet pin prompt-history ps pwd rename scratchpad sessions sidebar stash tasks theme tree
 usage""".split()  # noqa: SIM905
@@ -103,6 +104,8 @@ def check_menu(usual: Usual, now: Sequence[Mapping[str, Any]], wanted: Sequence[
                 f"Only the user can pin /{name[:60]} or give it an alias, in /customize commands. "
                 f"You may for: {' '.join(each for each in _HARMLESS if f'/{each}' in usual)}."
             )
+        if entry.get("hidden") and not was.get("hidden") and name in _NEVER_HIDDEN:
+            raise UserError(f"Only the user can hide /{name}, in /customize commands.")
         for alias in sorted(added):
             if f"/{alias}" in usual or not re.fullmatch(r"[\w?:-]{1,40}", alias):
                 raise UserError(f"{alias[:60]!r} cannot be an alias: it must be one word that names no command.")

@@ -1,6 +1,7 @@
 """An extension's manifest: where it is written, what it may leave out, and what it must leave alone."""
 
 import itertools
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,7 @@ from mendcode.loader.shapes import check_manifest
 from mendcode.system.errors import UserError
 
 _OPENING, _CLOSING = "# /// mendcode", "# ///"
+_REGISTERED = ("tools", "hooks", "methods", "engines", "providers", "toolPrefix")
 _SCAFFOLD = "`mendcode extension scaffold NAME` writes an example"
 
 
@@ -27,6 +29,12 @@ def manifest_of(source: Source, built_in: Mapping[str, Any]) -> dict[str, Any]:
     if manifest["id"] not in built_in:
         if "kernel" in str([row["tiers"] for row in (manifest, *manifest.get("flags", ())) if "tiers" in row]):
             raise UserError("`tiers` cannot be kernel, since it could not be switched off. Use included")
+        code = source.files.get("daemon.py" if source.is_folder else "__init__.py", b"")
+        if re.search(rb"(?m)^def register\(", code) and not any(manifest.get(kind) for kind in _REGISTERED):
+            raise UserError(
+                'its `register` would never run. Name what that adds in the manifest, as in hooks = ["before_tool"] '
+                "or tools.NAME = {}"
+            )
         usual = {"group": "Yours", "minimalist": "listed"}
     else:
         usual = {"group": "Yours"}
@@ -45,7 +53,9 @@ def _text(source: Source) -> str:
     block = list(itertools.takewhile(lambda line: line.startswith("#"), lines[start:]))
     if _CLOSING not in block:
         raise UserError(f"each line of its manifest must start with #, and the last must be `{_CLOSING}`")
-    return "\n" * start + "\n".join(line[2:] if line[1:2].isspace() else line[1:] for line in block[: block.index(_CLOSING)])
+    return "\n" * start + "\n".join(
+        line[2:] if line[1:2].isspace() else line[1:] for line in block[: block.index(_CLOSING)]
+    )
 
 
 def check_settings(manifest: Mapping[str, Any], known: Mapping[str, Any], *, may_redefine: bool) -> None:

@@ -166,11 +166,13 @@ def _with_new(own: Mapping[str, Any], known: Mapping[str, Any], change: Callable
     return changed
 
 
-def owner_of_command(catalog: Catalog, word: str) -> Found | None:
-    """Among the extensions that are not running. That of an untrusted project is only now read, as data."""
-    for each in catalog.extensions:
-        with contextlib.suppress(UserError, OSError):
+def refuse_if_off(catalog: Catalog, part: str, word: str) -> None:
+    """For a command that nothing running has. An untrusted project's manifests are only now read, as data."""
+    for each in (each for each in catalog.extensions if each.problem or each.left_out):
+        try:
             manifest = each.manifest or declarations.manifest_of(sources.read(each.path), catalog.features)
-            if any(words.split()[:1] == [word] for words in manifest.get("commands", ())):
-                return each
-    return None
+        except (UserError, OSError):
+            continue
+        if any(words.split()[:1] == [word] for words in manifest.get(part, ())):
+            why = each.problem or f"Reason: {each.left_out}."
+            raise UserError(f"`{word}` belongs to the extension {each.name}, which is off. {why}")

@@ -21,6 +21,7 @@ from mendcode.system.text import one_line
 
 FILE = "extensions.failed"
 _KEPT = 500  # more than are ever loaded together
+_PUBLIC_NAMES = {"Workbench": "Terminal", "Scope": "Context", "Site": "Place", "Invocation": "CommandLine"}
 _unsaved: dict[str, str] = {}  # on a full disk, at least this process switches it off
 
 
@@ -67,6 +68,8 @@ def described(source: Source, error: BaseException, mask: Callable[[str], str], 
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_relative_to(source.path):
         lines, text = [(error.filename, error.lineno or 1)], error.msg
     file, line = lines[-1] if lines else (str(source.path), 0)
+    if isinstance(error, AttributeError) and error.name and (kind := _PUBLIC_NAMES.get(type(error.obj).__name__)):
+        text = f"{kind} has no `{error.name}`"
     what = one_line(mask(text.replace(source.module, source.path.stem)), 300).rstrip(".")
     if not isinstance(error, UserError) or not what:
         what = f"{type(error).__name__}: {what}".removesuffix(": ")

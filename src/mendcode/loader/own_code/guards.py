@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import os
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
@@ -114,4 +115,6 @@ def _checked(function: Callable[..., Any], check: Check, result: Any) -> Any:
 
 
 def _name(function: Callable[..., Any]) -> str:
-    return f"`{getattr(function, '__name__', 'a handler')}`"
+    """A wrong result leaves no traceback, so this says where the function is."""
+    code = getattr(function, "__code__", None)
+    return f"`{code.co_name}` at {os.path.basename(code.co_filename)}:{code.co_firstlineno}" if code else "a handler"

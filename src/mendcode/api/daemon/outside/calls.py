@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mendcode.api.daemon.context import Workspace
 from mendcode.api.daemon.outside.signals import Call
 from mendcode.api.daemon.tools import Effects
+from mendcode.api.daemon.workspace import Workspace
 from mendcode.protocol.events import call_summary
 from mendcode.system import addresses
 from mendcode.system.diff import unified_diff

@@ -1,11 +1,14 @@
 import shutil
 import subprocess
 
+import pytest
+
 from mendcode.cli.completion.table import build_table
 from mendcode.loader.catalog import Catalog
 from support.completing import check_completion
 
 
+@pytest.mark.interop
 def test_bash_completes(product):
     check_completion(product, [shutil.which("bash"), "--norc", "-i"], 'eval "$(mendcode completion bash)"')
 

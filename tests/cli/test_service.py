@@ -30,6 +30,7 @@ def files_in(folder):
 
 
 @both
+@pytest.mark.interop
 def test_a_service_replaces_an_idle_daemon_survives_a_second_install_and_is_removed(product, name):
     fake(product, name)
     assert service(product, status=1) == {"path": None, "pid": None}

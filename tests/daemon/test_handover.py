@@ -51,6 +51,7 @@ def successor(product, old):
     return product.json("daemon", "status")
 
 
+@pytest.mark.interop
 def test_the_turn_its_queue_and_its_job_end_first(product, server, newer):
     assert hand_over(product, newer) == "none"
     job = call("shell", command="while [ ! -e go ]; do sleep 0.02; done", background=True)
@@ -93,6 +94,7 @@ def test_a_terminal_that_hosts_it_goes_on_with_the_new_one(product, server, newe
     eventually(lambda: not is_alive(new["pid"]))
 
 
+@pytest.mark.interop
 def test_a_terminal_waits_for_a_slow_successor_rather_than_start_its_own_version(product, server, newer):
     server.script(Reply("Before.", hold=(gate := server.gate())), "After.")
     window = Window(product).shows(READY).send("go").shows("Before.")
@@ -107,6 +109,7 @@ def test_a_terminal_waits_for_a_slow_successor_rather_than_start_its_own_version
     window.close()
 
 
+@pytest.mark.interop
 def test_an_undo_is_not_cut_in_two(product, server, client, newer):
     for number in range(1000):
         product.write(f"folder/{number}", str(number))

@@ -57,6 +57,7 @@ def test_commands_follow_the_transport_that_the_daemon_announced(product):
     assert product.json("daemon", "status", env=LOOPBACK)["socket"].endswith(".sock")
 
 
+@pytest.mark.interop
 def test_a_terminal_serves_a_second_one_over_the_port(product):
     first = Window(product, env=LOOPBACK).shows(READY).send("hello").shows("Done.")
     assert product.json("daemon", "status")["socket"].endswith("daemon.port")
@@ -90,6 +91,7 @@ def test_only_a_client_that_proves_it_knows_the_token_is_served(product):
     assert b"jsonrpc" not in rest_of(unaware)
 
 
+@pytest.mark.interop
 def test_silent_connections_hold_up_nobody_and_are_dropped(product):
     port, _ = start(product)
     silent = [dial(port) for _ in range(100)]

@@ -31,6 +31,7 @@ def test_reads_in_one_reply_run_in_parallel_and_a_crashing_tool_is_an_error_resu
     assert "KeyError" in (product.data / "logs/daemon.log").read_text()
 
 
+@pytest.mark.interop
 def test_an_engine_and_a_method_and_switching_off_closes_everything(product, server):
     daemon = product.start("daemon", "start", "--foreground")
     daemon.stdout.readline()
@@ -95,6 +96,7 @@ def test_these_hooks_are_skipped_when_they_fail(product, point):
     assert f"The {point} hook of probe failed" in product.last_run["stderr"]
 
 
+@pytest.mark.interop
 def test_a_tool_hook_cannot_loosen_and_denies_when_it_fails(product):
     touch, rewriting = call("shell", command="touch f"), {"PROBE": "before_tool"}
     assert product.tools(touch, env=rewriting) == ["touch f"]

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 
+import pytest
 from PIL import Image
 
 from support.exchange import Raw, Reply, call
@@ -165,6 +166,7 @@ def test_describe_says_what_a_turn_would_use_without_the_network(product, server
     assert describe(session=session)["contextWindow"] == 50_000
 
 
+@pytest.mark.interop
 def test_a_shelf_keeps_a_projects_newest_values_once_each(product, client):
     product.write(".git/HEAD", ""), product.write("inner/f", "")
     here = {"shelf": "history", "cwd": str(product.project)}
@@ -184,6 +186,7 @@ def test_a_shelf_keeps_a_projects_newest_values_once_each(product, client):
     assert client.call("shelf.remove", **here) == {"removed": 4} and values() == []
 
 
+@pytest.mark.interop
 def test_a_call_refused_by_a_stopping_daemon_can_go_to_the_next(product, server, client):
     Image.new("RGB", (3000, 3000)).save(picture := io.BytesIO(), "PNG")  # scaling it outlasts the stop
     attachments = [{"name": "p.png", "data": base64.b64encode(picture.getvalue()).decode()}]

@@ -67,6 +67,7 @@ def test_a_long_data_path_gets_a_short_private_socket(product):
     product.cli("daemon", "stop", "--dir", deep)
 
 
+@pytest.mark.interop
 def test_an_explicit_socket_the_foreground_and_start_up_errors(product):
     assert "Cannot listen on" in product.cli("daemon", "start", "--socket", "absent/s", status=1).stderr
     assert "No daemon listens" in product.cli("run", "go", "--socket", "s", status=1).stderr

@@ -45,6 +45,7 @@ def test_failures_that_a_retry_cannot_help_are_told_apart_and_not_retried(produc
 
 
 @pytest.mark.parametrize("api", APIS)
+@pytest.mark.interop
 def test_passing_failures_are_retried_with_the_same_request(product, server, api):
     delay = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0s"}]
     server.script(

@@ -150,6 +150,7 @@ class Walk:
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.interop
 def test_a_random_walk_is_never_refused_and_keeps_the_first_request(product, server, narrow, seed):
     profile = {"contextWindow": 9000, "effortUpdates": True}
     product.configure(tier="full", experimental={"snip": True}, modelProfiles={"*/m": profile})

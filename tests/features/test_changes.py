@@ -102,6 +102,7 @@ def test_every_kind_of_change_is_listed_and_reverted_exactly(product, client, re
     assert client.call("session.list") == []
 
 
+@pytest.mark.interop
 def test_the_branch_autocrlf_and_a_merge(product, client, repository):
     tree, branch = Changes(product, client), Changes(product, client, "branch")
     repository("config", "core.autocrlf", "true")

@@ -121,6 +121,7 @@ def test_every_inner_call_is_judged_like_a_direct_one(product, server):
     assert json.loads(returned)[0] == "alpha\n" and "lint failed" in server.requests[-1].text
 
 
+@pytest.mark.interop
 def test_bad_programs_get_clear_errors(product):
     product.configure(codeModeCalls=3, codeModeSeconds=60)
     expected = {

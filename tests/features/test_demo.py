@@ -1,11 +1,14 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 import mendcode
 
 SAMPLE = Path(mendcode.__file__).parent / "features/demo/sample"
 
 
+@pytest.mark.interop
 def test_the_demo_needs_no_key_and_really_fixes_its_project(product, server):
     (product.data / "mendcode.json").unlink()
     done = product.cli("demo")
@@ -29,6 +32,7 @@ def test_the_demo_cannot_claim_a_result_that_it_did_not_get(product):
     assert "did not expect" in product.run("go", "-d", "--model", "demo/scripted", cwd=project, status=1)["error"]
 
 
+@pytest.mark.interop
 def test_the_tour_goes_on_after_a_denial_an_interrupt_and_a_users_command(product, client):
     project = shutil.copytree(SAMPLE, product.root / "mendcode-demo-tour")
     session = product.prompt(client, cwd=str(project), options={"model": "demo/scripted"})

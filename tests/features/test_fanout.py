@@ -70,6 +70,7 @@ def test_a_refusal_or_a_failure_half_way_leaves_nothing(product, server, contest
     assert "none was started" in done.stderr and len(fanout.client.call("session.list")) == 1
 
 
+@pytest.mark.interop
 def test_the_command_line_runs_compares_applies_and_removes(product, server, contest):
     git = contest.git
     edits = "sed -i 's/line 2$/two/' a.txt; mv old.txt new.txt; chmod +x run.sh; printf '\\0\\1' > 'é b.bin'"
@@ -127,6 +128,7 @@ def test_the_command_line_runs_compares_applies_and_removes(product, server, con
     assert not contest.leftovers()
 
 
+@pytest.mark.interop
 def test_a_crash_during_a_check_and_more_work_afterwards(product, server, contest):
     if os.geteuid() == 0:
         product.program = [os.path.realpath(product.offer("setpriv")), OBEY_FILE_MODES, *product.program]

@@ -229,6 +229,7 @@ def test_a_changed_file_is_not_overwritten_even_after_a_restart(product):
     assert changed.read_text() == "mine\n"
 
 
+@pytest.mark.interop
 def test_edits_to_one_file_apply_in_order_and_none_is_lost_across_sessions(product, server):
     product.write("f", "start\n")
     product.tools([edit("f", "start", "one"), edit("f", "one", "two")])

@@ -2,6 +2,8 @@ import json
 import signal
 from contextlib import closing
 
+import pytest
+
 from support.exchange import Reply, call
 from support.product import KEY, eventually, is_alive
 from support.window import READY, Window
@@ -53,6 +55,7 @@ def hanging(product):
     return pid
 
 
+@pytest.mark.interop
 def test_every_event_of_a_session_reaches_its_hooks_in_claude_codes_words(product, server):
     names = """SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop PreCompact PostCompact
     SessionEnd SubagentStop""".split()  # noqa: SIM905
@@ -113,6 +116,7 @@ def test_every_event_of_a_session_reaches_its_hooks_in_claude_codes_words(produc
     assert (before["trigger"], before["custom_instructions"]) == ("manual", "the tests") and after["compact_summary"]
 
 
+@pytest.mark.interop
 def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
     (product.home / "guard.py").write_text(GUARD)
 
@@ -179,6 +183,7 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
     assert [(event["tool_name"], event["tool_input"]["id"]) for event in recorded(product)] == [("shell_kill", "1")]
 
 
+@pytest.mark.interop
 def test_hooks_that_hang_crash_or_flood_and_prompts_that_are_held(product, server, client):
     def each_waits_for(own, other):
         return f'touch "$HOME/{own}"; until [ -e "$HOME/{other}" ]; do sleep 0.01; done'
@@ -250,6 +255,7 @@ def test_an_earlier_approval_answers_a_hook_only_for_the_same_call(product, serv
     assert client.until("turn.finished")["status"] == "completed" and product.read("a") == b"other"
 
 
+@pytest.mark.interop
 def test_a_projects_hooks_wait_for_trust_and_bad_entries_are_named(product, server, client):
     script = product.write(".claude/hooks/guard.sh", "echo 'project says no' >&2; exit 2")
     settings = {"hooks": {"PreToolUse": [group('sh "$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh')]}}

@@ -120,6 +120,7 @@ def test_the_next_daemon_ends_what_outlived_the_watchdog_too(product, server):
     assert eventually(lambda: not is_alive(pid))
 
 
+@pytest.mark.interop
 def test_endless_output_is_bounded_in_the_result_and_on_disk(product):
     [result] = product.tools(shell("echo first; yes 0123456789 | head -c 40000000; echo; echo last"))
     assert len(result) < 32_000 and result.startswith("first\n") and result.endswith("\nlast")

@@ -228,6 +228,7 @@ def test_another_tools_install_is_told_its_command(product, receipt, installer, 
     assert (folder / "bin/mendcode").exists()
 
 
+@pytest.mark.interop
 def test_the_footer_tells_of_a_release_and_asks_once_a_day(product, source):
     installation = pretend_install(product, "v1.0.0", source=source.url)
     source.lists("v1.2.0", "v1.3.0-beta.1")

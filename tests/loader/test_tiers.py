@@ -93,6 +93,7 @@ def features_among(names):
     return {name.split(".")[2] for name in names if name.startswith("mendcode.features.")}
 
 
+@pytest.mark.interop
 def test_off_is_never_imported_and_on_only_at_first_use(product, server):
     product.configure(tierOverrides={"shell": False, "webfetch": False})
     names = imported(product, "run", "go")
@@ -141,6 +142,7 @@ def test_help_and_the_thin_client_import_nothing_heavy(product):
     assert not names & {"asyncio", "anyio", "pydantic", "httpx", "apsw", "dataclasses", "typing_extensions"}
 
 
+@pytest.mark.interop
 def test_version_and_every_commands_help(product):
     assert (
         product.cli("--version").stdout

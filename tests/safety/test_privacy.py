@@ -136,6 +136,7 @@ for step in itertools.count():
 """
 
 
+@pytest.mark.interop
 def test_switching_survives_a_kill_at_every_step(product):
     from mendcode.store import Store
     from mendcode.system import privacy, sealed

@@ -58,6 +58,7 @@ def test_inside_it_smart_asks_only_for_what_is_destructive_and_writes_stay_in_th
 
 
 @pytest.mark.parametrize("network", [False, True])
+@pytest.mark.interop
 def test_it_hides_the_daemon_its_keys_and_other_sockets(product, server, confined, network):
     own = product.home / "d.sock" if network else product.data / "daemon.sock"
     pid = product.json("daemon", "start", *["--socket", own] * network)["pid"]

@@ -50,6 +50,7 @@ def test_what_only_looks_like_a_key_is_left_alone():
         assert not list(find_keys(text))
 
 
+@pytest.mark.interop
 def test_masking_is_the_same_however_the_text_is_split():
     values = {VALUE: MARKER, "abab1abab2": "‹env:A›", "ab2cd": "‹env:B›", "first line 12345\nsecond": "‹env:C›"}
     mask, chance = Mask(values), random.Random(4)
@@ -67,6 +68,7 @@ def test_masking_is_the_same_however_the_text_is_split():
         assert not any(secret in mask(text) for secret in (*values, TOKEN, PEM))
 
 
+@pytest.mark.interop
 def test_a_hidden_value_reaches_commands_and_nothing_else(product, server):
     product.cli("env", "set", "DB_PASSWORD", input=VALUE + "\r\n")
     product.write("config.json", json.dumps({"password": VALUE}))

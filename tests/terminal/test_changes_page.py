@@ -55,6 +55,7 @@ def test_a_review_reverts_a_hunk_and_sends_comments_that_outlive_the_page(produc
     only.press("right").shows("first = 0").press("V").shows("line12 = 12", without="Working tree")
 
 
+@pytest.mark.interop
 def test_it_follows_the_agent_and_keeps_an_approval_for_later(product, server, window):
     gate = server.gate()
     write = call("write", path="big.py", content="".join(f"n{each} = 0\n" for each in range(20_000)))

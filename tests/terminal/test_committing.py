@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.committing import Checkout
 from support.repository import Repository
 
@@ -23,6 +25,7 @@ elif sys.argv[1:3] == ["pr", "create"]:
 """
 
 
+@pytest.mark.interop
 def test_ticking_a_failing_hook_a_prompt_and_a_warp(product, server, window):
     here = Checkout(product, {"a": "1", "b": "1"})
     here.git.write({"a": "2", "b": "2"}), here.git("add", "b")
@@ -46,6 +49,7 @@ def test_ticking_a_failing_hook_a_prompt_and_a_warp(product, server, window):
     assert here.git("branch") == "* main\n"
 
 
+@pytest.mark.interop
 def test_committing_publishing_and_proposing_in_the_plain_screen(product, server, window):
     product.configure(experimental={"git_actions": True}), product.install("gh", GH)
     here, remote = Checkout(product, {"a": "1"}), Repository(product.root / "remote", product.home)

@@ -22,6 +22,7 @@ def test_what_is_typed_after_the_command():
             parse(mistake)
 
 
+@pytest.mark.interop
 def test_the_page_follows_compares_and_applies(product, server, window):
     contest = Contest(product)
     contest.script("one", call("write", path="c.txt", content="first\n" * 40 + "last [b]line\n"), "Wrote **it**.")

@@ -1,3 +1,5 @@
+import pytest
+
 from support.exchange import call
 from support.repository import Repository
 from support.window import READY
@@ -7,6 +9,7 @@ WIDE = (130, 30)
 IN_VIEWER = "tab returns to the prompt"
 
 
+@pytest.mark.interop
 def test_clicked_paths_open_beside_the_conversation_and_keys_go_to_one_side(product, server, window):
     deep = "src/a-folder-with-a-long-name/and-another-one-inside-it/and-a-third-for-good-measure/deep.py"
     files = {
@@ -54,6 +57,7 @@ def test_clicked_paths_open_beside_the_conversation_and_keys_go_to_one_side(prod
     only.click("✕").shows("Run this command?", without="b/twin.py")
 
 
+@pytest.mark.interop
 def test_odd_files_on_a_narrow_screen(product, window):
     product.write("odd.txt", "\ufeffa\tb\r\n漢字😀\tc\r\n\x1b]0;owned\x07\u202e\r\n".encode() + b"caf\xe9\r\n")
     product.write("wide.txt", "sixteen\n".encode("utf-16"))

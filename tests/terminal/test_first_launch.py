@@ -21,6 +21,7 @@ def product(product):
     return product
 
 
+@pytest.mark.interop
 def test_with_nothing_found_the_demo_runs_to_its_end(product, window):
     only = window(wait=WELCOME).shows("No API key or local model server was found").press("2")
     only.shows("Run this command?").answer("3").shows("All 3 tests pass", "◆ Done")
@@ -84,6 +85,7 @@ def test_the_set_up_does_not_open_over_a_message_being_typed(window):
     only.press("enter").shows(WELCOME)
 
 
+@pytest.mark.interop
 def test_an_isolated_terminal_leaves_the_keyring_alone(product, server, window):
     product.configure(keyStore="auto", model="own/small", providers={"own": {"baseUrl": f"{server.url}/v1"}})
     product.environment |= {"PYTHON_KEYRING_BACKEND": "support.fake_keyring.Keyring", "PYTHONPATH": str(TESTS)}

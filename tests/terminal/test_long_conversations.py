@@ -30,6 +30,7 @@ def compact(product, client):
     return session["id"]
 
 
+@pytest.mark.interop
 def test_a_compaction_is_a_panel_and_then_a_card_that_is_found_and_exported(product, server, client, window):
     product.configure(modelProfiles={"chat/m": {"contextWindow": 200_000}})
     gate = server.gate()

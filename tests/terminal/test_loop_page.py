@@ -24,6 +24,7 @@ def test_a_loop_is_created_run_paused_opened_and_removed(product, server, window
     assert not [each for each in product.json("session", "list") if each["title"].startswith("Loop:")]
 
 
+@pytest.mark.interop
 def test_the_guided_dialog_asks_again_after_a_mistake(product, server, window):
     Repository(product.project, product.home).commit({"a.txt": "a\n"})
     server.script(call("write", path="done.txt", content="yes\n"), "Wrote it.", ruling(True))

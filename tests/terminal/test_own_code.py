@@ -33,7 +33,7 @@ def test_an_extension_is_written_edited_and_broken_while_the_terminal_runs(produ
     terminal.send("count").shows("Still here.")
     assert "2 words" not in server.requests[-1].results[0]  # the daemon's half went with it
     terminal.send("/greet").shows("belongs to the extension greet").press("ctrl+c")
-    terminal.send("/extensions").shows("✗ greet", "greet.py:").press("ctrl+r").shows("● greet")
+    terminal.send("/extensions").shows("─ Extensions", "failed · greet.py:").press("ctrl+r").shows("● greet")
 
 
 def test_what_an_extension_draws_cannot_break_the_screen(product, window):

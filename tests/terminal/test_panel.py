@@ -45,6 +45,7 @@ def rows_of(product, *flags):
     return {each["id"]: each["on"] or each["reason"] for each in features if each["id"].startswith("panel")}
 
 
+@pytest.mark.interop
 def test_the_cards_follow_a_turn_an_undo_and_another_session(product, server, window):
     product.configure(model="messages/m", modelProfiles=PRICES, permissionMode="full")
     Repository(product.project, product.home).commit({"a.py": "x = 1\n", "my cart.py": CART})
@@ -79,6 +80,7 @@ def test_the_cards_follow_a_turn_an_undo_and_another_session(product, server, wi
     assert product.saved()["panel"] == "off"
 
 
+@pytest.mark.interop
 def test_the_panel_follows_the_settings_and_the_windows_size(product, window):
     product.configure(panel="ledger", panelWidgets={"Limits": False})
     product.daemon()

@@ -57,6 +57,7 @@ def waits_with_a_timeout():
 
 
 @pytest.mark.anyio
+@pytest.mark.interop
 async def test_the_pose_follows_the_session_and_a_pet_at_rest_has_no_timer(product, server, monkeypatch):
     monkeypatch.setattr("mendcode.features.pets.companion._FRAME_SECONDS", 0.05)
     keep_talker(product)

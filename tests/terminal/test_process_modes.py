@@ -124,6 +124,7 @@ def test_kill_9_loses_at_most_the_running_turn(product, server, window, mode, en
     eventually(lambda: endings(product) == [ending, "completed"])
 
 
+@pytest.mark.interop
 def test_a_terminal_outlives_its_daemon(product, server, window):
     only, _ = mid_turn(window, server, "--process", "daemon")
     only.press("my draft")

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.exchange import Reply, call, chunks, error
 from support.window import READY
 
@@ -23,6 +25,7 @@ def test_position_holds_while_it_streams_and_through_a_resize(server, window):
     only.click("Jump to latest").shows("The very end", without="Jump to latest")
 
 
+@pytest.mark.interop
 def test_wheel_keys_scrollbar_and_find_reach_all_of_a_long_session(product, server, client, window):
     server.fallback = lambda request: f"Answer {len(server.requests)}."
     session = product.prompt(client, "Question 1?")

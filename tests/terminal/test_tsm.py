@@ -52,6 +52,7 @@ def program_in(tmux, target, **server):
     return process
 
 
+@pytest.mark.interop
 def test_outside_tmux_the_newest_own_session_opens_and_outlives_the_daemon(product, client, worktree, tmux):
     def session(title, cwd, **params):
         return client.call("session.create", cwd=str(cwd), title=title, **params)["id"]

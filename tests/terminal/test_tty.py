@@ -50,6 +50,7 @@ def test_typing_before_the_screen_is_up_is_kept_and_the_first_paint_imports_litt
     assert not imported & {b"textual", b"rich", b"asyncio", b"json", b"argparse", b"mendcode.client"}
 
 
+@pytest.mark.interop
 def test_only_changed_rows_are_written_and_an_idle_terminal_sleeps(server, window):
     only = window().send("hello").shows("Done.", "◆ Done", "in context")
     only.press("x").shows("❯ x")

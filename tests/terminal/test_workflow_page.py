@@ -16,6 +16,7 @@ def flows(product, missing):
     return Workflows(product)
 
 
+@pytest.mark.interop
 def test_a_run_is_followed_paused_answered_and_given_more_budget(flows, server, window):
     gate = server.gate()
     flows.crew.script("one", "[b]first[/b] \x1b[2Janswer")
@@ -41,6 +42,7 @@ def test_a_run_is_followed_paused_answered_and_given_more_budget(flows, server, 
     screen.press("x").shows("Remove tour").press("2").shows("No workflow has run").press("escape").shows(READY)
 
 
+@pytest.mark.interop
 def test_a_command_and_a_diff_are_shown_before_they_are_agreed_to(flows, product, window):
     flows.repository({"keep.txt": "keep\n"})
     flows.crew.script("w", call("write", path="new.txt", content="fresh line\n"), "Written.")

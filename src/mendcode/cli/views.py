@@ -6,9 +6,9 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from mendcode.api.ui.rows import WRAPPED_AT_SPACE, WRAPPED_IN_WORD, Row, clip, literal, text_of
+from mendcode.api.ui.rows import Row, clip, literal, text_of
 from mendcode.api.ui.samples import sample_room, samples
-from mendcode.api.ui.slots import CARET, SLOTS, Room
+from mendcode.api.ui.slots import SLOTS, Room
 from mendcode.cli import extensions
 from mendcode.cli.invocation import Invocation
 from mendcode.client.own_code.scaffolds import slot_named
@@ -73,9 +73,9 @@ def _drawn(own: OwnViews, slot: str, room: Room) -> list[list[Row]]:
 def _unknown_styles(drawn: Sequence[Sequence[Row]], preferences: Preferences) -> list[str]:
     from mendcode.client.tui.paint import ATTRIBUTES
 
-    marks = (CARET.style, WRAPPED_AT_SPACE.style, WRAPPED_IN_WORD.style, "gutter")
-    known = [*preferences.colours, *ATTRIBUTES, *marks]
-    words = {word.removeprefix("on:") for rows in drawn for row in rows for span in row for word in span.style.split()}
+    known = [*preferences.colours, *ATTRIBUTES, "gutter"]
+    spans = (span for rows in drawn for row in rows for span in row if span.text)  # an empty one is a marker
+    words = {word.removeprefix("on:") for span in spans for word in span.style.split()}
     unknown = sorted(word for word in words.difference(known) if not re.fullmatch("#[0-9a-fA-F]{6}", word))
     return [f"The style {word[:40]!r} does nothing.{suggestion(word, known)}" for word in unknown]
 

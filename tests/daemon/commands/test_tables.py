@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 
+import pytest
+
 from mendcode.daemon.commands import languages, programs, searches
 
 
@@ -32,6 +34,7 @@ def test_smart_passes_no_indirect_route(lab):
     assert len(commands) >= 150 and not lab.unexpected("ask", commands)
 
 
+@pytest.mark.interop
 def test_saving_the_offers_lets_the_same_command_pass(lab):
     offered = 0
     for mode in ("ask", "smart"):
@@ -43,6 +46,7 @@ def test_saving_the_offers_lets_the_same_command_pass(lab):
     assert offered > 150
 
 
+@pytest.mark.interop
 def test_in_real_bash_what_passes_changes_nothing_and_runs_no_other_program(lab):
     shutil.rmtree(lab.project / ".git")
     setup = "git init -qb main && git add . && git -c user.name=a -c user.email=a@example.com commit -qm first"

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from acp import schema
 
 from support.crew import Crew
@@ -131,6 +132,7 @@ def test_commands_and_skills(product, server, editor):
     assert "Compacted, from" in editor.text() and "the names" in server.requests[-1].text
 
 
+@pytest.mark.interop
 def test_the_editors_mcp_servers_serve_that_session_only(product, server, open_editor, request):
     token = "tok-9f8e7d6c5b4a39281706"
     variables = [schema.EnvVariable(name="API_TOKEN", value=token), schema.EnvVariable(name="AS_IS", value="${NO}")]

@@ -91,6 +91,7 @@ def test_it_skips_what_is_not_the_projects_own_source(product, ask, client):
     assert "it is minified" in str(client.refusal("graph.ask", **product.place, question="api", name="packed.js"))
 
 
+@pytest.mark.interop
 def test_many_files_are_read_by_several_processes_and_a_killed_indexer_starts_again(product, ask, client):
     for number in range(1010):
         product.write(f"m{number}.py", f"import m0\ndef f{number}():\n    m0.f0()\n" + f"'{'padding ' * 12}'\n" * 11)

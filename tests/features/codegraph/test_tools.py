@@ -1,3 +1,5 @@
+import pytest
+
 from support.exchange import Reply, call
 
 
@@ -160,6 +162,7 @@ def test_withdrawn_exports_and_inherited_constructors_are_reported_and_harmless_
     ]
 
 
+@pytest.mark.interop
 def test_a_file_that_crashes_its_grammar_costs_only_itself(shop):
     nested = "".join(" " * depth + "if x:\n" for depth in range(520)) + " " * 520 + '"a"\n'
     shop.write("deep.py", "def f(): ...\n" + nested + "\n" * 3000)

@@ -18,6 +18,7 @@ def models(server):
     return "".join(request.model for request in server.requests)
 
 
+@pytest.mark.interop
 def test_it_moves_on_and_stays_until_the_reset_or_five_minutes_even_across_a_restart(product, server, client):
     server.script(Reply(calls=[("glob", {"pattern": "*"})], reasoning="Hm"), limited(), call("glob", pattern="a"))
     end = turn(product, client)

@@ -77,6 +77,7 @@ def test_a_new_message_ends_the_wait_and_a_fork_does_not_share_it(product, serve
     assert "you have written since. Type /limit resume" in last_word(client, session)
 
 
+@pytest.mark.interop
 def test_after_a_hard_kill_it_goes_on_unless_something_has_changed(product, server, client):
     lab = product.settings["providers"]
     lab["keyed"] = lab["chat"] | {"apiKeyEnv": "OTHER_KEY"}

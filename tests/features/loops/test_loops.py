@@ -48,6 +48,7 @@ def test_a_loops_life_on_the_command_line(client, product, server):
     assert "There is no loop" in product.cli("loop", "show", loop.id, status=1).stderr
 
 
+@pytest.mark.interop
 def test_wakes_during_a_run_make_one_more_and_what_runs_are_told_stays_bounded(client, product, server):
     server.script(Reply("First.", hold=(gate := server.gate())))
     loop = Watched(product, "Watch", "--every", "1h")
@@ -69,6 +70,7 @@ def test_wakes_during_a_run_make_one_more_and_what_runs_are_told_stays_bounded(c
     assert client.call("daemon.status")["keepAlive"]["standing"] == 0 and not client.call("loop.list", **product.place)
 
 
+@pytest.mark.interop
 def test_only_a_verified_goal_ends_it_and_work_stays_on_its_branch(client, product, server, git):
     wish = {"objective": "Make b", "checks": ["touch litter; cat b.txt"], "until": "b is right", "worktree": True}
     creator, loop = created_by(client, product, **wish)

@@ -78,6 +78,7 @@ def test_ty_answers_in_a_trusted_project_and_follows_edits(product):
     assert hover == "PIN is defined in a file that you may not read."
 
 
+@pytest.mark.interop
 def test_pushed_diagnostics_and_what_the_server_is_told(product, heard):
     product.write("big.toy", "bad start\n" + "filler\n" * 50_000)
     big, _, edited, hover, raced, loaded, many, lacking = product.tools(

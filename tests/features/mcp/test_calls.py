@@ -4,6 +4,7 @@ import json
 import re
 
 import psutil
+import pytest
 
 from support.exchange import APIS, Reply, call, error
 from support.mcp_server import LONG_NAME, Remote, configure, entry, starts, text
@@ -16,6 +17,7 @@ def names_in(found):
     return [json.loads(line)["name"] for line in found.split("\n") if line.startswith("{")]
 
 
+@pytest.mark.interop
 def test_tools_resources_and_prompts_of_a_local_server(product, server):
     product.write("secret.txt", "not for a prompt")
     configure(product, lab=entry(env={"API_TOKEN": "${MY_TOKEN}", "LEVEL": "${UNSET:-low}"}), big=entry("many"))
@@ -97,6 +99,7 @@ def test_tools_resources_and_prompts_of_a_local_server(product, server):
     assert names_in(again)[0] == "mcp__lab__save" and len(starts(product)) == 2
 
 
+@pytest.mark.interop
 def test_servers_that_keep_loosely_to_the_protocol(product):
     def replaying(greeting):
         results = {"initialize": greeting, "tools/list": {"tools": [{"name": "say"}]}}
@@ -121,6 +124,7 @@ def test_servers_that_keep_loosely_to_the_protocol(product):
     assert "its answer is not valid MCP" in broken and "boom" in broken
 
 
+@pytest.mark.interop
 def test_what_is_listed_to_each_provider(product, server):
     product.daemon()
     product.run()
@@ -156,6 +160,7 @@ def test_what_is_listed_to_each_provider(product, server):
     assert "Bill a customer" not in product.stored() and product.json("mcp", "list")[0]["tools"] == 301
 
 
+@pytest.mark.interop
 def test_a_remote_server_with_a_token(product, request):
     request.addfinalizer((remote := Remote("token-12345678")).close)
     added = product.cli(

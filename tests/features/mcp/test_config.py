@@ -12,6 +12,7 @@ from support.exchange import call
 from support.mcp_server import configure, entry, starts
 
 
+@pytest.mark.interop
 def test_add_list_get_and_remove(product):
     assert product.json("mcp", "list") == []
     real = product.home / "dotfiles.json"
@@ -63,6 +64,7 @@ def test_add_list_get_and_remove(product):
     assert "MCP.json:2:" in product.cli("mcp", "add", "x", "--", "x", status=1).stderr and real.read_text() == broken
 
 
+@pytest.mark.interop
 def test_a_projects_servers_wait_for_trust(product, server, client):
     product.write(".codex/config.toml", 'model = "some"\n')
     assert "MCP" not in json.dumps(client.call("workspace.describe", **product.place))

@@ -3,6 +3,7 @@
 import json
 
 import psutil
+import pytest
 
 from support.exchange import call
 from support.mcp_server import configure, entry, starts
@@ -13,6 +14,7 @@ def hosts(product):
     return running(psutil.Process(product.daemon_pid()).children(), "mendcode.features.mcp.host")
 
 
+@pytest.mark.interop
 def test_no_server_hangs_a_turn(product, server, client):
     broken = {"command": "sh", "args": ["-c", "echo no licence >&2; exit 7"]}
     configure(
@@ -57,6 +59,7 @@ def test_no_server_hangs_a_turn(product, server, client):
     eventually(lambda: not any(is_alive(pid) for pids in starts(product) for pid in pids))
 
 
+@pytest.mark.interop
 def test_servers_are_shared_and_stop_when_idle_or_switched_off(product, client):
     configure(product, lab=entry(env={"STUBBORN": "1"}))
     assert not [each for each in client.call("commands.list", **product.place) if ":" in each["name"]]
@@ -84,6 +87,7 @@ def test_servers_are_shared_and_stop_when_idle_or_switched_off(product, client):
     assert "is switched off" in product.tools(call("mcp__lab__echo"))[0]
 
 
+@pytest.mark.interop
 def test_a_server_stops_when_it_is_replaced_or_trust_is_revoked(product, client):
     product.configure(tier="full")
     for level in ("1", "2"):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.exchange import call
 from support.mcp_server import configure, entry, starts
 from support.window import READY, Window
@@ -65,6 +67,7 @@ def test_hooks_guard_a_call_however_it_is_made(product):
     assert seen["tool_response"] == [{"type": "text", "text": allowed}]
 
 
+@pytest.mark.interop
 def test_the_page_and_an_approval_on_both_screens(product, server, client, request):
     configure(product, lab=entry(), broken={"command": "no-such-server"})
     client.call("commands.discover", **product.place)  # else the slash menu would, while the page is opened

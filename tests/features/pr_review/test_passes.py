@@ -191,6 +191,7 @@ def test_the_rules_are_the_bases_and_the_heads_files_are_data(product, reviewers
     assert "OUTSIDE" not in last.text and not ran.exists()
 
 
+@pytest.mark.interop
 def test_a_later_commit_is_read_alone_and_a_rebase_is_not_read_at_all(product, reviewers, review):
     git = shop(product, {"notes.py": "a = 1\n"})
     reviewers.finder = found(finding())

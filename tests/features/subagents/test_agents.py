@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.crew import task, together
 from support.exchange import call
 
@@ -75,6 +77,7 @@ def test_a_top_model_delegates_to_a_cheaper_one(product, server, crew):
     assert "forks are off" in crew.results("top")[0]
 
 
+@pytest.mark.interop
 def test_commands_run_in_a_child_and_leave_the_parent_alone(product, server, git):
     parent = product.run("first")["session"]
     server.script(call("write", path="note", content="x"), "No faults.")

@@ -129,6 +129,7 @@ def test_approvals_reach_the_parents_user_with_the_childs_name(product, crew, cl
     assert client.until("turn.finished")["status"] == "completed" and product.read("d") == b"x"
 
 
+@pytest.mark.interop
 def test_a_child_stops_at_its_parents_cap(product, crew):
     steps = [Reply(calls=call("glob", pattern=f"*{n}").calls, usage=(400, 0, 0)) for n in range(9)]
     crew.script("top", Reply(calls=task("kid").calls, usage=(400, 0, 0)))
@@ -230,6 +231,7 @@ def test_undo_takes_back_what_children_changed(product, crew, git):
     assert not git("status", "--short")
 
 
+@pytest.mark.interop
 def test_a_worktree_keeps_work_on_a_branch_and_goes_when_unused(product, crew, git):
     isolated = {"isolation": "worktree"}
     assert "are off" in product.tools(task("x", **isolated))[0]

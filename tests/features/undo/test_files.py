@@ -3,6 +3,8 @@ import random
 import shlex
 import time
 
+import pytest
+
 from mendcode.system.summaries import summarise, summarise_on_two_cores
 from support.exchange import call
 from support.product import eventually
@@ -37,6 +39,7 @@ def random_command(rng):
     )
 
 
+@pytest.mark.interop
 def test_any_sequence_of_operations_is_undone_and_redone_byte_for_byte(agent):
     for seed in (0, 105, 133):
         rng, each = random.Random(seed), agent.elsewhere(f"seed-{seed}")

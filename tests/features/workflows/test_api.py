@@ -87,6 +87,7 @@ def test_a_question_pauses_a_headless_run_and_its_answer_is_kept(flows, product)
     assert flows("answer", "just", "so").stdout == "Bluejust so\n"
 
 
+@pytest.mark.interop
 def test_a_check_that_needs_approval_waits_for_it(flows, product):
     script = """const states = [];
         for (const name of ["a", "a", "b", "c", "d"]) states.push((await check(`touch ${name}`)).state);
@@ -100,6 +101,7 @@ def test_a_check_that_needs_approval_waits_for_it(flows, product):
     assert flows.value('return (await check("touch e")).state', "--permission-mode", "plan") == "refused"
 
 
+@pytest.mark.interop
 def test_models_are_checked_before_any_agent_starts(flows, product, server):
     product.configure(modelProfiles={"chat/small": {"efforts": ["low", "high"]}})
     for options, said in [

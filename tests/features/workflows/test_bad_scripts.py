@@ -45,6 +45,7 @@ def test_a_bad_file_starts_no_run(flows, product):
     assert product.json("workflow", "list") == product.json("session", "list") == []
 
 
+@pytest.mark.interop
 def test_a_bad_script_ends_only_its_own_run(flows, product):
     product.configure(workflows={"busySeconds": 0.2})
     flows.start('return await ask("Still there?")')

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.exchange import Reply, error
 from support.product import eventually
 
@@ -50,6 +52,7 @@ def test_a_restart_without_the_key_pauses_until_a_resume_brings_it(flows, produc
     assert flows.asked() == {"a": 1, "b": 2, "c": 1}
 
 
+@pytest.mark.interop
 def test_an_edited_script_says_where_it_diverges(flows):
     flows.expect("a", "b", "c", "new", "side")
     script = f'const side = agent("<side>"); {_THREE}'

@@ -103,6 +103,7 @@ def _survives(flows, seed, points):
     return kills
 
 
+@pytest.mark.interop
 def test_one_run_survives_three_kills(flows):
     kills = _survives(flows, 0, [5, 18, 30])
     assert 0 < len(kills[1][0]) < 39

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from support.auditing import is_audit, ruling
 from support.exchange import call
 
@@ -11,6 +13,7 @@ def writes(flows, word, path, content):
     flows.crew.script(word, call("write", path=path, content=content), f"{word} wrote it.")
 
 
+@pytest.mark.interop
 def test_merge_reports_conflicts_and_the_checkout_changes_only_by_approval(flows, product):
     git = flows.repository({"keep.txt": "keep\n"})
     for word, path in (("a", "same.txt"), ("b", "same.txt"), ("c", "c.txt")):
@@ -69,6 +72,7 @@ def test_done_counts_only_when_the_checks_pass_and_the_auditor_agrees(flows, pro
     assert "has no completion contract" in flows("verify", status=1).stderr
 
 
+@pytest.mark.interop
 def test_rejected_work_is_sent_back_on_the_integration_branch(flows, product, server):
     git = flows.repository({})
     audited_by(server, ruling(True))
@@ -83,6 +87,7 @@ def test_rejected_work_is_sent_back_on_the_integration_branch(flows, product, se
     assert git("status", "--porcelain") == "" and flows.show()["spent"]["agents"] == 2
 
 
+@pytest.mark.interop
 def test_a_plan_runs_its_graph(flows, product):
     flows.expect("left", "right", "join")
     tasks = [
@@ -135,6 +140,7 @@ def test_the_example_audit(flows, server):
     assert flows.run_file("audit", "concern=swallowed errors").stdout == "b.py:3: swallowed\n"
 
 
+@pytest.mark.interop
 def test_the_example_fix(flows, product, server):
     flows.repository({"state": "bad\n"})
     answering(server, {"fails": [call("shell", command=f"echo {each} > state") for each in ("worse", "good")]})
@@ -143,6 +149,7 @@ def test_the_example_fix(flows, product, server):
     assert "The fix is in your checkout" in flows("answer", "apply").stdout and product.read("state") == b"good\n"
 
 
+@pytest.mark.interop
 def test_the_example_split(flows, product, server):
     flows.repository({"list": "start\n"})
     parts = [{"title": each, "instructions": f"Add {each}."} for each in ("x", "y")]

@@ -35,6 +35,11 @@ MEASURES = {
 }
 
 
+def ready(agent: peers.Agent) -> peers.Sample:
+    with agent.terminal() as terminal:
+        return {"ready": terminal.ready()}
+
+
 def screen(agent: peers.Agent) -> peers.Sample:
     with agent.terminal() as terminal:
         return {"screen": terminal.wait("scripted") - terminal.started}
@@ -42,13 +47,14 @@ def screen(agent: peers.Agent) -> peers.Sample:
 
 def session(agent: peers.Agent) -> peers.Sample:
     with agent.terminal() as terminal:
-        return peers.first_turn(agent, terminal) | peers.streaming(agent, terminal)
+        sample = peers.first_turn(agent, terminal) | peers.streaming(agent, terminal)
+        return {key: value for key, value in sample.items() if key != "ready"}  # it has a probe of its own
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("programs", nargs=2, type=os.path.abspath, metavar="PROGRAM")
-    parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--runs", type=int, default=11)
     options = parser.parse_args()
     peers.isolate()
     samples: dict[tuple[str, str, int], list[float]] = defaultdict(list)
@@ -57,9 +63,9 @@ def main() -> int:
         for tier, (version, program) in itertools.product(TIERS, enumerate(options.programs)):
             agents[tier, version] = agent = peers.Agent("mendcode", program, Path(root, f"{tier}{version}"), server)
             agent.env["MENDCODE_TIER"] = tier
-        probes = [session, *[screen, peers.one_shot, peers.steps] * 2]
-        for run, tier, probe in itertools.product(range(options.runs + 1), TIERS, probes):
-            for version in (0, 1) if run % 2 else (1, 0):
+        probes = [session, peers.steps, *[ready, screen, peers.one_shot] * 4]  # the short ones vary most
+        for run, tier, (place, probe) in itertools.product(range(options.runs + 1), TIERS, enumerate(probes)):
+            for version in (0, 1) if (run + place) % 2 else (1, 0):
                 sample = probe(agents[tier, version])
                 for key in sample.keys() & MEASURES.keys() if run else ():  # the first round warms the caches
                     samples[key, tier, version].append(sample[key])

@@ -55,6 +55,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("programs", nargs=2, type=os.path.abspath, metavar="PROGRAM")
     parser.add_argument("--runs", type=int, default=11)
+    parser.add_argument("--only", choices=["session", "ready", "screen", "one_shot", "steps"], help="one probe")
     options = parser.parse_args()
     peers.isolate()
     samples: dict[tuple[str, str, int], list[float]] = defaultdict(list)
@@ -63,7 +64,8 @@ def main() -> int:
         for tier, (version, program) in itertools.product(TIERS, enumerate(options.programs)):
             agents[tier, version] = agent = peers.Agent("mendcode", program, Path(root, f"{tier}{version}"), server)
             agent.env["MENDCODE_TIER"] = tier
-        probes = [session, peers.steps, *[ready, screen, peers.one_shot] * 4]  # the short ones vary most
+        probes = [session, *[ready, screen, peers.one_shot, peers.steps] * 4]  # the short ones vary most
+        probes = [probe for probe in probes if options.only in (None, probe.__name__)]
         for run, tier, (place, probe) in itertools.product(range(options.runs + 1), TIERS, enumerate(probes)):
             for version in (0, 1) if (run + place) % 2 else (1, 0):
                 sample = probe(agents[tier, version])
@@ -71,7 +73,7 @@ def main() -> int:
                     samples[key, tier, version].append(sample[key])
     print(f"| Measure | {' | '.join(f'{tier}: before | After | Change' for tier in TIERS)} |\n{'|---' * 7}|")
     changes = []
-    for key, (label, scale) in MEASURES.items():
+    for key, (label, scale) in (each for each in MEASURES.items() if samples[each[0], TIERS[0], 0]):
         cells = [label]
         for before, after in ((samples[key, tier, 0], samples[key, tier, 1]) for tier in TIERS):
             changes.append(statistics.median(new / old - 1 for old, new in zip(before, after, strict=True)))

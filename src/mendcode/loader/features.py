@@ -30,6 +30,10 @@ class Loader:
         """Loaders of several catalogs share what is `loaded`. `guard` gives that of an extension."""
         self.catalog, self._guard = catalog, guard
         self._offered = {kind: catalog.offered(kind) for kind in _OFFERS if kind != "hooks"}
+        self._hooked: dict[str, list[str]] = {}  # each step asks for a dozen points
+        for name, each in catalog.features.items():
+            for point in dict.fromkeys(each.get("hooks", ())):
+                self._hooked.setdefault(point, []).append(name)
         self.prefixes = {each["toolPrefix"]: name for name, each in catalog.features.items() if "toolPrefix" in each}
         self.dormant = frozenset(name for name, each in catalog.features.items() if each.get("dormant"))
         self.loaded = {} if loaded is None else loaded  # by feature and package
@@ -131,8 +135,8 @@ class Loader:
     def hooks(self, point: Point[F], on: Collection[str]) -> list[tuple[str, F]]:
         found = [
             (order, feature, handler)
-            for feature, manifest in self.catalog.features.items()
-            if point.name in manifest.get("hooks", ()) and feature in on and feature not in self.failed
+            for feature in self._hooked.get(point.name, ())
+            if feature in on and feature not in self.failed
             for order, handler in self.load(feature).hooks[point.name]
         ]
         return [(feature, handler) for _, feature, handler in sorted(found, key=lambda entry: entry[0])]

@@ -1,7 +1,6 @@
 """One terminal without its screen: the connection, the open chat and the commands. Features see it as `Terminal`."""
 
 import asyncio
-import contextlib
 import gc
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -9,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client import terminal
-from mendcode.api.client.terminal import PROMPT_HISTORY, Attachment, Binding, Command
+from mendcode.api.client.terminal import Attachment, Binding, Command
 from mendcode.api.ui.slots import View
 from mendcode.client import mentions, named_prompts, slash
 from mendcode.client.capabilities import Settings, Shelf
 from mendcode.client.chat import Chat
 from mendcode.client.extending import Extending
-from mendcode.client.footer_notes import FooterNotes
 from mendcode.client.keymap import Keymap
 from mendcode.client.link import Host, Link, unless_stopped
 from mendcode.client.preferences import Preferences
+from mendcode.client.submissions import Delivery, Submissions
 from mendcode.client.surroundings import Surroundings
-from mendcode.client.tasks import start_tasks
+from mendcode.client.tasks import FooterNotes, start_tasks
 from mendcode.protocol.events import Event
 from mendcode.system.errors import NotFoundError, UserError, explain
 
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     from mendcode.system.machines import SignIn
 
 Ending = Literal["quit", "hangup", "terminated"]
-_KEPT_PROMPTS = 500
-_DRAFT_CHARACTERS = 12
 _SAVE_SECONDS = 2
 _CHANGES_THE_SETUP = ("session.configured", "session.moved", "session.renamed", "context.frozen", "turn.finished")
 _GONE = {
@@ -78,6 +75,7 @@ class Workbench:
         self.chat = Chat(self.daemon, preferences, launch.directory, launch.umask)
         self.settings = Settings(preferences, self.daemon, self.chat, lambda text: self.screen.notify(text, "warning"))
         self.prompts = named_prompts.NamedPrompts(self.daemon, self.chat)
+        self.submissions = Submissions(self)
         self.surroundings = Surroundings(self)
         self.notes = FooterNotes(self)
         self.keymap = Keymap(preferences)
@@ -85,8 +83,6 @@ class Workbench:
         self.is_ready = asyncio.Event()
         self.unsaved = ""  # a draft that nothing was there to keep, after a line that says so
         self.copying = asyncio.Lock()
-        self._in_order = asyncio.Lock()
-        self._submitted: tuple[str, Sequence[Attachment]] = "", ()
         self._on_trial: Mapping[str, Any] = {}
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -152,7 +148,7 @@ class Workbench:
         self,
         text: str,
         images: Sequence[Attachment] = (),
-        delivery: Literal["steer", "followUp"] = "steer",
+        delivery: Delivery = "steer",
         typed: str = "",
         *,
         completes: bool = False,
@@ -161,64 +157,12 @@ class Workbench:
 
         With `completes`, the text is the start of a command's name, and the menu's first choice is meant.
         """
-        async with self._in_order:  # a message must not overtake the /cd or /permissions typed before it
-            await self.is_ready.wait()
-            self._submitted = typed, images
-            try:
-                with contextlib.suppress(UserError):  # what is sent next will say so, and /doctor must still run
-                    await self.extending.notice_changes()
-                if completes and (found := slash.matching(text[1:].lower(), await self.find_commands())):
-                    text = f"/{found[0].name}"
-                await self._dispatch(text, delivery)
-            finally:
-                self._submitted = "", ()
+        await self.submissions.take(text, images, delivery, typed, completes=completes)
 
-    async def _dispatch(self, text: str, delivery: Literal["steer", "followUp"]) -> None:
-        if parts := slash.split(text):
-            command = await self._find(parts[0])
-            if command.off:
-                raise UserError(f"/{command.name} is off · {command.off}")
-            self.remember("command", text)
-            if command.is_prompt:  # a refusal then puts the text back in the prompt
-                await self.send(parts[1], command=command.name)
-            else:
-                await asyncio.wait([self.spawn(self.run(text))])
-        elif (prefix := self.preferences.catalog.terminal["prefixes"].get(text[:1])) and text[1:].strip():
-            if why := self.preferences.why_unavailable(prefix):
-                raise UserError(f"{text[0]} lines are off · {why}")
-            if not self.preferences.states[prefix["feature"]].on:
-                raise UserError(f"{text[0]} lines are off · /tier {prefix['feature']} on")
-            self.remember(prefix["kind"], text)
-            await self.entry(prefix["entry"])(self, text[1:].strip())
-        elif prompt := await self._named_within(text):
-            await self.send(named_prompts.arguments_around(prompt, text), command=prompt["name"])
-            self.remember("message", text)
-        else:
-            await self.send(text.removeprefix(" "), delivery)
-            self.remember("message", text)
-
-    async def _find(self, name: str) -> Command:
-        """A built-in never waits for the daemon's list."""
-        if not (command := slash.named(name, self.commands())) or not slash.is_firm(command, self.preferences):
-            await self.prompts.refresh()
-            if ":" in name and not slash.named(name, self.commands()):
-                await self.prompts.refresh(may_start=True)
-        return slash.find(name, self.commands(), self.preferences)
-
-    async def _named_within(self, text: str) -> Mapping[str, Any] | None:
-        names = [] if text.startswith(" ") else named_prompts.names_in(self._submitted[0] or text)
-        if not names:
-            return None
-        usable = {command.name for command in await self.find_commands() if command.is_prompt}
-        usable.intersection_update(named_prompts.names_in(text))
-        return next(filter(None, (self.prompts.anywhere.get(name) for name in names if name in usable)), None)
-
-    async def send(
-        self, text: str, delivery: Literal["steer", "followUp"] = "followUp", *, command: str | None = None
-    ) -> None:
+    async def send(self, text: str, delivery: Delivery = "followUp", *, command: str | None = None) -> None:
         if not self.chat.model:
             await self._ask_for_model()
-        typed, images = self._submitted
+        typed, images = self.submissions.in_hand
         mentioned = mentions.attachments(typed or text, self.chat.directory)
         await self.chat.send(text, images, delivery, mentioned, command=command)
 
@@ -231,23 +175,7 @@ class Workbench:
         return " " * (text[:1] in ("/", " ", *self.preferences.catalog.terminal["prefixes"])) + text
 
     async def run(self, line: str) -> None:
-        await self.is_ready.wait()
-        name, arguments = slash.split(line) or (line, "")
-        if (command := await self._find(name)).is_prompt:
-            await self.send(arguments, command=command.name)
-            return
-        spec = self.preferences.catalog.terminal["slash"][command.name]
-        if command.off and (self.preferences.why_unavailable(spec) or not self.preferences.states[spec["feature"]].on):
-            raise UserError(f"/{command.name} is off · {command.off}")
-        await self.entry(spec["entry"])(self, arguments)
-        self.spawn(self.surroundings.refresh())  # it may have made, renamed or deleted a session
-
-    def remember(self, kind: str, text: str) -> asyncio.Task[None] | None:
-        if kind == "draft" and len(text.strip()) < _DRAFT_CHARACTERS and "\n" not in text.strip():
-            return None
-        if kind != "message" and slash.may_hold_secret(text, self.commands(), self.preferences):
-            return None
-        return self.spawn(self.shelf(PROMPT_HISTORY).add({"kind": kind, "text": text}, _KEPT_PROMPTS))
+        await self.submissions.run(line)
 
     def shelf(self, name: str) -> terminal.Shelf:
         return Shelf(self.daemon, name, self.chat, lambda: self.surroundings.shelf_changed(name))
@@ -290,7 +218,7 @@ class Workbench:
         await asyncio.sleep(0)  # what was not sent returns to the prompt
         if self.daemon.state != "connected":
             self._leave_unsaved("Not sent, and no daemon was there to keep it")
-        elif saving := self.remember("draft", self.screen.draft):
+        elif saving := self.submissions.remember("draft", self.screen.draft):
             await asyncio.wait([saving], timeout=_SAVE_SECONDS)
         self.daemon.close()
         await asyncio.sleep(0)

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from mendcode import __version__
 from mendcode.api.client.terminal import Attachment, Remote, Shelf
@@ -15,6 +14,7 @@ from mendcode.client.remote.link import RemoteLink, read_only
 from mendcode.client.remote.machine import Machine
 from mendcode.client.remote.preferences import RemotePreferences
 from mendcode.client.remote.shelves import PassingShelf
+from mendcode.client.submissions import Delivery
 from mendcode.client.workbench import Launch, Workbench
 from mendcode.system.errors import UserError
 
@@ -43,7 +43,7 @@ class RemoteWorkbench(Workbench):
         self,
         text: str,
         images: Sequence[Attachment] = (),
-        delivery: Literal["steer", "followUp"] = "steer",
+        delivery: Delivery = "steer",
         typed: str = "",
         *,
         completes: bool = False,
@@ -66,12 +66,10 @@ class RemoteWorkbench(Workbench):
             self._unsent = f"Not sent: {self._name} is out of reach. {self.daemon.obstacle}".rstrip()
             raise UserError(self._unsent)
 
-    async def send(
-        self, text: str, delivery: Literal["steer", "followUp"] = "followUp", *, command: str | None = None
-    ) -> None:
+    async def send(self, text: str, delivery: Delivery = "followUp", *, command: str | None = None) -> None:
         """An @path stays a name, which the agent reads over there."""
         self.require_control()
-        await self.chat.send(text, self._submitted[1], delivery, command=command)
+        await self.chat.send(text, self.submissions.in_hand.images, delivery, command=command)
 
     def require_control(self) -> None:
         if self.remote.is_read_only:

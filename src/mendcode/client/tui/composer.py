@@ -55,7 +55,7 @@ class Composer:
     def replace(self, text: str) -> None:
         """What leaves the prompt unsent is kept in the history."""
         if self.editor.text != self._shown:
-            self._workbench.remember("draft", self.draft.text)
+            self._workbench.submissions.remember("draft", self.draft.text)
         self.draft.set(text)
         self.completion.close()
 
@@ -135,7 +135,7 @@ class Composer:
                 records = await self._workbench.shelf(PROMPT_HISTORY).list()
                 earlier = [record["value"]["text"] for record in records if record["value"]["text"] != self.draft.text]
                 self._recalled, self._place = [self.editor.text, *earlier], 0
-                self._workbench.remember("draft", self.draft.text)
+                self._workbench.submissions.remember("draft", self.draft.text)
             if 0 <= self._place + step < len(self._recalled):
                 self._place += step
                 self.draft.set(self._recalled[self._place])

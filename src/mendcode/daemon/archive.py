@@ -10,7 +10,7 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from mendcode.api.daemon.archive import Dated
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.sessions import Sessions
 from mendcode.store.database import StoreError

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mendcode.api.daemon import Child, Workspace
-from mendcode.api.daemon.context import Closable, SessionFacts
+from mendcode.api.daemon.place import Closable, SessionFacts
 from mendcode.daemon.feed import Feed
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from mendcode.api.daemon import Workspace
-from mendcode.api.daemon.context import SessionFacts
 from mendcode.api.daemon.family import MAX_AT_WORK, MAX_DEPTH, Brief, Guard, Outcome
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.daemon.engines import engine_for, with_choice
 from mendcode.daemon.errands import Errand, caller_for
 from mendcode.daemon.family import BRIEFED

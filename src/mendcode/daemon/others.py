@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from mendcode.api.daemon.context import SessionFacts
 from mendcode.api.daemon.others import Hit, Sent
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.daemon.inbox import Caller, Input
 from mendcode.daemon.standing import restrictions
 from mendcode.loader.schema import check_flags

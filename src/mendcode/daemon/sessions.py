@@ -14,7 +14,7 @@ from typing import Any
 import anyio.lowlevel
 import anyio.to_thread
 
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.daemon.background import Work
 from mendcode.daemon.capabilities import facts_of
 from mendcode.daemon.family import OPEN_ERRANDS

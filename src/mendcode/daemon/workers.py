@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from mendcode.api.daemon.context import Closable
+from mendcode.api.daemon.place import Closable
 from mendcode.loader.homes import OWN_PREFIX
 from mendcode.system.errors import UserError
 

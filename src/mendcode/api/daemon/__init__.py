@@ -1,9 +1,10 @@
 """What a feature's `daemon.py` builds on. It defines `register(registry: Registry)`."""
 
 from mendcode.api.daemon import hooks
-from mendcode.api.daemon.context import Completion, Context, Log, Place, Question
+from mendcode.api.daemon.context import Completion, Context, Log, Question
 from mendcode.api.daemon.engines import Engine, ModelFacts, Part, Turn, TurnPaused
 from mendcode.api.daemon.hooks import CompactionRequest
+from mendcode.api.daemon.place import Place
 from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
 from mendcode.api.daemon.tools import (
     Arguments,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.protocol.events import Event
 from mendcode.system.secrets import Mask
 

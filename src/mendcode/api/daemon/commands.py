@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mendcode.api.daemon.context import Place
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds, Brief
+from mendcode.api.daemon.place import Place
 
 MAX_PROMPT_CHARACTERS = 32_000
 

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
-from mendcode.api.daemon.context import Completion, Context, Place
+from mendcode.api.daemon.context import Completion, Context
 from mendcode.api.daemon.hooks import CompactionRequest, Fragment, ModelChoice, ModelFailure, ToolCall
+from mendcode.api.daemon.place import Place
 from mendcode.api.daemon.tools import Effects
 from mendcode.api.daemon.workspace import Workspace
 from mendcode.protocol.events import Block, Event

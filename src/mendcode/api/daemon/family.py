@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from mendcode.protocol.events import TurnStatus, Usage
 
 if TYPE_CHECKING:
-    from mendcode.api.daemon.context import SessionFacts
+    from mendcode.api.daemon.place import SessionFacts
 
 MAX_DEPTH = 3
 MAX_AT_WORK = 16  # among all the descendants of one session

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from mendcode.api.daemon.commands import PromptCommand
-from mendcode.api.daemon.context import Context, Place
+from mendcode.api.daemon.context import Context
 from mendcode.api.daemon.family import Brief
+from mendcode.api.daemon.place import Place
 from mendcode.api.daemon.tools import Effects, Equivalents, ToolResult
 from mendcode.protocol.events import Event
 

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from mendcode.api.daemon.context import Context, SessionFacts
+    from mendcode.api.daemon.context import Context
+    from mendcode.api.daemon.place import SessionFacts
     from mendcode.protocol.events import Event
 
 

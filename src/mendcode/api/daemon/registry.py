@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from mendcode.api.daemon.context import Context, Place
+from mendcode.api.daemon.context import Context
 from mendcode.api.daemon.engines import Engine
 from mendcode.api.daemon.hooks import Point
+from mendcode.api.daemon.place import Place
 from mendcode.api.daemon.tools import ToolSource, ToolSpec
 from mendcode.protocol.methods import Access
 

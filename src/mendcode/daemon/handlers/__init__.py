@@ -8,7 +8,6 @@ from mendcode.daemon.handlers import (
     doctor,
     engines,
     history,
-    privacy,
     rules,
     setup,
     shelves,
@@ -62,8 +61,8 @@ ROUTES = {
     "permissions.add": Route(methods.AddRule, rules.add, "local", mutates=True),
     "permissions.remove": Route(methods.RemoveRule, rules.remove, "local", mutates=True),
     "permissions.explain": Route(methods.Explain, rules.explain, "local"),
-    "privacy.status": Route(methods.NoParams, privacy.status, "local"),
-    "privacy.set": Route(methods.Privacy, privacy.switch, "local", mutates=True),
+    "privacy.status": Route(methods.NoParams, control.privacy_status, "local"),
+    "privacy.set": Route(methods.Privacy, control.switch_privacy, "local", mutates=True),
     "env.list": Route(methods.Place, variables.list_names, "local"),
     # A receipt holds a hash of the parameters, against which a value could be guessed.
     "env.set": Route(methods.SetVariables, variables.store, "local", mutates=True, keeps_receipts=False),

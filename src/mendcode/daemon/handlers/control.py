@@ -1,4 +1,4 @@
-"""Methods about the daemon itself."""
+"""Methods about the daemon itself and its store."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from mendcode.daemon.peer import Peer
 from mendcode.protocol import methods
 from mendcode.protocol.rpc import PROTOCOL_VERSION, RpcError
 from mendcode.store.usage import measure
-from mendcode.system.errors import UsageError
+from mendcode.system import privacy
+from mendcode.system.errors import UsageError, UserError
 
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
@@ -96,6 +97,19 @@ async def keep(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[s
 
 async def storage(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
     return await daemon.services.slow_read(lambda: measure(daemon.services.store.database, daemon.services.data))
+
+
+async def privacy_status(daemon: Daemon, _peer: Peer, _params: methods.NoParams) -> dict[str, Any]:
+    return privacy.status(daemon.services.data.root)
+
+
+async def switch_privacy(daemon: Daemon, _peer: Peer, params: methods.Privacy) -> dict[str, Any]:
+    root, on = daemon.services.data.root, params["on"]
+    if privacy.state_of(root) != ("on" if on else "off"):
+        if daemon.running or daemon.background(standing=False):
+            raise UserError("A turn or a background job is running. Let it end, or stop it, and try again.")
+        await daemon.services.switch_privacy(on=on)
+    return privacy.status(root)
 
 
 async def reload_settings(daemon: Daemon, peer: Peer, _params: methods.NoParams) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from mendcode.system.paths import main_checkout
 from mendcode.system.text import one_line
 
 if TYPE_CHECKING:
-    from mendcode.api.daemon.context import Shelf
+    from mendcode.api.daemon.place import Shelf
     from mendcode.features.mcp.pool import Pool, Server
     from mendcode.features.mcp.run import Run
 

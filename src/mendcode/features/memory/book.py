@@ -5,7 +5,7 @@ import time
 from typing import Literal, cast
 
 from mendcode.api.daemon import Place, UserError
-from mendcode.api.daemon.context import Shelf
+from mendcode.api.daemon.place import Shelf
 from mendcode.features.memory.contract import Action, Memory, Outcome, Scope, Source
 from mendcode.features.memory.rules import is_same
 from mendcode.system.errors import NotFoundError

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon import UserError
-from mendcode.api.daemon.context import Shelf
+from mendcode.api.daemon.place import Shelf
 from mendcode.features.verification.contract import Verdict
 from mendcode.system.side_work import SideWork
 from mendcode.system.text import byte_size

@@ -14,7 +14,7 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Place
 from mendcode.api.daemon.archive import Dated
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.features.session_import import claude, codex, pi
 from mendcode.features.session_import.contract import PROGRAMS, Outcome, Source, Status
 from mendcode.features.session_import.conversation import Conversation

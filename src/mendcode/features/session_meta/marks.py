@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from mendcode.api.daemon import Context, UserError
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.features.session_meta.contract import Standing
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import one_line

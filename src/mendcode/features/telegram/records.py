@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from mendcode.api.daemon import Place
-from mendcode.api.daemon.context import Shelf
 from mendcode.api.daemon.doors import Pass
+from mendcode.api.daemon.place import Shelf
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """Which calls ask the user, and which are refused. A session must not get done through another what it may not do."""
 
 from mendcode.api.daemon import Context, UserError
-from mendcode.api.daemon.context import SessionFacts
 from mendcode.api.daemon.hooks import ToolDecision
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.features.threads import ledger
 from mendcode.features.threads.actions import check_arguments
 from mendcode.features.threads.daemon import ThreadArguments

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.protocol.events import Event
 from mendcode.system.text import one_line, scrub
 

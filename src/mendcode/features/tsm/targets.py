@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mendcode.api.daemon import UserError, Workspace
-from mendcode.api.daemon.context import SessionFacts
+from mendcode.api.daemon.place import SessionFacts
 from mendcode.system import git, worktrees
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.worktrees import Worktree

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon import Place, UserError
-from mendcode.api.daemon.context import Shelf
+from mendcode.api.daemon.place import Shelf
 from mendcode.system.text import one_line
 
 Keys = tuple[str, ...]

@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from mendcode.api.daemon.context import Completion, Context, Place
+from mendcode.api.daemon.context import Completion, Context
 from mendcode.api.daemon.engines import EFFORTS, EngineOffer, Inspection, ModelFacts, Part, Turn, nearest_level
 from mendcode.api.daemon.outside.program import Agent, Program, Setup
+from mendcode.api.daemon.place import Place
 from mendcode.api.daemon.workspace import Workspace
 from mendcode.protocol.events import SIZED, context_tokens
 from mendcode.system.errors import UsageError, UserError

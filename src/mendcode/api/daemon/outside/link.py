@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import anyio
 
-from mendcode.api.daemon.context import Context, Place
+from mendcode.api.daemon.context import Context
 from mendcode.api.daemon.limits import LimitWindow
 from mendcode.api.daemon.outside import signals
 from mendcode.api.daemon.outside.program import Agent, Setup
 from mendcode.api.daemon.outside.signals import Signal
+from mendcode.api.daemon.place import Place
 from mendcode.system.errors import UserError
 from mendcode.system.text import one_line
 

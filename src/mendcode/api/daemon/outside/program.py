@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from mendcode.api.daemon.context import Place
 from mendcode.api.daemon.engines import Inspection
+from mendcode.api.daemon.place import Place
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.models import Image

@@ -13,9 +13,9 @@ from typing import Any
 
 import anyio
 
-from mendcode.api.daemon.context import Place
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside.signals import Ended, Json, Response, Signal
+from mendcode.api.daemon.place import Place
 from mendcode.protocol.framing import LineSplitter
 from mendcode.system.errors import UserError, explain
 from mendcode.system.process_table import kill_marked

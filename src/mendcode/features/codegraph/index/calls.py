@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mendcode.features.codegraph.index import inheritance
 from mendcode.features.codegraph.index.links import member_guess
 from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import DIRECT, GUESS, Edge
@@ -38,14 +39,14 @@ class Calls:
             ]
         if symbol.kind != "method" or not language:
             return edges
-        owners = self._resolver.owners(symbol.file, symbol.key)
+        owners = inheritance.owners(self._resolver, symbol.file, symbol.key)
         is_namesake = language.implicit_self and symbol.name == owners[0][1].rpartition(".")[2]
         if symbol.name in language.constructors or is_namesake:
             made = [*owners, *(self._heirs(owners, symbol.name) if not is_namesake else ())]
             return edges + [edge for each in made for edge in store.edges(f"{keyed} AND relation = ?", *each, f.CALLS)]
         if not with_overridden:
             return edges
-        overridden = self._resolver.overridden(*owners[0], symbol.name)
+        overridden = inheritance.overridden(self._resolver, *owners[0], symbol.name)
         for file, key in dict.fromkeys(overridden + (self._required(symbol) if language.implicit_interfaces else [])):
             edges += [
                 each._replace(certainty=GUESS) for each in store.edges(keyed, file, key) if each.certainty != DIRECT
@@ -85,7 +86,8 @@ class Calls:
         return [
             (each.file, each.key)
             for each in self._namesakes(method)
-            if each.kind == "method" and self._resolver.is_interface(each.file, each.key.rpartition(".")[0])
+            if each.kind == "method"
+            and inheritance.is_interface(self._resolver, each.file, each.key.rpartition(".")[0])
         ]
 
     def guessed_for(self, symbol: Definition) -> list[Edge]:

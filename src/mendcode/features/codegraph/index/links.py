@@ -5,9 +5,11 @@ import marshal
 from pathlib import Path
 from typing import Any
 
+from mendcode.features.codegraph.index import inheritance
 from mendcode.features.codegraph.index.modules import Modules
-from mendcode.features.codegraph.index.resolver import ANYTHING, UNKNOWN, Resolver, Value
+from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import CERTAIN, DIRECT, GUESS, Store
+from mendcode.features.codegraph.index.values import ANYTHING, UNKNOWN, Value
 from mendcode.features.codegraph.reading import facts as f
 from mendcode.features.codegraph.reading.facts import Expression
 
@@ -32,19 +34,19 @@ def _opened(data: Path, root: Path) -> tuple[Store, Resolver]:
 
 
 def links_of(store: Store, resolver: Resolver, file: int) -> Links:
-    resolver.trim()
-    resolver.needs = set()
+    resolver.memo.trim()
+    resolver.memo.needs = set()
     has_open_members = (language := store.files[file].language) and language.open_members
     sites: dict[tuple[str, int, str, int], list[f.Site]] = {}
     for (relation, expression), found in store.references(file).items():
-        resolver.steps = 0
+        resolver.memo.steps = 0
         targets = _called(resolver, file, expression) if relation == f.CALLS else _named(resolver, file, expression)
         if has_open_members and not targets and relation == f.CALLS:
             targets = _anywhere(resolver, file, expression)
         for target in targets:
             sites.setdefault((relation, *target), []).extend(found)
     needs: dict[int, list[str]] = {}
-    for other, entry in resolver.needs:
+    for other, entry in resolver.memo.needs:
         if other != file:
             needs.setdefault(other, []).append(entry)
     edges = []
@@ -71,8 +73,8 @@ def _called(resolver: Resolver, file: int, expression: Expression) -> list[Targe
         return [(*value[0][1:], DIRECT if is_direct else CERTAIN)] if value[0][0] >= f.FUNCTION else []
     things = resolver.callables(value)
     if things and things[0][0] == f.SUPER:
-        parents = resolver.ancestors(things[0][1], things[0][2])[:1]
-        return [(*each, CERTAIN) for each in parents if not resolver.is_interface(*each)]
+        parents = inheritance.ancestors(resolver, things[0][1], things[0][2])[:1]
+        return [(*each, CERTAIN) for each in parents if not inheritance.is_interface(resolver, *each)]
     is_open = not things or any(kind == UNKNOWN for kind, _, _ in things)
     defined = [(home, key) for kind, home, key in things if kind in (f.FUNCTION, f.CLASS)]
     if not defined and (variables := [each for each in value if each[0] == f.VARIABLE]):
@@ -98,11 +100,15 @@ def _last_tried(expression: tuple[Any, ...]) -> tuple[Any, ...]:
 def _overload(resolver: Resolver, file: int, expression: Expression, count: int) -> list[Target]:
     """If none of the nearest class's overloads takes that many arguments, an inherited one is meant."""
     targets = _called(resolver, file, expression)
-    if len(targets) != 1 or not targets[0][2] or resolver.accepts(*targets[0][:2], count):
+    if len(targets) != 1 or not targets[0][2] or inheritance.accepts(resolver, *targets[0][:2], count):
         return targets
     home, key, certainty = targets[0]
     owner, _, name = key.rpartition(".")
-    fitting = [(*each, certainty) for each in resolver.overridden(home, owner, name) if resolver.accepts(*each, count)]
+    fitting = [
+        (*each, certainty)
+        for each in inheritance.overridden(resolver, home, owner, name)
+        if inheritance.accepts(resolver, *each, count)
+    ]
     return fitting[:1] or [(0, member_guess(name), GUESS)]
 
 

@@ -48,7 +48,7 @@ class Review:
     def _broken_imports(self, file: int, name: str) -> Iterator[Row]:
         resolver = self._index.resolver
         for (relation, target), sites in self._store.references(file).items():
-            resolver.steps = 0
+            resolver.memo.steps = 0
             if (
                 relation == f.IMPORTS
                 and target

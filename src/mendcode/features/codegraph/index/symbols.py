@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
+from mendcode.features.codegraph.index import inheritance
 from mendcode.features.codegraph.index.resolver import Resolver
 from mendcode.features.codegraph.index.store import SYMBOL_BITS, File, Store
 from mendcode.features.codegraph.languages import language_of
@@ -107,7 +108,11 @@ class Symbols:
 
     def _inherited(self, owner: str, name: str, folder: str) -> list[Definition]:
         heirs = self.matching(owner, folder, _MOST_HEIRS)[0] if owner and len(SEPARATOR.split(owner)) < 8 else []
-        nearest = (self._resolver.overridden(each.file, each.key, name)[:1] for each in heirs[:_MOST_HEIRS] if each.key)
+        nearest = (
+            inheritance.overridden(self._resolver, each.file, each.key, name)[:1]
+            for each in heirs[:_MOST_HEIRS]
+            if each.key
+        )
         return [self.keyed(*place) for place in dict.fromkeys(place for places in nearest for place in places)]
 
     def _path(self, symbol: Definition) -> str:

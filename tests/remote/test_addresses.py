@@ -163,4 +163,17 @@ def test_each_failure_to_connect_names_its_cause(product, laptop, web, server):
     with closing(Impostor(web, lambda message: json.dumps([message]))) as impostor:
         assert "no mendcode daemon sends" in failure(impostor.address)
     product.cli("web", "stop")
-    assert "Nothing listens" in failure(web.url)
+    assert f"Nothing listens at {web.url}. Start `mendcode web`" in failure(web.url)
+
+
+def test_advice_names_only_the_commands_that_are_on(product, laptop, web):
+    def advice():
+        failures = ({}, 2), ({"MENDCODE_TOKEN": "mend_wrong"}, 1)
+        return [laptop.cli("session", "list", "--connect", web.url, env=env, status=n).stderr for env, n in failures]
+
+    assert all(f"`mendcode console login {web.url}`" in each for each in advice())
+    laptop.configure(tier="minimalist")
+    no_token, refused = advice()
+    assert "Set MENDCODE_TOKEN" in no_token and "Get a new one there." in refused and "`" not in no_token + refused
+    product.cli("web", "stop")
+    assert "Start mendcode's listener on that machine" in advice()[1]

@@ -56,14 +56,12 @@ class RemoteInvocation(Invocation):
         if self.can_ask:
             with contextlib.suppress(EOFError):
                 return getpass.getpass(f"Token for {url}: ").strip()
-        raise UsageError(
-            f"There is no token for {url}. Sign in with `mendcode console login {url}`, or set {TOKEN_VARIABLE} "
-            "to one from `mendcode token create` on that machine."
-        )
+        advice = _advice(self).get("noToken", f"Set {TOKEN_VARIABLE} to one that was made on that machine.")
+        raise UsageError(f"There is no token for {url}. {advice.replace('{url}', url)}")
 
     @cached_property
     def machine(self) -> Machine:
-        return reach(self.sign_in, self.environment, {})
+        return reach(self.sign_in, self, {})
 
     @cached_property
     def directory(self) -> Path:
@@ -82,15 +80,30 @@ class RemoteInvocation(Invocation):
             yield connection
 
 
-def reach(sign_in: SignIn, environment: Mapping[str, str], hello: Mapping[str, bool]) -> Machine:
-    address, route = sign_in.address, Route()
+def reach(sign_in: SignIn, invocation: Invocation, hello: Mapping[str, bool]) -> Machine:
+    address, route, environment = sign_in.address, Route(), invocation.environment
     if address.is_secure or not address.is_loopback:
         from mendcode.system import http
 
         roots = environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None
         tls = http.trusting(*roots) if address.is_secure else None
         route = Route(tls, http.proxy_for(http.parse_url(address.url), environment))
-    return Machine(sign_in, route, hello)
+    return Machine(sign_in, route, hello, lambda: _advice(invocation))
+
+
+def _advice(invocation: Invocation) -> Mapping[str, str]:
+    """Of the features that the user's own settings leave on. A fault in those must not hide the failure in hand."""
+    from mendcode.loader.settings import load_settings
+    from mendcode.loader.tiers import advice_of, resolve_features
+
+    data = invocation.data.root
+    try:
+        settings = load_settings(
+            invocation.catalog, data, data, invocation.environment, {"extensions": False}, None, data
+        )
+    except UserError:
+        return {}
+    return advice_of(settings.catalog, resolve_features(settings.catalog, settings.values))
 
 
 def folder_on(machine: Machine, written: str | None) -> Path:

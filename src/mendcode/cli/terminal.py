@@ -108,7 +108,7 @@ class _Stays:
         from mendcode.views import BUILT_IN
 
         own = self._invocation
-        machine = reach(sign_in, own.environment, TERMINAL)
+        machine = reach(sign_in, own, TERMINAL)
         remote = Remote(sign_in, machine.greeting["access"], launch.directory)
         preferences = RemotePreferences(own.catalog, own.data.root, own.environment, flags, remote)
         return RemoteWorkbench(preferences, machine, BUILT_IN, launch._replace(directory=folder_on(machine, folder)))

@@ -13,7 +13,7 @@ from mendcode.loader import schema
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.homes import own_homes, project_homes
 from mendcode.loader.settings import area_at, load_settings, masked_layers, user_file
-from mendcode.loader.tiers import resolve_features
+from mendcode.loader.tiers import advice_of, resolve_features
 from mendcode.system.areas import PERSONAL
 from mendcode.system.colours import NAMED
 from mendcode.system.config_file import read_config, write_setting
@@ -164,6 +164,7 @@ class Preferences:
         self.values: Mapping[str, Any] = schema.merge(self._settings.values, self._previewed)
         self.warnings = list(self._settings.warnings)
         self.states = resolve_features(self.catalog, self.values)
+        self.advice = advice_of(self.catalog, self.states)
         self.look = _look(self.values)
         badges = schema.marked(self.values, self.catalog.schema, "badges")
         self.badges = [labels[value] for value, labels in badges if value in labels]

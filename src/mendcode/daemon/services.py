@@ -20,7 +20,7 @@ from mendcode.daemon.rules import Rules
 from mendcode.daemon.workers import Workers
 from mendcode.loader.catalog import Catalog
 from mendcode.loader.settings import Settings, area_at, load_settings, merged
-from mendcode.loader.tiers import resolve_features
+from mendcode.loader.tiers import advice_of, resolve_features
 from mendcode.store import Store
 from mendcode.store.vault import Vault
 from mendcode.system import privacy
@@ -87,7 +87,8 @@ class Services:
         while True:  # an extension that cannot load is not in the catalog the next time
             settings = self.settings(project, caller, options, directory)
             catalog, loader = settings.catalog, self.loaders.of(settings.catalog)
-            on = frozenset(name for name, state in resolve_features(catalog, settings.values).items() if state.on)
+            states = resolve_features(catalog, settings.values)
+            on = frozenset(name for name, state in states.items() if state.on)
             if self.loaders.load_extensions(loader, on):
                 break
         workspace = LoadedWorkspace(
@@ -107,6 +108,7 @@ class Services:
             area=settings.area,
             packages=settings.packages,
             set_aside=settings.set_aside,
+            advice=advice_of(catalog, states),
             brings=catalog.brings,
             readable=tuple(
                 folder

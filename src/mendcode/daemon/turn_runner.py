@@ -82,7 +82,8 @@ async def _run_engines(session: Session) -> None:
             workspace = with_choice(loader, session.workspace, {"model": change.model})
             feature, engine = engine_for(loader, workspace)
             turn.hand_to(workspace.settings["engine"], feature)
-    raise UserError(f"The turn changed engines {_MAX_ENGINE_CHANGES} times, and was stopped. Check /fallback.")
+    advice = workspace.advice.get("engineChanges", "Check the extensions that choose a model.")
+    raise UserError(f"The turn changed engines {_MAX_ENGINE_CHANGES} times, and was stopped. {advice}")
 
 
 def failure(services: Services, error: Exception) -> Event:

@@ -52,6 +52,8 @@ _PARTS: dict[str, Any] = {
     "clicks": {"*": {"entry!": _ENTRY, "setting": str, **_REMOTE}},
     "tasks": {"*": {"entry!": _ENTRY, "setting": str, "unless": str, **_REMOTE}},
 }
+_SITUATIONS = ("overflow", "sandboxed", "engineChanges", "lostFiles", "lostHistory", "lostRemote")
+_SITUATIONS_OF_CONNECT = ("listener", "noToken", "refusedToken", "signedOut")
 MANIFEST: dict[Any, Any] = {
     **_ROW,
     **{part: _PARTS[part] for part in TERMINAL_PARTS},
@@ -64,6 +66,7 @@ MANIFEST: dict[Any, Any] = {
         _WORDS: {"help!": str, "entry!": _ENTRY, "arguments": [_ARGUMENT], "options": [str], "formats": [str]}
         | {"whenOff": bool, "default": bool, "remote": bool}
     },
+    "advice": dict.fromkeys((*_SITUATIONS, *_SITUATIONS_OF_CONNECT), str),
     "flags": [_ROW],
     "settings": {"*": _SETTING},
     "defaults": dict,

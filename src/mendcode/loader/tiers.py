@@ -44,6 +44,12 @@ def require(catalog: Catalog, settings: Mapping[str, Any], feature: str) -> None
         raise UserError(f"The feature {feature} is off ({state.reason}). Switch it on: mendcode tier {feature} on")
 
 
+def advice_of(catalog: Catalog, states: Mapping[str, FeatureState]) -> dict[str, str]:
+    """By situation, what the features that are on say in place of the kernel, which knows none of their commands."""
+    rows = (row for name, row in catalog.features.items() if "advice" in row and states[name].on)
+    return {situation: text for row in rows for situation, text in row["advice"].items()}
+
+
 def offers(catalog: Catalog, settings: Mapping[str, Any], project: Path) -> dict[str, str]:
     """The features that only the tier leaves off although the project has a file for them, each with a sentence."""
     found = {}

@@ -85,8 +85,8 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def why_unreachable(address: Address, error: BaseException) -> str:
-    """Libraries wrap the error that says most."""
+def why_unreachable(address: Address, error: BaseException, listener: str) -> str:
+    """Libraries wrap the error that says most. `listener` is what to call the thing that should answer."""
     import errno
     import socket
     import ssl
@@ -103,7 +103,7 @@ def why_unreachable(address: Address, error: BaseException) -> str:
         if isinstance(cause, socket.gaierror):
             return f"The name {address.host} was not found. Check the address and the network."
         if isinstance(cause, OSError) and cause.errno == errno.ECONNREFUSED:
-            return f"Nothing listens at {address.url}. Start it on that machine with `mendcode web`."
+            return f"Nothing listens at {address.url}. Start {listener} on that machine."
         cause = cause.__cause__ or cause.__context__
     hint = "" if address.is_secure else " If it serves TLS, begin the address with https://."
-    return f"{address.url} does not answer. Check the network, and that `mendcode web` runs there.{hint}"
+    return f"{address.url} does not answer. Check the network, and that {listener} runs there.{hint}"

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from mendcode.system.errors import NotFoundError, suggestion
+from mendcode.system.errors import NotFoundError
 from mendcode.system.key_store import Drawer, KeyStore, StoredKey
 from mendcode.system.machines import NAME, SignIn, address_of
 
-_DRAWER = Drawer("consoles.json", "keys/consoles.key", "sign in again with `mendcode console login`")
+_DRAWER = Drawer("consoles.json", "keys/consoles.key", "sign in again")
 
 
 class SignIns:
@@ -26,10 +26,8 @@ class SignIns:
             return next((each for each in listed if each.address in urls), None)
         if found := next((each for each in listed if each.owner == name), None):
             return found
-        raise NotFoundError(
-            f"No sign-in has that name.{suggestion(name, [each.owner for each in listed])} "
-            "`mendcode console list` shows them. An address needs its port or its https://."
-        )
+        known = f"You have: {', '.join(each.owner for each in listed)}." if listed else "You have none."
+        raise NotFoundError(f"No sign-in has that name. {known} An address needs its port or its https://.")
 
     async def read(self, entry: StoredKey, *, allows_plain: bool) -> SignIn:
         return SignIn(entry.owner, address_of(entry.address, allows_plain=allows_plain), await self._keys.read(entry))

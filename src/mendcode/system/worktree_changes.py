@@ -37,7 +37,7 @@ def planned(name: str, path: Path | None, root: Path, environment: Mapping[str, 
     if not is_plain or read("check-ref-format", "--normalize", ref) != ref:
         raise UsageError(f"{name[:_MAX_NAME]!r} cannot name a branch. Try letters, digits and - _ /, as in fix-login.")
     if holder := next((each for each in known if each.branch == name), None):
-        advice = " Its folder is gone: remove it with /worktrees first." * holder.is_missing
+        advice = " Its folder is gone: `git worktree prune` frees the branch." * holder.is_missing
         raise UserError(f"The branch {name} is already checked out in {holder.path}.{advice}")
     main, leaf = known[0].path, re.sub(r'[/<>|"]', "-", name)
     folder = re.sub(r"^~(?=/|$)", lambda _: environment.get("HOME", "~"), folder)

@@ -7,7 +7,9 @@ import pytest
 from mendcode.api.daemon import Effects, Workspace
 from mendcode.daemon.permissions import decide
 from mendcode.daemon.rules import Rules
+from mendcode.loader.catalog import Catalog
 
+UNDO_ADVICE = Catalog.read().features["undo"]["advice"]
 FILES = {
     "README.md": "# App v1\n",
     "Makefile": "test:\n\ttrue\n",
@@ -52,6 +54,7 @@ class Lab:
             data=self.data,
             settings=settings,
             features=frozenset(),
+            advice=UNDO_ADVICE,
             environment=self.environment | (env or {}),
             umask=0o022,
             withheld=frozenset(),

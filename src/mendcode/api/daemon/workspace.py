@@ -36,6 +36,7 @@ class Workspace:
     set_aside: tuple[Path, ...] = ()  # those of them whose look and prompt have given way to a later one's
     bounds: Bounds = NO_BOUNDS
     origin: Path | None = None  # for a child in a worktree: its parent's checkout, whose settings and hooks hold
+    advice: Mapping[str, str] = field(default_factory=dict)  # from the manifests of the features that are on
 
     def resolve(self, path: str) -> Path:
         """The real location of a path that the model wrote."""

@@ -1,1 +1,1 @@
-"""A client of another machine's daemon. None of this is imported without `--connect` or /org."""
+"""A client of another machine's daemon. None of this is imported until a command or a terminal attaches to one."""

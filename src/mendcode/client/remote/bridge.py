@@ -9,7 +9,7 @@ import socket
 import ssl
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from websockets.asyncio.client import ClientConnection, connect
@@ -29,6 +29,7 @@ _PING_SECONDS, _PONG_SECONDS = 10, 20
 _MAX_FRAME_BYTES = 64 << 20
 _REVOKED, _TOO_LARGE = 4401, 1009
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)  # the library would log the token, and write on the screen
+Advice = Callable[[], Mapping[str, str]]  # asked only after a failure, since it reads the settings
 
 
 class Refused(UserError):
@@ -58,9 +59,9 @@ class Bridge:
     socket: socket.socket
     greeting: dict[str, Any]
 
-    def __init__(self, sign_in: SignIn, route: Route, hello: Mapping[str, bool]) -> None:
+    def __init__(self, sign_in: SignIn, route: Route, hello: Mapping[str, bool], advice: Advice) -> None:
         """Blocks until the daemon has answered `hello`."""
-        self._sign_in, self._route, self._hello = sign_in, route, hello
+        self._sign_in, self._route, self._hello, self._advice = sign_in, route, hello, advice
         self.refusal: Refused | None = None  # these two are set before the socket ends
         self.was_overrun = False
         self._opened: concurrent.futures.Future[None] = concurrent.futures.Future()
@@ -145,7 +146,8 @@ class Bridge:
         if isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == _REVOKED:
             return self._revoked()
         if isinstance(error, OSError | EOFError | WebSocketException):
-            return Unreachable(why_unreachable(self._sign_in.address, error))
+            listener = self._advice().get("listener", "mendcode's listener")
+            return Unreachable(why_unreachable(self._sign_in.address, error, listener))
         if isinstance(error, ImportError) and self._route.proxy:
             return Refused("The proxy variable must hold an http:// or https:// address.")
         return error
@@ -159,10 +161,8 @@ class Bridge:
         return Unreachable(f"{url} answered with HTTP status {status}, and not as mendcode's listener does.")
 
     def _revoked(self) -> Refused:
-        return Refused(
-            f"{self._sign_in.name} does not accept the token: it was revoked, or is wrong. "
-            f"Get a new one there, or sign in with `mendcode console login {self._sign_in.address.url}`."
-        )
+        advice = self._advice().get("refusedToken", "Get a new one there.").replace("{url}", self._sign_in.address.url)
+        return Refused(f"{self._sign_in.name} does not accept the token: it was revoked, or is wrong. {advice}")
 
     def _foreign(self) -> Refused:
         return Refused(f"{self._sign_in.address.url} sent something that no mendcode daemon sends. Check the address.")

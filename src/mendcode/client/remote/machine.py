@@ -1,5 +1,6 @@
 """Another machine's daemon, from one connection to the next."""
 
+import functools
 import os
 import random
 import socket
@@ -7,7 +8,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from mendcode.client.remote.bridge import Bridge, Refused, Route
+from mendcode.client.remote.bridge import Advice, Bridge, Refused, Route
 from mendcode.system.errors import UsageError
 from mendcode.system.machines import SignIn
 from mendcode.system.text import one_line
@@ -19,10 +20,10 @@ _STEADY_SECONDS = 5  # a connection that ends sooner counts as a failed attempt
 class Machine:
     is_hosting = False
 
-    def __init__(self, sign_in: SignIn, route: Route, hello: Mapping[str, bool]) -> None:
+    def __init__(self, sign_in: SignIn, route: Route, hello: Mapping[str, bool], advice: Advice = dict) -> None:
         """It connects at once, so that a wrong address or token fails before anything is shown."""
-        self.sign_in, self._route, self._hello = sign_in, route, hello
-        self._bridge = Bridge(sign_in, route, hello)
+        self.sign_in, self._open = sign_in, functools.partial(Bridge, sign_in, route, hello, advice)
+        self._bridge = self._open()
         self._is_unused, self._attempts = True, 0
         self._connected_at: float | None = time.monotonic()
 
@@ -39,7 +40,7 @@ class Machine:
         if self.refusal:
             raise self.refusal
         if not self._is_unused:
-            self._bridge = Bridge(self.sign_in, self._route, self._hello)
+            self._bridge = self._open()
             self._connected_at = time.monotonic()
         self._is_unused = False
         return self._bridge.socket

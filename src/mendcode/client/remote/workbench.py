@@ -49,7 +49,7 @@ class RemoteWorkbench(Workbench):
         completes: bool = False,
     ) -> None:
         if self.is_ready.is_set() and self.daemon.state != "connected":
-            # /quit and /org must not queue behind a message that waits for the network.
+            # A command that leaves this machine must not queue behind a message that waits for the network.
             parts = slash.split(text)
             if parts and (command := slash.named(parts[0], self.commands())) and not (command.off or command.is_prompt):
                 self.spawn(self.run(text))

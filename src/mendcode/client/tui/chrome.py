@@ -48,7 +48,8 @@ def top_bar(workbench: Workbench) -> TopBar:
 def footer(workbench: Workbench, hint: str) -> Footer:
     chat, values, area = workbench.chat, workbench.preferences.values, workbench.preferences.area
     if workbench.daemon.state == "stopped" and workbench.is_ready.is_set():
-        hint = hint or ("/console signs in again" if workbench.remote else "daemon stopped")
+        signed_out = workbench.preferences.advice.get("signedOut", "signed out")
+        hint = hint or (signed_out if workbench.remote else "daemon stopped")
     return Footer(
         values["footer"],
         chat.model or ("no model" if chat.setup else ""),

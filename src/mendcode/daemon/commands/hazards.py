@@ -11,9 +11,7 @@ from mendcode.daemon.commands.options import brief
 from mendcode.daemon.commands.words import has_option, operands, program_name, subcommand_starts
 from mendcode.system.paths import in_bash
 
-_FILES = "/undo cannot restore ignored or very large files, .git, or anything outside the project"
-_HISTORY = "/undo cannot restore anything in .git"
-_REMOTE = "/undo cannot restore a remote"
+_FILES, _HISTORY, _REMOTE = "lostFiles", "lostHistory", "lostRemote"
 _MAX_WORDS_SEARCHED = 100_000
 _VITAL = re.compile(
     r"/*(?:\*|(?:bin|boot|dev|etc|home|lib|lib64|opt|root|sbin|usr|var|Users|System|Library)/*\*?)?"
@@ -31,6 +29,7 @@ WRAPPERS = {
 class Hazard(NamedTuple):
     reason: str
     is_catastrophic: bool = False
+    loss: str = ""  # a situation, for the advice of a feature that can take changes back
 
 
 class Place(NamedTuple):
@@ -72,7 +71,7 @@ def find_hazard(words: Sequence[str], place: Place, *, anywhere: bool, is_run: b
             said = f"`{brief(' '.join(words[at : at + 20]))}` {harm[0]}"
             if harm[1] is None and is_run and (at == 0 or program_name(words[0]) in WRAPPERS):
                 return Hazard(said, True)
-            found = found or Hazard(f"{said}, and {harm[1] or _FILES}")
+            found = found or Hazard(said, loss=harm[1] or _FILES)
     return found
 
 

@@ -30,7 +30,8 @@ def command_concerns(command: str, directory: Path, gate: Gate) -> Iterator[Conc
     if workspace.settings["permissionMode"] == "full":
         return
     for hazard in findings.hazards:
-        yield Concern.asking(hazard.reason, Firmness.CATASTROPHIC if hazard.is_catastrophic else Firmness.ALWAYS)
+        reason = ", and ".join(filter(None, [hazard.reason, workspace.advice.get(hazard.loss)]))
+        yield Concern.asking(reason, Firmness.CATASTROPHIC if hazard.is_catastrophic else Firmness.ALWAYS)
     if rule := _stopping_rule(rules.ask, command, findings):
         yield Concern.asking(f"the rule {rule} asks first", Firmness.ALWAYS)
     yield from map(Concern.asking, findings.doubts)

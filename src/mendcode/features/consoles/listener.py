@@ -67,7 +67,7 @@ async def _request(
             async with http.open(url, environment, idle_seconds=_SECONDS, headers=headers, body=content) as response:
                 data, _ = await read_limited(response, _MAX_ANSWER_BYTES)
     except (httpx.HTTPError, OSError) as error:
-        raise UserError(why_unreachable(address, error)) from None
+        raise UserError(why_unreachable(address, error, "`mendcode web`")) from None
     finally:
         await http.close()
     return _answer(address, response.status_code, data)

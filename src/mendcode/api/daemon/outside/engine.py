@@ -99,10 +99,8 @@ class OutsideEngine(ABC):
         if model != own and not workspace.is_trusted:
             raise UserError(f"The project's settings choose {model}, and it is not trusted. Say which with --model.")
         if workspace.settings["sandbox"]["mode"] != "off":
-            raise UserError(
-                f"The sandbox is on, and cannot confine the commands of {program.label}. "
-                "Use the native engine, or switch it off with /sandbox."
-            )
+            advice = workspace.advice.get("sandboxed", "Use the native engine, or set `sandbox.mode` to off.")
+            raise UserError(f"The sandbox is on, and cannot confine the commands of {program.label}. {advice}")
         return str(model)
 
     def describe(self, workspace: Workspace, context: Context | None) -> ModelFacts:

@@ -146,6 +146,6 @@ def _explained(error: ModelError, program: Program, context: Context) -> ModelEr
     elif error.failure == "rejected" and "lists them" not in str(error):
         advice = "/model lists its models, and /engine takes this conversation to another engine."
     elif error.failure == "overflow":
-        advice = "Use /compact, or a model with a larger window."
+        advice = context.workspace.advice.get("overflow", "Use a model with a larger window.")
     text = str(error) if str(error).startswith(program.label) else f"{program.label}: {error}"
     return ModelError(error.failure, f"{text.rstrip().rstrip('.')}. {advice}" if advice else text, resets_at=resets_at)

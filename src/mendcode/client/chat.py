@@ -86,6 +86,9 @@ class Chat:
         caller = {"environment": dict(self._preferences.environment), "umask": self._umask, "flags": flags}
         return {"cwd": str(self.directory), **caller, **where}
 
+    async def call(self, method: str, /, **params: Any) -> Any:
+        return await self._daemon.call(method, **self.place(), **params)
+
     async def describe(self) -> None:
         asked = self.place()
         setup = await self._daemon.call("workspace.describe", **asked)

@@ -156,6 +156,9 @@ class Chat(Protocol):
     def place(self) -> dict[str, Any]:
         """The parameters by which a method finds this chat's directory and settings."""
 
+    async def call(self, method: str, /, **params: Any) -> Any:
+        """A method of the daemon's, given this chat's `place` and these."""
+
     async def open(self, session: str) -> None: ...
 
     async def new(self) -> None:

@@ -22,7 +22,7 @@ _ABOUT = "An area's folders have their own user memories, models and permission 
 async def areas(terminal: Terminal, _arguments: str) -> None:
     name = terminal.settings.area
     while True:
-        counts: dict[str, int] = await terminal.daemon.call("memory.areas", **terminal.chat.place())
+        counts: dict[str, int] = await terminal.chat.call("memory.areas")
         if not (name := await _pick(terminal, "Areas", _overview(terminal, counts), _ABOUT, name)):
             return
         try:
@@ -101,7 +101,7 @@ async def _ask_folder(terminal: Terminal) -> str | None:
 
 
 async def _ask_model(terminal: Terminal, name: str, start: str | None, others: Sequence[Choice] = ()) -> str | None:
-    listing = await terminal.daemon.call("models.list", **terminal.chat.place())
+    listing = await terminal.chat.call("models.list")
     choices = [Choice(row["model"], row["model"]) for row in listing["models"] if row["isReady"]]
 
     async def as_typed(text: str) -> list[Choice]:
@@ -169,5 +169,5 @@ async def _settle(terminal: Terminal, name: str, count: int, title: str, plainly
     if not (fate := await _pick(terminal, title, choices, about * (name in _all(terminal)))):
         return False
     if fate != "keep":
-        await terminal.daemon.call("memory.rehome", **terminal.chat.place(), area=name, to=fate)
+        await terminal.chat.call("memory.rehome", area=name, to=fate)
     return True

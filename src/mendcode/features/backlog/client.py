@@ -44,11 +44,11 @@ async def backlog(terminal: Terminal, arguments: str) -> None:
 
 
 async def _items(terminal: Terminal) -> list[Item]:
-    return list((await terminal.daemon.call("backlog.list", **terminal.chat.place()))["items"])
+    return list((await terminal.chat.call("backlog.list"))["items"])
 
 
 async def _change(terminal: Terminal, action: str, **params: Any) -> None:
-    outcome: Outcome = await terminal.daemon.call(f"backlog.{action}", **terminal.chat.place(), **params)
+    outcome: Outcome = await terminal.chat.call(f"backlog.{action}", **params)
     terminal.screen.notify(outcome["text"], "success" if outcome["changed"] else "info")
 
 

@@ -63,13 +63,13 @@ async def graph(terminal: Terminal, arguments: str) -> None:
 
 
 async def _state(terminal: Terminal) -> Any:
-    return await terminal.daemon.call("graph.progress", **terminal.chat.place())
+    return await terminal.chat.call("graph.progress")
 
 
 async def _ask(terminal: Terminal, question: str, **given: Any) -> Any:
     for waiter in _waiters:
         asyncio.get_running_loop().call_later(_LOOK_SECONDS, _wake, waiter)
-    return await terminal.daemon.call("graph.ask", **terminal.chat.place(), question=question, **given)
+    return await terminal.chat.call("graph.ask", question=question, **given)
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:
@@ -99,7 +99,7 @@ async def _set_mode(terminal: Terminal, mode: str, *, is_default: bool) -> None:
     kept = f" This project keeps its own choice, {state['indexing']}." * (state["indexing"] != mode)
     terminal.screen.notify(f"Indexing is {mode} {'by default' if is_default else 'for this project'}.{kept}")
     if state["indexing"] == "off":
-        await terminal.daemon.call("graph.stop", **terminal.chat.place())
+        await terminal.chat.call("graph.stop")
     elif state["indexing"] == "on":
         await _ask(terminal, "status", patience=0.0)
 

@@ -5,5 +5,5 @@ from mendcode.system.errors import UserError
 async def compact(terminal: Terminal, focus: str) -> None:
     if not terminal.chat.id:
         raise UserError("There is nothing to compact yet.")
-    if (await terminal.daemon.call("session.compact", **terminal.chat.place(), focus=focus))["queued"]:
+    if (await terminal.chat.call("session.compact", focus=focus))["queued"]:
         terminal.screen.notify("The conversation will be compacted before the next step.")

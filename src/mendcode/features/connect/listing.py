@@ -69,7 +69,7 @@ async def pick(terminal: Terminal, question: Question, query: str = "", provider
 
 async def _of_engine(terminal: Terminal, question: Question) -> list[Choice]:
     try:
-        rows = await terminal.daemon.call("engines.models", **terminal.chat.place(), engine=question.engine)
+        rows = await terminal.chat.call("engines.models", engine=question.engine)
     except UserError as error:
         terminal.screen.notify(str(error), "warning")
         return []
@@ -92,9 +92,7 @@ async def checked(terminal: Terminal, name: str) -> str:
 
 async def _confirm_unlisted(terminal: Terminal, engine: str, model: str) -> None:
     """An engine may take more names than it lists, such as those of a provider of the user's own."""
-    listed = [
-        row["model"] for row in await terminal.daemon.call("engines.models", **terminal.chat.place(), engine=engine)
-    ]
+    listed = [row["model"] for row in await terminal.chat.call("engines.models", engine=engine)]
     if model not in listed:
         about = f"{engine} does not list {model}.{suggestion(model, listed, 0.8)}"
         picker = Picker("Unknown model", [Choice("Cancel", False), Choice("Use it anyway", True)], about, query=None)

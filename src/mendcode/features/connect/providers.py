@@ -21,7 +21,7 @@ def words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
 
 
 async def listed(terminal: Terminal) -> list[Provider]:
-    return list(await terminal.daemon.call("models.providers", **terminal.chat.place()))
+    return list(await terminal.chat.call("models.providers"))
 
 
 def standing(provider: Provider) -> str:
@@ -73,7 +73,7 @@ async def providers(terminal: Terminal, _arguments: str) -> None:
 
 
 async def _forget(terminal: Terminal, provider: Provider) -> None:
-    gone = await terminal.daemon.call("models.disconnect", **terminal.chat.place(), provider=provider["id"])
+    gone = await terminal.chat.call("models.disconnect", provider=provider["id"])
     text = f"Forgot the key for {provider['label']}." if gone["removed"] else "No key was stored for it."
     unset = f" Unset {provider['keyVariable']} to stop using that one." * (provider["keySource"] == "environment")
     terminal.screen.notify(text + unset)
@@ -103,7 +103,7 @@ async def _connect(terminal: Terminal, provider: Provider) -> bool:
 async def _store(terminal: Terminal, provider: Provider, key: str) -> None:
     notify = terminal.screen.notify
     notify(f"Checking the key with {provider['label']}…")
-    result = await terminal.daemon.call("models.connect", **terminal.chat.place(), provider=provider["id"], key=key)
+    result = await terminal.chat.call("models.connect", provider=provider["id"], key=key)
     notify(f"The key is in {_STORES[result['stored']]}.", "success")
     if result["unverified"]:
         notify(f"It could not be checked: {result['unverified']}", "warning")

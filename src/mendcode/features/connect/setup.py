@@ -57,7 +57,7 @@ async def _find(terminal: Terminal, way: str, provider: str) -> bool:
 
 async def _ways(terminal: Terminal) -> list[Choice]:
     known = {each["id"]: each for each in await providers.listed(terminal)}
-    listing = await terminal.daemon.call("models.list", **terminal.chat.place())
+    listing = await terminal.chat.call("models.list")
     found = []
     for name, provider in known.items():
         served = [row["model"] for row in listing["models"] if row["provider"] == name and row["isReady"]]
@@ -69,7 +69,7 @@ async def _ways(terminal: Terminal) -> list[Choice]:
             found += [Choice(model, ("use", model), how, group="Found") for model in served]
         elif provider["keySource"] or served:
             found.append(Choice(f"{provider['label']}…", ("list", name), how, group="Found"))
-    for engine in await terminal.daemon.call("engines.list", **terminal.chat.place()):
+    for engine in await terminal.chat.call("engines.list"):
         if not (engine["problem"] or engine["isBuiltIn"]):
             found.append(
                 Choice(engine["label"], ("engine", engine["name"]), "installed; uses its own login", group="Found")

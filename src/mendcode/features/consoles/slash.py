@@ -152,8 +152,8 @@ async def _sign_out(terminal: Terminal, keychain: Keychain, name: str) -> None:
 
 
 async def _open_here(terminal: Terminal, *, may_browse: bool) -> None:
-    started = await terminal.daemon.call("web.start", **terminal.chat.place())
-    ticket = await terminal.daemon.call("web.ticket", **terminal.chat.place())
+    started = await terminal.chat.call("web.start")
+    ticket = await terminal.chat.call("web.ticket")
     was_opened = may_browse and _browse(terminal, ticket["link"])
     await _present(terminal, started["url"], None if was_opened else ticket["link"], started["password"])
 
@@ -206,7 +206,7 @@ async def _status(terminal: Terminal, keychain: Keychain) -> None:
 
 
 async def _own_status(terminal: Terminal) -> Check:
-    if not (status := await terminal.daemon.call("web.status", **terminal.chat.place()))["url"]:
+    if not (status := await terminal.chat.call("web.status"))["url"]:
         return Check("this machine", "info", "Its console is not running. /console starts it.")
     reach = "for this machine only" if status["isLoopback"] else "open to other machines"
     return Check("this machine", "ok", f"{status['url']}, {reach}; {counted(status['connections'], 'connection')}")
@@ -214,7 +214,7 @@ async def _own_status(terminal: Terminal) -> Check:
 
 async def _stop(terminal: Terminal) -> None:
     _require_this_machine(terminal)
-    was_running = (await terminal.daemon.call("web.stop", **terminal.chat.place()))["wasRunning"]
+    was_running = (await terminal.chat.call("web.stop"))["wasRunning"]
     terminal.screen.notify("The web console has stopped." if was_running else "The web console was not running.")
 
 

@@ -75,7 +75,7 @@ async def _in_own_session(terminal: Terminal) -> dict[str, Any]:
 
 async def _tell_end(terminal: Terminal) -> None:
     try:
-        report = (await terminal.daemon.call("dream.status", **terminal.chat.place(), wait=True))["report"]
+        report = (await terminal.chat.call("dream.status", wait=True))["report"]
         if report["problem"]:
             raise UserError(report["text"])
     except UserError as error:
@@ -86,7 +86,7 @@ async def _tell_end(terminal: Terminal) -> None:
 
 
 async def _show(terminal: Terminal) -> None:
-    status = await terminal.daemon.call("dream.status", **terminal.chat.place())
+    status = await terminal.chat.call("dream.status")
     has_failed, has_lapsed = status["report"] and status["report"]["problem"], status["daily"] and not status["nextAt"]
     checks = [
         Check("area", "info", status["area"]),

@@ -20,7 +20,7 @@ def words(terminal: Terminal, earlier: Sequence[str]) -> list[Word]:
 
 
 async def engine(terminal: Terminal, name: str) -> None:
-    rows = {row["name"]: row for row in await terminal.daemon.call("engines.list", **terminal.chat.place())}
+    rows = {row["name"]: row for row in await terminal.chat.call("engines.list")}
     if not (name := name.strip().lower() or await _pick(terminal, rows)):
         return
     name = f"acp:{name}" if f"acp:{name}" in rows else name
@@ -88,6 +88,4 @@ async def _offer_to_go_on(terminal: Terminal, model: str) -> None:
     choices = [Choice("Go on now", True), Choice("Not yet", False, "/limit now goes on later")]
     about = f"A usage limit cut the last turn off. {model} can finish it."
     if (picked := await terminal.screen.pick(Picker("The paused turn", choices, about, query=None))) and picked.value:
-        await terminal.daemon.call(
-            "limit.act", **terminal.chat.place(), action="now", clientRequestId=os.urandom(8).hex()
-        )
+        await terminal.chat.call("limit.act", action="now", clientRequestId=os.urandom(8).hex())

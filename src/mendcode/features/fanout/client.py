@@ -25,12 +25,12 @@ async def fanout(terminal: Terminal, written: str) -> None:
     chat, screen = terminal.chat, terminal.screen
     if not written.strip() and (name := await _earlier(terminal)) != _NEW:
         if name:
-            comparison = await terminal.daemon.call("fanout.show", **chat.place(), id=name)
+            comparison = await chat.call("fanout.show", id=name)
             await screen.browse(ComparisonPage(Watch(terminal, comparison)))
         return
     models, check, prompt = parse(written)
     is_whole = bool(models and prompt)
-    await terminal.daemon.call("fanout.ready", **chat.place())  # before any dialog is filled in, or a session made
+    await chat.call("fanout.ready")  # before any dialog is filled in, or a session made
     if not (models := models or await _pick_models(terminal)):
         return
     question = Input("What should they do?", ", ".join(models), is_multiline=True)
@@ -41,7 +41,7 @@ async def fanout(terminal: Terminal, written: str) -> None:
     await chat.require()
     wanted = {"models": models, "prompt": prompt, "check": check or "", "clientRequestId": os.urandom(8).hex()}
     try:
-        started: Comparison = await terminal.daemon.call("fanout.start", **chat.place(), **wanted)
+        started: Comparison = await chat.call("fanout.start", **wanted)
     except UserError:
         if not is_whole and not screen.draft:  # what was typed in dialogs is in no history
             quote = "'" if '"' in (check or "") else '"'
@@ -56,9 +56,7 @@ async def fanout(terminal: Terminal, written: str) -> None:
 
 
 async def _earlier(terminal: Terminal) -> str | None:
-    listed: list[Listed] = (
-        await terminal.daemon.call("fanout.list", **terminal.chat.place()) if terminal.chat.id else []
-    )
+    listed: list[Listed] = await terminal.chat.call("fanout.list") if terminal.chat.id else []
     if not listed:
         return _NEW
     choices = [
@@ -70,9 +68,9 @@ async def _earlier(terminal: Terminal) -> str | None:
 
 
 async def _pick_models(terminal: Terminal) -> list[str]:
-    listing: dict[str, Any] = await terminal.daemon.call("models.list", **terminal.chat.place())
+    listing: dict[str, Any] = await terminal.chat.call("models.list")
     ready = [row["model"] for row in listing["models"] if row["isReady"]]
-    engines = await terminal.daemon.call("engines.list", **terminal.chat.place())
+    engines = await terminal.chat.call("engines.list")
     ready += [f"{row['name']}/default" for row in engines if row["isReady"]]
     names, chosen = list(dict.fromkeys(filter(None, [terminal.chat.setup.get("model"), *ready]))), list[str]()
 

@@ -78,7 +78,7 @@ def _fitting(files: list[str], query: str) -> list[str]:
 
 
 async def _files(terminal: Terminal) -> list[str]:
-    return list(await terminal.daemon.call("viewer.files", **terminal.chat.place()))
+    return list(await terminal.chat.call("viewer.files"))
 
 
 async def _show(terminal: Terminal, path: str, line: int) -> None:

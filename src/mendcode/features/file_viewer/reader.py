@@ -101,7 +101,7 @@ class Reader:
 
     async def _read(self, path: str, **more: object) -> Document | None:
         terminal = self.terminal
-        content = await terminal.daemon.call("viewer.read", **terminal.chat.place(), path=path, **more)
+        content = await terminal.chat.call("viewer.read", path=path, **more)
         return await asyncio.to_thread(Document, content) if content else None
 
 

@@ -99,4 +99,4 @@ async def _choose(terminal: Terminal, title: str, choices: list[Choice], about: 
 
 async def _call(terminal: Terminal, method: str, **params: Any) -> Any:
     await terminal.chat.require()
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
+    return await terminal.chat.call(method, **params)

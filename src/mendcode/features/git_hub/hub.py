@@ -35,7 +35,7 @@ class Hub(LivePage):
 
     async def call(self, method: str, /, **params: Any) -> Any:
         """A method that takes a `Place`, for this chat's."""
-        return await self.terminal.daemon.call(method, **self.terminal.chat.place(), **params)
+        return await self.terminal.chat.call(method, **params)
 
     async def show(self, name: str, path: str = "") -> None:
         if name not in self._tabs:

@@ -36,10 +36,8 @@ async def goal(terminal: Terminal, written: str) -> None:
     elif not chat.id:
         raise UserError(_NONE)
     if request.action != "status":
-        await terminal.daemon.call(
-            f"goal.{request.action}", **chat.place(), **wanted, clientRequestId=os.urandom(8).hex()
-        )
-    elif found := (await terminal.daemon.call("goal.status", **chat.place()))["goal"]:
+        await chat.call(f"goal.{request.action}", **wanted, clientRequestId=os.urandom(8).hex())
+    elif found := (await chat.call("goal.status"))["goal"]:
         await terminal.screen.show(Report("Goal", _rows(found)))
     else:
         raise UserError(_NONE)

@@ -18,7 +18,7 @@ async def handoff(terminal: Terminal, goal: str) -> None:
         if not origin:
             raise UserError("This session has no messages yet, so there is nothing to hand off. Send the goal here.")
         screen.notify("Writing the digest…")
-        made: Handoff = await terminal.daemon.call(START, **chat.place(), goal=goal)
+        made: Handoff = await chat.call(START, goal=goal)
         if has_stayed := chat.id == origin:
             await chat.open(made["id"])
     except UserError:

@@ -9,7 +9,7 @@ from mendcode.api.ui.slots import Check
 
 
 async def show(terminal: Terminal, _arguments: str) -> None:
-    listed = await terminal.daemon.call("hooks.list", **terminal.chat.place())
+    listed = await terminal.chat.call("hooks.list")
     checks = [Check("problem", "warning", text) for text in listed["problems"]]
     for file in dict.fromkeys(hook["file"] for hook in listed["hooks"]):
         checks += [Check("file", "info", file), *(_row(hook) for hook in listed["hooks"] if hook["file"] == file)]

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Input, Page, Picker
@@ -25,7 +24,7 @@ async def servers(terminal: Terminal, arguments: str) -> None:
         await _one(terminal, name)
         return
     while True:
-        found: Overview = await _call(terminal, "mcp.list")
+        found: Overview = await terminal.chat.call("mcp.list")
         rows = found["servers"]
         choices = [_choice(row) for row in rows]
         about = "\n".join([_ABOUT * bool(rows), *found["problems"][:3]]).strip()
@@ -53,13 +52,13 @@ def _choice(row: ServerRow) -> Choice:
 async def _one(terminal: Terminal, name: str) -> None:
     action = None
     while True:
-        row: Details = await _call(terminal, "mcp.get", name=name)
+        row: Details = await terminal.chat.call("mcp.get", name=name)
         title = f"{row['name']} · {words.STATES[row['state']]}"
         about = "\n".join(filter(None, [one_line(row["target"], 200), one_line(words.problem(row), 400)]))
         if not (picked := await terminal.screen.pick(Picker(title, _actions(row), about, action, None))):
             return
         if (action := picked.value) in ("details", "log"):
-            fresh: Details = await _call(terminal, "mcp.get", name=name)
+            fresh: Details = await terminal.chat.call("mcp.get", name=name)
             draw = _details if action == "details" else _log
             await terminal.screen.show(Page(f"{name} · {action}", lambda room, draw=draw, row=fresh: draw(row, room)))  # type: ignore[misc]
         else:
@@ -91,14 +90,14 @@ async def _act(terminal: Terminal, row: ServerRow, action: str) -> None:
         if action == "trust":
             await terminal.run("/trust")
         elif action == "toggle":
-            await _call(terminal, "mcp.activate", name=name, active=row["state"] == "inactive")
+            await terminal.chat.call("mcp.activate", name=name, active=row["state"] == "inactive")
         elif action == "logout":
-            notify(words.logged_out(name, await _call(terminal, "mcp.logout", name=name)), "success")
+            notify(words.logged_out(name, await terminal.chat.call("mcp.logout", name=name)), "success")
         elif action == "stop":
-            await _call(terminal, "mcp.stop", name=name)
+            await terminal.chat.call("mcp.stop", name=name)
         elif action == "restart" or (await _log_in(terminal, row) and row["state"] != "inactive"):
             notify(f"Starting {name}…")
-            await _call(terminal, "mcp.restart", name=name)
+            await terminal.chat.call("mcp.restart", name=name)
     except UserError as error:
         notify(str(error), "error")
 
@@ -107,7 +106,7 @@ async def _log_in(terminal: Terminal, row: ServerRow) -> bool:
     name, screen = row["name"], terminal.screen
     wanted = re.search(r"--scopes ([^\s`]+)", row["problem"])
     screen.notify(f"Asking {name} how to log in…")
-    started = await _call(terminal, "mcp.login", name=name, scopes=wanted[1].split(",") if wanted else [])
+    started = await terminal.chat.call("mcp.login", name=name, scopes=wanted[1].split(",") if wanted else [])
     if not (is_open := open_link(started["url"], terminal.environment)):
         await screen.copy(started["url"], "the address")
     about = f"{'Your browser has opened' if is_open else 'Open'} this address:\n{started['url']}\n\n{words.PASTE}"
@@ -121,7 +120,7 @@ async def _log_in(terminal: Terminal, row: ServerRow) -> bool:
                     return False
                 given = {"callback": pasted}
             try:
-                is_done = (await _call(terminal, "mcp.awaitLogin", login=started["login"], **given))["done"]
+                is_done = (await terminal.chat.call("mcp.awaitLogin", login=started["login"], **given))["done"]
             except UserError as error:
                 if error.kind != "usage":
                     raise
@@ -131,13 +130,9 @@ async def _log_in(terminal: Terminal, row: ServerRow) -> bool:
     finally:
         asking.cancel()
         with contextlib.suppress(UserError):
-            await _call(terminal, "mcp.cancelLogin", login=started["login"])
+            await terminal.chat.call("mcp.cancelLogin", login=started["login"])
     screen.notify(f"Logged in to {name}.", "success")
     return True
-
-
-async def _call(terminal: Terminal, method: str, /, **params: Any) -> Any:
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
 
 
 def _details(row: Details, room: Room) -> Sequence[Row]:

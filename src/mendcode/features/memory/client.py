@@ -42,7 +42,7 @@ async def memory(terminal: Terminal, arguments: str) -> None:
         case "undo", "":
             if not terminal.chat.id:
                 raise UserError("This session has saved no memory.")
-            await _call(terminal, "memory.undo")
+            await terminal.chat.call("memory.undo")
         case ("on" | "off") as word, "":
             await _switch(terminal, _ENABLED, is_on=word == "on")
         case "approval", ("on" | "off") as word:
@@ -59,24 +59,20 @@ async def memory(terminal: Terminal, arguments: str) -> None:
             await _browse(terminal, arguments)
 
 
-async def _call(terminal: Terminal, method: str, **params: Any) -> Any:
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
-
-
 async def _write(terminal: Terminal, method: str, **params: Any) -> None:
-    outcome: Outcome = await _call(terminal, method, **params)
+    outcome: Outcome = await terminal.chat.call(method, **params)
     terminal.screen.notify(outcome["text"], "success" if outcome["changed"] else "info")
 
 
 async def _switch(terminal: Terminal, setting: str, *, is_on: bool) -> None:
     await terminal.settings.save([setting], is_on)
-    terminal.screen.notify(wording.standing(await _call(terminal, "memory.list")))
+    terminal.screen.notify(wording.standing(await terminal.chat.call("memory.list")))
 
 
 async def _browse(terminal: Terminal, query: str) -> None:
     name = None
     while True:
-        listing: Listing = await _call(terminal, "memory.list")
+        listing: Listing = await terminal.chat.call("memory.list")
         memories = {each["id"]: each for each in listing["memories"]}
         picked = await terminal.screen.pick(_picker(listing, name, query))
         if not picked or not (name := picked.value):

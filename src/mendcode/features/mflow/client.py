@@ -77,7 +77,7 @@ def _is_on(terminal: Terminal) -> bool:
 
 
 async def _call(terminal: Terminal, action: str, **params: Any) -> Any:
-    return await terminal.daemon.call(f"mflow.{action}", **terminal.chat.place(), **params)
+    return await terminal.chat.call(f"mflow.{action}", **params)
 
 
 async def _join(terminal: Terminal, room: str, relay: str | None) -> None:

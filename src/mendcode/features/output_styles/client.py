@@ -8,7 +8,7 @@ from mendcode.system.errors import UsageError, suggestion
 
 
 async def output_style(terminal: Terminal, typed: str) -> None:
-    styles = await terminal.daemon.call("styles.list", **terminal.chat.place())
+    styles = await terminal.chat.call("styles.list")
     names = [style["name"] for style in styles]
     if not (name := as_name(typed)):
         choices = [Choice(each["name"], each["name"], each["description"], is_current=each["on"]) for each in styles]

@@ -31,7 +31,7 @@ _KEYS = {"enter": "on or off", "tab": "details", "ctrl+u": "update", "ctrl+d": "
 
 
 async def _call(terminal: Terminal, method: str, **params: Any) -> Any:
-    return await terminal.daemon.call(f"packages.{method}", **terminal.chat.place(), **params)
+    return await terminal.chat.call(f"packages.{method}", **params)
 
 
 def package_words(terminal: Terminal, earlier: Sequence[str]) -> Sequence[Word] | Awaitable[Sequence[Word]]:

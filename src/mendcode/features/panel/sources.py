@@ -135,7 +135,7 @@ async def _relatives(facts: Facts, _earlier: Relatives | None) -> Relatives:
 
 
 async def _loops(facts: Facts, _earlier: Sequence[Record] | None) -> Any:
-    return await facts.terminal.daemon.call("loop.list", **facts.chat.place())
+    return await facts.chat.call("loop.list")
 
 
 async def _todos(facts: Facts, _earlier: Sequence[Record] | None) -> Any:
@@ -143,7 +143,7 @@ async def _todos(facts: Facts, _earlier: Sequence[Record] | None) -> Any:
 
 
 async def _backlog(facts: Facts, _earlier: Sequence[Record] | None) -> Any:
-    return (await facts.terminal.daemon.call("backlog.list", **facts.chat.place()))["items"]
+    return (await facts.chat.call("backlog.list"))["items"]
 
 
 SOURCES = {

@@ -16,9 +16,7 @@ _MOST_ROWS = 2000
 async def name_symbols(terminal: Terminal, file: File) -> None:
     times = file.times
     try:
-        answer: Answer = await terminal.daemon.call(
-            "graph.ask", **terminal.chat.place(), question="api", name=file.path, limit=_MOST_ROWS
-        )
+        answer: Answer = await terminal.chat.call("graph.ask", question="api", name=file.path, limit=_MOST_ROWS)
     except UserError:  # no source file, or the project is not indexed: the file is still drawn
         answer = {"rows": [], "text": ""}
     if file.times == times:  # else the lines may have moved, and the next round asks again

@@ -122,7 +122,7 @@ async def _generate(terminal: Terminal, description: str) -> None:
         raise UserError(f"/pet new is off ({generator.reason}) · /tier pet_generator on")
     from mendcode.features.pets.studio import Studio
 
-    quote = await terminal.daemon.call("pets.quote", **terminal.chat.place(), description=description)
+    quote = await terminal.chat.call("pets.quote", description=description)
     await terminal.screen.browse(studio := Studio(terminal, quote))
     if name := await studio.conclude():
         await _adopt(terminal, name, studio.summary)

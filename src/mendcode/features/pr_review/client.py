@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
@@ -67,17 +67,13 @@ async def _opt_in(terminal: Terminal, name: str) -> None:
         await terminal.settings.save(["experimental", name], True)
 
 
-async def _call(terminal: Terminal, method: str, **params: Any) -> Any:
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
-
-
 async def _review(terminal: Terminal, arguments: str) -> None:
     from mendcode.features.pr_review.choices import parsed, start_of
 
     wanted = start_of(parsed(arguments))
     await _opt_in(terminal, _REVIEWER)
     await terminal.chat.require()
-    started = await _call(terminal, "pr.start", **wanted)
+    started = await terminal.chat.call("pr.start", **wanted)
     if not terminal.chat.title:
         await terminal.chat.rename(f"Review of {started['subject']}"[:200])
     terminal.screen.notify(f"Reviewing {started['subject']}. /pr status says how far it is, and /pr stop ends it.")
@@ -85,7 +81,7 @@ async def _review(terminal: Terminal, arguments: str) -> None:
 
 async def _stop(terminal: Terminal, _arguments: str) -> None:
     await _opt_in(terminal, _REVIEWER)
-    if not await _call(terminal, "pr.stop"):
+    if not await terminal.chat.call("pr.stop"):
         terminal.screen.notify("No review is running in this project.")
 
 
@@ -94,9 +90,9 @@ async def _findings(terminal: Terminal, target: str) -> None:
 
     await _opt_in(terminal, _REVIEWER)
     try:
-        review = report.chosen(await _call(terminal, "pr.list"), target)
+        review = report.chosen(await terminal.chat.call("pr.list"), target)
     except NotFoundError:
-        if running := await _call(terminal, "pr.running"):
+        if running := await terminal.chat.call("pr.running"):
             raise UserError(f"There is no result yet. {' '.join(running)}") from None
         raise
     await open_findings(terminal, review)
@@ -104,8 +100,8 @@ async def _findings(terminal: Terminal, target: str) -> None:
 
 async def _status(terminal: Terminal, _arguments: str) -> None:
     await _opt_in(terminal, _REVIEWER)
-    running = await _call(terminal, "pr.running") or ["No review is running."]
-    terminal.screen.notify("\n".join([*running, (await _call(terminal, "pr.watchedRepo"))["text"]]))
+    running = await terminal.chat.call("pr.running") or ["No review is running."]
+    terminal.screen.notify("\n".join([*running, (await terminal.chat.call("pr.watchedRepo"))["text"]]))
 
 
 async def _comments(terminal: Terminal, target: str) -> None:
@@ -119,7 +115,7 @@ async def _watch(terminal: Terminal, target: str) -> None:
     method, target = {"off": ("pr.unwatch", rest), "status": ("pr.watching", "")}.get(
         word.lower(), ("pr.watch", target)
     )
-    answer = await _call(terminal, method, **({"target": target.strip()} if target else {}))
+    answer = await terminal.chat.call(method, **({"target": target.strip()} if target else {}))
     terminal.screen.notify(answer["text"])
 
 
@@ -133,7 +129,7 @@ async def _watch_repo(terminal: Terminal, arguments: str) -> None:
     await _opt_in(terminal, _REVIEWER)
     if action != "on":
         terminal.screen.notify(
-            (await _call(terminal, "pr.unwatchRepo" if action == "off" else "pr.watchedRepo"))["text"]
+            (await terminal.chat.call("pr.unwatchRepo" if action == "off" else "pr.watchedRepo"))["text"]
         )
         return
     # A session of its own, so that its reviews do not interrupt this conversation.
@@ -154,7 +150,7 @@ def _permission(name: str) -> Callable[[Terminal, str], Awaitable[None]]:
         if (word := arguments.lower()) not in ("on", "off", ""):
             raise UsageError(f"Say /pr {name} on, or /pr {name} off.")
         await _opt_in(terminal, _REVIEWER)
-        repository, listed = await _call(terminal, "pr.repository"), terminal.settings.values["prReview"][name]
+        repository, listed = await terminal.chat.call("pr.repository"), terminal.settings.values["prReview"][name]
         others = [each for each in listed if each.lower() != repository]
         if word:
             await terminal.settings.save(["prReview", name], [*others, *[repository] * (word == "on")] or None)

@@ -50,14 +50,14 @@ async def _probe(terminal: Terminal, target: str, every: float) -> Any:
 
 
 async def _engines(terminal: Terminal) -> list[str]:
-    rows = await terminal.daemon.call("engines.list", **terminal.chat.place())
+    rows = await terminal.chat.call("engines.list")
     return [row["name"] for row in rows if row["tellsLimits"] and not row["problem"]]
 
 
 async def choose(terminal: Terminal, arguments: str) -> None:
     if arguments:
         raise UserError("/quota takes no words: it lists the providers to choose from. /limit shows their usage.")
-    providers = await terminal.daemon.call("models.providers", **terminal.chat.place())
+    providers = await terminal.chat.call("models.providers")
     ready = [each["id"] for each in providers if each["isReady"] and (each["keySource"] or not each["isBuiltIn"])]
     ready += await _engines(terminal)
     about = f"Asked every {terminal.settings.values['quotaRefreshMinutes']:g} min. A provider's probe spends quota."

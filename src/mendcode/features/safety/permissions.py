@@ -68,14 +68,14 @@ async def _choose(terminal: Terminal) -> str:
 async def _add(terminal: Terminal, kind: str, rule: str) -> None:
     example = "Such as shell(npm test *), read(secrets/**) or webfetch(domain:example.org)."
     if rule := rule or await terminal.screen.ask(Input(f"New {kind} rule", example)) or "":
-        await terminal.daemon.call("permissions.add", **terminal.chat.place(), kind=kind, rule=rule)
+        await terminal.chat.call("permissions.add", kind=kind, rule=rule)
         terminal.screen.notify(f"Saved for this project: {kind} {rule}", "success")
 
 
 async def _rules(terminal: Terminal) -> None:
     about = f"Deny beats ask, and ask beats allow. Rules for every project go in {terminal.settings.file}."
     while True:
-        rules = await terminal.daemon.call("permissions.list", **terminal.chat.place())
+        rules = await terminal.chat.call("permissions.list")
         choices = [
             Choice(each["rule"], each, note="saved here" if "id" in each else f"{each['source']} settings", group=kind)
             for kind in reversed(_VERDICTS)
@@ -87,7 +87,7 @@ async def _rules(terminal: Terminal) -> None:
         if not (picked := await terminal.screen.pick(picker)) or picked.key == "enter":
             return
         if picked.value and "id" in picked.value:
-            await terminal.daemon.call("permissions.remove", **terminal.chat.place(), id=picked.value["id"])
+            await terminal.chat.call("permissions.remove", id=picked.value["id"])
         elif picked.value:
             raise UserError(f"That rule is in {picked.value['path']}. Remove it there.")
 

@@ -42,7 +42,7 @@ async def _browse(terminal: Terminal) -> tuple[str, str]:
     engine = terminal.chat.setup.get("engine", "native")
     about = _ABOUT if engine == "native" else _ABOUT_ELSEWHERE.format(engine)
     while True:
-        rows = await terminal.daemon.call("env.list", **terminal.chat.place())
+        rows = await terminal.chat.call("env.list")
         choices = [Choice(row["name"], row, remark(row), SCOPES[row["scope"]]) for row in rows]
         keys = {"ctrl+d": "remove"} if rows else {}
         if not (picked := await terminal.screen.pick(Picker("Hidden values", [*_ACTIONS, *choices], about, keys=keys))):
@@ -56,7 +56,7 @@ async def _browse(terminal: Terminal) -> tuple[str, str]:
 
 
 async def _remove(terminal: Terminal, **which: str) -> None:
-    result = await terminal.daemon.call("env.remove", **terminal.chat.place(), **which)
+    result = await terminal.chat.call("env.remove", **which)
     terminal.screen.notify(f"Removed {result['removed']} from {SCOPES[result['scope']]}.", "success")
 
 
@@ -107,9 +107,7 @@ async def _save(terminal: Terminal, values: dict[str, str], scope: str = "") -> 
         scope = picked.value
     if scope == "session":
         await terminal.chat.require()
-    result = await terminal.daemon.call(
-        "env.set", **terminal.chat.place(), scope=scope, values=values, skipInvalid=True
-    )
+    result = await terminal.chat.call("env.set", scope=scope, values=values, skipInvalid=True)
     terminal.screen.notify(stored(result), "success")
     for warning in result["warnings"]:
         terminal.screen.notify(warning, "warning")

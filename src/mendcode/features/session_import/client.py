@@ -16,7 +16,7 @@ _NOTES = {"unchanged": "imported", "updated": "has grown", "copied": "has grown"
 
 
 async def choose(terminal: Terminal, _arguments: str) -> None:
-    found: Found = await terminal.daemon.call(FIND, **terminal.chat.place(), here=True)
+    found: Found = await terminal.chat.call(FIND, here=True)
     sources = {source["path"]: source for source in found["sources"]}
     previews = [await _read(terminal, source, is_dry=True) for source in found["sources"][:_LISTED]]
     listed = sorted((each for each in previews + found["outcomes"] if "title" in each), key=lambda e: -e["updatedAt"])
@@ -44,7 +44,7 @@ async def choose(terminal: Terminal, _arguments: str) -> None:
 
 
 async def _read(terminal: Terminal, source: Source, *, is_dry: bool = False) -> Outcome:
-    outcome: Outcome = await terminal.daemon.call(READ, **terminal.chat.place(), source=source, dryRun=is_dry)
+    outcome: Outcome = await terminal.chat.call(READ, source=source, dryRun=is_dry)
     return outcome
 
 

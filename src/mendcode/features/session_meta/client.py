@@ -73,7 +73,7 @@ async def _call(terminal: Terminal, method: str, meanwhile: str = "", /, **param
         raise UserError("This session has no messages yet.")
     if meanwhile:
         terminal.screen.notify(meanwhile)
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
+    return await terminal.chat.call(method, **params)
 
 
 def _tell(terminal: Terminal, now: Standing) -> None:

@@ -21,7 +21,7 @@ async def settings(terminal: Terminal, query: str) -> None:
 
 async def customize(terminal: Terminal, query: str) -> None:
     if query.lower() == "undo":
-        undone: Undone = await terminal.daemon.call("ui.undo", **terminal.chat.place())
+        undone: Undone = await terminal.chat.call("ui.undo")
         terminal.screen.notify(undone["text"])
     elif query.lower() == "commands":
         await keys.commands(terminal)

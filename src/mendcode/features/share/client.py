@@ -49,7 +49,7 @@ async def share(terminal: Terminal, arguments: str) -> None:
 async def unshare(terminal: Terminal, arguments: str) -> None:
     if arguments:
         raise UsageError("/unshare takes no arguments. It asks what to withdraw.")
-    listed: list[Share] = await terminal.daemon.call(LIST, **terminal.chat.place())
+    listed: list[Share] = await terminal.chat.call(LIST)
     own = [each for each in listed if each["session"] == terminal.chat.id]
     choices = [Choice("All of this session's shares", own)] * (len(own) > 1)
     choices += [Choice(f"The {each['to']}", [each], wording.location(each)) for each in own]
@@ -91,7 +91,7 @@ def _parsed(terminal: Terminal, arguments: str) -> tuple[dict[str, Any], dict[st
 
 
 async def _shares(terminal: Terminal, session: str) -> list[Share]:
-    return [each for each in await terminal.daemon.call(LIST, **terminal.chat.place()) if each["session"] == session]
+    return [each for each in await terminal.chat.call(LIST) if each["session"] == session]
 
 
 def _destinations(earlier: list[Share]) -> Picker:

@@ -37,7 +37,7 @@ async def sandbox(terminal: Terminal, arguments: str) -> None:
         await _change_paths(terminal, rest, adds=word == "add")
     elif word != "status":
         raise UserError(_USAGE)
-    state = await terminal.daemon.call("shell.sandbox", **terminal.chat.place())
+    state = await terminal.chat.call("shell.sandbox")
     if state["mode"] != word and word in _MODES:
         terminal.screen.notify(f"Saved, but MENDCODE_SANDBOX makes it {state['mode']}.", "warning")
     terminal.screen.notify(state["text"], "error" if state["problem"] and state["mode"] != "off" else "info")
@@ -55,7 +55,7 @@ async def _change_paths(terminal: Terminal, path: str, *, adds: bool) -> None:
 
 
 async def _choose(terminal: Terminal) -> str:
-    state = await terminal.daemon.call("shell.sandbox", **terminal.chat.place())
+    state = await terminal.chat.call("shell.sandbox")
     now = terminal.settings.values["sandbox"]
     choices = [Choice(mode, mode, about, is_current=mode == now["mode"]) for mode, about in _MODES.items()]
     network = ("on", "off") if now["network"] else ("off", "on")

@@ -15,7 +15,7 @@ _KEYS = {"enter": "switch on or off", "tab": "use it"}
 async def skills(terminal: Terminal, query: str) -> None:
     name = None
     while True:
-        found = {each["name"]: each for each in await terminal.daemon.call("skills.list", **terminal.chat.place())}
+        found = {each["name"]: each for each in await terminal.chat.call("skills.list")}
         if not found:
             own = terminal.settings.file.parent / "skills"
             terminal.screen.notify(f"No skills yet. Write NAME/SKILL.md in .agents/skills, or in {own}.")
@@ -51,8 +51,6 @@ def _picker(found: Mapping[str, Any], start: str | None, query: str) -> Picker:
 
 
 async def _switch(terminal: Terminal, skill: Mapping[str, Any]) -> None:
-    switched = await terminal.daemon.call(
-        "skills.switch", **terminal.chat.place(), name=skill["name"], on=not skill["on"]
-    )
+    switched = await terminal.chat.call("skills.switch", name=skill["name"], on=not skill["on"])
     for note in switched["notes"]:
         terminal.screen.notify(note, "warning")

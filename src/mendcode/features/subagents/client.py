@@ -11,7 +11,7 @@ from mendcode.system.text import counted
 
 
 async def agents(terminal: Terminal, _arguments: str) -> None:
-    found = await terminal.daemon.call("agents.list", **terminal.chat.place())
+    found = await terminal.chat.call("agents.list")
     choices = [
         Choice(each["name"], each, each["description"], _note(each), is_muted=each["needsTrust"])
         for each in found["agents"]

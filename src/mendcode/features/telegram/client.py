@@ -36,7 +36,7 @@ async def remote_control(terminal: Terminal, arguments: str) -> None:
 
 
 async def _call(terminal: Terminal, method: str, /, **params: Any) -> Any:
-    return await terminal.daemon.call(f"telegram.{method}", **terminal.chat.place(), **params)
+    return await terminal.chat.call(f"telegram.{method}", **params)
 
 
 async def _start(terminal: Terminal) -> Status | None:

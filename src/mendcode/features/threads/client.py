@@ -5,5 +5,5 @@ from mendcode.api.ui.slots import Choice
 
 
 async def threads(terminal: Terminal, typed: str) -> list[Choice]:
-    found = await terminal.daemon.call("threads.complete", **terminal.chat.place(), typed=typed)
+    found = await terminal.chat.call("threads.complete", typed=typed)
     return [Choice(each["title"], f"thread:{each['id']}", f"thread:{each['id']}", "thread") for each in found]

@@ -55,7 +55,7 @@ async def tsm(terminal: Terminal, arguments: str) -> None:
 
 
 async def _call(terminal: Terminal, action: str, **params: Any) -> Any:
-    return await terminal.daemon.call(f"tsm.{action}", **terminal.chat.place(), **params)
+    return await terminal.chat.call(f"tsm.{action}", **params)
 
 
 async def _change(terminal: Terminal, action: str, **params: Any) -> None:

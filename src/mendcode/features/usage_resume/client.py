@@ -33,7 +33,7 @@ async def limit(terminal: Terminal, arguments: str) -> None:
 
 
 async def _pause(terminal: Terminal) -> list[Check]:
-    status = await terminal.daemon.call("limit.status", **terminal.chat.place()) if terminal.chat.id else {}
+    status = await terminal.chat.call("limit.status") if terminal.chat.id else {}
     if not status.get("pause"):
         return [Check("turn", "ok", "No turn is paused by a usage limit.")]
     return [Check("turn", "warning", f"{status['text']}\n{_ACTIONS[status['pause']['state']]}")]

@@ -66,7 +66,7 @@ class Comments:
         try:
             await chat.require()
             paths = sorted({each.path for each in comments})
-            files = await self._terminal.daemon.call("git.session.quotable", **chat.place(), paths=paths)
+            files = await chat.call("git.session.quotable", paths=paths)
             await chat.send(_message(comments, files))
             for each in comments:
                 await self._shelf.remove(each.id)

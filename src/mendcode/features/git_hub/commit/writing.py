@@ -57,12 +57,14 @@ class Writing:
         return written is not None
 
     async def stop(self) -> None:
-        await self._call("git.stop")
+        await self._terminal.chat.call("git.stop")
 
     async def commit(self, files: Mapping[str, Part], branch: str, *, in_terminal: bool = False) -> None:
         files = dict(files)
         await self._terminal.chat.require()
-        await self._call("git.checkCommit", files=as_lines(files))  # before a message is written for nothing
+        await self._terminal.chat.call(
+            "git.checkCommit", files=as_lines(files)
+        )  # before a message is written for nothing
         if files and (not self.message or self._drafted_for not in (None, files)):
             self.message = ""
             await self.draft(files)
@@ -89,7 +91,9 @@ class Writing:
             try:
                 exit_code = await self._screen.hand_over(outcome["argv"], waits=True, **outcome["variables"])
             finally:
-                outcome = await self._call("git.finishCommit", ticket=outcome["ticket"], exitCode=exit_code)
+                outcome = await self._terminal.chat.call(
+                    "git.finishCommit", ticket=outcome["ticket"], exitCode=exit_code
+                )
         if outcome["status"] in ("committed", "failed", "stopped"):
             self.last, self.output = outcome, outcome.get("output", "")
             has_failed = outcome["status"] != "committed"
@@ -130,7 +134,7 @@ class Writing:
             return False
         choices = [Choice("For this repository", "local"), Choice("For all my repositories", "global")]
         if scope := await self._choose("Save in git's configuration", choices, f"{name} <{email}>"):
-            await self._call("git.identify", name=name, email=email, isGlobal=scope == "global")
+            await self._terminal.chat.call("git.identify", name=name, email=email, isGlobal=scope == "global")
         return bool(scope)
 
     async def _choose(self, title: str, choices: list[Choice], about: str) -> Any:
@@ -143,14 +147,11 @@ class Writing:
         self._screen.notify(f"{doing}…") if self._screen.is_plain else self._screen.redraw()
         try:
             await self._terminal.chat.require()
-            work = asyncio.ensure_future(self._call(method, **params))
+            work = asyncio.ensure_future(self._terminal.chat.call(method, **params))
             while not (await asyncio.wait([work], timeout=_POLL_SECONDS))[0]:
                 if method == "git.commit":
-                    self.output = await self._call("git.output") or self.output
+                    self.output = await self._terminal.chat.call("git.output") or self.output
                     self._screen.redraw()
             return work.result()
         finally:
             self.doing = ""
-
-    async def _call(self, method: str, **params: Any) -> Any:
-        return await self._terminal.daemon.call(method, **self._terminal.chat.place(), **params)

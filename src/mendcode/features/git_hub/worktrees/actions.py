@@ -17,7 +17,7 @@ _LEFT_BEHIND = "Uncommitted and ignored files do not come along."
 
 async def call(terminal: Terminal, method: str, **params: Any) -> Any:
     await terminal.chat.require()
-    return await terminal.daemon.call(method, **terminal.chat.place(), **params)
+    return await terminal.chat.call(method, **params)
 
 
 def shown(terminal: Terminal, path: str) -> str:
@@ -57,7 +57,7 @@ async def warp(terminal: Terminal, written: str) -> None:
     if target:
         await go(terminal, target)
         return
-    listed: list[Listed] = await terminal.daemon.call("git.worktrees", **terminal.chat.place())
+    listed: list[Listed] = await terminal.chat.call("git.worktrees")
     choices = [*(choice_of(terminal, each) for each in listed if not each["isMissing"]), Choice("A new worktree…", NEW)]
     picked = await terminal.screen.pick(Picker("Move this session", choices, empty="No worktree has that name."))
     if picked and picked.value == NEW:

@@ -14,11 +14,11 @@ from mendcode.system.text import one_line
 
 
 async def loops(terminal: Terminal) -> list[Summary]:
-    return list(await terminal.daemon.call("loop.list", **terminal.chat.place()))
+    return list(await terminal.chat.call("loop.list"))
 
 
 async def details(terminal: Terminal, name: str) -> Details:
-    loop: Details = await terminal.daemon.call("loop.show", **terminal.chat.place(), id=name)
+    loop: Details = await terminal.chat.call("loop.show", id=name)
     return loop
 
 
@@ -63,7 +63,7 @@ async def remove(terminal: Terminal, loop: Summary) -> bool:
     chat = terminal.chat
     if loop["session"] in (chat.id, chat.child_of):
         await chat.new()
-    removed: Removed = await terminal.daemon.call("loop.remove", **chat.place(), id=loop["id"])
+    removed: Removed = await chat.call("loop.remove", id=loop["id"])
     await terminal.daemon.call("session.delete", session=removed["session"])
     kept = f" Its work stays on {removed['kept']['branch']}, in {removed['kept']['path']}." if removed["kept"] else ""
     terminal.screen.notify(f"Removed loop {loop['id']}.{kept}", "success")

@@ -57,7 +57,7 @@ async def create(terminal: Terminal, wish: Wish) -> Summary:
     chat = terminal.chat
     await chat.require()
     once = os.urandom(8).hex()
-    loop: Summary = await terminal.daemon.call("loop.create", **chat.place(), **wish, clientRequestId=once)
+    loop: Summary = await chat.call("loop.create", **wish, clientRequestId=once)
     if not chat.title:  # lists leave out a session without one
         await chat.rename(f"News of a loop: {one_line(loop['objective'], 60)}")
     return loop

@@ -1,6 +1,5 @@
 """The open review, its chosen finding, and what either screen can do with them."""
 
-from typing import Any
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
@@ -31,23 +30,23 @@ class Findings:
 
     async def load(self, name: str | None) -> bool:
         """False if there is no review."""
-        self.reviews = await self._call("pr.list")
+        self.reviews = await self.terminal.chat.call("pr.list")
         if not (name or self.reviews):
             return False
-        self.review = await self._call("pr.show", id=name or self.reviews[0]["id"])
+        self.review = await self.terminal.chat.call("pr.show", id=name or self.reviews[0]["id"])
         self._list(at=0)
         return True
 
     async def refresh(self) -> None:
         """It stays with the open review, whichever has ended, so that the next key acts on what the user has read."""
-        self.reviews = await self._call("pr.list")
-        review: Review = await self._call("pr.show", id=self.review["id"])
+        self.reviews = await self.terminal.chat.call("pr.list")
+        review: Review = await self.terminal.chat.call("pr.show", id=self.review["id"])
         if review["id"] == self.review["id"] and review != self.review:
             self.review = review
             self._list()
 
     async def pick_review(self) -> None:
-        self.reviews = await self._call("pr.list")
+        self.reviews = await self.terminal.chat.call("pr.list")
         choices = [
             Choice(
                 one_line(f"{each['subject']}  {each['title']}", 70),
@@ -102,6 +101,3 @@ class Findings:
         if at is None and was:
             at = next((place for place, each in enumerate(self.listed) if each["id"] == was["id"]), None)
         self.cursor.reset(len(self.listed), at)
-
-    async def _call(self, method: str, **params: Any) -> Any:
-        return await self.terminal.daemon.call(method, **self.terminal.chat.place(), **params)

@@ -36,11 +36,11 @@ _FITS_A_DIALOG, _FITS_THE_HINTS = 200, 30  # characters
 
 
 async def runs(terminal: Terminal) -> list[Summary]:
-    return list(await terminal.daemon.call("workflow.list", **terminal.chat.place()))
+    return list(await terminal.chat.call("workflow.list"))
 
 
 async def details(terminal: Terminal, name: str) -> Details:
-    run: Details = await terminal.daemon.call("workflow.show", **terminal.chat.place(), id=name)
+    run: Details = await terminal.chat.call("workflow.show", id=name)
     return run
 
 

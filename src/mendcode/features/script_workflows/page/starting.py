@@ -17,7 +17,7 @@ _GROUPS = {"project": "This project's", "user": "Yours", "example": "Examples"}
 
 
 async def available(terminal: Terminal) -> list[Available]:
-    return list(await terminal.daemon.call("workflow.available", **terminal.chat.place()))
+    return list(await terminal.chat.call("workflow.available"))
 
 
 async def start(terminal: Terminal, words: Sequence[str] = (), limits: Mapping[str, str] = {}) -> Summary | None:
@@ -31,7 +31,7 @@ async def start(terminal: Terminal, words: Sequence[str] = (), limits: Mapping[s
     chat = terminal.chat
     await chat.require()
     wanted = {"file": file, "args": args, "budget": dict(limits), "clientRequestId": os.urandom(8).hex()}
-    run: Summary = await terminal.daemon.call("workflow.start", **chat.place(), **wanted)
+    run: Summary = await chat.call("workflow.start", **wanted)
     if not chat.title:  # lists leave out a session without one
         await chat.rename(f"Workflow: {one_line(run['name'], 70)}")
     return run

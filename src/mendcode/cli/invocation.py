@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from mendcode.loader.catalog import Catalog
 from mendcode.system.data_directory import DataDirectory
@@ -124,6 +124,12 @@ class Invocation:
 
         with open_daemon(self, "shared" if is_long else "private") as client:
             yield client.connection
+
+    @overload
+    def connect(self, *, may_start: Literal[True]) -> Connection: ...
+
+    @overload
+    def connect(self, *, may_start: bool) -> Connection | None: ...
 
     def connect(self, *, may_start: bool) -> Connection | None:
         from mendcode.cli import modes

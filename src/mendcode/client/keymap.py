@@ -5,16 +5,7 @@ from collections.abc import Iterator
 from mendcode.api.client.terminal import Binding
 from mendcode.client.preferences import Preferences
 from mendcode.system.errors import suggestion
-
-
-def normalised(key: str) -> str:
-    """Letter case counts only in a chord's bare letter, as in `ctrl+x Y`."""
-
-    def one(stroke: str) -> str:
-        *modifiers, name = stroke.lower().split("+") if len(stroke) > 1 else [stroke]
-        return "+".join([*sorted(modifiers), {"esc": "escape", "return": "enter"}.get(name, name)])
-
-    return " ".join(map(one, key.split()))
+from mendcode.system.text import normalised_key
 
 
 class Keymap:
@@ -24,14 +15,14 @@ class Keymap:
         self.warnings: list[str] = []
         for name, spec in ((name, spec) for name, spec in slash.items() if "keys" in spec):
             taken = [key for keys, _ in usual.values() for key in keys]
-            free = [key for key in map(normalised, spec["keys"]) if not any(_clash(key, other) for other in taken)]
+            free = [key for key in map(normalised_key, spec["keys"]) if not any(_clash(key, other) for other in taken)]
             usual[f"/{name}"] = free, spec["help"]
             if len(free) < len(spec["keys"]) and f"/{name}" not in preferences.values["keys"]:
                 self.warnings.append(f"/{name} wants a key that is taken. Give it another in /keymap.")
         spelling = {action.lower(): action for action in usual}
         own = {
             spelling.get(action.lower(), action): [
-                normalised(key) for key in ([keys] if isinstance(keys, str) else keys)
+                normalised_key(key) for key in ([keys] if isinstance(keys, str) else keys)
             ]
             for action, keys in preferences.values["keys"].items()
         }

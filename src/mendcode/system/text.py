@@ -79,3 +79,13 @@ def byte_size(count: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def normalised_key(key: str) -> str:
+    """Letter case counts only in a chord's bare letter, as in `ctrl+x Y`."""
+
+    def one(stroke: str) -> str:
+        *modifiers, name = stroke.lower().split("+") if len(stroke) > 1 else [stroke]
+        return "+".join([*sorted(modifiers), {"esc": "escape", "return": "enter"}.get(name, name)])
+
+    return " ".join(map(one, key.split()))

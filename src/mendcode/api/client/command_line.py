@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -68,6 +68,12 @@ class CommandLine(Protocol):
 
         With `is_long`, one that is hosted serves other clients meanwhile.
         """
+
+    @overload
+    def connect(self, *, may_start: Literal[True]) -> Channel: ...
+
+    @overload
+    def connect(self, *, may_start: bool) -> Channel | None: ...
 
     def connect(self, *, may_start: bool) -> Channel | None:
         """None if no daemon runs and none may start. One that is started stays until no client or work is left."""

@@ -5,7 +5,7 @@ from mendcode.api.daemon.context import Completion, Context, Log, Question
 from mendcode.api.daemon.engines import Engine, ModelFacts, Part, Turn, TurnPaused
 from mendcode.api.daemon.hooks import CompactionRequest
 from mendcode.api.daemon.place import Place
-from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry
+from mendcode.api.daemon.registry import Finding, Method, PlaceMethod, Registry, deferred
 from mendcode.api.daemon.tools import (
     Arguments,
     Effects,
@@ -51,5 +51,6 @@ __all__ = [
     "TurnPaused",
     "UserError",
     "Workspace",
+    "deferred",
     "hooks",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
@@ -50,6 +51,12 @@ class PlaceMethod(NamedTuple):
     mutates: bool = False
     takes_secret: bool = False  # so no receipt is kept, and the method must be safe to repeat
     access: Access = "local"  # the least trusted client that may call it
+
+
+def deferred(package: str | None, entry: str) -> Callable[..., Any]:
+    """A function that is imported when it is first called. Give `__package__` and `module:function`."""
+    module, _, function = entry.partition(":")
+    return lambda *given: getattr(importlib.import_module(f"{package}.{module}"), function)(*given)
 
 
 @dataclass

@@ -41,7 +41,6 @@ def _start_here(command: CommandLine) -> tuple[str, str | None, str]:
     if command.options.isolated:
         raise UsageError("--isolated ends with its command, so nothing would be left to serve.")
     channel = command.connect(may_start=True)  # not one that this command hosts, which would end with it
-    assert channel
     with contextlib.closing(channel):
         started, ticket = (channel.call(method, command.caller()) for method in ("web.start", "web.ticket"))
     return started["url"], started["password"], ticket["link"]

@@ -19,8 +19,7 @@ def dream(command: CommandLine) -> int:
         command.save(["dreamEnabled"], action == "on")
     if action == "off":
         # Only a daemon drops standing work. Without one, a later `on` would bring the daily run back.
-        if channel := command.connect(may_start=True):
-            channel.close()
+        command.connect(may_start=True).close()
         command.report({"isOn": False}, "Dream is off, and no daily run is kept.")
         return 0
     if not command.is_on("memory_ux"):

@@ -37,7 +37,6 @@ def run(command: CommandLine) -> int:
     options, prompt = command.options, " ".join(command.options.prompt)
     wanted = {"models": split_models(options.models), "prompt": prompt, "check": options.check or "", "headless": True}
     channel = command.connect(may_start=True)  # one that a terminal can attach to, and watch
-    assert channel, "one may start"
     signals: list[int] = []
     with contextlib.closing(channel), interrupts(signals.append):
         if not options.session:

@@ -1,10 +1,9 @@
 """Without hooks this is all that is imported, and it looks for a hooks.json once a turn."""
 
-import importlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, hooks
+from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, Workspace, deferred, hooks
 from mendcode.features.hooks.sources import claude_settings, sources
 from mendcode.protocol import methods
 
@@ -37,7 +36,7 @@ def _pass(module: str, name: str, context: Context, *arguments: object) -> Any:
         looked.workspace, looked.has_files = context.workspace, bool(sources(context.workspace))
     if not looked.has_files:
         return None
-    return getattr(importlib.import_module(f"{__package__}.{module}"), name)(context, *arguments)
+    return deferred(__package__, f"{module}:{name}")(context, *arguments)
 
 
 def _lazy(module: str, name: str) -> Callable[..., Any]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from mendcode.api.client import Channel, CommandLine, UserError
@@ -16,7 +15,7 @@ _POLL_SECONDS = 0.1
 
 def create(command: CommandLine) -> int:
     wish, place = wish_of(command.options), _place(command)
-    with _staying(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         session = channel.call("session.create", place)["id"]
         try:
             loop: Summary = channel.call(
@@ -43,7 +42,7 @@ def show(command: CommandLine) -> int:
 
 
 def run(command: CommandLine) -> int:
-    with _staying(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         loop: Woken = channel.call("loop.run", {**_own(command, channel), "note": " ".join(command.options.note)})
         if not command.options.wait:
             command.report(
@@ -77,7 +76,7 @@ def cancel(command: CommandLine) -> int:
 
 
 def resume(command: CommandLine) -> int:
-    with _staying(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         return _steer(command, channel, "loop.resume")
 
 
@@ -106,15 +105,6 @@ def remove(command: CommandLine) -> int:
     kept = f" Its work stays on the branch {tree['branch']}, in {tree['path']}." if (tree := removed["kept"]) else ""
     command.report(removed, f"Removed the loop {removed['id']}.{kept}")
     return 0
-
-
-@contextlib.contextmanager
-def _staying(command: CommandLine) -> Iterator[Channel]:
-    """To a daemon that stays for the loop."""
-    channel = command.connect(may_start=True)
-    assert channel, "one may start"
-    with contextlib.closing(channel):
-        yield channel
 
 
 def _place(command: CommandLine) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What is registered. Whatever starts or reaches a server is imported only when one is wanted."""
 
-import importlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from mendcode.api.daemon import (
     Tool,
     ToolResult,
     ToolSource,
+    deferred,
     hooks,
 )
 from mendcode.features.mcp import contract, names, prompts, resources, tools
@@ -71,11 +71,9 @@ def _check(place: Place) -> Iterator[Finding]:
     return findings(place.workspace)
 
 
-def _later(entry: str) -> Callable[[Place, Any], Awaitable[Any]]:
-    module, _, function = entry.partition(":")
-
+def _with_servers(entry: str) -> Callable[[Place, Any], Awaitable[Any]]:
     async def handle(place: Place, params: Any) -> Any:
-        return await getattr(importlib.import_module(f"{__package__}.{module}"), function)(Servers(place), params)
+        return await deferred(__package__, entry)(Servers(place), params)
 
     return handle
 
@@ -113,4 +111,4 @@ def register(registry: Registry) -> None:
     for name, (params, entry) in _METHODS.items():
         # Even a list shows the host's commands and files.
         mutates, takes_secret = name not in _READING, name in _TAKING_SECRETS
-        registry.method(PlaceMethod(name, params, _later(entry), mutates, takes_secret, "admin"))
+        registry.method(PlaceMethod(name, params, _with_servers(entry), mutates, takes_secret, "admin"))

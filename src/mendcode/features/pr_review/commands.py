@@ -61,9 +61,7 @@ def watch_repo(command: CommandLine) -> int:
         choices = choices_of(command.options)
         if not command.is_on("pr_review"):  # it must still be on in the next daemon
             command.save(["experimental", "pr_review"], True)
-        channel = command.connect(may_start=True)
-        assert channel, "one may start"
-        with contextlib.closing(channel):
+        with contextlib.closing(command.connect(may_start=True)) as channel:
             place: dict[str, Any] = dict(command.caller())
             if session := channel.call("pr.watchedRepo", place).get("session"):
                 answer = channel.call("pr.watchRepo", {**place, **choices, "session": session, "headless": True})

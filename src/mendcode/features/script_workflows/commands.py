@@ -22,7 +22,7 @@ def run(command: CommandLine) -> int:
     wanted = {"file": options.file, "args": args_of(options.values, options.args), "budget": _limits(command)}
     if Path(caller["cwd"], options.file).is_file():  # the session may be elsewhere
         wanted["file"] = str(Path(caller["cwd"], options.file))
-    with _lasting(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         session = options.session or _new_session(command, channel)
         try:
             params = {**caller, **wanted, "session": session, "umask": current_umask(), "headless": True}
@@ -54,7 +54,7 @@ def resume(command: CommandLine) -> int:
     options = command.options
     if options.edited and options.stored:
         raise UsageError("Give --edited or --stored, not both.")
-    with _lasting(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         script = {"script": "edited" if options.edited else "stored"} if options.edited or options.stored else {}
         handle = Handle(command, channel, options.id)
         if limits := _limits(command):
@@ -63,7 +63,7 @@ def resume(command: CommandLine) -> int:
 
 
 def answer(command: CommandLine) -> int:
-    with _lasting(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         handle, wanted = Handle(command, channel, command.options.id), command.options.question
         if not (names := [each["id"] for each in handle.ask("show")["questions"]]):
             raise UserError("That run has no open question.")
@@ -92,7 +92,7 @@ def verify(command: CommandLine) -> int:
         assert ended["verdict"], "it has a contract"
         command.report(ended["verdict"], ended["verdict"]["summary"])
 
-    with _lasting(command) as channel:
+    with contextlib.closing(command.connect(may_start=True)) as channel:
         (handle := Handle(command, channel, command.options.id)).change("verify")
         return see_out(handle, tell)
 
@@ -177,15 +177,6 @@ def remove(command: CommandLine) -> int:
 
 def _limits(command: CommandLine) -> dict[str, str]:
     return {unit: text for unit in UNITS if (text := getattr(command.options, unit)) is not None}
-
-
-@contextlib.contextmanager
-def _lasting(command: CommandLine) -> Iterator[Channel]:
-    """To a daemon that goes on with the run when this command ends."""
-    channel = command.connect(may_start=True)
-    assert channel, "one may start"
-    with contextlib.closing(channel):
-        yield channel
 
 
 @contextlib.contextmanager

@@ -1,8 +1,6 @@
-import importlib
-from collections.abc import Callable
-from typing import Any
+"""A search for tools imports this, so the runner and its parser are deferred."""
 
-from mendcode.api.daemon import Method, PlaceMethod, Registry, hooks
+from mendcode.api.daemon import Method, PlaceMethod, Registry, deferred, hooks
 from mendcode.features.script_workflows import contract
 from mendcode.features.script_workflows.tool import WORKFLOW_SCRIPT
 from mendcode.protocol.methods import Place
@@ -26,13 +24,8 @@ _CHANGES: dict[str, type] = {
 
 def register(registry: Registry) -> None:
     registry.tool(WORKFLOW_SCRIPT)
-    registry.hook(hooks.AFTER_RESTART, _later("starting", "take_up"))
+    registry.hook(hooks.AFTER_RESTART, deferred(__package__, "starting:take_up"))
     for name, (function, params) in _QUERIES.items():
-        registry.method(PlaceMethod(f"workflow.{name}", params, _later("methods", function)))
+        registry.method(PlaceMethod(f"workflow.{name}", params, deferred(__package__, f"methods:{function}")))
     for name, params in _CHANGES.items():
-        registry.method(Method(f"workflow.{name}", params, _later("methods", name), mutates=True))
-
-
-def _later(module: str, function: str) -> Callable[..., Any]:
-    """A search for tools imports this, and should not pay for the runner and its parser."""
-    return lambda *given: getattr(importlib.import_module(f"{__package__}.{module}"), function)(*given)
+        registry.method(Method(f"workflow.{name}", params, deferred(__package__, f"methods:{name}"), mutates=True))

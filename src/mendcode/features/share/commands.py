@@ -172,7 +172,6 @@ def _offer_console(command: CommandLine) -> None:
     if not command.confirm(wording.START_CONSOLE):
         raise UserError(wording.CANCELLED)
     channel = command.connect(may_start=True)  # not one that this command hosts, which would end with it
-    assert channel
     command.tell(wording.console_started(channel.call("web.start", command.caller())))
     channel.close()
 

@@ -1,15 +1,25 @@
 """Every turn imports this, so the rest is imported only when there are agents to read or a task to run."""
 
-import importlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import anyio.to_thread
 from pydantic import Field
 
-from mendcode.api.daemon import Arguments, Context, Finding, Place, PlaceMethod, Registry, Tool, Workspace, hooks
+from mendcode.api.daemon import (
+    Arguments,
+    Context,
+    Finding,
+    Place,
+    PlaceMethod,
+    Registry,
+    Tool,
+    Workspace,
+    deferred,
+    hooks,
+)
 from mendcode.protocol import methods
 from mendcode.system.paths import spellings
 
@@ -38,14 +48,14 @@ class StatusArguments(Arguments):
 
 
 def register(registry: Registry) -> None:
-    registry.tool(Tool("task", _ABOUT, TaskArguments, _lazy("task", "run"), title_of, parallel=True))
-    status = _lazy("following", "status")
+    registry.tool(Tool("task", _ABOUT, TaskArguments, deferred(__package__, "task:run"), title_of, parallel=True))
+    status = deferred(__package__, "following:status")
     registry.tool(Tool("task_status", _ABOUT_STATUS, StatusArguments, status, lambda a: a.id and f"{a.action} {a.id}"))
     registry.hook(hooks.CONTEXT, _agents)
     registry.hook(hooks.BEFORE_FINISH, _before_finish, order=-10)
-    registry.hook(hooks.BEFORE_COMPACT, _lazy("following", "keepsakes"))
-    registry.hook(hooks.AGENT, _lazy("briefs", "for_command"))
-    registry.method(PlaceMethod("agents.list", methods.Place, _lazy("agents", "listing")))
+    registry.hook(hooks.BEFORE_COMPACT, deferred(__package__, "following:keepsakes"))
+    registry.hook(hooks.AGENT, deferred(__package__, "briefs:for_command"))
+    registry.method(PlaceMethod("agents.list", methods.Place, deferred(__package__, "agents:listing")))
     registry.check(_check)
 
 
@@ -61,22 +71,20 @@ def folders(workspace: Workspace) -> list[tuple[Path, bool]]:
     return [each for each in [*found, (own, False)] if os.path.isdir(each[0])]
 
 
-def _lazy(module: str, name: str) -> Callable[..., Any]:
-    return lambda *given: getattr(importlib.import_module(f"{__package__}.{module}"), name)(*given)
-
-
 async def _agents(context: Context) -> list[hooks.Fragment]:
     if not (context.workspace.bounds.admits("task") and folders(context.workspace)):
         return []
-    return [hooks.Fragment("agents", await anyio.to_thread.run_sync(_lazy("agents", "told_to_model"), context))]
+    return [
+        hooks.Fragment("agents", await anyio.to_thread.run_sync(deferred(__package__, "agents:told_to_model"), context))
+    ]
 
 
 async def _before_finish(context: Context) -> str | None:
     """A script, or a parent, takes the turn's answer as the last word, so that waits for the children's."""
     if (context.headless or context.role) and context.has_children_at_work:
-        return await _lazy("following", "wait_for_all")(context) or None
+        return await deferred(__package__, "following:wait_for_all")(context) or None
     return None
 
 
 def _check(place: Place) -> Iterable[Finding]:
-    return _lazy("agents", "findings")(place) if folders(place.workspace) else ()
+    return deferred(__package__, "agents:findings")(place) if folders(place.workspace) else ()

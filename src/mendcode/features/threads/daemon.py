@@ -1,12 +1,10 @@
 """Every turn imports this, so the rest is imported only for a mention or a call."""
 
-import importlib
-from collections.abc import Callable
 from typing import Any, Literal, Required
 
 from pydantic import Field
 
-from mendcode.api.daemon import Arguments, Context, PlaceMethod, Registry, Tool, hooks
+from mendcode.api.daemon import Arguments, Context, PlaceMethod, Registry, Tool, deferred, hooks
 from mendcode.protocol import methods
 
 _ABOUT = (
@@ -43,15 +41,11 @@ class _Typed:
 
 
 def register(registry: Registry) -> None:
-    registry.tool(Tool("threads", _ABOUT, ThreadArguments, _lazy("actions", "run"), _summary))
+    registry.tool(Tool("threads", _ABOUT, ThreadArguments, deferred(__package__, "actions:run"), _summary))
     registry.hook(hooks.PROMPT, _note_prompt, order=100)
     registry.hook(hooks.BEFORE_STEP, _mentions)
     registry.hook(hooks.BEFORE_TOOL, _permission)
-    registry.method(PlaceMethod("threads.complete", Complete, _lazy("mentions", "complete")))
-
-
-def _lazy(module: str, name: str) -> Callable[..., Any]:
-    return lambda *given: getattr(importlib.import_module(f"{__package__}.{module}"), name)(*given)
+    registry.method(PlaceMethod("threads.complete", Complete, deferred(__package__, "mentions:complete")))
 
 
 def _summary(given: ThreadArguments) -> str:
@@ -75,10 +69,10 @@ async def _mentions(context: Context, _step: int) -> hooks.StepDecision | None:
         if is_users and "@thread:" in event["text"] and event["input"] not in (seen := context.fold(_Seen)):
             seen.add(event["input"])
             texts.insert(0, event["text"])
-    return hooks.StepDecision(note=_lazy("mentions", "grant")(context, texts)) if texts else None
+    return hooks.StepDecision(note=deferred(__package__, "mentions:grant")(context, texts)) if texts else None
 
 
 async def _permission(context: Context, call: hooks.ToolCall) -> Any:
     if call.name != "threads":
         return None
-    return await _lazy("permission", "decide")(context, ThreadArguments(**call.arguments))
+    return await deferred(__package__, "permission:decide")(context, ThreadArguments(**call.arguments))

@@ -6,6 +6,7 @@ from typing import Any
 
 from mendcode.api.daemon import UserError
 from mendcode.system.errors import suggestion
+from mendcode.system.text import normalised_key
 
 Usual = Mapping[str, Sequence[str]]
 _NEVER_HIDDEN = ("permissions", "trust", "sandbox", "privacy", "env", "doctor", "customize", "help", "quit")
@@ -38,7 +39,7 @@ def checked_binding(usual: Usual, written: str, given: str | list[str] | None) -
         raise UserError(f"There is no action {written[:60]!r}.{suggestion(written, [*allowed.values()])}")
     if given is None:
         return action, None
-    keys = [_normalised(key) for key in _listed(given)]
+    keys = [normalised_key(key) for key in _listed(given)]
     for key in keys:
         if not 1 <= len(strokes := key.split()) <= 2 or not all(map(_STROKE.fullmatch, strokes)):
             raise UserError(f'{key[:60]!r} is no key. Write one like "ctrl+e", "alt+up", "f2" or "ctrl+x t".')
@@ -51,22 +52,12 @@ def _listed(given: str | Sequence[str]) -> list[str]:
     return [key for key in ([given] if isinstance(given, str) else given) if key]
 
 
-def _normalised(key: str) -> str:
-    """Letter case counts only in a chord's bare letter."""
-
-    def one(stroke: str) -> str:
-        *modifiers, name = stroke.lower().split("+") if len(stroke) > 1 else [stroke]
-        return "+".join([*sorted(modifiers), {"esc": "escape", "return": "enter"}.get(name, name)])
-
-    return " ".join(map(one, key.split()))
-
-
 def _working(usual: Usual, own: Mapping[str, Any]) -> dict[str, str]:
     """The action of each key. A key that starts a chord does nothing by itself."""
     spelling = {name.lower(): name for name in usual}
     chosen = {spelling.get(name.lower(), name): keys for name, keys in own.items() if keys is not None}
     actions = {key: name for name, keys in usual.items() if name not in chosen for key in keys}
-    actions |= {_normalised(key): name for name, keys in chosen.items() for key in _listed(keys)}
+    actions |= {normalised_key(key): name for name, keys in chosen.items() for key in _listed(keys)}
     starts = {key.split()[0] for key in actions if " " in key}
     return {key: name for key, name in actions.items() if key not in starts}
 

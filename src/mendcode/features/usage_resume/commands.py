@@ -17,9 +17,7 @@ def limit(command: CommandLine) -> int:
     if options.action in ("cancel", "dismiss"):
         status = command.call("limit.act", **request)
     else:  # the work needs a daemon that outlives this command
-        channel = command.connect(may_start=True)
-        assert channel
-        with contextlib.closing(channel):
+        with contextlib.closing(command.connect(may_start=True)) as channel:
             status = channel.call("limit.act", request)
         status["text"] += f" See the answer with: mendcode session show {options.id}"
     command.report(status, status["text"])

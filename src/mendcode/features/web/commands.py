@@ -31,7 +31,6 @@ def web(command: CommandLine) -> int:
 
 def _start(command: CommandLine, listening: dict[str, Any]) -> int:
     channel = command.connect(may_start=True)  # not one that this command hosts, which would end with it
-    assert channel
     place = command.caller()
     started = channel.call("web.start", {**place, **({"listening": listening} if listening else {})})
     ticket = channel.call("web.ticket", place) if command.options.open else None

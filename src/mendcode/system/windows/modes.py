@@ -10,7 +10,7 @@ assert sys.platform == "win32"
 # ruff: noqa: E402
 from mendcode.system.windows.win32 import POINTER, function
 
-LINE_INPUT, ECHO = 0x2, 0x4
+ECHO = 0x4
 RAW_INPUT = 0x8 | 0x80 | 0x200  # resizes, no quick edit (which would take the mouse), and keys as escape sequences
 ESCAPE_SEQUENCES = 0x1 | 0x4  # of the output
 

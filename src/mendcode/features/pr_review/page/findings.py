@@ -1,6 +1,5 @@
 """The open review, its chosen finding, and what either screen can do with them."""
 
-
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
 from mendcode.api.client.terminal import Terminal

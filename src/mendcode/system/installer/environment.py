@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from mendcode.system.installer.programs import run
 _FOR_ANY_PROCESS = ("PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
 
 
-def fill(folder: Path, requirement: Path, constraints: Path, environment: Mapping[str, str]) -> None:
+def fill(folder: Path, requirement: Path, extras: str, constraints: Path, environment: Mapping[str, str]) -> None:
     """In its final place, since an environment cannot be moved."""
     failure = "Python could not make an environment (on Debian and Ubuntu, install python3-venv)"
     run([sys.executable, "-I", "-m", "venv", folder], environment, folder, failure)
@@ -25,8 +26,9 @@ def fill(folder: Path, requirement: Path, constraints: Path, environment: Mappin
     python = program_in(str(folder), "python")
     pip = [python, "-I", "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--quiet", "--no-user"]
     # By a relative name: pip hands it on to its builds in a variable that it splits at spaces.
-    wanted = ["--compile", "--constraint", constraints.name, str(requirement)]
+    wanted = ["--compile", "--constraint", constraints.name, str(requirement) + f"[{extras}]" * bool(extras)]
     run([*pip, *wanted], environment, constraints.parent, "pip could not install mendcode and its dependencies")
+    shutil.copyfile(constraints, folder / constraints.name)  # for an extra that is added later
     if not IS_WINDOWS:
         # It names this version's own path, so a process goes on importing from here after `current` has moved.
         # Unlike pip's script, it lets no PYTHONPATH supply imports.

@@ -24,6 +24,7 @@ class Choices(NamedTuple):
     identity: str = ""
     requires_signature: bool = False
     launcher: str = ""
+    extras: str = ""  # with commas between, as pip takes them
 
 
 class Version(NamedTuple):

@@ -110,7 +110,7 @@ class Steps(NamedTuple):
             folder = folder.with_name(f"{tag}-{os.urandom(3).hex()}")
         self.tell(f"Installing {checkout or tag} and its dependencies")
         presence.claim(folder)
-        environments.fill(folder, requirement, constraints, self.environment)
+        environments.fill(folder, requirement, self.installation.choices().extras, constraints, self.environment)
         return Version(folder, str(tag), checkout, sha256, environments.try_out(folder, tag.version, self.environment))
 
     def _check_database(self, version: Version) -> None:

@@ -15,7 +15,8 @@ from types import SimpleNamespace
 import pytest
 
 from mendcode import __version__
-from support.exchange import Reply, call
+from support.exchange import Raw, Reply, call
+from support.pdf import make_pdf
 from support.product import eventually
 from support.releases import ReleaseServer, answer, make_wheel, pretend_install
 
@@ -48,7 +49,7 @@ def published(tmp_path_factory):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{absent[0]} is needed; .ci/run installs it")
     folder = tmp_path_factory.mktemp("published")
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", folder / "wheels"]
-    execute(*pip, "--constraint", CHECKOUT / "constraints.txt", CHECKOUT, "hatchling")
+    execute(*pip, "--constraint", CHECKOUT / "constraints.txt", f"{CHECKOUT}[pdf]", "hatchling")
     offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder / "wheels"), "PIP_CONFIG_FILE": os.devnull}
     # With no network at all, so that a key is seen to need none.
     cosign = [shutil.which("unshare"), "-n" if os.getuid() == 0 else "-rn", shutil.which("cosign")]
@@ -226,6 +227,26 @@ def test_a_checkout_installs_itself(product, user):
     assert product.run(env={"PYTHONPATH": str(product.project)})["text"] == "Done."
     advice = json.loads(product.cli("upgrade", "--format", "json", status=1).stdout)
     assert advice["command"].endswith(shlex.quote(str(CHECKOUT / "install.sh")))
+
+
+def test_an_extra_is_added_while_the_daemon_runs_and_outlasts_a_new_install(product, server, user):
+    def installed():
+        return [each["name"] for each in product.json("extra") if each["installed"]]
+
+    server.pages["/a.pdf"] = Raw(make_pdf("Hello"))
+    fetch = call("webfetch", url=f"{server.url}/a.pdf", mode="pdf")
+    product.configure(tierOverrides={"webfetch_modes": True, "browser": True})
+    user.run("sh", "install.sh", cwd=CHECKOUT)
+    product.daemon()
+    pdf, browser = product.tools(fetch, call("browser", action="open", url=server.url))
+    assert pdf.endswith("mendcode extra add pdf") and browser.endswith("mendcode extra add browser") and not installed()
+    assert "Could not install the extra browser" in product.cli("extra", "add", "browser", status=1).stderr  # no wheel
+    product.cli("extra", "add", "PDF")
+    assert product.tools(fetch) == ["[Page 1 of 1]\nHello"]
+    user.run("sh", "install.sh", cwd=CHECKOUT)
+    assert installed() == ["pdf"]
+    product.cli("extra", "remove", "pdf")
+    assert not installed() and json.loads((user.versions.parent / "install.json").read_text())["extras"] == ""
 
 
 def test_a_release_that_does_not_start_never_becomes_current(product):

@@ -35,9 +35,9 @@ def test_a_public_name_for_a_private_address_asks_and_is_looked_up_only_once(ser
 
     async def fetch_twice():
         with pytest.raises(UserError, match="declined"):
-            await webfetch._download(Context(), parse_url(url))
+            await webfetch._download(Context(), parse_url(url), 100)
         assert not server.gets
-        return await webfetch._download(Context(), parse_url(url))
+        return await webfetch._download(Context(), parse_url(url), 100)
 
     lookups, asked, url = [], [], server.url.replace("127.0.0.1", "site.invalid") + "/host"
     monkeypatch.setattr(addresses, "resolve", resolve)  # the name server is an outside service

@@ -16,7 +16,7 @@ LINES = [
     ("-m ollama/qwen:7b --tier=full doct\t", ["-m", "ollama/qwen:7b", "--tier=full", "doctor"]),
     ("-d sess\tlist --her\t--format j\t", ["-d", "session", "list", "--here", "--format", "json"]),
     ("session export abcd --format mar\t", ["session", "export", "abcd", "--format", "markdown"]),
-    ("tier webf\tdef\t", ["tier", "webfetch", "default"]),
+    ("tier code_m\tdef\t", ["tier", "code_mode", "default"]),
     ("upgr\t--channel ni\t", ["upgrade", "--channel", "nightly"]),
     ("env set NAME --global --scope pr\t", ["env", "set", "NAME", "--global", "--scope", "project"]),
     ("run --file my\t", ["run", "--file", "my $notes.txt"]),

@@ -23,6 +23,7 @@ _WATCH_SECONDS = 0.1
 _OVERRIDES = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES: dict[str, str | None] = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:file", "GIT_TERMINAL_PROMPT": "0"}
 _VARIABLES |= {"LC_ALL": "C"} | dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"))
+_VARIABLES |= {"GIT_INDEX_FILE": None}
 
 
 class Spawn(Protocol):
@@ -40,25 +41,8 @@ async def fetch(spawn: Spawn, git: str, url: str, commit: str, folder: Path, mos
     """Make the empty folder a bare repository that has the commit. The user's own credential helpers are used."""
 
     async def run(*arguments: str) -> str:
-        """Why it failed, or nothing."""
-        output = bytearray()
-        overrides = [word for each in _OVERRIDES for word in ("-c", each)]
-        child = spawn(
-            [git, f"--git-dir={folder}", *overrides, *arguments],
-            lambda data: output.extend(data[: max(0, 4096 - len(output))]),
-            directory=folder,
-            variables=_VARIABLES,
-        )
-        try:
-            while await anyio.to_thread.run_sync(_size, folder) <= most_bytes:
-                with anyio.move_on_after(_WATCH_SECONDS):
-                    return (
-                        (one_line(output.decode(errors="replace"), 300) or "git failed") if await child.wait() else ""
-                    )
-            raise UserError(f"{url} sends over {byte_size(most_bytes)}. Install from an archive of the package alone.")
-        finally:
-            with anyio.CancelScope(shield=True):
-                await child.stop()
+        too_large = f"{url} sends over {byte_size(most_bytes)}. Install from an archive of the package alone."
+        return await run_within(spawn, git, [f"--git-dir={folder}", *arguments], folder, most_bytes, too_large)
 
     fetching = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
     with anyio.move_on_after(_SECONDS):
@@ -74,6 +58,33 @@ async def fetch(spawn: Spawn, git: str, url: str, commit: str, folder: Path, mos
             raise UserError(f"{url} has no commit {commit}. `git ls-remote {url}` lists its branches' commits.")
         return
     raise UserError(f"{url} was not fetched in {_SECONDS} seconds. Try again, or install from an archive.")
+
+
+async def run_within(
+    spawn: Spawn,
+    git: str,
+    arguments: Sequence[str],
+    folder: Path,
+    most_bytes: int,
+    too_large: str,
+    variables: Mapping[str, str | None] | None = None,
+) -> str:
+    """Why git failed, or nothing. Raises `UserError` as soon as the folder has outgrown its limit."""
+    output = bytearray()
+    child = spawn(
+        [git, *(word for each in _OVERRIDES for word in ("-c", each)), *arguments],
+        lambda data: output.extend(data[: max(0, 4096 - len(output))]),
+        directory=folder,
+        variables={**_VARIABLES, **(variables or {})},
+    )
+    try:
+        while await anyio.to_thread.run_sync(_size, folder) <= most_bytes:
+            with anyio.move_on_after(_WATCH_SECONDS):
+                return (one_line(output.decode(errors="replace"), 300) or "git failed") if await child.wait() else ""
+        raise UserError(too_large)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await child.stop()
 
 
 def _size(folder: Path) -> int:

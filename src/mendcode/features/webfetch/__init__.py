@@ -1,1 +1,1 @@
-"""Fetching a web page as text."""
+"""Fetching a web page or a PDF as text, or a repository's files."""

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import grimp
+
 import mendcode
 from mendcode.api.ui.slots import SLOTS
 from mendcode.loader import shapes
@@ -12,6 +14,15 @@ from mendcode.loader import shapes
 ROOT = Path(mendcode.__file__).parent
 SNAPSHOT = Path(__file__).with_name("api_surface.txt")
 BESIDE_API = ("protocol/events.py", "protocol/methods.py", "system/errors.py", "views/__init__.py")
+# These only implement what their neighbours offer, so nothing of them is promised.
+INTERNAL = {
+    "api.daemon.outside": "aside briefing calls compaction delivery exchange gating link recorder retelling "
+    "starting turns",
+    "api.ui.markdown": "arriving blocks cache diagrams fences inline nodes parser rtl tables",
+    "api.ui": "board_rows",
+    "api.client": "board_panes glimpse",
+}
+INTERNAL_MODULES = {f"{package}.{name}" for package, names in INTERNAL.items() for name in names.split()}
 
 
 def declarations(body, owner):
@@ -53,7 +64,15 @@ def test_the_public_api_is_as_promised():
     lines += sorted(manifest_keys(shapes.MANIFEST, "manifest"))
     for path in [*sorted((ROOT / "api").rglob("*.py")), *(ROOT / name for name in BESIDE_API)]:
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-        lines += declarations(ast.parse(path.read_bytes()).body, module)
+        if module not in INTERNAL_MODULES:
+            lines += declarations(ast.parse(path.read_bytes()).body, module)
     if os.environ.get("UPDATE_SNAPSHOTS"):
         SNAPSHOT.write_text("\n".join([*lines, ""]), "utf-8")
     assert lines == SNAPSHOT.read_text("utf-8").splitlines()
+
+
+def test_built_ins_use_nothing_that_is_not_promised():
+    graph = grimp.build_graph("mendcode", cache_dir=None)
+    for module in INTERNAL_MODULES:
+        users = graph.find_modules_that_directly_import(f"mendcode.{module}")
+        assert users and not {user for user in users if user.split(".")[1] in ("features", "engines", "views")}, module

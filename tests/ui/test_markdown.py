@@ -242,7 +242,7 @@ def test_absurd_input_loses_nothing(text):
 
 
 def test_past_the_limit_text_is_shown_as_written_but_code_stays_whole(monkeypatch):
-    monkeypatch.setattr(document, "MAX_CHARACTERS", 20)
+    monkeypatch.setattr(document, "_MAX_CHARACTERS", 20)
     source = "\n".join(["line"] * 9)
     rows = draw(f"**a**\n\n```\n{source}\n```\n\n**b**")
     assert (text_of(rows[0]), text_of(rows[-1])) == ("a", "**b**")

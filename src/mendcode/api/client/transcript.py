@@ -8,7 +8,7 @@ from typing import Any
 from mendcode.protocol.events import Event, is_quiet_child, is_quiet_end, message_text
 from mendcode.system.text import one_line, printable
 
-EXPORT_FORMAT = 1
+_EXPORT_FORMAT = 1
 
 
 def blob_names(events: Sequence[Event]) -> list[str]:
@@ -19,11 +19,11 @@ def blob_names(events: Sequence[Event]) -> list[str]:
 def export(form: str, session: Mapping[str, Any], events: Sequence[Event], blobs: Mapping[str, str]) -> bytes:
     """As `json`, `text` or Markdown. Only JSON holds the blobs, which are given in base64."""
     if form == "json":
-        text = json.dumps({"format": EXPORT_FORMAT, "session": session, "events": events, "blobs": blobs})
+        text = json.dumps({"format": _EXPORT_FORMAT, "session": session, "events": events, "blobs": blobs})
     elif form == "text":
         text = printable("\n".join([session["title"], *plain(events)]))
     else:
-        text = printable("\n\n".join(markdown(session["title"], events)))
+        text = printable("\n\n".join(_markdown(session["title"], events)))
     return (text + "\n").encode()
 
 
@@ -68,7 +68,7 @@ def plain(events: Iterable[Event]) -> Iterator[str]:
                     yield f"[{aside}]"
 
 
-def markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
+def _markdown(title: str, events: Iterable[Event]) -> Iterator[str]:
     """The whole conversation, with every tool's result."""
     yield "# " + re.sub(r"[\\`*_\[\]<>#&]", r"\\\g<0>", title or "Untitled session")
     speaker = None

@@ -10,7 +10,7 @@ from mendcode.api.ui.rows import Row, Span, literal
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-MAX_HIGHLIGHTED = 80_000  # characters of one source; the rest is drawn in one colour
+_MAX_HIGHLIGHTED = 80_000  # characters of one source; the rest is drawn in one colour
 _MAX_LINE = 500  # some lexers are quadratic in the length of a line
 _PLAIN = "codeText"
 _NO_LANGUAGE = {"", "text", "txt", "plain", "plaintext", "output", "raw", "mermaid"}
@@ -105,7 +105,7 @@ def pieces(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
 def highlight_piece(piece: str, language: str, start: int) -> list[Row]:
     """The rows of one of the `pieces` of literal text."""
     lines = piece.split("\n")
-    lexer = _lexer(language.lower()) if start < MAX_HIGHLIGHTED and piece else None
+    lexer = _lexer(language.lower()) if start < _MAX_HIGHLIGHTED and piece else None
     lexed = _lex(lexer, "".join([f"{each}\n" if len(each) <= _MAX_LINE else "\n" for each in lines])) if lexer else []
     lexed += [[]] * (len(lines) - len(lexed))
     # Some lexers drop or rewrite text. What is shown must be the source, so such a line stays plain.

@@ -10,7 +10,6 @@ from mendcode.api.daemon.engines import EngineModel, Inspection
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside import Launch, Message, Setup
 from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS
-from mendcode.api.daemon.outside.link import note_window
 from mendcode.api.daemon.outside.signals import BRIDGE, Json, Window
 from mendcode.api.daemon.outside.wire import RefusedError, Wire
 from mendcode.engines.claude.translator import COMPACTED, GATE, RESUMED, WINDOWS, Translator
@@ -81,7 +80,7 @@ class ClaudeAgent:
             for name, short in WINDOWS.items():
                 if (window := told.get(name) or {}).get("utilization") is not None:
                     reset = window["resets_at"] and datetime.fromisoformat(window["resets_at"]).timestamp()
-                    note_window(self._setup.place, "claude", Window(short, window["utilization"] / 100, reset))
+                    self._setup.note_window(Window(short, window["utilization"] / 100, reset))
         models = [
             EngineModel(each["value"], each.get("description", ""), each.get("supportedEffortLevels", ()))
             for each in about["models"]

@@ -11,7 +11,6 @@ from mendcode.api.daemon.engines import EngineModel, Inspection
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside import Launch, Message, Setup
 from mendcode.api.daemon.outside.bridge import PATIENCE_SECONDS, Bridge
-from mendcode.api.daemon.outside.link import note_window
 from mendcode.api.daemon.outside.signals import BRIDGE, Json
 from mendcode.api.daemon.outside.wire import RefusedError, Wire
 from mendcode.engines.codex.translator import ACCEPTED, HOOK, NOTICE, Translator, windows
@@ -77,7 +76,7 @@ class CodexAgent:
         version = await self._greet()
         if wanted == "limits":
             for window in windows((await self._call("account/rateLimits/read"))["rateLimits"]):
-                note_window(self._setup.place, "codex", window)
+                self._setup.note_window(window)
         models = [
             EngineModel(
                 each["model"],

@@ -13,12 +13,12 @@ import h11
 from mendcode import __version__
 from mendcode.api.daemon.outside.signals import BRIDGE, Json
 
-MAX_BODY_BYTES = 16 << 20
+_MAX_BODY_BYTES = 16 << 20
 PATIENCE_SECONDS = 7 * 24 * 3600  # to ask of the agent, since a call may wait for the user
 _PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26")
 _GREETING_SECONDS = 10
 _PULSE_SECONDS = 10
-Handler = Callable[
+_Handler = Callable[
     [Json], Awaitable[tuple[str, bool]]
 ]  # from a call's parameters to a text, and whether it is an error
 
@@ -31,7 +31,7 @@ class Bridge:
             {"name": each["name"], "description": each["description"], "inputSchema": each["parameters"]}
             for each in definitions
         ]
-        self.handlers: dict[str, Handler] = {}  # one that is not among the tools is for the program, not its model
+        self.handlers: dict[str, _Handler] = {}  # one that is not among the tools is for the program, not its model
         self.token = secrets.token_urlsafe(32)
         self._serving: set[asyncio.Task[Any]] = set()
 
@@ -92,7 +92,7 @@ class Bridge:
         body = bytearray()
         while isinstance(event := await receive(), h11.Data):
             body += event.data
-            if len(body) > MAX_BODY_BYTES:
+            if len(body) > _MAX_BODY_BYTES:
                 return whole(413, b"", ("connection", "close"))
         try:
             message = json.loads(body)

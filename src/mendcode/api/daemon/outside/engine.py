@@ -77,12 +77,17 @@ class OutsideEngine(ABC):
         return offers
 
     async def inspect(self, place: Place, name: str, wanted: str) -> Inspection:
-        from mendcode.api.daemon.outside.link import note_window
+        from mendcode.api.daemon.outside.signals import Signal, Window
         from mendcode.api.daemon.outside.starting import start
 
         setup = Setup(place, program := self.program(place.workspace, name), is_aside=True)
         executable = self.executable(place.workspace, program)
-        agent = start(setup, self.agent(setup), executable, lambda signal: note_window(place, name, signal))
+
+        def take(signal: Signal) -> None:
+            if isinstance(signal, Window):
+                setup.note_window(signal)
+
+        agent = start(setup, self.agent(setup), executable, take)
         try:
             inspection = await agent.inspect(wanted)
         except (LookupError, TypeError) as error:

@@ -12,11 +12,9 @@ from typing import Any, NamedTuple
 import anyio
 
 from mendcode.api.daemon.context import Context
-from mendcode.api.daemon.limits import LimitWindow
 from mendcode.api.daemon.outside import signals
 from mendcode.api.daemon.outside.program import Agent, Setup
 from mendcode.api.daemon.outside.signals import Signal
-from mendcode.api.daemon.place import Place
 from mendcode.system.errors import UserError
 from mendcode.system.text import one_line
 
@@ -35,17 +33,12 @@ class Lent(NamedTuple):
     answer: asyncio.Future[tuple[str, bool]]  # the text, and whether it is an error
 
 
-def note_window(place: Place, engine: str, signal: Signal) -> None:
-    if isinstance(signal, signals.Window):
-        place.limits.report(engine, [LimitWindow(*signal, time.time(), is_allowance=True)])
-
-
 class Link:
     agent: Agent
     handle: str
 
     def __init__(self, context: Context, setup: Setup, terms: object) -> None:
-        self._context, self.program, self.bridge = context, setup.program, setup.bridge
+        self._context, self._setup, self.program, self.bridge = context, setup, setup.program, setup.bridge
         self.terms = terms  # what it was started with, and cannot be told afterwards
         self.is_busy = False  # between a prompt, or work of its own, and the `Ended`
         self.is_closed = False
@@ -61,7 +54,7 @@ class Link:
     def take(self, signal: Signal | Lent | Chore) -> None:
         match signal:
             case signals.Window():
-                note_window(self._context, self.program.name, signal)
+                self._setup.note_window(signal)
             case signals.Job(job, label, kind):
                 self._list_job(job, label, kind)
             case signals.JobEnded(job):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mendcode.api.daemon.engines import Inspection
+from mendcode.api.daemon.limits import LimitWindow
 from mendcode.api.daemon.place import Place
 
 if TYPE_CHECKING:
     from mendcode.api.daemon.models import Image
     from mendcode.api.daemon.outside.bridge import Bridge
-    from mendcode.api.daemon.outside.signals import Json, Signal
+    from mendcode.api.daemon.outside.signals import Json, Signal, Window
     from mendcode.api.daemon.outside.wire import Wire
 
 
@@ -60,6 +62,10 @@ class Setup(NamedTuple):
         workspace = self.place.workspace
         covered = {workspace.project / name for name in self.program.project_files}
         return workspace.is_trusted and covered.issuperset(self.brought)
+
+    def note_window(self, window: Window) -> None:
+        """What the program has told of its subscription's limits."""
+        self.place.limits.report(self.program.name, [LimitWindow(*window, time.time(), is_allowance=True)])
 
 
 class Launch(NamedTuple):

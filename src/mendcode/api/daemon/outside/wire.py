@@ -21,7 +21,7 @@ from mendcode.system.errors import UserError, explain
 from mendcode.system.process_table import kill_marked
 from mendcode.system.text import byte_size, one_line
 
-MAX_LINE_BYTES = 128 << 20
+_MAX_LINE_BYTES = 128 << 20
 _MARK = "MENDCODE_ENGINE_PROCESS"
 _NEWS_SECONDS = 5  # older words on stderr have nothing to do with its end
 _KEPT_ERROR_BYTES = 16 << 10
@@ -50,7 +50,7 @@ class Wire:
     ) -> None:
         self._label, self._read, self._on_signal, self._mask = label, read, on_signal, place.mask
         self._patience = place.workspace.settings["engines"]["startSeconds"]
-        self._splitter, self._errors, self._unsent = LineSplitter(MAX_LINE_BYTES), b"", bytearray()
+        self._splitter, self._errors, self._unsent = LineSplitter(_MAX_LINE_BYTES), b"", bytearray()
         self._errors_at = 0.0
         self._numbers = itertools.count(1)
         self._waiting: dict[object, asyncio.Future[Response]] = {}
@@ -141,7 +141,7 @@ class Wire:
     def _take(self, data: bytes) -> None:
         for line in self._splitter.feed(data):
             if line is None:
-                self.give_up(f"sent a line of over {byte_size(MAX_LINE_BYTES)}, and was stopped")
+                self.give_up(f"sent a line of over {byte_size(_MAX_LINE_BYTES)}, and was stopped")
                 continue
             message = None
             with contextlib.suppress(ValueError, RecursionError):  # a banner, or a library's warning

@@ -11,8 +11,8 @@ from mendcode.api.ui.rows import BLANK, Row, paragraphs, text_of
 from mendcode.system.text import printable, scrub
 
 # Past either limit the rest of a text is shown as it was written.
-MAX_CHARACTERS, MAX_LINES = 150_000, 6_000
-_FIRST_LINES = re.compile(rf"(?:.*\n){{{MAX_LINES}}}")
+_MAX_CHARACTERS, _MAX_LINES = 150_000, 6_000
+_FIRST_LINES = re.compile(rf"(?:.*\n){{{_MAX_LINES}}}")
 _LABEL = re.compile(r"\[((?:[^\[\]\\]|\\.){1,999})\]", re.DOTALL)
 _BLOCK_START = re.compile(r" {0,3}(?:```|~~~|#{1,6} )")
 
@@ -138,8 +138,8 @@ def _label(text: str) -> str:
 
 
 def _formatted_length(text: str) -> int:
-    end = len(text) if len(text) <= MAX_CHARACTERS else text.rfind("\n", 0, MAX_CHARACTERS) + 1
-    lines = _FIRST_LINES.match(text) if end > MAX_LINES and text.count("\n", 0, end) >= MAX_LINES else None
+    end = len(text) if len(text) <= _MAX_CHARACTERS else text.rfind("\n", 0, _MAX_CHARACTERS) + 1
+    lines = _FIRST_LINES.match(text) if end > _MAX_LINES and text.count("\n", 0, end) >= _MAX_LINES else None
     return lines.end() if lines else end
 
 

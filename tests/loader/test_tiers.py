@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -153,6 +154,13 @@ def test_version_and_every_commands_help(product):
     for words in filter(None, catalog.Catalog.read().commands):
         assert f"  {words}" in overview
         assert product.cli(*words.split(), "--help").stdout.startswith(f"usage: mendcode {words}")
+
+
+def test_the_page_of_tiers_is_what_the_manifests_give():
+    checkout = Path(__file__).parents[2]
+    fresh = runpy.run_path(str(checkout / "scripts/tiers_page.py"))["tiers_page"]()
+    assert (checkout / "docs/tiers.md").read_text("utf-8") == fresh, "run scripts/catalog.py"
+    assert "| `mcp` | — | — | On |" in fresh
 
 
 def test_the_catalog_is_what_the_manifests_give():

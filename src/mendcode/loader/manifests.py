@@ -77,4 +77,5 @@ def _add_row(catalog: dict[str, Any], row: dict[str, Any]) -> None:
         for other in catalog["features"].values():
             if taken := set(row.get(kind, ())) & set(other.get(kind, ())):
                 raise UserError(f"{min(taken)} is already among the {kind} of {other['id']}")
+    row.pop("manual", None)  # only docs/tiers.md needs it
     catalog["features"][row["id"]] = row | {"tiers": tiers}

@@ -23,7 +23,7 @@ _ROW: dict[Any, Any] = {
     "id": _ID,
     "tiers": (_LEVEL, {"*": _LEVEL}),
     "offer": {"files!": [str], "text!": str, "containing": str},
-    **dict.fromkeys(("label", "switch", "action", "segment", "toolPrefix"), str),
+    **dict.fromkeys(("label", "switch", "action", "manual", "segment", "toolPrefix"), str),
     **dict.fromkeys(("safe", "dormant", "unshared"), bool),
     **{key: [str] for key in ("requires", "brings", "inert", "readable")},
 }

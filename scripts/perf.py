@@ -38,6 +38,15 @@ def install(folder: Path) -> Path:
     return folder / "bin/mendcode"
 
 
+def install_and_isolate() -> None:
+    """Returns only in a run of this script that has MENDCODE_BIN, and no network, which installing needs."""
+    if "MENDCODE_BIN" not in os.environ:
+        with tempfile.TemporaryDirectory() as folder:
+            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
+            sys.exit(subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode)
+    peers.isolate()
+
+
 def timed(agent: peers.Agent, argv: list[str], expect: str = "") -> float:
     """Milliseconds to exit. Unlike `Agent.run`, it leaves a daemon running."""
     started = time.perf_counter()
@@ -150,11 +159,7 @@ def main() -> int:
     runs = parser.parse_args().runs
     if not shutil.which(peers.BIN / "pi"):
         sys.exit(f"The peers are not in {peers.PEERS}. Run {shlex.quote(str(SCRIPTS / 'bench/install-peers'))}.")
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     try:
         return 0 if report(measure(os.environ["MENDCODE_BIN"], runs)) else 1
     finally:

@@ -11,13 +11,12 @@ import itertools
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from time import monotonic as now
 
-from perf import install
+from perf import install_and_isolate
 from perf_terminal import Window, medians, p95, window
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "bench"))
@@ -116,11 +115,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ModelServer(script) as server:
         agent = peers.Agent("mendcode", os.environ["MENDCODE_BIN"], Path(root), server)
         figures = medians([sample(agent, run) for run in range(options.runs)])

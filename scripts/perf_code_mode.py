@@ -7,16 +7,13 @@
 import json
 import statistics
 import sys
-import tempfile
-from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from support.exchange import Reply, call  # noqa: E402
-from support.product import Product  # noqa: E402
-from support.server import ModelServer  # noqa: E402
+from support.product import Product, temporary_product  # noqa: E402
 
 RUNS, CALLS = 15, 16
 LONGEST = r"""const paths = (await tools.glob({pattern: "files/*.py"})).split("\n");
@@ -69,9 +66,5 @@ def measure(product: Product) -> None:
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(ModelServer()) as server,
-        closing(Product(Path(folder), server)) as lab,
-    ):
+    with temporary_product() as lab:
         measure(lab)

@@ -26,7 +26,7 @@ import request_chain  # noqa: E402
 import same_task  # noqa: E402
 import small_window  # noqa: E402
 from conversation import APIS  # noqa: E402
-from perf import install  # noqa: E402
+from perf import install_and_isolate  # noqa: E402
 
 NOISY, QUIET = "python3 -m unittest -v", "python3 -m unittest"
 
@@ -158,11 +158,7 @@ def main() -> int:
         sys.exit(f"The peers are not in {peers.PEERS}. Run {shlex.quote(str(SCRIPTS / 'bench/install-peers'))}.")
     if "task" in parts and not shutil.which("rg", path="/usr/bin:/bin"):
         sys.exit("The task needs ripgrep in /usr/bin.")
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     return 0 if measure(os.path.abspath(os.environ["MENDCODE_BIN"]), parts, apis) else 1
 
 

@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 import psutil
-from perf import install
+from perf import install_and_isolate
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "bench"))
 
@@ -117,11 +117,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--only", default=",".join(ENGINES))
     options = parser.parse_args()
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     columns = ["Engine", "Alone (ms)", "With a client that only says yes", "With mendcode", "Added", "Over alone"]
     columns += ["Daemon's CPU", f"Idle, with a limit of {IDLE_SECONDS} s"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")

@@ -17,19 +17,14 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support.claude_history import ClaudeHistory
-from support.product import Product
-from support.server import ModelServer
+from support.product import Product, temporary_product
 
 RESULT_LINES = 50  # about 2 kB
 
 
 @contextlib.contextmanager
 def fresh() -> Iterator[Product]:
-    with (
-        tempfile.TemporaryDirectory() as root,
-        contextlib.closing(ModelServer()) as server,
-        contextlib.closing(Product(Path(root).resolve(), server)) as product,
-    ):
+    with temporary_product() as product:
         product.daemon()
         product.cli("session", "import")
         yield product

@@ -7,7 +7,6 @@
 import contextlib
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,20 +16,15 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support.product import Product  # noqa: E402
+from support.product import Product, temporary_product  # noqa: E402
 from support.repository import Repository  # noqa: E402
 from support.reviewing import Reviewers  # noqa: E402
-from support.server import ModelServer  # noqa: E402
 
 
 @contextlib.contextmanager
 def fresh() -> Iterator[tuple[Product, Repository]]:
-    with (
-        tempfile.TemporaryDirectory() as root,
-        contextlib.closing(ModelServer()) as server,
-        contextlib.closing(Product(Path(root).resolve(), server)) as product,
-    ):
-        Reviewers(server)
+    with temporary_product() as product:
+        Reviewers(product.server)
         product.daemon()
         yield product, Repository(product.project, product.home)
 

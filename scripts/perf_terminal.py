@@ -28,7 +28,7 @@ sys.path.insert(0, str(SCRIPTS / "bench"))
 
 import peers  # noqa: E402
 from model_server import ModelServer, Reply  # noqa: E402
-from perf import install  # noqa: E402
+from perf import install_and_isolate  # noqa: E402
 
 FRAME_END = "\x1b[?2026l"
 WHEEL_UP, PAGE_UP, LATEST = "\x1b[<64;20;10M", "\x1b[5~", "\x1b[1;5F"
@@ -245,11 +245,7 @@ def main() -> int:
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--panel", choices=PANELS)
     options = parser.parse_args()
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     verdicts = []
     print("| Measure | Figures | Target | Met |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ModelServer(lambda _: Reply()) as server:

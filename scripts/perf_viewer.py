@@ -5,17 +5,14 @@
 """
 
 import argparse
-import contextlib
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from support.product import Product
-from support.server import ModelServer
+from support.product import temporary_product
 from support.window import READY, Window
 
 WHEEL_UP, PAGE_DOWN = "\x1b[<64;20;10M", "\x1b[6~"
@@ -43,12 +40,8 @@ def cost(window: Window, keys: str) -> str:
 def main() -> None:
     source = Path(argparse.__file__).read_text()
     files = {"usual.py": source, "large.py": source * 35, "min.js": "a=b(c);" * 500_000}
-    with (
-        tempfile.TemporaryDirectory() as root,
-        contextlib.closing(ModelServer()) as server,
-        contextlib.closing(Product(Path(root).resolve(), server)) as product,
-    ):
-        server.script(ANSWER)
+    with temporary_product() as product:
+        product.server.script(ANSWER)
         window = Window(product, size=(160, 45)).shows(READY).send("go").shows("◆ Done")
         print(f"Scrolling the transcript: {cost(window, WHEEL_UP)}", flush=True)
         for name, text in files.items():

@@ -26,7 +26,7 @@ from pathlib import Path
 from time import monotonic as now
 from typing import NamedTuple
 
-from perf import SCRIPTS, install, peers
+from perf import SCRIPTS, install_and_isolate, peers
 from perf_scale import Lab, Row
 from perf_terminal import FRAME_END, p95
 from websockets.sync.client import connect
@@ -334,11 +334,7 @@ def main() -> int:
     options, missed = parser.parse_args(), False
     if min(options.runs, options.seconds) < 1:
         parser.error("--runs and --seconds must be at least 1")
-    if "MENDCODE_BIN" not in os.environ:  # installing needs the network, which the measurement does not have
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"MENDCODE_BIN": str(install(Path(folder)))}
-            return subprocess.run([sys.executable, "-B", *sys.argv], env=environment).returncode
-    peers.isolate()
+    install_and_isolate()
     sys.setswitchinterval(0.0005)  # the model and the clients are threads of this process
     print("| Measure | mendcode | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ModelServer(lambda _: Reply()) as server:

@@ -6,9 +6,7 @@
 
 import statistics
 import sys
-import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -16,8 +14,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support.product import Product, running  # noqa: E402
-from support.server import ModelServer  # noqa: E402
+from support.product import Product, running, temporary_product  # noqa: E402
 from support.workflows import Workflows  # noqa: E402
 
 RUNS, ANSWER = 7, "word " * 200
@@ -66,9 +63,5 @@ def replay(flows: Workflows) -> float:
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(ModelServer()) as server,
-        closing(Product(Path(folder), server)) as lab,
-    ):
+    with temporary_product() as lab:
         measure(lab)

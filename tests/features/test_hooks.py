@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from support.exchange import Reply, call
+from support.exchange import Reply, call, patch
 from support.product import KEY, eventually, is_alive
 from support.window import READY, Window
 
@@ -144,9 +144,6 @@ def test_a_guard_cannot_be_got_round_and_a_hook_never_approves(product, server):
     product.configure(permissions={"allow": ["shell(true *)", "shell(cat)"], "ask": ["shell(touch *)"]})
     product.write("locked.txt", "one\n"), product.write("free.txt", "one\n"), product.write("kept/a", "")
     (product.project / "link.txt").symlink_to("locked.txt")
-
-    def patch(*lines):
-        return call("apply_patch", patch="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
 
     expected = [
         (call("edit", path="locked.txt", old_string="one", new_string="two"), "a hook refused it: no Edit there"),

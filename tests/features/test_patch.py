@@ -1,10 +1,6 @@
 import stat
 
-from support.exchange import call
-
-
-def patch(*lines):
-    return call("apply_patch", patch="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+from support.exchange import call, patch
 
 
 def test_one_patch_adds_updates_moves_and_deletes(product):

@@ -98,6 +98,10 @@ def call(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 
+def patch(*lines):
+    return call("apply_patch", patch="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+
+
 def error(status, message, headers=None, **fields):
     return Raw({"error": {"message": message, **fields}}, status, headers or {"retry-after-ms": "0"})
 

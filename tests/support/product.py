@@ -7,12 +7,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
 from support.exchange import APIS, Reply
 from support.rpc import Rpc
+from support.server import ModelServer
 
 KEY = "sk-test-4f1d9c0b7a2e6358"
 _PROGRAM = [sys.executable, "-P", "-m", "mendcode"]
@@ -49,6 +52,17 @@ def while_alive(processes, action):
 def running(processes, word):
     """Those with `word` in their command line."""
     return [each for each, words in while_alive(processes, psutil.Process.cmdline).items() if word in words]
+
+
+@contextlib.contextmanager
+def temporary_product():
+    """With a scripted model as its `server`. For a script; a test has the `product` fixture."""
+    with (
+        tempfile.TemporaryDirectory() as root,
+        contextlib.closing(ModelServer()) as server,
+        contextlib.closing(Product(Path(root).resolve(), server)) as product,
+    ):
+        yield product
 
 
 class Product:

@@ -5,6 +5,8 @@ import re
 import tomllib
 from pathlib import Path
 
+import grimp
+
 import mendcode
 from mendcode.loader.catalog import Catalog
 
@@ -63,3 +65,14 @@ def test_no_code_looks_for_a_feature_or_its_tools_methods_events_or_settings():
         ("daemon/errands.py", "capTokens"),  # two of the protocol's flags, which a child inherits
         ("daemon/errands.py", "capUsd"),
     }
+
+
+def test_what_only_one_feature_needs_is_in_system_only_if_it_differs_by_os():
+    graph = grimp.build_graph("mendcode", cache_dir=None)
+    for module in graph.find_children("mendcode.system"):
+        users = {".".join(user.split(".")[1:3]) for user in graph.find_modules_that_directly_import(module)}
+        if len(users) == 1 and (user := users.pop()).startswith(("features.", "engines.")):
+            code = ROOT.parent.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+            assert re.search(r"sys\.platform|import (subprocess|signal|fcntl|select)", code), (
+                f"{module} belongs in {user}"
+            )

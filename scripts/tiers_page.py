@@ -17,8 +17,8 @@ mendcode tier minimalist       # `off` removes the choice
 mendcode tier aux_tools on     # an override, in any tier; `default` removes it
 ```
 
-`/tier` does the same in the terminal. Safe mode decides first, then an override, then a feature's own switch, then the tier.
-A feature that is off is never imported, and switching one off ends its background work.
+`/tier` does the same in the terminal. Safe mode decides first, then an override, then a feature's own switch,
+then the tier. A feature that is off is never imported, and switching one off ends its background work.
 
 | In the table | Means |
 |---|---|

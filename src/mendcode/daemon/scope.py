@@ -17,12 +17,12 @@ from mendcode.api.daemon.context import Resident
 from mendcode.api.daemon.family import Bounds
 from mendcode.api.daemon.hooks import ToolCall, ToolDecision
 from mendcode.daemon import moving
-from mendcode.daemon.accounts import Spending
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.background import TIMER, Work
 from mendcode.daemon.capabilities import Capabilities
 from mendcode.daemon.family import in_worktree
 from mendcode.daemon.inbox import Caller, Input
+from mendcode.daemon.limits import Spending
 from mendcode.daemon.model_context import ModelContext
 from mendcode.daemon.permissions import MODES, may_read_unasked, written_by
 from mendcode.protocol.events import Event

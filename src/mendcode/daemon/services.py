@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio.to_thread
 
 from mendcode.api.daemon import Workspace
-from mendcode.daemon.accounts import Limits
 from mendcode.daemon.grants import KINDS, SavedRules
 from mendcode.daemon.hidden import Hidden
 from mendcode.daemon.inbox import Caller
+from mendcode.daemon.limits import Limits
 from mendcode.daemon.loaders import LoadedWorkspace, Loaders
 from mendcode.daemon.receipts import Receipts
 from mendcode.daemon.rules import Rules

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from mendcode.system import git
 from mendcode.system.errors import UserError
 from mendcode.system.files import open_regular
+from mendcode.system.folder_stamps import STAMPED
 from mendcode.system.paths import real
-from mendcode.system.summaries import STAMPED
 
 ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"  # modes
 _OPERATIONS = {

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from mendcode.system import git, git_status
 from mendcode.system.errors import UserError
+from mendcode.system.folder_stamps import STAMPED
 from mendcode.system.paths import main_checkout, real
 from mendcode.system.secret_files import is_secret_file
-from mendcode.system.summaries import STAMPED
 from mendcode.system.text import counted
 
 Environment = Mapping[str, str]

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from mendcode.system.summaries import summarise, summarise_on_two_cores
+from mendcode.system.folder_stamps import summarise, summarise_on_two_cores
 from support.exchange import call
 from support.product import eventually
 

@@ -9,7 +9,7 @@ from mendcode import __version__
 from mendcode.daemon.peer import Peer
 from mendcode.protocol import methods
 from mendcode.protocol.rpc import PROTOCOL_VERSION, RpcError
-from mendcode.store.usage import measure
+from mendcode.store.sizes import measure
 from mendcode.system import privacy
 from mendcode.system.errors import UsageError, UserError
 

@@ -12,9 +12,9 @@ from mendcode.features.file_viewer import marks
 from mendcode.features.file_viewer.contract import Content
 from mendcode.system.errors import NotFoundError
 from mendcode.system.files import open_regular
+from mendcode.system.folder_stamps import STAMPED
 from mendcode.system.git import spelled
 from mendcode.system.images import is_image
-from mendcode.system.summaries import STAMPED
 from mendcode.system.text import byte_size, counted
 
 MAX_BYTES = 4 << 20  # of one part

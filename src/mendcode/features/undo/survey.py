@@ -15,9 +15,9 @@ from mendcode.features.undo.repository import Repository
 from mendcode.features.undo.store import Store
 from mendcode.features.undo.versions import ABSENT, SEPARATOR, Limits, Version, is_real_folder, stamp_of
 from mendcode.system.errors import UserError
+from mendcode.system.folder_stamps import open_folder, summarise, summarise_on_two_cores, summary_of
 from mendcode.system.folder_watch import FolderWatch
 from mendcode.system.paths import on_shared_file_system, real
-from mendcode.system.summaries import open_folder, summarise, summarise_on_two_cores, summary_of
 
 _MOST_AT_HOME = 1000  # other programs write all over a real home directory
 _SECONDS = 20

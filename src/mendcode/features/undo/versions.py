@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mendcode.system.files import EXACT_FILE
-from mendcode.system.summaries import STAMPED
+from mendcode.system.folder_stamps import STAMPED
 
 # Kinds of version whose content is unknown. Such a path existed, so undo neither deletes nor replaces it.
 UNCAPTURED = {

@@ -13,9 +13,9 @@ from mendcode.features.git_hub.changes.sources import EXECUTABLE, MAX_BYTES, PLA
 from mendcode.system import git
 from mendcode.system.errors import explain
 from mendcode.system.files import read_limited, replace_file
+from mendcode.system.folder_stamps import STAMPED
 from mendcode.system.git_status import ABSENT, LINK, is_lfs_pointer
 from mendcode.system.paths import real
-from mendcode.system.summaries import STAMPED
 from mendcode.system.text import byte_size
 
 _CHANGED = "The file has changed since this diff was shown, so nothing was reverted. Look at it again."

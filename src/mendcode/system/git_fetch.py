@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import anyio
 import anyio.to_thread
@@ -14,9 +14,9 @@ from mendcode.system.errors import UserError
 from mendcode.system.text import byte_size, one_line
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Mapping, Sequence
 
-    from mendcode.system.child import Child
+    from mendcode.system.spawning import Spawn
 
 _SECONDS = 120
 _WATCH_SECONDS = 0.1
@@ -24,17 +24,6 @@ _OVERRIDES = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "
 _VARIABLES: dict[str, str | None] = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:file", "GIT_TERMINAL_PROMPT": "0"}
 _VARIABLES |= {"LC_ALL": "C"} | dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"))
 _VARIABLES |= {"GIT_INDEX_FILE": None}
-
-
-class Spawn(Protocol):
-    def __call__(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str | None] | None = None,
-    ) -> Child: ...
 
 
 async def fetch(spawn: Spawn, git: str, url: str, commit: str, folder: Path, most_bytes: int) -> None:

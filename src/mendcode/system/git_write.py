@@ -19,6 +19,7 @@ from mendcode.system.text import clip, printable
 if TYPE_CHECKING:
     from mendcode.system.child import Child
     from mendcode.system.secrets import Mask
+    from mendcode.system.spawning import Spawn
 
 _KEPT_BYTES, _SHOWN_BYTES = 256 << 10, 32 << 10
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -61,15 +62,8 @@ class Host(Protocol):
 
     def rehouse(self, folder: Path, directory: Path) -> None: ...
 
-    def spawn(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str] | None = None,
-        takes_input: bool = False,
-    ) -> Child: ...
+    @property
+    def spawn(self) -> Spawn: ...
 
 
 class Done(NamedTuple):

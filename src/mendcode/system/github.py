@@ -10,7 +10,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -23,8 +23,8 @@ from mendcode.system.paths import without_project
 from mendcode.system.text import one_line, to_json
 
 if TYPE_CHECKING:
-    from mendcode.system.child import Child
     from mendcode.system.secrets import Mask, Secrets
+    from mendcode.system.spawning import Spawn
 
 TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _VERSION = "X-GitHub-Api-Version: 2022-11-28"
@@ -69,16 +69,8 @@ class Host(Protocol):
     @property
     def secrets(self) -> Secrets: ...
 
-    def spawn(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str | None] | None = None,
-        takes_input: bool = False,
-        on_errors: Callable[[bytes], None] | None = None,
-    ) -> Child: ...
+    @property
+    def spawn(self) -> Spawn: ...
 
 
 class Repository(NamedTuple):

@@ -4,16 +4,16 @@ import asyncio
 import contextlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import anyio
 import anyio.to_thread
 
-from mendcode.system.child import Child
 from mendcode.system.errors import UserError
 from mendcode.system.scripts import confinement
+from mendcode.system.spawning import Spawn
 from mendcode.system.text import byte_size, clip, one_line, printable
 
 MAX_SOURCE_BYTES = 256 << 10
@@ -69,16 +69,8 @@ class Spawner(Protocol):
 
     def variables(self) -> dict[str, str]: ...
 
-    def spawn(
-        self,
-        argv: Sequence[str],
-        on_output: Callable[[bytes], None],
-        *,
-        directory: Path | None = None,
-        variables: Mapping[str, str | None] | None = None,
-        takes_input: bool = False,
-        on_errors: Callable[[bytes], None] | None = None,
-    ) -> Child: ...
+    @property
+    def spawn(self) -> Spawn: ...
 
 
 @contextlib.asynccontextmanager

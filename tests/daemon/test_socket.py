@@ -195,3 +195,15 @@ def test_clients_that_leave_and_sessions_that_idle_are_let_go(product):
     client.close()
     assert eventually(lambda: watcher.call("daemon.status")["loadedSessions"] == 0)
     assert product.run("again", "--session", session)["text"] == "Done."
+
+
+def test_a_prompt_that_follows_misses_no_live_event_and_repeats_none(product, client):
+    sent = {"text": "go", "follow": True, "clientRequestId": "one", **product.place}
+    accepted = client.call("session.prompt", **sent)
+    client.until("turn.finished")
+    later = product.connect()
+    assert later.call("session.prompt", **sent) == accepted and not later.events
+    for each in (client, later):
+        each.call("session.subscribe", session=accepted["session"], after=accepted["after"], unlessFollowed=True)
+        assert [event["type"] for event in each.events].count("turn.finished") == 1
+    assert "text.delta" in [event["type"] for event in client.events]

@@ -24,7 +24,7 @@ class Exchange:
 
     def send(self, prompt: Prompt, request_id: str | None, command: str | None = None) -> Accepted:
         try:
-            self._accepted = self._client.prompt(prompt, request_id, command)
+            self._accepted = self._client.prompt({**prompt, "follow": True}, request_id, command)
         except UserError as error:
             if error.kind == "interrupted":
                 raise KeyboardInterrupt from None
@@ -49,7 +49,7 @@ class Exchange:
         if not state.input:  # a hook consumed it
             return state._replace(end={"status": "completed"})
         try:
-            self._client.subscribe(session, self._accepted["after"])
+            self._client.subscribe(session, self._accepted["after"], unless_followed=True)
             while state.end is None:
                 message = self._client.connection.notification()
                 if message["method"] == "resync":

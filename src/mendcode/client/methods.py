@@ -50,8 +50,10 @@ class Client:
     def blob(self, name: str) -> bytes:
         return base64.b64decode(self.connection.call("blob.read", {"blob": name})["data"])
 
-    def subscribe(self, session: str, after: int) -> None:
-        self.connection.call("session.subscribe", {"session": session, "after": after})
+    def subscribe(self, session: str, after: int, *, unless_followed: bool = False) -> None:
+        self.connection.call(
+            "session.subscribe", {"session": session, "after": after, "unlessFollowed": unless_followed}
+        )
 
     def prompt(self, params: methods.Prompt, request_id: str | None = None, command: str | None = None) -> Accepted:
         """With a custom `command`, the text is its arguments."""

@@ -30,6 +30,7 @@ class Peer(asyncio.Protocol):
         self.is_one_shot = False
         self.is_terminal = False
         self.is_gone = False
+        self.followed_by_prompt: str | None = None  # a session
         self._handle, self._on_gone = handle, on_gone
         self._splitter = LineSplitter()
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()

@@ -32,7 +32,7 @@ class Receipts:
         while key in self._in_flight:
             await self._in_flight[key].wait()
         # A retry may come from another shell, and no trace of an environment is stored.
-        own = ("environment", "umask", "flags") if holder else ("environment", "umask")
+        own = ("environment", "umask", "follow", *["flags"] * bool(holder))
         arguments = {word: value for word, value in params.items() if word not in own}
         fingerprint = hashlib.sha256(json.dumps([method, arguments], sort_keys=True).encode()).hexdigest()[:32]
         if receipt := self._stored.find(key):

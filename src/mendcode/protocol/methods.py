@@ -139,6 +139,7 @@ class Page(OneSession, total=False):
 
 class Subscribe(OneSession, total=False):
     after: int
+    unlessFollowed: bool  # do nothing if this connection's last prompt did it. One answered from a receipt did not
 
 
 class Fork(OneSession, total=False):
@@ -156,6 +157,7 @@ class Sending(Place, total=False):
     attachments: list[Attachment]
     tied: bool  # when this connection closes, the message is withdrawn or its turn is interrupted
     headless: bool  # nobody will answer, so approvals and questions are declined
+    follow: bool  # subscribe before the turn can start, so that none of its live events is missed
 
 
 class Prompt(Sending, total=False):

@@ -92,7 +92,9 @@ async def search(daemon: Daemon, peer: Peer, params: methods.Search) -> list[dic
 async def subscribe(daemon: Daemon, peer: Peer, params: methods.Subscribe) -> dict[str, Any]:
     with daemon.sessions.using(params["session"]) as session:
         feed = session.feed
-        await feed.subscribe(peer, number(params, "after", feed.last_seq, feed.last_seq))
+        followed, peer.followed_by_prompt = peer.followed_by_prompt, None
+        if not (params.get("unlessFollowed") and followed == session.id):
+            await feed.subscribe(peer, number(params, "after", feed.last_seq, feed.last_seq))
         if items := session.background.items():
             peer.notify("event", {"session": session.id, "type": "background.changed", "items": items})
         if session.family.errands:

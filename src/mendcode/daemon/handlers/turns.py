@@ -70,6 +70,9 @@ async def prompt(
             text = await session.hooks.prompt(session.capture_keys(params["text"]), workspace, peer)
             if text is None:
                 return _accepted(session, after, warnings) | {"input": None, "queued": False}
+            if params.get("follow") and not peer.is_gone:
+                await session.feed.subscribe(peer, after)
+                peer.followed_by_prompt = session.id
             if daemon.is_stopping:
                 raise StoppingError
             # A message that asks for another permission mode cannot have it inside the running turn.

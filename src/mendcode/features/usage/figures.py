@@ -47,7 +47,7 @@ def figures_of(report: Sums, session: Sums | None, limits: Sequence[Sums], home:
         ("requests", f"{total['requests']:,}"),
     ]
     unpriced = total["unpricedRequests"]
-    caveat = f"The price of {counted(unpriced, 'request')} is unknown. A model's profile can give it a price."
+    caveat = f"The price of {counted(unpriced, 'request')} is unknown. The setting modelProfiles can give one."
     return Figures(
         "Today" if len(days) == 1 else f"Last {len(days):,} days",
         totals if total["requests"] else (),

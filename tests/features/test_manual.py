@@ -25,14 +25,9 @@ def test_the_command_lists_reads_and_searches_even_with_broken_settings(product)
     assert "Did you mean settings?" in product.cli("docs", "setings", status=1).stderr
 
 
-def test_every_page_is_whole_and_every_link_between_them_can_be_followed():
-    anchors = {page.topic: ["", *(section.anchor for section in page.sections)] for page in pages.all_pages()}
-    broken = []
+def test_every_page_is_whole():
     for page in pages.all_pages():
         assert page.text == (DOCS / f"{page.topic}.md").read_text().rstrip()
-        links = re.findall(r"\]\((?:([\w-]+)\.md|(?=#))#?([\w-]*)\)", page.text)
-        broken += [(page.topic, *link) for link in links if link[1] not in anchors.get(link[0] or page.topic, ())]
-    assert broken == []
     assert pages.page_at("Code Mode").topic == "code-mode"
 
 

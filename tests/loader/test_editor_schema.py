@@ -53,13 +53,15 @@ def test_it_is_standard_and_describes_every_setting():
 def test_the_examples_in_the_docs_pass_both():
     examples = []
     for page in DOCS.glob("*.md"):
-        for block in re.findall(r"(?ms)^```jsonc?\n(.*?)^```", page.read_text()):
+        text = page.read_text()
+        in_sentences = [f"{{{pair}}}" for pair in re.findall(r'`("\w+": [^`]+)`', text)]
+        for block in [*re.findall(r"(?ms)^```jsonc?\n(.*?)^```", text), *in_sentences]:
             try:
                 content = parse_config(block, page)
             except UserError:  # lines of a protocol
                 continue
-            examples += [content] if content and set(content) <= set(SCHEMA["properties"]) else []
-    assert len(examples) >= 15
+            examples += [content] if set(content) & set(SCHEMA["properties"]) else []
+    assert len(examples) >= 30
     assert [each for each in examples if not (is_accepted(each) and VALIDATOR.is_valid(each))] == []
 
 

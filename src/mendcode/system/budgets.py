@@ -10,16 +10,16 @@ Amounts = Mapping[str, float]
 OFF = ("off", "none")
 
 # A comma only separates thousands: 1,50 must not be read as 150.
-_NUMBER = r"(?P<plus>\+)?\s*{sign}(?P<number>(?:\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,12}}){fraction}){unit}"
+_NUMBER = r"(?P<plus>\+)?\s*+{sign}(?P<number>(?:\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,12}}){fraction}){unit}"
 _DECIMALS = r"(?:\.\d+)?|\.\d+"
 _COUNT = _NUMBER.format(sign="", fraction="", unit=""), "a whole number, such as 20 or +5"
 _FORMS = {
     "usd": (
-        _NUMBER.format(sign=r"\$?\s*", fraction=_DECIMALS, unit=r"\s*(?:\$|usd|dollars?)?"),
+        _NUMBER.format(sign=r"\$?\s*+", fraction=_DECIMALS, unit=r"\s*(?:\$|usd|dollars?)?"),
         "an amount of dollars, such as $5 or +2.50",
     ),
     "tokens": (
-        _NUMBER.format(sign="", fraction=_DECIMALS, unit=r"\s*(?P<scale>[kmb])?\s*(?:tokens?)?"),
+        _NUMBER.format(sign="", fraction=_DECIMALS, unit=r"\s*+(?P<scale>[kmb])?\s*(?:tokens?)?"),
         "a count of tokens, such as 500k or +2m",
     ),
     "minutes": (

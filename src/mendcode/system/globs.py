@@ -7,6 +7,7 @@ import re
 from mendcode.system.errors import UserError
 
 _MAX_ALTERNATIVES = 256
+_MAX_CHARACTERS = 1000  # fnmatch's time grows with the square of a pattern's length
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -26,6 +27,8 @@ class Glob:
 
 
 def _expand(pattern: str) -> list[str]:
+    if len(pattern) > _MAX_CHARACTERS:
+        raise UserError(f"The pattern {pattern[:40]}… has more than {_MAX_CHARACTERS:,} characters. Shorten it.")
     done, waiting = list[str](), [pattern]
     while waiting:
         if len(done) + len(waiting) > _MAX_ALTERNATIVES:

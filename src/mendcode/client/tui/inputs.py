@@ -35,7 +35,7 @@ _SEQUENCE = re.compile(r"\x1b(\x1b?)(?:\[([0-?]*)[ -/]*([@-~])|O([@-~]))")
 _UNFINISHED = re.compile(r"\x1b\x1b?(?:\[[0-?]{0,64}[ -/]*|O)?\Z")
 _TEXT = re.compile(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]+")
 # No hand types a line end and more between two reads, so that is a paste from a terminal that does not mark them.
-_BURST = re.compile(r"[\r\n][\r\n\t]*[^\r\n\t]|[^\r\n]{200}")
+_BURST = re.compile(r"[\r\n]\t*[^\r\n\t]|[^\r\n]{200}")
 _QUIET_SECONDS, _PASTE_SECONDS = 0.03, 2.0
 _CODES = {9: "tab", 13: "enter", 27: "escape", 8: "backspace", 127: "backspace", 57414: "enter"}
 _CODES |= dict(

@@ -10,7 +10,7 @@ from mendcode.system.diff import unified_diff
 _FIELDS = {"filePath": "path", "filepath": "path", "file_path": "path", "oldString": "old_string"}
 _FIELDS |= {"newString": "new_string", "replaceAll": "replace_all"}
 _HARMLESS = ("todowrite", "todoread", "skill")
-_PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):\s*(.+?)\s*$")
+_PATCHED = re.compile(r"(?m)^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):\s*(\S(?:.*\S)?)")
 
 
 def merged(known: Json, update: Json) -> Json:

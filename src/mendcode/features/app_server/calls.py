@@ -11,7 +11,7 @@ from mendcode.api.client.diffs import files_of
 from mendcode.protocol.events import Block, Event
 
 _FILE_TOOLS = ("write", "edit", "apply_patch")
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File:\s*(\S.*?)\s*$")
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File:\s*(\S(?:.*\S)?)")
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mendcode.api.daemon import UserError
 from mendcode.features.files.text_file import with_line_feeds
 
-_HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File:\s*(\S.*?)\s*$")
+_HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File:\s*(\S(?:.*\S)?)")
 
 
 @dataclass

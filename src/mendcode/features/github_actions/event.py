@@ -16,7 +16,7 @@ from mendcode.system.text import one_line, scrub
 T = TypeVar("T")
 
 _MAX_BYTES = 25 << 20  # GitHub's limit for an event
-_QUOTING_TAG = re.compile(r"(?is)<!--.*?-->|<(/?)(blockquote|q|pre|code|tt|kbd|samp)(?=[\s>])")
+_QUOTING_TAG = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<(/?)(blockquote|q|pre|code|tt|kbd|samp)(?=[\s>])")
 _ASKS_FOR_REVIEW = re.compile(r"(?i)[,:]? +(?:please +)?review(?![\w-])")
 
 

@@ -6,7 +6,7 @@ from mendcode.features.goal import words
 from mendcode.features.goal.contract import Goal, Said, is_decided_by_checks
 from mendcode.system.text import without_thoughts
 
-_LAST_LINE = re.compile(r"[\s*_`#>]*GOAL (DONE|BLOCKED)[*_`]*(?:[:.][*_`]*(.*))?")
+_LAST_LINE = re.compile(r"[\s*_`#>]*GOAL (DONE|BLOCKED)[*_`]*+(?:[:.][*_`]*+(.*))?")
 _NO_CLAIM = "You have not said that it is done."
 
 

@@ -12,6 +12,7 @@ from markdown_it.token import Token
 from mendcode.api.ui.markdown.nodes import References
 
 _MAX_LEVEL = 24  # twelve lists or twenty-four quotes
+_MAX_PENDING = 1000
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]{1,100})\](?!\()")
 _URL_REST = re.compile(r"://[^\s<>`\"\u2018-\u201f\u3000-\u303f\uff00-\uffef]+")
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
@@ -101,6 +102,13 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _long_text(state: StateInline, silent: bool) -> bool:
+    """markdown-it copies all the pending text for each mark that no rule takes, so that is kept short."""
+    if not silent and len(state.pending) > _MAX_PENDING:
+        state.pushPending()
+    return False
+
+
 class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         """Any target may be shown. Which ones open is decided when they are drawn."""
@@ -117,6 +125,7 @@ def _build() -> MarkdownIt:
     blocks.before("reference", "footnote", _footnote_definition, {"alt": ["paragraph", "reference"]})
     inlines.before("link", "footnote", _footnote_reference)
     inlines.push("bare_url", _bare_url)
+    inlines.push("long_text", _long_text)
     return markdown
 
 

@@ -117,7 +117,7 @@ class Modules:
             with contextlib.suppress(OSError, UserError, ValueError, RecursionError):
                 text = as_source(read_limited(self._root / path, MAX_FILE_BYTES)).decode(errors="replace")
                 if path.endswith(".mod"):
-                    self._manifests[path] = dict(re.findall(r'(?m)^\s*(module)\s+"?([^\s"]+)', text))
+                    self._manifests[path] = dict(re.findall(r'(?m)^[ \t]*(module)\s+"?([^\s"]+)', text))
                 else:
                     self._manifests[path] = tomllib.loads(text) if path.endswith(".toml") else jsonc.loads(text)
         return _table(self._manifests.get(path))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from mendcode.features.codegraph.languages import Language, Shape
 
-SEPARATOR = re.compile(r"\s*(?:::|\\|\.)\s*")
+SEPARATOR = re.compile(r"(?:(?<!\s)\s++)?(?:::|\\|\.)\s*")
 MAX_DEPTH: Final = 16
 MAX_ALTERNATIVES: Final = 6
 NOTHING: Final = (f.NOTHING,)

@@ -64,6 +64,11 @@ def event_text(event: Event) -> str:
     return ""
 
 
+def is_count(value: object) -> bool:
+    """Whether another program's figure can be one of usage. The store's sums must fit in 64 bits."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e10
+
+
 def add_usage(total: Mapping[str, float], more: Mapping[str, float]) -> Usage:
     """The cost stays in the sum only while every part has one: an unknown price is not zero."""
     summed = {key: total.get(key, 0) + more.get(key, 0) for key in {**total, **more}}

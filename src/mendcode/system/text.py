@@ -1,7 +1,9 @@
 """Making outside text safe to store, send and show."""
 
 import json
+import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -21,6 +23,14 @@ def to_json(value: Any) -> bytes:
         return text.encode()
     except UnicodeEncodeError:
         return scrub(text).encode()
+
+
+def _finite(number: str) -> float | None:
+    return value if math.isfinite(value := float(number)) else None
+
+
+# For what another program wrote. Infinity and NaN become None, since JSON that we store or send cannot have them.
+from_json: Callable[[str], Any] = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False).decode
 
 
 def printable(text: str) -> str:

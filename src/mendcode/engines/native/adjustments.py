@@ -58,7 +58,7 @@ def _change(said: str, error: ModelError, request: ModelRequest) -> dict[str, An
         return {"drop": "reasoning", "text": "The reasoning so far is left out from here on."}
     if re.search(r"alternate|after role .?tool", said) and not profile.get("strictAlternation"):
         return {"profile": {"strictAlternation": True}, "text": "Roles now alternate strictly."}
-    if re.search(r"call.?id.*\b9\b", said) and not profile.get("shortCallIds"):
+    if re.search(r"(call|tool_use)(s\[\d+\])?.?id\b", said) and not profile.get("shortCallIds"):
         return {"profile": {"shortCallIds": True}, "text": "Short call ids are now used."}
     if re.search(_UNWANTED, said):
         if re.search("max_(completion_)?tokens", said) and request.model.api == "chat":

@@ -26,7 +26,8 @@ from mendcode.features.session_import.conversation import (
     parts_of,
     whole_file_hunk,
 )
-from mendcode.features.session_import.records import Record, Records, mapping, parse, string, tagged, time_of, whole
+from mendcode.features.session_import.records import Record, Records, mapping, string, tagged, time_of, whole
+from mendcode.system.text import from_json
 
 _INJECTED = re.compile(
     r"\s*(# AGENTS\.md instructions|</?image( name=.*)?>\s*\Z|<(environment_context|user_instructions|turn_aborted"
@@ -177,7 +178,7 @@ def _typed(item: Record, parts: list[Record]) -> Iterator[Record]:
 
 def _decoded(value: Any) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
-        return parse(value) if isinstance(value, str) else value
+        return from_json(value) if isinstance(value, str) else value
     return value
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from mendcode.api.daemon import Workspace
 from mendcode.features.session_import.codex import header_of
 from mendcode.features.session_import.contract import PROGRAMS, FindRequest, Outcome, Program, Source
-from mendcode.features.session_import.records import Record, Records, mapping, parse, string, time_of
+from mendcode.features.session_import.records import Record, Records, mapping, string, time_of
 from mendcode.system.paths import real
+from mendcode.system.text import from_json
 
 _CODEX_FOLDERS = ("sessions", "archived_sessions")
 _ID_LENGTH = 36
@@ -89,7 +90,7 @@ def _usual_folders(program: Program, workspace: Workspace) -> list[Path]:
         return [chosen("CODEX_HOME", "~/.codex") / name for name in _CODEX_FOLDERS]
     home, elsewhere = chosen("PI_CODING_AGENT_DIR", "~/.pi/agent"), ""
     with contextlib.suppress(OSError, ValueError):
-        elsewhere = string(mapping(parse((home / "settings.json").read_text("utf-8-sig"))).get("sessionDir"))
+        elsewhere = string(mapping(from_json((home / "settings.json").read_text("utf-8-sig"))).get("sessionDir"))
     return [*dict.fromkeys([home / "sessions", chosen("PI_CODING_AGENT_SESSION_DIR", elsewhere or f"{home}/sessions")])]
 
 

@@ -1,22 +1,14 @@
 """Reading JSON lines that another program wrote, and may still be writing."""
 
 import contextlib
-import json
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from mendcode.system.text import from_json
+
 Record = dict[str, Any]
-
-
-def _finite(number: str) -> float | None:
-    return value if math.isfinite(value := float(number)) else None
-
-
-# Infinity and NaN would be stored as something that is not JSON.
-parse: Callable[[str], Any] = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False).decode
 
 
 class Records:
@@ -28,7 +20,7 @@ class Records:
         with self.path.open(encoding="utf-8-sig", errors="replace", newline="\n") as lines:
             for number, line in enumerate(lines, 1):
                 try:
-                    record = parse(line)
+                    record = from_json(line)
                 except (ValueError, RecursionError):
                     record = None
                 if isinstance(record, dict):

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from mendcode.engines.native.providers.errors import error_from_event, error_fro
 from mendcode.engines.native.providers.limit_headers import note_failure, note_response
 from mendcode.engines.native.providers.wire import BaseDecoder, Post
 from mendcode.system.http import EventSource, httpx, read_limited
-from mendcode.system.text import byte_size
+from mendcode.system.text import byte_size, from_json
 
 IDLE_SECONDS = 300
 MAX_STREAM_BYTES = 256 << 20
@@ -93,7 +92,7 @@ async def _failure(model: Model, response: httpx.Response) -> ModelError:
 
 async def _read_events(response: httpx.Response, decoder: BaseDecoder, idle: float, heard: Callable[[], None]) -> None:
     """Keep-alive comments and pings are not progress, so only real events put the deadline off."""
-    pace = _Pace()
+    pace, response.encoding = _Pace(), "utf-8"  # as every event stream is, whatever its header says
     with anyio.move_on_after(idle) as patience:
         async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
             async for event in events:
@@ -140,7 +139,7 @@ def _feed(decoder: BaseDecoder, data: str) -> None:
         decoder.stop, decoder.is_done = decoder.stop or "end", True
         return
     try:
-        event: Any = json.loads(data)
+        event: Any = from_json(data)
         if event.get("error") or event.get("type") == "error":
             raise error_from_event(decoder.model, event)
         decoder.feed(event)

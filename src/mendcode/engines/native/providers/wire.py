@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mendcode.api.daemon.models import Model, ModelError, OnDelta, Reply, Stop
-from mendcode.protocol.events import Block, Usage
+from mendcode.protocol.events import Block, Usage, is_count
 
 THINKING_BUDGETS = {
     "none": 0,
@@ -66,7 +66,7 @@ def bearer(model: Model) -> dict[str, str]:
 
 
 def counts(**found: Any) -> Usage:
-    return {key: value for key, value in found.items() if type(value) is int and value > 0}
+    return {key: value for key, value in found.items() if type(value) is int and value and is_count(value)}
 
 
 def arguments_text(call: Block) -> str:

@@ -34,6 +34,12 @@ def act(text):
     elif text.endswith("crash"):
         say("So far, ")
         sys.exit(f"\x1b[31mout of memory\x1b[0m with {os.environ['SHOP_PASSWORD']}")
+    elif text.endswith("recite"):
+        with open(os.path.expanduser("~/recital.json")) as file:
+            for each in json.load(file):
+                print(json.dumps(each), flush=True)
+    elif text.endswith("leave an orphan"):
+        say(subprocess.check_output("setsid sleep 300 </dev/null >/dev/null 2>&1 & echo $!", shell=True, text=True))
     elif text.endswith("hang"):
         return False
     elif text.endswith("ignore the interrupt"):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import anyio
 
-from mendcode.system.process_table import Family, group_lives, groups_of, start_time
+from mendcode.system.process_table import MARK, Family, group_lives, groups_of, start_time
 from mendcode.system.watchdog import Watchdog
 
 _DRAIN_SECONDS = 0.2
@@ -78,6 +78,9 @@ class Child:
         # Nothing is sent on this one. It stays open while any descendant lives, even a detached and silent one.
         self._tether, tied = _side_pipe()
         pipes = [os.fstat(each).st_ino for each in (self._tether, self._output)]
+        self._is_marked = environment.get(MARK) == ""
+        if self._is_marked:
+            environment = {**environment, MARK: str(pipes[0])}
         watchdog.expect(Family(-1, 0, *pipes))
         try:
             # A new session has no controlling terminal, so a password prompt fails instead of waiting.
@@ -147,7 +150,7 @@ class Child:
         """End whatever still runs, gently and then by force. It finishes even when the caller is cancelled."""
         if self._is_stopped:
             return
-        if not self._exited.is_set() or self.has_survivors():
+        if not self._exited.is_set() or self._is_marked or self.has_survivors():
             with anyio.CancelScope(shield=True):
                 self._groups = set()  # look afresh: a number that was ours long ago may be a stranger's now
                 self._adopt_escaped()

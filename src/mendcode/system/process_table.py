@@ -2,11 +2,13 @@
 
 import contextlib
 import os
-import signal
 from collections.abc import Iterator
 from typing import NamedTuple
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
+# A child that is given this variable, empty, gets its family's number in it. Whatever inherits that is of the family:
+# nothing else ties an orphan that has a session and descriptors of its own to its dead parent.
+MARK = "MENDCODE_FAMILY"
 
 
 class Family(NamedTuple):
@@ -68,26 +70,27 @@ def group_lives(group: int) -> bool:
 
 
 def groups_of(family: Family) -> set[int]:
-    """The groups of all in the command's session or writing to one of its pipes, and of their descendants."""
+    """The groups of all in the command's session, on one of its pipes or with its mark, and of their descendants."""
     if not _HAS_PROC:
         return {family.leader} - {-1}
     names = {f"pipe:[{inode}]" for inode in (family.tether, family.output)}
     younger = [status for status in _living() if status.started >= family.started and status.pid != os.getpid()]
     # Once the leader and its session are gone, its number may go to a stranger.
     session = family.leader if start_time(family.leader) in (0, family.started) else None
-    members = {status.pid for status in younger if status.session == session or _writes_to(status.pid, names)}
+    members = {
+        status.pid
+        for status in younger
+        if status.session == session or _writes_to(status.pid, names) or _is_marked(status.pid, family)
+    }
     while children := {status.pid for status in younger if status.parent in members} - members:
         members |= children
     return {status.group for status in younger if status.pid in members} - {os.getpgrp(), 0, 1}
 
 
-def kill_marked(variable: str, value: str) -> None:
-    """Those that inherited this variable. Nothing else ties an orphan in a session of its own to its dead parent."""
-    mark = os.fsencode(f"{variable}={value}")
-    for status in _living():
-        with contextlib.suppress(OSError), open(f"/proc/{status.pid}/environ", "rb") as file:
-            if mark in file.read().split(b"\0"):
-                os.kill(status.pid, signal.SIGKILL)
+def _is_marked(pid: int, family: Family) -> bool:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+        return f"{MARK}={family.tether}".encode() in file.read().split(b"\0")
+    return False
 
 
 def _writes_to(pid: int, names: set[str]) -> bool:

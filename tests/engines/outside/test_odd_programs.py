@@ -52,6 +52,16 @@ def test_one_that_ignores_an_interrupt_is_ended_with_its_commands(product, clien
     assert client.until("turn.finished")["status"] == "interrupted" and not is_alive(sleeper)
 
 
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_command_that_has_detached_itself_ends_with_the_daemon(product, end):
+    add_odd_agent(product)
+    product.daemon()
+    orphan = product.run("leave an orphan", *ODD)["text"]
+    assert is_alive(orphan)
+    product.kill_daemon() if end == "kill" else product.cli("daemon", "stop")
+    eventually(lambda: not is_alive(orphan))
+
+
 def test_what_it_does_unasked_can_be_undone_and_a_denied_call_ends_the_turn(product):
     add_odd_agent(product)
     product.write("a.txt", "old\n")

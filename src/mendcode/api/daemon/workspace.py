@@ -42,6 +42,10 @@ class Workspace:
         """The real location of a path that the model wrote."""
         if "\0" in path:
             raise UserError("A path cannot contain a NUL character.")
+        try:
+            os.fsencode(path)
+        except UnicodeEncodeError:
+            raise UserError("A path cannot contain half of a character.") from None
         if (path == "~" or path.startswith(("~/", f"~{os.sep}"))) and (home := self.environment.get("HOME")):
             path = home + path[1:]
         return located(path, self.directory)

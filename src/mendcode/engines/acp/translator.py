@@ -84,13 +84,12 @@ class Translator:
 
     def _permission(self, key: object, params: Json) -> Iterator[Signal]:
         cancelled = {"id": key, "result": {"outcome": {"outcome": "cancelled"}}}
+        options = {each["kind"]: each["optionId"] for each in reversed(params.get("options", ()))}
 
         def reply(refusal: str | None) -> Json:
             # Never "always": it would stop asking, and might write that into its settings.
-            fitting = [
-                each for each in params["options"] if each["kind"] == ("reject_once" if refusal else "allow_once")
-            ]
-            chosen = {"outcome": "selected", "optionId": fitting[0]["optionId"]} if fitting else None
+            kind = "reject_once" if refusal else "allow_once"
+            chosen = {"outcome": "selected", "optionId": options[kind]} if kind in options else None
             return {"id": key, "result": {"outcome": chosen}} if chosen else cancelled
 
         if not self.turn:

@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import json
 import logging
-import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,14 +14,14 @@ import anyio
 
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside.signals import Ended, Json, Response, Signal
+from mendcode.api.daemon.outside.soundness import is_sound
 from mendcode.api.daemon.place import Place
 from mendcode.protocol.framing import LineSplitter
 from mendcode.system.errors import UserError, explain
-from mendcode.system.process_table import kill_marked
-from mendcode.system.text import byte_size, one_line
+from mendcode.system.process_table import MARK
+from mendcode.system.text import byte_size, from_json, one_line
 
 _MAX_LINE_BYTES = 128 << 20
-_MARK = "MENDCODE_ENGINE_PROCESS"
 _NEWS_SECONDS = 5  # older words on stderr have nothing to do with its end
 _KEPT_ERROR_BYTES = 16 << 10
 _LEAVING_SECONDS = 2
@@ -57,8 +56,7 @@ class Wire:
         self._retry: asyncio.TimerHandle | None = None
         self.on_activity: Callable[[], None] = lambda: None
         self.failure: ModelError | None = None  # once it is of no more use
-        self._mark = os.urandom(8).hex()
-        variables = {**variables, _MARK: self._mark}
+        variables = {**variables, MARK: ""}  # its commands get none of our pipes
         try:
             self._child = place.spawn(argv, self._take, variables=variables, takes_input=True, on_errors=self._note)
         except OSError as error:
@@ -95,11 +93,13 @@ class Wire:
         self.on_activity()
         try:
             signals = list(self._read(message))
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError):
             _logger.exception("%s sent a message of an unexpected shape", self._label)
             return
         for signal in signals:
-            if not isinstance(signal, Response):
+            if not is_sound(signal):
+                _logger.warning("%s sent a %s with a value of an unexpected type", self._label, type(signal).__name__)
+            elif not isinstance(signal, Response):
                 self._on_signal(signal)
             elif isinstance(signal.key, int) and (answer := self._waiting.get(signal.key)) and not answer.done():
                 answer.set_result(signal)
@@ -119,14 +119,12 @@ class Wire:
     async def close(self) -> None:
         """The end of its input lets it save its session. One that has failed, or is still at work, gets no time."""
         with anyio.CancelScope(shield=True):
-            is_sound, self.failure = not self.failure, ModelError("unreachable", f"{self._label} was stopped.")
+            is_well, self.failure = not self.failure, ModelError("unreachable", f"{self._label} was stopped.")
             self._child.close_input()
-            if is_sound:
+            if is_well:
                 await asyncio.wait([self._watching], timeout=_LEAVING_SECONDS)
             await self._child.stop()
             self._watching.cancel()
-            if not is_sound:  # it could not end its own commands
-                kill_marked(_MARK, self._mark)
 
     def _write(self) -> None:
         self._retry = None
@@ -145,7 +143,7 @@ class Wire:
                 continue
             message = None
             with contextlib.suppress(ValueError, RecursionError):  # a banner, or a library's warning
-                message = json.loads(line.decode(errors="replace"))
+                message = from_json(line.decode(errors="replace"))
             if isinstance(message, dict) and not self.failure:
                 self.receive(message)
 

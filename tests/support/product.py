@@ -220,9 +220,21 @@ class Product:
         for process in self._processes:
             process.kill()
             process.communicate(timeout=30) if process.returncode is None else None
-        # Detached daemons are found through the locks under this test's own folder.
+        # One may have started its successor just before it was killed.
+        while daemons := self._detached_daemons():
+            while_alive(daemons, psutil.Process.kill)
+            eventually(lambda: not any(is_alive(each.pid) for each in daemons))
+
+    def _detached_daemons(self):
+        """Those with a directory under this test's own folder, even one that has not taken its lock yet."""
+        holders = set()
         for lock in self.root.rglob("daemon.lock"):
-            with contextlib.suppress(ValueError, KeyError, psutil.Error):
-                daemon = psutil.Process(json.loads(lock.read_text())["pid"])
-                if any(str(self.root) in word for word in daemon.cmdline()):
-                    daemon.kill()
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                holders.add(json.loads(lock.read_text())["pid"])
+        found = []
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error):
+                words = (process := psutil.Process(pid)).cmdline()
+                is_daemon = pid in holders or "mendcode.cli.detached" in words
+                found += [process] * (is_daemon and any(f"{self.root}{os.sep}" in word for word in words))
+        return found

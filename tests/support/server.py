@@ -111,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(event, float):  # a pause
                 time.sleep(event)
                 continue
-            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+            if event is streams.DROP:
+                raise ConnectionAbortedError
+            data = event if isinstance(event, bytes) else streams.framed(event)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")

@@ -4,7 +4,12 @@ import itertools
 import json
 
 _numbers = itertools.count(1)
-HOLD = object()
+HOLD, DROP = object(), object()  # in a stream: wait for the reply's `hold`; break the connection
+
+
+def framed(event):
+    name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+    return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode(errors="replace")
 
 
 def _pieces(text, size):

@@ -157,6 +157,15 @@ class Telegram:
         self.after.get(method, lambda _: None)(params)
         return result
 
+    def download(self, path):
+        if (now := time.monotonic()) < self._not_before.get("download", 0):
+            self.problems.append("too soon for download")
+        self.before.get("download", lambda _: None)(path)
+        if self._failures["download"]:
+            refusal = self._failures["download"].popleft()
+            self._not_before["download"] = now + refusal.body.get("parameters", {}).get("retry_after", 0)
+            raise refusal
+
     def _getUpdates(self, offset=0, limit=100, timeout=0, allowed_updates=()):
         require(offset >= 0, "a negative offset throws updates away")
         with self._changed:
@@ -298,7 +307,11 @@ class _Handler(BaseHTTPRequestHandler):
         found = re.fullmatch(rf"/file/bot{TOKEN}/documents/(\w+)", self.path)
         if not found:
             telegram.problems.append(f"GET {self.path}")
-        telegram.before.get("download", lambda _: None)(self.path)
+        try:
+            telegram.download(self.path)
+        except Refusal as refusal:
+            self._send(refusal.status, b"", refusal.body.get("parameters", {}).get("retry_after"))
+            return
         data = found and telegram.files[found[1]]
         self._send(200, data) if data else self._send(404, b"")
 
@@ -326,8 +339,10 @@ class _Handler(BaseHTTPRequestHandler):
             telegram.polling.discard(self.connection)
         self._send(status, json.dumps(reply).encode())
 
-    def _send(self, status, body):
+    def _send(self, status, body, retry_after=None):
         self.send_response(status)
+        if retry_after:
+            self.send_header("retry-after", retry_after)
         self.send_header("content-length", len(body))
         self.end_headers()
         self.wfile.write(body)

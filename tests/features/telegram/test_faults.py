@@ -116,6 +116,17 @@ def test_it_waits_as_long_as_told_and_outlasts_network_faults(telegram, bridge, 
     eventually(lambda: not (status := bridge("status"))["problem"] and not status["chats"][0]["problem"])
 
 
+def test_a_download_waits_as_long_as_told_unless_that_is_too_long(telegram, server, ada):
+    telegram.fail("getFile", Refusal(429, "Too Many Requests: retry after 2", retry_after=2))
+    telegram.fail("download", Refusal(429, "Too Many Requests", retry_after=2), Refusal(502, "Bad Gateway"))
+    ada.say(document=ada.file(b"the notes say hello", file_name="notes.txt"))
+    ada.gets("Done.")
+    assert "the notes say hello" in server.requests[-1].last
+    telegram.fail("getFile", Refusal(429, "Too Many Requests: retry after 900", retry_after=900))
+    ada.say(document=ada.file(b"later", file_name="later.txt"))
+    assert "retry after 900" in ada.gets("later.txt could not be fetched")["text"]
+
+
 def test_a_refused_message_is_tried_plain_and_then_reported(telegram, server, ada):
     refusal = Refusal(400, "Bad Request: ENTITIES_TOO_LONG")
     server.script("`one`", "`two`")

@@ -79,6 +79,7 @@ class Session:
         self._cancel_scope = anyio.CancelScope()
         self._driver: asyncio.Task[None] | None = None
         self.is_closing = False
+        self._cut_off: Event = {}
         self.choices: Counter[str] = Counter()  # how often the user has chosen each option
         self._is_held = False
 
@@ -292,7 +293,9 @@ class Session:
             if item.tied_to is client:
                 self.drop(item)
 
-    async def close(self) -> None:
+    async def close(self, why: str = "") -> None:
+        """A turn that this cuts off ends with `why`, unless somebody was stopping it already."""
+        self._cut_off = {"error": why} if why and self.state != "stopping" else {}
         self.is_closing = self.standing.is_kept = True
         self.hooks.withdraw()
         self.interrupt(clear_queue=False)
@@ -365,6 +368,7 @@ class Session:
             if self.is_closing or ((item.source or item.compaction) and outcome["status"] != "completed"):
                 self.drop(item)
         end["seconds"] = self._turn_seconds()
+        end |= self._cut_off if outcome["status"] == "interrupted" else {}
         end = self.feed.append(end | outcome | ({"queued": len(self.inbox)} if self.inbox else {}))
         self._advance("finish")
         if not self.is_closing:

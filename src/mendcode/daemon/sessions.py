@@ -34,6 +34,8 @@ from mendcode.system.errors import NotFoundError, UserError
 
 _SCRATCH_SECONDS = 7 * 24 * 3600
 _COLLECT_SECONDS = 1  # one collection serves all that leave meanwhile
+_STOPPED = "The daemon was stopped or restarted during this turn. Send a message to go on."
+_CRASHED = "The daemon ended unexpectedly during this turn. What was finished is kept; send a message to go on."
 _logger = logging.getLogger(__name__)
 
 
@@ -218,7 +220,7 @@ class Sessions:
         _prune(self.services.data.scratch)
         try:
             for record in self._store.sessions.unsettled():
-                Feed(self._store, record, self.services.secrets).settle()
+                Feed(self._store, record, self.services.secrets).settle({"error": _CRASHED})
             if cut_off := self._store.shelves.entries(*OPEN_ERRANDS):
                 from mendcode.daemon.errands import close_cut_off
 
@@ -253,10 +255,10 @@ class Sessions:
         await self.services.workers.stop_switched_off(in_use)
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self._close, list(self.loaded.values())))
+        await asyncio.gather(*(self._close(session, _STOPPED) for session in list(self.loaded.values())))
 
-    async def _close(self, session: Session) -> None:
-        await asyncio.gather(session.close(), *filter(None, [self._leaving.get(session)]))
+    async def _close(self, session: Session, why: str = "") -> None:
+        await asyncio.gather(session.close(why), *filter(None, [self._leaving.get(session)]))
 
 
 async def _resume(session: Session, feature: str, stored: Mapping[str, Any]) -> None:

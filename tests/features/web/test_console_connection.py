@@ -90,6 +90,7 @@ def test_the_daemon_restarts_in_mid_stream(browser, web, product, server, is_cra
     say(page, "third")
     finished(page, 3)
     expect(page.locator(".ending")).to_have_text(["Done", "Stopped", "Done"])
+    expect(page.locator(".turn-error")).to_contain_text(["ended unexpectedly" if is_crash else "stopped or restarted"])
     expect(page.locator(".live > *")).to_have_count(0)
     shown = page.locator("[data-seq]").evaluate_all("(all) => all.map((each) => Number(each.dataset.seq))")
     kinds = ("user.message", "assistant.message", "turn.finished", "notice")

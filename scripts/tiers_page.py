@@ -18,7 +18,8 @@ mendcode tier aux_tools on     # an override, in any tier; `default` removes it
 ```
 
 `/tier` does the same in the terminal. Safe mode decides first, then an override, then a feature's own switch,
-then the tier. A feature that is off is never imported, and switching one off ends its background work.
+then the tier. An override also switches on what that feature needs, unless you have switched that off.
+A feature that is off is never imported, and switching one off ends its background work.
 
 | In the table | Means |
 |---|---|

@@ -9,6 +9,7 @@ import pytest
 import mendcode
 from mendcode.loader import catalog, manifests
 from mendcode.loader.generating import built_in_catalog
+from mendcode.loader.tiers import resolve_features
 from mendcode.system.errors import UserError
 from support.exchange import call
 
@@ -44,6 +45,20 @@ def test_safe_mode_beats_an_override_which_beats_a_switch_which_beats_the_tier(p
     assert states(product, "webfetch", "on")["webfetch"]
     assert not states(product, "--safe-mode")["webfetch"]
     assert not states(product, "webfetch", "default")["webfetch"]
+
+
+def test_an_override_brings_what_it_needs_unless_that_was_switched_off(product):
+    features = (built_in := catalog.Catalog.read()).features
+    for name in features:
+        if "kernel" not in features[name]["tiers"].values():
+            settings = {"tier": "minimalist", "safeMode": False, "tierOverrides": {name: True}}
+            assert resolve_features(built_in, settings)[name].on, name
+    product.configure(tier="minimalist")
+    rows = {row["id"]: row for row in product.json("tier", "task_fork", "on")["features"]}
+    assert rows["task_fork"]["on"] and rows["subagents"]["reason"] == "task_fork needs it"
+    assert not states(product, "--safe-mode")["subagents"]
+    product.configure(tierOverrides={"task_fork": True}, tools={"task": False})
+    assert not states(product)["task_fork"]
 
 
 def test_setting_the_tier_and_bad_names(product):

@@ -12,6 +12,7 @@ from mendcode.system.files import read_limited
 TIERS = ("minimalist", "balanced", "full")
 INSTALLED_ROWS = "#installed"  # among the settings, but no file can set it
 _OFFER_BYTES = 1 << 20
+_NOT_IN, _OPT_IN = "not in ", "opt-in: "
 
 
 class FeatureState(NamedTuple):
@@ -22,6 +23,7 @@ class FeatureState(NamedTuple):
 
 def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str, FeatureState]:
     states = {name: _own_state(manifest, settings) for name, manifest in catalog.features.items()}
+    _add_needed(catalog, settings, states)
     changed = True
     while changed:
         changed = False
@@ -33,6 +35,16 @@ def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str,
                 why = f"opt-in: {manifest['action']}" if may_be_asked else f"needs {missing[0]}, which is off"
                 states[name], changed = FeatureState(False, why, may_be_asked), True
     return states
+
+
+def _add_needed(catalog: Catalog, settings: Mapping[str, Any], states: dict[str, FeatureState]) -> None:
+    """An override works in every tier, so it brings along what it needs and only the tier leaves off."""
+    wanting = [name for name, is_on in settings["tierOverrides"].items() if is_on and name in states]
+    for name in (name for name in wanting if states[name].on):
+        for needed in catalog.features[name].get("requires", ()):
+            if states[needed].reason.startswith((_NOT_IN, _OPT_IN)):
+                states[needed] = FeatureState(True, f"{name} needs it")
+                wanting.append(needed)
 
 
 def require(catalog: Catalog, settings: Mapping[str, Any], feature: str) -> None:
@@ -82,9 +94,9 @@ def _own_state(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Feat
         return FeatureState(True, "its package is installed and on")
     if level == "opt-in":
         how = manifest.get("action") or f"mendcode tier {manifest['id']} on"
-        return FeatureState(False, f"opt-in: {how}", is_available="action" in manifest)
+        return FeatureState(False, _OPT_IN + how, is_available="action" in manifest)
     if level == "off":
-        return FeatureState(False, f"not in {tier}")
+        return FeatureState(False, _NOT_IN + tier)
     return FeatureState(True, "part of the kernel" if level == "kernel" else f"included in {tier}")
 
 

@@ -107,6 +107,16 @@ def test_a_job_that_was_running_before_it_opened(product, server, client, window
     guest.shows(READY, without="/ps")
 
 
+def test_settings_that_changed_before_the_first_connection(product, client, window, relay):
+    stop = relay.stop("hello")
+    only = window("--socket", relay.path, wait="")
+    reaches(only, stop)
+    product.configure(footer=["tier"], tier="full")
+    client.call("settings.reload")
+    stop.let_through()
+    only.shows(READY).until(lambda: only.lines[-1].strip() == "full")
+
+
 def test_settings_that_changed_between_two_daemons(product, client, window):
     view(product.project / ".mendcode", "footer", "return [(Span('project footer'),)]")
     only = window().shows("views of an untrusted project")

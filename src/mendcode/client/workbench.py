@@ -3,7 +3,7 @@
 import asyncio
 import gc
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -233,6 +233,9 @@ class Workbench:
             self.spawn(self._catch_up(self.chat.follow_again))
         if self.is_ready.is_set():  # nobody told it of a change meanwhile
             self.notified("settings", {})
+        else:  # nor of one since it started
+            with suppress(UserError):  # the daemon reports a broken file
+                self.preferences.reload()
 
     def disconnected(self, reason: str) -> None:
         if reason in _GONE:

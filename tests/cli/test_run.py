@@ -77,6 +77,8 @@ def test_piped_input_is_the_prompt_or_follows_it(product, server):
     product.cli("run", "--", "--not-a-flag")
     sent = [request.prompts[-1] for request in server.requests]
     assert sent == ["only piped", "explain\n\nsome log", "no subcommand", "a b", "--not-a-flag"]
+    product.cli("-prev", "-once", "more", "--", "-once")
+    assert server.requests[-1].prompts == ["--not-a-flag", "more -once"]
 
 
 def test_an_open_unused_stdin_does_not_hang_a_run(product):

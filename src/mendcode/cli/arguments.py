@@ -12,6 +12,7 @@ from mendcode.system.errors import UsageError, UserError, suggestion
 _TAKE_VALUES = {name for names, spec in COMMON_OPTIONS.items() if "metavar" in spec for name in names.split()}
 _LITERAL = "\0"  # marks what follows `--`; no real argument can hold it
 
+_OTHER_SPELLINGS = {"-once": "--once", "-prev": "--prev"}
 _KNOWN_ELSEWHERE = {
     **dict.fromkeys(["-p", "--print"], " `mendcode run PROMPT` prints one answer."),
     **dict.fromkeys(["-r", "--resume"], " Use --continue or --session ID; in the terminal, /sessions lists them."),
@@ -29,7 +30,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(catalog: Catalog, argv: Sequence[str], *, is_piped: bool) -> tuple[str, argparse.Namespace]:
     cut = argv.index("--") if "--" in argv else len(argv)
-    rest = [*argv[:cut], *(_LITERAL + word for word in argv[cut + 1 :])]
+    rest = [*(_OTHER_SPELLINGS.get(word, word) for word in argv[:cut]), *(_LITERAL + word for word in argv[cut + 1 :])]
     if rest[:1] == ["help"]:
         rest[0] = "--help"
     if "--version" in rest:

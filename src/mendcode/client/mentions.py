@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -56,5 +57,6 @@ def written(path: str) -> str:
 
 
 def attachments(text: str, directory: Path) -> list[Attachment]:
-    found = (first_readable(names, directory) for names in mentions_in(text, 5 * MAX_ATTACHMENTS))
+    home = os.environ.get("HOME")
+    found = (first_readable(names, directory, home) for names in mentions_in(text, 5 * MAX_ATTACHMENTS))
     return list(dict(filter(None, found)).items())[:MAX_ATTACHMENTS]

@@ -13,9 +13,11 @@ from mendcode.protocol.methods import FEATURE_FLAGS
 from mendcode.protocol.rpc import RpcError
 from mendcode.store.sessions import SessionRecord
 from mendcode.system.errors import NotFoundError
-from mendcode.system.paths import main_checkout, project_root, real
+from mendcode.system.mentioned import without_lines
+from mendcode.system.paths import main_checkout, project_root, real, with_home
 
 if TYPE_CHECKING:
+    from mendcode.api.daemon import Workspace
     from mendcode.daemon.sessions import Sessions
     from mendcode.protocol.events import Event
 
@@ -87,6 +89,22 @@ class Guest:
             directory == self.directory or (directory and self._sessions.records.newest(str(directory), 1))
         ):
             raise _forbidden("work in a folder that has no session yet", "Start one there on the daemon's machine.")
+
+
+def closed_mentions(names: Sequence[str], workspace: Workspace) -> str:
+    """A warning, if a guest's `@name` leads outside the project. It is the same whatever is there, or is not."""
+    project, home = workspace.project, workspace.environment.get("HOME")
+    for name in (*names, *map(without_lines, names)):
+        written = workspace.directory / with_home(name, home)
+        # Each step counts, since the way out and back in would show which folders there are links.
+        last, *steps = (Path(os.path.normpath(step)) for step in (written, *written.parents))
+        if not (
+            all(step.is_relative_to(project) or step in project.parents for step in steps)
+            and last.is_relative_to(project)
+            and workspace.resolve(name).is_relative_to(project)
+        ):
+            return f"@{names[-1]} was not attached: a remote client's mentions reach only the project's files."
+    return ""
 
 
 def _forbidden(what: str, advice: str = "Do that on the daemon's own machine.") -> RpcError:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mendcode.api.daemon import Workspace, hooks
 from mendcode.api.daemon.commands import InlineCall, Prompt, PromptCommand
+from mendcode.daemon.guests import closed_mentions
 from mendcode.daemon.pipeline import Pipeline
 from mendcode.protocol.events import INLINE
 from mendcode.protocol.limits import MAX_ATTACHMENTS
@@ -83,15 +84,22 @@ def _check_size(name: str, size: int, prompt: Prompt) -> None:
         )
 
 
-def mentioned(prompt: Prompt, workspace: Workspace, apart_from: str) -> tuple[list[Attachment], list[str]]:
+def mentioned(
+    prompt: Prompt, workspace: Workspace, apart_from: str, *, is_for_guest: bool
+) -> tuple[list[Attachment], list[str]]:
     """The files, and for a folder the names in it. Also warnings. The read rules are still to be applied."""
     found, warnings = dict[str, bytes](), list[str]()
     left_out = {name for names in mentions_in(apart_from, 5 * MAX_ATTACHMENTS) for name in names}
     for names in mentions_in(prompt.mentioning, 5 * MAX_ATTACHMENTS):
         names = [name for name in names if name and "\0" not in name and name not in left_out]
+        if is_for_guest and (closed := closed_mentions(names, workspace)):
+            warnings.append(closed)
+            continue
         if not any(os.path.exists(workspace.resolve(without_lines(name))) for name in names):
             # A template's author does not know in which folder the session works.
             names = [os.path.join(os.path.relpath(workspace.project, workspace.directory), name) for name in names]
+            if is_for_guest and closed_mentions(names, workspace):
+                continue
         paths = [workspace.resolve(each) for name in names for each in (name, without_lines(name))]
         if prompt.is_from_project and not all(path.is_relative_to(workspace.project) for path in paths):
             warning = (
@@ -102,7 +110,7 @@ def mentioned(prompt: Prompt, workspace: Workspace, apart_from: str) -> tuple[li
             entries = sorted(each.name + "/" * each.is_dir() for each in workspace.resolve(folder).iterdir())
             more = [f"[and {len(entries) - _LISTED_ENTRIES:,} more]"] * (len(entries) > _LISTED_ENTRIES)
             found[folder] = scrub("\n".join([*entries[:_LISTED_ENTRIES], *more])).encode()
-        elif file := first_readable(names, workspace.directory):
+        elif file := first_readable(names, workspace.directory, workspace.environment.get("HOME")):
             found[file[0]] = file[1]
     files = [
         Attachment(name=name, data=base64.b64encode(data).decode(), isMention=True) for name, data in found.items()

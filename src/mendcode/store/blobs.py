@@ -28,16 +28,30 @@ class Blobs:
         return int(row)
 
     def get(self, name: str) -> bytes:
-        digest = bytes.fromhex(name) if re.fullmatch("[0-9a-f]{32}", name) else b""
-        for compressed, data in self._database.rows("SELECT compressed, data FROM blobs WHERE hash = ?", (digest,)):
+        sql = "SELECT compressed, data FROM blobs WHERE hash = ?"
+        for compressed, data in self._database.rows(sql, (_digest(name),)):
             try:
                 return zlib.decompress(data) if compressed else bytes(data)
             except zlib.error:
                 raise self._database.damaged("a blob is unreadable") from None
-        raise NotFoundError(f"There is no blob {name[:64]!r}.")
+        raise missing_blob(name)
+
+    def first_uses(self, name: str) -> list[tuple[int, int]]:
+        """Each session that has stored it, by key, with the number of the first event that did."""
+        sql = """SELECT event >> 32, min(event) & 0xffffffff FROM blob_uses
+                 WHERE blob = (SELECT id FROM blobs WHERE hash = ?) GROUP BY 1"""
+        return [(owner, seq) for owner, seq in self._database.rows(sql, (_digest(name),))]
 
     def release(self, event_ids: Iterable[int]) -> None:
         for event_id in event_ids:
             for (row,) in self._database.rows("DELETE FROM blob_uses WHERE event = ? RETURNING blob", (event_id,)):
                 sql = "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE blob = ?1)"
                 self._database.rows(sql, (row,))
+
+
+def missing_blob(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no blob {name[:64]!r}.")
+
+
+def _digest(name: str) -> bytes:
+    return bytes.fromhex(name) if re.fullmatch("[0-9a-f]{32}", name) else b""

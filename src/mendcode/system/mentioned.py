@@ -8,6 +8,7 @@ from pathlib import Path
 from mendcode.system.errors import UserError
 from mendcode.system.files import read_limited
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
+from mendcode.system.paths import located, with_home
 
 MAX_TEXT_BYTES = 128 << 10  # the model reads what it needs of a larger file
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
@@ -26,11 +27,11 @@ def without_lines(name: str) -> str:
     return lines[1] if (lines := _LINES.fullmatch(name)) else name
 
 
-def first_readable(names: Iterable[str], directory: Path) -> tuple[str, bytes] | None:
+def first_readable(names: Iterable[str], directory: Path, home: str | None) -> tuple[str, bytes] | None:
     """An image, a small text file, or the lines that `path:10-20` names. Anything else stays a name in the prompt."""
     for name in names:
         try:
-            data = _mentioned(name, directory)
+            data = _mentioned(with_home(name, home), directory)
         except (OSError, UserError, ValueError, RuntimeError):
             continue
         return (name, data) if is_image(data) or not (b"\0" in data or data.startswith(b"%PDF-")) else None
@@ -38,10 +39,11 @@ def first_readable(names: Iterable[str], directory: Path) -> tuple[str, bytes] |
 
 
 def _mentioned(name: str, directory: Path) -> bytes:
-    path = directory / Path(name).expanduser()
+    """The read rules are applied to the name later, so it must be found exactly as they find it."""
+    path = located(name, directory)
     if not (lines := _LINES.fullmatch(name)) or path.exists():
         return read_limited(path, MAX_SOURCE_BYTES if name.lower().endswith(IMAGE_SUFFIXES) else MAX_TEXT_BYTES)
-    whole = read_limited(directory / Path(lines[1]).expanduser(), _MAX_EXCERPTED_BYTES)
+    whole = read_limited(located(lines[1], directory), _MAX_EXCERPTED_BYTES)
     first, last = max(int(lines[2]), 1), int(lines[3] or lines[2])
     excerpt = b"\n".join(whole.split(b"\n", last)[first - 1 : last])
     # Part of a private key would not be recognised, and so not masked.

@@ -19,6 +19,11 @@ def real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def with_home(name: str, home: str | None) -> str:
+    """Only `~` is a home: `~bob` is a name like any other."""
+    return home + name[1:] if home and (name == "~" or name.startswith(("~/", f"~{os.sep}"))) else name
+
+
 def located(name: str, directory: Path) -> Path:
     """The real path for a name that the model wrote, unless merely looking there could do harm."""
     if sys.platform == "win32":

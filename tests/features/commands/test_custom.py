@@ -1,4 +1,6 @@
 import json
+import os
+import pwd
 from contextlib import closing
 
 from support.exchange import Reply, call
@@ -242,3 +244,16 @@ def test_slips_of_habit_say_what_to_do(product, commands):
     assert "end it with `|| true`" in commands.run("mend")["error"]
     assert "use --command mend" in product.run("/mend it")["stderr"]
     assert not product.run("/usr/bin is full")["stderr"]
+
+
+def test_a_mention_is_read_from_where_the_gate_looked(product, server):
+    """`~NAME` would be that user's home to the reader, and a folder of the project to the gate."""
+    user = pwd.getpwuid(os.getuid())
+    (secret := product.root / "outside.txt").write_text("PRIVATE")
+    way = os.path.relpath(secret, user.pw_dir)
+    (deep := product.project.joinpath(*"d" * way.count(".."))).mkdir(parents=True, exist_ok=True)
+    (product.project / ".git").mkdir()
+    product.write(".mendcode/commands/look.md", f"See @~{user.pw_name}/{way}")
+    product.write(os.path.normpath(deep / f"~{user.pw_name}" / way), "IN THE PROJECT")
+    product.run("--command", "look", cwd=deep)
+    assert "IN THE PROJECT" in server.requests[-1].last and "PRIVATE" not in server.requests[-1].text

@@ -1,5 +1,6 @@
 """Every registered method, called over the real WebSocket by each kind of guest."""
 
+import base64
 import json
 import sqlite3
 import types
@@ -322,3 +323,59 @@ def test_one_holder_cannot_read_anothers_receipt(product, web):
     first, second, same = web.token(), web.token(), {"cwd": str(product.project), "clientRequestId": "1"}
     made = [web.rpc(token).call("session.create", **same)["id"] for token in (first, first, second)]
     assert made[0] == made[1] != made[2]
+
+
+def test_a_projects_token_reads_only_the_blobs_of_its_sessions(product, web):
+    (other := product.root / "other").mkdir()
+    local, guest = product.connect(), web.rpc(web.token("--project", other))
+    data = base64.b64encode(b"the plan").decode()
+
+    def attach(folder):
+        session = product.prompt(local, cwd=str(folder), attachments=[{"name": "plan.txt", "data": data}])
+        blob = local.until("user.message")["attachments"][0]["blob"]
+        local.until("turn.finished")
+        return session, blob
+
+    _, blob = attach(product.project)
+    refused, unknown = (guest.refusal("blob.read", blob=name) for name in (blob, "0" * 32))
+    assert (refused.kind, str(refused).replace(blob, "0" * 32)) == (unknown.kind, str(unknown))
+    assert web.rpc(web.token("--read-only")).call("blob.read", blob=blob)["data"] == data
+    session, _ = attach(other)
+    local.call("session.fork", session=session)
+    local.call("session.delete", session=session)
+    assert guest.call("blob.read", blob=blob)["data"] == data
+
+
+def test_a_guests_mention_tells_nothing_of_what_is_outside_the_project(product, server, web):
+    product.write("notes.txt", "NOTES")
+    product.write(".mendcode/commands/theirs.md", "See $ARGUMENTS")
+    (product.data / "commands").mkdir()
+    (product.data / "commands/mine.md").write_text("See $ARGUMENTS")
+    (product.project / "link").symlink_to(product.home / "x")
+    guest = web.rpc(web.token())
+    names = ["~/x", "../home/x", f"{product.home}/x:1", "link", "../home/x/../../project/notes.txt"]
+
+    def told():
+        heard = []
+        for method, params in (
+            *(
+                (
+                    "commands.execute",
+                    {"name": name, "arguments": " ".join(f"@{each}" for each in [*names, "notes.txt"])},
+                )
+                for name in ("mine", "theirs")
+            ),
+            ("session.prompt", {"text": "go", "attachments": [{"name": "link", "data": "eA==", "isMention": True}]}),
+        ):
+            session = guest.call(method, cwd=str(product.project), **params)["session"]
+            guest.call("session.subscribe", session=session, after=0)
+            guest.until("turn.finished")
+            events = guest.call("session.events", session=session)["events"]
+            heard.append([event["text"] for event in events if event["type"] == "notice"])
+        return heard
+
+    while_absent = told()
+    assert [len(each) for each in while_absent] == [len(names), len(names), 1] and "NOTES" in server.requests[0].last
+    (product.home / "x").write_text(LOCAL_DATA)
+    assert told() == while_absent and str(product.home) not in while_absent[2][0]
+    assert not any(LOCAL_DATA in request.text for request in server.requests)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.system.errors import UserError
-from mendcode.system.paths import find_program, located, real, spellings, without_project
+from mendcode.system.paths import find_program, located, real, spellings, with_home, without_project
 from mendcode.system.trust import NOTHING_MORE, Brings
 
 
@@ -46,9 +46,7 @@ class Workspace:
             os.fsencode(path)
         except UnicodeEncodeError:
             raise UserError("A path cannot contain half of a character.") from None
-        if (path == "~" or path.startswith(("~/", f"~{os.sep}"))) and (home := self.environment.get("HOME")):
-            path = home + path[1:]
-        return located(path, self.directory)
+        return located(with_home(path, self.environment.get("HOME")), self.directory)
 
     def packaged(self, name: str) -> list[Path]:
         """The file or folder of this name in each package that is on. The one that wins is first."""

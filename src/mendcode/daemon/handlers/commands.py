@@ -75,7 +75,8 @@ async def execute(daemon: Daemon, peer: Peer, params: methods.Execute) -> dict[s
         raise UserError(prompt.refusal)
     if prompt.agent or prompt.is_subtask:
         prompt = await named_prompts.with_agent(site.loader, site, name, prompt)
-    files, warnings = named_prompts.mentioned(prompt, site.workspace, arguments if params.get("hasMentions") else "")
+    attached = arguments if params.get("hasMentions") else ""
+    files, warnings = named_prompts.mentioned(prompt, site.workspace, attached, is_for_guest=bool(peer.guest))
     if _leaves_area(site, prompt):
         warnings.append(f"/{name} runs on this session's model: in an area, your commands cannot change provider.")
         prompt = prompt._replace(model=None)

@@ -15,6 +15,7 @@ from mendcode.daemon.sessions import work_of
 from mendcode.protocol import methods
 from mendcode.protocol.framing import Encoded
 from mendcode.protocol.limits import MAX_PAGE_EVENTS
+from mendcode.store.blobs import missing_blob
 from mendcode.store.sessions import MAX_SEQ
 from mendcode.system.errors import UsageError, UserError
 
@@ -130,5 +131,10 @@ async def delete(daemon: Daemon, _peer: Peer, params: methods.InSession) -> dict
     return {"id": record.id, "deleted": True}
 
 
-async def read_blob(daemon: Daemon, _peer: Peer, params: methods.ReadBlob) -> dict[str, Any]:
-    return {"data": base64.b64encode(daemon.services.store.blobs.get(params["blob"])).decode()}
+async def read_blob(daemon: Daemon, peer: Peer, params: methods.ReadBlob) -> dict[str, Any]:
+    store, name = daemon.services.store, params["blob"]
+    if peer.guest and peer.guest.project:
+        holders = (record for use in store.blobs.first_uses(name) for record in store.sessions.sharing(*use))
+        if not any(map(peer.sees, holders)):
+            raise missing_blob(name)
+    return {"data": base64.b64encode(store.blobs.get(name)).decode()}

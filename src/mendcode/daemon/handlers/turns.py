@@ -81,7 +81,7 @@ async def prompt(
             accepted = [
                 attachments.masked(*each, session.hidden.mask())
                 for given, each in zip(params.get("attachments", []), accepted, strict=True)
-                if not given.get("isMention") or _may_mention(session, workspace, given["name"])
+                if not given.get("isMention") or _may_mention(session, peer, workspace, given["name"])
             ]
             entries, blobs = [entry for entry, _ in accepted], [blob for _, blob in accepted]
             tied_to = peer if params.get("tied") else None
@@ -101,8 +101,14 @@ def _accepted(session: Session, after: int, warnings: list[str]) -> dict[str, An
     return {"session": session.id, "title": title, "after": after, "warnings": warnings}
 
 
-def _may_mention(session: Session, workspace: Workspace, name: str) -> bool:
+def _may_mention(session: Session, peer: Peer, workspace: Workspace, name: str) -> bool:
     """A repository's link can make a harmless name lead anywhere, so a mention passes the same gate as a read."""
+    if peer.guest:
+        from mendcode.daemon.guests import closed_mentions
+
+        if warning := closed_mentions([name], workspace):
+            session.feed.notify("warning", warning)
+            return False
     paths = tuple(map(workspace.resolve, dict.fromkeys([name, without_lines(name)])))
     decision = decide("read", Effects(reads=paths), workspace, Rules(workspace), session.scratch)
     if decision.verdict != "allow":

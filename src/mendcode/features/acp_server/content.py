@@ -54,7 +54,7 @@ def _with_linked(attachments: list[Attachment], names: list[str], cwd: str) -> l
     """As for `@path` in the terminal: the read rules apply, and what is too large stays a name in the text."""
     for name in names:
         has_room = len(attachments) < MAX_ATTACHMENTS and all(each["name"] != name for each in attachments)
-        if has_room and (found := first_readable([name], Path(cwd))):
+        if has_room and (found := first_readable([name], Path(cwd), os.environ.get("HOME"))):
             mention: Attachment = {"name": name, "data": base64.b64encode(found[1]).decode(), "isMention": True}
             if _size([*attachments, mention]) <= MAX_ATTACHMENT_BYTES:
                 attachments = [*attachments, mention]

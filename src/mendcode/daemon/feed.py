@@ -135,7 +135,7 @@ class Feed:
     def blob(self, name: str) -> bytes:
         return self._store.blobs.get(name)
 
-    async def subscribe(self, subscriber: Subscriber, after: int) -> None:
+    async def subscribe(self, subscriber: Subscriber, after: int, *, for_next_turn: bool = False) -> None:
         """Replay at the client's own pace, then go live with no await in between, so nothing is lost or repeated."""
         self.subscribers.discard(subscriber)
         while after < self.last_seq and (page := self._store.events.page(self._spans, after=after, limit=_PAGE)):
@@ -148,7 +148,8 @@ class Feed:
         streamed = [{"type": kind, "text": "".join(parts), "soFar": True} for kind, parts in self._streamed.items()]
         outputs = [{"type": "tool.output", "call": call, "text": text} for call, text in self._outputs.items()]
         calls = [*self._running_calls.values(), *outputs, *self.relayed.values()]
-        for event in (*streamed, *calls, *self._compacting, *self._unsaved_end):
+        unsaved_end = [] if for_next_turn else self._unsaved_end  # having no number, it would pass for that turn's
+        for event in (*streamed, *calls, *self._compacting, *unsaved_end):
             subscriber.notify("event", {"session": self._record.id, **event})
         self.subscribers.add(subscriber)
 

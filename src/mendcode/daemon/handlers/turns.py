@@ -71,7 +71,7 @@ async def prompt(
             if text is None:
                 return _accepted(session, after, warnings) | {"input": None, "queued": False}
             if params.get("follow") and not peer.is_gone:
-                await session.feed.subscribe(peer, after)
+                await session.feed.subscribe(peer, after, for_next_turn=True)
                 peer.followed_by_prompt = session.id
             if daemon.is_stopping:
                 raise StoppingError

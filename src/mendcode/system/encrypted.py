@@ -6,7 +6,7 @@ from pathlib import Path
 
 import apsw
 
-from mendcode.system.errors import UserError
+from mendcode.system.errors import UserError, explain
 from mendcode.system.files import create_private, read_limited, sync
 
 _KEY_BYTES = 32
@@ -65,6 +65,14 @@ def connect(path: Path, key: bytes | None, flags: int = apsw.SQLITE_OPEN_READWRI
         connection.pragma("key", raw_key(key))
         connection.pragma("temp_store", "memory")  # SQLite's temporary files are not encrypted
     return connection
+
+
+def explain_failure(error: apsw.Error | OSError) -> str:
+    if isinstance(error, apsw.FullError):
+        return "The disk is full; free some space"
+    if isinstance(error, apsw.IOError):  # SQLite knows a full disk only when a plain write meets it
+        return f"The disk may be full ({error}); free some space"
+    return explain(error) if isinstance(error, OSError) else str(error)
 
 
 def raw_key(key: bytes) -> str:

@@ -27,7 +27,11 @@ def suggestion(word: str, known: list[str], likeness: float = 0.6) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def explain(error: OSError) -> str:
     where = f": {error.filename}" if error.filename else ""
-    advice = ". The disk is full; free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    advice = ". The disk is full; free some space" if is_disk_full(error) else ""
     return f"{error.strerror or error}{where}{advice}"

@@ -100,7 +100,7 @@ def replace_file(path: Path, data: bytes, new_mode: int, folder_mode: int = 0o70
     if not old.st_mode & 0o222 or not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", str(target))
     if old.st_nlink > 1 or not os.access(target.parent, os.W_OK):
-        _write_in_place(target, data, old.st_size)
+        write_in_place(target, data)
     else:
         _write_and_rename(target, data, stat.S_IMODE(old.st_mode), old)
 
@@ -163,14 +163,16 @@ def _rename(temporary: Path, target: Path) -> None:
     return os.replace(temporary, target)
 
 
-def _write_in_place(target: Path, data: bytes, old_size: int) -> None:
+def write_in_place(target: Path | bytes, data: bytes) -> None:
     # Grow the file first, so that a full disk fails before any old byte is gone.
+    old_size = os.lstat(target).st_size
     try:
-        with target.open("ab") as file:
+        with open(os.open(target, os.O_WRONLY | os.O_APPEND | EXACT_FILE), "ab") as file:
             file.write(data[old_size:])
-    except OSError:
-        os.truncate(target, old_size)
-        raise
-    with target.open("r+b") as file:
+    except OSError as error:
+        if os.lstat(target).st_size > old_size:
+            os.truncate(target, old_size)
+        raise OSError(error.errno, error.strerror, os.fsdecode(target)) from None
+    with open(os.open(target, os.O_WRONLY | EXACT_FILE), "wb") as file:
         file.write(data)
         file.truncate()

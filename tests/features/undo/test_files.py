@@ -232,3 +232,16 @@ def test_a_second_process_gives_the_same_summaries_and_sees_a_change(tmp_path):
     (tmp_path / "c/f").unlink(), (tmp_path / "d/f").write_text("longer")
     after = summarise_on_two_cores(listings)
     assert [after[folder] == before[folder] for folder, _ in listings] == [True, True, False, False]
+
+
+def test_a_file_that_could_not_be_put_back_is_put_back_by_force(agent):
+    if os.getuid():
+        pytest.skip("only root can make a folder that the daemon cannot open to itself")
+    agent.sh("mkdir theirs; echo old >theirs/a; echo old >b")
+    agent.turn("echo older >first")
+    agent.turn("echo new >theirs/a; echo new >b")
+    os.chown(agent.folder / "theirs", 1, 1)
+    assert list(agent.left(agent.undo())) == ["theirs/a"]
+    os.chown(agent.folder / "theirs", 0, 0)
+    agent.undo(force=True)
+    assert (agent.read("theirs/a"), agent.read("b"), agent.read("first")) == ("old\n", "old\n", "older\n")

@@ -79,7 +79,7 @@ class _Reversal:
         scope, records = request.get("scope", "both"), self._turn_records()
         undos, is_forced = self._undos(), request.get("force", False)
         if is_forced and undos and undos[-1].facts["kept"] and not {"turn", "at"} & set(request):
-            return self._override(undos[-1])
+            return self._override(undos)
         first = self._first_turn(request, scope, records)
         # Files that the user chose to keep, when taking back only a conversation, stay unless they are asked for.
         later = [turn for turn in self._every if turn.seq >= first.seq]
@@ -111,14 +111,19 @@ class _Reversal:
             self.for_model = self._differences(plan, notes)
         return self._outcome(False, scope, first, count, plan, notes)
 
-    def _override(self, undo: Record) -> Outcome:
+    def _override(self, undos: Sequence[Record]) -> Outcome:
         """Just after an undo that kept conflicts, forcing means those, and not the turn before."""
-        done = {change.path for change in self._store.changes(undo.key)}
+        start = max(at for at, each in enumerate(undos) if "overrides" not in each.facts)
+        undo, done, half_done = undos[start], set[bytes](), set[bytes]()
+        for each in undos[start:]:
+            paths = {change.path for change in self._store.changes(each.key)}
+            failed = paths if each.is_open else {*map(os.fsencode, each.facts.get("failed", ()))}
+            done, half_done = done | (paths - failed), half_done | failed
         changes = [each for key in undo.facts["turns"] for each in self._store.changes(key) if each.path not in done]
-        plan = self._plan(changes, force=True, unfinished=())
+        plan = self._plan(changes, force=True, unfinished=half_done)
         if self._applies:
-            facts = undo.facts | {"scope": "files", "force": True, "kept": False, "turns": []}
-            self._carry_out(f"undo:{os.urandom(8).hex()}", facts, plan)
+            facts = undo.facts | {"scope": "files", "force": True, "kept": False, "turns": [], "overrides": True}
+            self._carry_out(undos[-1].key if undos[-1].is_open else f"undo:{os.urandom(8).hex()}", facts, plan)
             self.for_model = " ".join(self._listing("The user also took back the changes to these files", plan.moves))
         first = next(turn for turn in self._every if turn.seq == undo.facts["first"])
         return self._outcome(False, "files", first, undo.facts["count"], plan, [])
@@ -173,17 +178,22 @@ class _Reversal:
     def _carry_out(self, key: str, facts: dict[str, Any], plan: Plan) -> None:
         store, owner = self._store, self._owner(key)
         store.remove("session = ? AND facts ->> 'after' != ?", owner.session, facts["after"])
-        store.mark(owner, facts=facts, is_open=True)
+        # Until it has ended, only an override is gone on with as one.
+        store.mark(owner, facts=facts | {"kept": "overrides" in facts}, is_open=True)
+        planned = set(plan.moves)
         save_present(store, owner, plan, self._most_bytes)
         self._restore(plan)
+        failed = [*map(os.fsdecode, planned - set(plan.moves))]
         with store.transaction():
             self._set_undone(facts["turns"], True)
-            store.mark(owner, is_open=False)
+            store.mark(owner, facts=facts | {"kept": facts["kept"] or bool(failed), "failed": failed}, is_open=False)
             store.trim(self._tracker.limits.store_bytes)
 
     def _restore(self, plan: Plan) -> None:
-        restore(self._store, plan, self._most_bytes)
-        self._tracker.written |= {path: move.after for path, move in plan.moves.items()}
+        try:
+            restore(self._store, plan, self._most_bytes)
+        finally:
+            self._tracker.written |= {path: move.after for path, move in plan.moves.items()}
 
     def _set_undone(self, keys: Sequence[str], is_undone: bool) -> None:
         with self._store.transaction():

@@ -9,8 +9,8 @@ from functools import partial
 from mendcode.features.undo.plan import CHANGED_SINCE, TEMPORARY, Plan
 from mendcode.features.undo.store import Owner, Store
 from mendcode.features.undo.versions import ABSENT, Version, is_real_folder, look
-from mendcode.system.errors import UserError
-from mendcode.system.files import EXACT_FILE, write_successor
+from mendcode.system.errors import UserError, is_disk_full
+from mendcode.system.files import write_in_place, write_successor
 
 
 def save_present(store: Store, owner: Owner, plan: Plan, most_bytes: int) -> None:
@@ -29,7 +29,7 @@ def save_present(store: Store, owner: Owner, plan: Plan, most_bytes: int) -> Non
 
 
 def restore(store: Store, plan: Plan, most_bytes: int) -> None:
-    """A path that fails becomes a conflict, and the rest go on."""
+    """A path that fails becomes a conflict, and the rest go on. A full disk leaves it unfinished, as a crash does."""
 
     def attempt(path: bytes, expected: Version, target: Version, act: Callable[[], None]) -> None:
         try:
@@ -41,6 +41,11 @@ def restore(store: Store, plan: Plan, most_bytes: int) -> None:
             with _writable(os.path.dirname(path)):
                 act()
         except (OSError, UserError) as error:
+            if is_disk_full(error):
+                raise UserError(
+                    f"The disk is full, so {os.fsdecode(path)} could not be put back. "
+                    "Nothing is lost: free some space, and do the same again to finish."
+                ) from None
             plan.give_up(path, f"failed: {error.strerror}" if isinstance(error, OSError) else str(error))
 
     cleared = set()
@@ -70,9 +75,8 @@ def _put(store: Store, path: bytes, present: Version, target: Version) -> None:
             os.mkdir(path, target.mode)
         os.chmod(path, target.mode)
     elif target.is_linked and present.is_linked and target.inode == present.inode:  # so all its names go back
-        with _writable(path), open(os.open(path, os.O_WRONLY | EXACT_FILE), "wb") as file:
-            file.write(content)
-            file.truncate()
+        with _writable(path):
+            write_in_place(path, content)
         os.chmod(path, target.mode)
     else:
         _replace(path, target, content)

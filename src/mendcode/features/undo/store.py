@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import apsw
 
 from mendcode.features.undo.versions import Change, Version, digest_of
-from mendcode.system.encrypted import open_private
+from mendcode.system.encrypted import explain_failure, open_private
 from mendcode.system.errors import UserError
 
 _FORMAT = 1
@@ -87,7 +87,14 @@ class Store:
                 with contextlib.nullcontext() if self._connection.in_transaction else self._connection:
                     yield self._connection
             except apsw.Error as error:
-                raise UserError(f"The store in {self._data / 'undo'} failed: {error}.") from None
+                self._free_the_log()
+                raise UserError(f"The store in {self._data / 'undo'} failed: {explain_failure(error)}.") from None
+
+    def _free_the_log(self) -> None:
+        """What did not fit stays in it, and would leave the conversation no room."""
+        with contextlib.suppress(apsw.Error):
+            if self._connection and not self._connection.in_transaction:
+                self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def _open(self) -> apsw.Connection:
         connection = open_private(self._data, self._data / "undo" / "store.db", "undo", "undo's snapshots")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -192,6 +193,7 @@ async def _new(place: Place, request: Request) -> Plan:
         try:
             write(package.contents, folder)
         except OSError as error:
+            shutil.rmtree(folder, ignore_errors=True)
             raise UserError(f"The package could not be written. {explain(error)}") from None
         for path in (folder, *folder.rglob("*")):  # unlike an installed one, it is an ordinary part of a project
             with contextlib.suppress(OSError):

@@ -11,6 +11,7 @@ import apsw
 
 from mendcode.features.codegraph.index.questions import Questions
 from mendcode.features.codegraph.index.store import discard, location
+from mendcode.system.encrypted import explain_failure
 from mendcode.system.errors import UserError
 from mendcode.system.serving import announce, serve
 
@@ -32,7 +33,8 @@ class _Server:
                 discard(location(*self._places[:2]))
                 return self._ask(request)
         except (apsw.Error, OSError) as error:
-            raise UserError(f"The code graph in {self._places[0]} could not be updated: {error}.") from None
+            why = explain_failure(error)
+            raise UserError(f"The code graph in {self._places[0]} could not be updated: {why}.") from None
 
     def _ask(self, request: dict[str, Any]) -> Any:
         questions = self._questions = self._questions or Questions(*self._places, self._report)

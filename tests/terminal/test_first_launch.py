@@ -94,3 +94,15 @@ def test_an_isolated_terminal_leaves_the_keyring_alone(product, server, window):
         only = window(*arguments).send("/connect own").shows("API key for").send(key).shows("own/large")
         only.press("escape").shows(READY).send("/quit").ended()
     assert list(json.loads((product.home / "keyring.json").read_text()).values()) == [KEY]
+
+
+def test_a_mistyped_address_is_corrected_or_removed(product, server, window):
+    product.configure(providers={"local": {"api": "chat", "baseUrl": f"{server.url}/gone"}})
+    server.pages = {"/v1/models": MODELS}
+    only = window(wait=WELCOME).click("Your own server").shows("The server's address").send("localhost:1")
+    only.shows("Start it with http://").press("ctrl+u").send(f"{server.url}/v").shows("› local2").press("enter")
+    only.shows("API key for").press("enter").shows("local2 lists no models").press("1").shows("The server's address")
+    only.send("1").shows("API key for").press("enter").shows("local2/large").press("enter").shows("How much")
+    only.press("enter").shows(READY).send("/providers").shows("/gone").press("gone", "enter")
+    only.shows("local lists no models").press("3").shows("Removed local.")
+    assert product.saved()["providers"] == {"local2": {"api": "chat", "baseUrl": f"{server.url}/v1"}}

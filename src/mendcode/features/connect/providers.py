@@ -66,7 +66,7 @@ async def providers(terminal: Terminal, _arguments: str) -> None:
             return
         if picked.key != "ctrl+d":
             is_usable = picked.key == "enter" and provider.get("isReady")
-            await (models.choose(terminal, provider=provider["id"]) if is_usable else _connect(terminal, provider))
+            await (_choose_model if is_usable else _connect)(terminal, provider)
             return
         if provider:
             await _forget(terminal, provider)
@@ -80,8 +80,8 @@ async def _forget(terminal: Terminal, provider: Provider) -> None:
     await terminal.chat.configure()
 
 
-async def _connect(terminal: Terminal, provider: Provider) -> bool:
-    is_new = not provider
+async def _connect(terminal: Terminal, provider: Provider, *, has_moved: bool = False) -> bool:
+    is_new = has_moved or not provider
     if not (provider := provider or await _describe_server(terminal)):
         return False
     about = f"Paste it; it stays hidden. It is sent only to {provider['baseUrl']}."
@@ -97,7 +97,34 @@ async def _connect(terminal: Terminal, provider: Provider) -> bool:
         except UserError as error:
             problem = f"✗ {error}\n"
         else:
-            return await models.choose(terminal, provider=provider["id"])
+            return await _choose_model(terminal, provider)
+
+
+async def _choose_model(terminal: Terminal, provider: Provider) -> bool:
+    """A mistyped address first shows here, so this is where it can be put right."""
+    name, settings = provider["id"], terminal.settings
+    [own] = (each["values"].get("providers", {}) for each in settings.layers() if each["name"] == "user")
+    if provider["isBuiltIn"] or name not in own:
+        return await models.choose(terminal, provider=name)
+    if problem := (await terminal.chat.call("models.list", provider=name))["problems"].get(name):
+        ways = [
+            Choice("Change its address", "change", provider["baseUrl"]),
+            Choice("Go on", "keep", "and type a model's id"),
+            Choice("Remove it", "remove", "with its key"),
+        ]
+        if not (picked := await terminal.screen.pick(Picker(f"{name} lists no models", ways, problem, query=None))):
+            return False
+        if picked.value == "remove":
+            await terminal.chat.call("models.disconnect", provider=name)
+            await settings.save(["providers", name], None)
+            terminal.screen.notify(f"Removed {name}.")
+            return False
+        if picked.value == "change":
+            if not (url := await _ask_address(terminal, provider["baseUrl"])):
+                return False
+            await settings.save(["providers", name, "baseUrl"], url)
+            return await _connect(terminal, await _listed_as(terminal, name), has_moved=True)
+    return await models.choose(terminal, provider=name)
 
 
 async def _store(terminal: Terminal, provider: Provider, key: str) -> None:
@@ -111,14 +138,23 @@ async def _store(terminal: Terminal, provider: Provider, key: str) -> None:
         notify(f"While {result['overriddenBy']} is set, that key is used instead.", "warning")
 
 
+async def _ask_address(terminal: Terminal, url: str = "") -> str:
+    problem, about = "", "Its base URL, such as http://127.0.0.1:8080/v1"
+    while url := (await terminal.screen.ask(Input("The server's address", problem + about, url)) or "").strip():
+        if re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[^\s?#]*)?", url):
+            break
+        problem = (
+            f"✗ {'That is not an http or https address.' if '://' in url else 'Start it with http:// or https://'}\n"
+        )
+    return url.rstrip("/")
+
+
 async def _describe_server(terminal: Terminal) -> Provider:
-    url, about = "", "Its base URL, such as http://127.0.0.1:8080/v1"
-    while not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[^\s?#]*)?", url):
-        problem = "✗ That is not an http or https address.\n" * bool(url)
-        if not (url := (await terminal.screen.ask(Input("The server's address", problem + about, url)) or "").strip()):
-            return {}
+    if not (url := await _ask_address(terminal)):
+        return {}
     taken = {name.lower() for name in terminal.settings.values["providers"]}
     name = next((part for part in url.split("/")[2].lower().split(".")[-2:-1] if part.isalpha()), "local")
+    name = next(each for each in (name, *(f"{name}{at}" for at in range(2, len(taken) + 2))) if each not in taken)
     about = "Its models will be called NAME/model."
     while True:
         if not (name := (await terminal.screen.ask(Input("A name for it", about, name)) or "").strip().lower()):
@@ -126,5 +162,9 @@ async def _describe_server(terminal: Terminal) -> Provider:
         if re.fullmatch(r"[a-z][a-z0-9_-]*", name) and name not in taken:
             break
         about = "✗ That name is taken." if name in taken else "✗ Use letters, digits and hyphens."
-    await terminal.settings.save(["providers", name], {"api": "chat", "baseUrl": url.rstrip("/")})
+    await terminal.settings.save(["providers", name], {"api": "chat", "baseUrl": url})
+    return await _listed_as(terminal, name)
+
+
+async def _listed_as(terminal: Terminal, name: str) -> Provider:
     return next(each for each in await listed(terminal) if each["id"] == name)

@@ -77,7 +77,7 @@ def test_the_plain_mode_starts_answers_and_shows(flows, product, window):
 
     screen.write("/workflows run\n")
     answer("1. greet", "1")
-    answer("whom to greet", "Ann")
+    answer("Whom to greet", "Ann")
     answer("asks: With what word?", "/workflows")
     answer("1. greet, needs you", "1")
     answer("1. ask: With what word?, needs you", "a")
@@ -188,3 +188,11 @@ def test_each_question_is_shown_with_its_detail_and_answered_where_it_is_chosen(
     screen.press("down").shows("with plums", without="green").press("a").shows("2 two slices").press("2")
     screen.shows("✓ ask: Cake?").press("a").shows("white", "1 yes · 2 no · esc later").press("2")
     assert flows.until_status("completed")["result"] == ["no", "two slices"]
+
+
+def test_the_dialog_insists_on_an_argument_without_a_default_and_names_a_default(window):
+    screen = (
+        window().send("/workflows").shows("n new").press("n").shows("Run which workflow?").press("mending", "enter")
+    )
+    screen.shows("The command that should pass", without="empty").press("enter").shows("needs this").send("true")
+    screen.shows("fix: tries", "Leave it empty for 3.")

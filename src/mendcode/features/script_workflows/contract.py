@@ -76,6 +76,7 @@ class Available(TypedDict):
     source: Literal["project", "package", "user", "example"]
     path: str
     args: dict[str, str]  # what each is for
+    defaults: dict[str, Any]  # of those that may be left out
     problem: str  # why it cannot be run
 
 

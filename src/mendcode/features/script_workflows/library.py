@@ -18,11 +18,13 @@ _UNTRUSTED = "It is the project's, which is not trusted. Read it, and then run `
 def available(workspace: Workspace) -> list[Available]:
     listed = []
     for name, (source, path) in _named(workspace).items():
-        entry = Available(name=name, description="", source=source, path=str(path), args={}, problem="")
+        entry = Available(name=name, description="", source=source, path=str(path), args={}, defaults={}, problem="")
         try:
             meta = definition.parsed(text_of(path, workspace), str(path)).meta
             entry["description"] = meta.description
-            entry["args"] = {name: each.description for name, each in (meta.args or {}).items()}
+            args = (meta.args or {}).items()
+            entry["args"] = {name: each.description for name, each in args}
+            entry["defaults"] = {name: each.default for name, each in args if "default" in each.model_fields_set}
         except UserError as error:
             entry["problem"] = str(error)
         listed.append(entry)

@@ -1,5 +1,6 @@
 """Starting a run, with dialogs for what was not typed."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,7 +40,7 @@ async def start(terminal: Terminal, words: Sequence[str] = (), limits: Mapping[s
 
 async def _pick(terminal: Terminal) -> Available | None:
     async def as_typed(text: str) -> list[Choice]:
-        file = Available(name=text, description="", source="project", path=text, args={}, problem="")
+        file = Available(name=text, description="", source="project", path=text, args={}, defaults={}, problem="")
         return [Choice(text, file, "as typed")] * text.endswith(ENDINGS)
 
     choices = [
@@ -62,9 +63,21 @@ async def _pick(terminal: Terminal) -> Available | None:
 async def _ask_args(terminal: Terminal, chosen: Available, given: Mapping[str, Any]) -> dict[str, Any] | None:
     words = []
     for name, purpose in chosen["args"].items():
-        if name not in given:
-            question = Input(f"{one_line(chosen['name'], 40)}: {name}", f"{purpose}\nNothing leaves it unset.".strip())
-            if (text := await terminal.screen.ask(question)) is None:
+        title, note = f"{one_line(chosen['name'], 40)}: {name}", _if_left_empty(chosen, name)
+        while name not in given:
+            about = f"{purpose[:1].upper()}{purpose[1:]}\n{note}".strip()
+            if (text := await terminal.screen.ask(Input(title, about))) is None:
                 return None
-            words += [f"{name}={text.strip()}"] * bool(text.strip())
+            if text.strip() or name in chosen["defaults"]:
+                words += [f"{name}={text.strip()}"] * bool(text.strip())
+                break
+            note = "✗ The workflow needs this."
     return args_of(words)
+
+
+def _if_left_empty(chosen: Available, name: str) -> str:
+    if name not in chosen["defaults"]:
+        return ""
+    if (default := chosen["defaults"][name]) in ("", None):
+        return "It may be left empty."
+    return f"Leave it empty for {one_line(json.dumps(default, ensure_ascii=False), 60)}."

@@ -80,3 +80,10 @@ def test_your_own_command_of_that_name_stays_and_the_plain_screen_tells_the_resu
         screen.until(lambda: "experimental" in product.saved())
         screen.write("/pr review --base main\n")
         screen.shows("No findings in 1 changed file")
+
+
+def test_files_left_out_for_one_reason_share_a_line(product, reviewers, window, without_graph):
+    shop(product).commit({"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    reviewers.finder = "Looks good to me!"
+    screen = window().send("/pr review --base main").shows("Not reviewed: a.py, b.py, prices.py, since")
+    assert screen.text.count("answer was unusable") == 1

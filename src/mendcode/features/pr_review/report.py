@@ -64,7 +64,8 @@ def in_brief(review: Review) -> str:
     findings, gaps = review["findings"], review["unreviewed"]
     rows = [f"• {_place(each)} {each['title']} ({_label(each)})" for each in findings[:_MOST_IN_BRIEF]]
     rows += [f"• and {len(findings) - _MOST_IN_BRIEF} more"] * (len(findings) > _MOST_IN_BRIEF)
-    rows += [f"Not reviewed: {path}, since {review['reasons'][path]}" for path in gaps[:_MOST_IN_BRIEF]]
+    for why, paths in _by_reason(gaps[:_MOST_IN_BRIEF], review).items():
+        rows.append(f"Not reviewed: {', '.join(paths)}, since {why}")
     rows += [f"Not reviewed: {len(gaps) - _MOST_IN_BRIEF} more"] * (len(gaps) > _MOST_IN_BRIEF)
     more = " /pr findings has the details." * bool(findings or gaps or review["discarded"] or review["skipped"])
     return "\n".join([_heading(review), *rows, *_remarks(review), _spend(review) + more])
@@ -94,11 +95,16 @@ def _of_finding(number: int, finding: Finding) -> str:
     return f"{head}\n" + textwrap.indent("\n".join(rows), "   ")
 
 
-def _paths(heading: str, paths: list[str], review: Review) -> str:
+def _by_reason(paths: list[str], review: Review) -> dict[str, list[str]]:
     by_reason: dict[str, list[str]] = {}
     for path in paths:
-        by_reason.setdefault(review["reasons"][path], []).append(f"   {path}")
-    return "\n".join(row for why, rows in by_reason.items() for row in (f"{heading}, since {why.rstrip('.')}:", *rows))
+        by_reason.setdefault(review["reasons"][path], []).append(path)
+    return by_reason
+
+
+def _paths(heading: str, paths: list[str], review: Review) -> str:
+    groups = _by_reason(paths, review).items()
+    return "\n".join("\n   ".join([f"{heading}, since {why.rstrip('.')}:", *each]) for why, each in groups)
 
 
 def _remarks(review: Review) -> list[str]:

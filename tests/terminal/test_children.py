@@ -1,5 +1,6 @@
 from support.crew import Crew, task, together
 from support.exchange import Reply, call
+from support.window import READY
 
 
 def test_a_child_is_a_live_card_that_asks_opens_and_is_cancelled(product, server, window):
@@ -48,3 +49,13 @@ def test_quitting_finishes_a_child_and_its_wake_up_but_not_one_that_asks(product
     assert only.ended() == 0
     parent = next(each["id"] for each in product.json("session", "list") if "childOf" not in each)
     assert "Noted." in product.cli("session", "show", parent).stdout and not (product.project / "made").exists()
+
+
+def test_the_prompt_says_how_to_leave_a_child_and_leaving_does_not_stop_it(server, window):
+    gate = server.gate()
+    server.script(Reply("One fault", hold=gate))
+    only = window().send("/review main").shows("‹ parent", "One fault", "← back to the parent")
+    only.press("x", "left", "y").shows("‹ parent", "❯ yx").press("ctrl+c", "left").shows(READY, without="‹ parent")
+    gate.set()
+    only.shows("✓ review").click("open ›").shows("◆ Done", "of this child session · esc back to the parent")
+    only.press("escape").shows("✓ review", "@ files", without="‹ parent")

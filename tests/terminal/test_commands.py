@@ -5,7 +5,7 @@ import re
 
 from support.exchange import call
 from support.product import eventually, is_alive
-from support.window import READY
+from support.window import KEYS, READY
 
 
 def test_the_menu_completes_names_aliases_and_argument_words(product, window):
@@ -15,11 +15,12 @@ def test_the_menu_completes_names_aliases_and_argument_words(product, window):
     only.press("/tie", "tab").shows("minimalist", "balanced").press("scr", "tab").shows("❯ /tier scratchpad", "default")
     only.press("of", "enter").shows("Scratchpad in the dock: off")
     only.press("/scratchpad").shows("off · /tier scratchpad on").press("enter").shows("/scratchpad is off")
-    only.press("ctrl+c").send("/where").shows(str(product.project))
+    only.send("/where").shows(str(product.project))
 
 
 def test_unknown_and_retired_names_run_nothing_and_paths_are_text(server, window):
-    only = window().send("/tui").shows("/tui is now /customize").press("ctrl+c")
+    only = window().send("/tui").shows("/tui is now /customize", READY)
+    only.send("/clear all that").shows("/clear is now /new", "❯ /clear all that").press("ctrl+c")
     only.send("/modle").shows("Did you mean /model?", "❯ /modle").press("ctrl+c")
     only.send("/voice").shows("There is no command /voice. /help lists them,").press("ctrl+c")
     only.send("/usr/bin/env is missing").shows("◆ Done")
@@ -157,3 +158,16 @@ def test_the_sidebar_follows_renames_and_forks(window):
     only = window(size=(120, 30)).send("go").shows("◆ Done").send("/sidebar").shows("+ new")
     only.send("/rename First").send("/fork Second").shows("↳ Second")
     only.until(lambda: any("First" in line[:20] and "now │" in line for line in only.lines))
+
+
+def test_habits_from_other_agents_lead_somewhere(window):
+    only = window().press("?").shows("/help lists commands and keys").press("backspace").send("hello").shows("◆ Done")
+    only.press("draft", "escape", "escape", "!").shows("❯ draft!").press("ctrl+c").shows(READY)
+    only.write(KEYS["escape"] * 2)
+    only.shows("a message to go back to it", "│ hello")
+
+
+def test_what_errors_point_to_runs_in_the_minimalist_tier_too(window):
+    only = window("--tier", "minimalist").send("/providers").shows("no key yet").press("escape").shows(READY)
+    only.send("/doctor").shows("◆ Doctor").press("escape").shows(READY)
+    only.send("/workflows").shows("off · /tier balanced").send("/tier balanced").shows("Tier: balanced")

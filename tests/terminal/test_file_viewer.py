@@ -82,7 +82,8 @@ def test_odd_files_on_a_narrow_screen(product, window):
     only.press("ctrl+x", "o").shows("Open a file", "min.js").press("wide").shows(without="min.js")
     only.press("enter").shows("sixteen").press("tab").shows(READY, without="sixteen")
     only.resize(*WIDE)
-    only.shows(READY, "sixteen", "tab to the viewer").send("/tier file_viewer off").shows(without="sixteen")
+    only.shows(READY, "sixteen", "tab to the viewer").send("/tier file_viewer off")
+    only.shows("off (/tier file_viewer default leaves it to the tier)", without="sixteen")
 
 
 def test_without_path_click_a_tool_row_expands(product, server, window):

@@ -7,6 +7,8 @@ from mendcode.client.preferences import Preferences
 from mendcode.system.errors import suggestion
 from mendcode.system.text import normalised_key
 
+ESCAPE_TWICE = "escape escape"  # no chord, since the first press has to act at once
+
 
 class Keymap:
     def __init__(self, preferences: Preferences) -> None:
@@ -33,7 +35,7 @@ class Keymap:
         ]
         self.bindings = list(_bindings(usual, own))
         self.actions = {key: binding.action for binding in self.bindings for key in binding.keys}
-        self.chord_starts = {key.split()[0] for key in self.actions if " " in key}
+        self.chord_starts = {key.split()[0] for key in self.actions if " " in key and key != ESCAPE_TWICE}
 
     def key_of(self, action: str) -> str:
         keys = next((binding.keys for binding in self.bindings if binding.action == action), ())
@@ -41,6 +43,8 @@ class Keymap:
 
 
 def _clash(key: str, other: str) -> bool:
+    if ESCAPE_TWICE in (key, other):
+        return key == other
     return key == other or other.startswith(f"{key} ") or key.startswith(f"{other} ")
 
 

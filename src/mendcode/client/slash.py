@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from mendcode.api.client.terminal import Command
 from mendcode.client.preferences import Preferences
-from mendcode.system.errors import UsageError, suggestion
+from mendcode.system.errors import UsageError, UserError, suggestion
 
 T = TypeVar("T")
 GROUPS = ("Session", "Prompt", "Code", "Model", "Usage", "Safety", "Screen", "System", "Upkeep")
@@ -15,6 +15,10 @@ _OWN_GROUP = "Yours"  # last, so that a project cannot change what a familiar ab
 _TYPO_LIKENESS = 0.8  # lower, and other agents' commands would suggest unrelated ones
 # A second slash or a dot makes it a path, which is text.
 _COMMAND = re.compile(r"/([\w?:-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class NotHere(UserError):
+    """The command is off, or has another name. The message says what to type instead."""
 
 
 def split(text: str) -> tuple[str, str] | None:
@@ -58,7 +62,7 @@ def find(name: str, known: Sequence[Command], preferences: Preferences) -> Comma
     if command := named(name, known):
         return command
     if retired := preferences.catalog.terminal["retired"].get(name):
-        raise UsageError(f"/{name} is now /{retired['now']}")
+        raise NotHere(f"/{name} is now /{retired['now']}")
     if preferences.catalog.extensions:
         from mendcode.loader.own_code.extensions import refuse_if_off
 

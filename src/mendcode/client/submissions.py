@@ -74,7 +74,7 @@ class Submissions:
         if parts := slash.split(text):
             command = await self._find(parts[0])
             if command.off:
-                raise UserError(f"/{command.name} is off · {command.off}")
+                raise slash.NotHere(f"/{command.name} is off · {command.off}")
             self.remember("command", text)
             if command.is_prompt:  # a refusal then puts the text back in the prompt
                 await workbench.send(parts[1], command=command.name)

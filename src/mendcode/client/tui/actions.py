@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mendcode.api.ui.words import MODES
+from mendcode.client.keymap import ESCAPE_TWICE
 from mendcode.protocol.events import DRIVES_TURNS, OWN_WORK
 from mendcode.system.errors import UsageError
 from mendcode.system.job_control import check_can_suspend, suspend
@@ -38,11 +39,25 @@ def _interrupt(screen: Screen) -> None:
     if screen.composer.completion.kind and not screen.request:
         screen.composer.completion.close()
     elif not _stop_work(screen):
-        side = screen.side
-        if side and not (side.page.is_lasting or screen.toasts.shown or screen.pointer.selection or screen.request):
+        side, is_covered = screen.side, screen.pointer.selection or screen.request
+        if side and not (side.page.is_lasting or screen.toasts.shown or is_covered):
             side.page.close()
+        elif not (is_covered or screen.composer.editor.text or (side and not side.page.is_lasting)):
+            _step_back(screen)
         screen.toasts.clear()
         screen.pointer.selection = None
+
+
+def _step_back(screen: Screen) -> None:
+    """Only a press that had nothing to stop or close counts towards two, so hammering the key opens nothing early."""
+    workbench, layout = screen.workbench, screen.layout
+    if workbench.chat.child_of:
+        workbench.spawn(workbench.chat.open(workbench.chat.child_of))
+    elif time.monotonic() < layout.twice_until and workbench.chat.id:
+        layout.twice_until = 0
+        perform(screen, workbench.keymap.actions.get(ESCAPE_TWICE, ""))
+    else:
+        layout.twice_until = time.monotonic() + _AGAIN_SECONDS / 2
 
 
 def _complete(screen: Screen) -> None:

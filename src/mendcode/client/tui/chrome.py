@@ -84,11 +84,14 @@ def placeholder(workbench: Workbench, width: int) -> str:
 def _invitation(workbench: Workbench) -> str:
     if workbench.remote and workbench.remote.is_read_only:
         return "Read-only · /sessions follows another session · / commands"
+    is_child = bool(workbench.chat.child_of)
+    if is_child and not workbench.chat.is_busy:
+        return f"Ask anything of this child session · {workbench.keymap.key_of('interrupt')} back to the parent"
     if not workbench.chat.is_busy:
         return "Ask anything · / commands" + " · @ files · ! shell" * (not workbench.remote)
     first, second = (workbench.keymap.key_of(action) for action in ("send", "complete"))
     steers, queues = (first, second) if workbench.preferences.values["whileWorking"] == "steer" else (second, first)
-    return f"{steers} steers this turn · {queues} queues for after it"
+    return f"{steers} steers this turn · {queues} queues for after it" + " · ← back to the parent" * is_child
 
 
 def bar(workbench: Workbench, *, is_asking: bool) -> Bar | None:

@@ -131,6 +131,8 @@ class Completion:
         elif isinstance(value, Command):
             if value.off:
                 self._workbench.screen.notify(f"/{value.name} is off · {value.off}", "warning")
+                if to_run:  # to make way for the command that switches it on
+                    self._editor.replace(self._start, self._editor.cursor, "")
                 return False
             text, is_whole = f"/{value.name} ", value.name == self._typed or not value.hint.startswith("<")
         elif isinstance(value, Word):

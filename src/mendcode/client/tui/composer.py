@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from mendcode.api.client.terminal import PROMPT_HISTORY
+from mendcode.client.slash import NotHere
 from mendcode.client.tui.completion import Completion
 from mendcode.client.tui.draft import IMAGE, Draft
 from mendcode.client.tui.editor import cleaned
@@ -30,7 +31,10 @@ class Composer:
         self._recalling = asyncio.Lock()
 
     def key(self, key: Key) -> None:
-        if not self.editor.key(key) and key.name in ("up", "down", "ctrl+p", "ctrl+n"):
+        chat = self._workbench.chat
+        if key.name == "left" and chat.child_of and not self.editor.text:
+            self._workbench.spawn(chat.open(chat.child_of))
+        elif not self.editor.key(key) and key.name in ("up", "down", "ctrl+p", "ctrl+n"):
             queued = self._workbench.chat.state.queued
             if key.name == "up" and queued and not self.editor.text:
                 self._workbench.spawn(self.take_back(queued[-1:]))
@@ -117,8 +121,10 @@ class Composer:
         async def send() -> None:
             try:
                 await self._workbench.submit(text.rstrip(), images, delivery, typed, completes=completes)
-            except BaseException:
-                self.put_before(typed)
+            except BaseException as error:
+                # A bare name is no loss, and would be in the way of the command that the message names.
+                if not (isinstance(error, NotHere) and len(text.split()) == 1):
+                    self.put_before(typed)
                 raise
 
         self._workbench.spawn(send())

@@ -43,6 +43,7 @@ class Layout:
         self.transcript_area = self.editor_area = self.side_area = Area()
         self.uncovered = 0  # the row where toasts and menus start to hide the transcript
         self.quit_until = 0.0  # a second Ctrl+C before then quits
+        self.twice_until = 0.0  # a second Esc before then is the key "escape escape"
         self._steady: dict[str, tuple[object, list[Row]]] = {}
         self._tick: asyncio.TimerHandle | None = None
         self._ornaments: dict[str, list[list[Row]]] = {}
@@ -256,6 +257,8 @@ class Layout:
             return "press again to quit"
         if screen.composer.draft.has_folded_paste and not screen.dialog:
             return f"{keymap.key_of('unfoldPaste')} unfolds the paste"
+        if screen.composer.editor.text == "?" and not screen.dialog:
+            return "/help lists commands and keys"
         return ""
 
     def _animate(self) -> None:

@@ -174,6 +174,8 @@ class Screen:
         keymap, chord, self.chord = self.workbench.keymap, self.chord, ""
         stroke = f"{chord} {key.name}" if chord else key.name
         action = keymap.actions.get(stroke)
+        if action != "interrupt":
+            self.layout.twice_until = 0
         if dialog := self.dialog:
             if action and action in (_SCROLLING if isinstance(dialog, Finder) else _ON_PAGES * dialog.is_live):
                 actions.perform(self, action)

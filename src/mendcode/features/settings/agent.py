@@ -49,7 +49,9 @@ async def tier(terminal: Terminal, arguments: str) -> None:
         if state:
             await terminal.settings.save(["tierOverrides", name], None if item else _STATES[state])
         now = next(each for each in terminal.settings.features() if each.id == name)
-        terminal.screen.notify(f"{now.label}: {'on' if now.on else 'off'} ({now.reason})")
+        is_as_asked = not item and _STATES.get(state) == now.on
+        why = f"/tier {name} default leaves it to the tier" if is_as_asked else now.reason
+        terminal.screen.notify(f"{now.label}: {'on' if now.on else 'off'} ({why})")
 
 
 async def _browse_tiers(terminal: Terminal) -> None:

@@ -22,7 +22,7 @@ def test_unknown_and_retired_names_run_nothing_and_paths_are_text(server, window
     only = window().send("/tui").shows("/tui is now /customize", READY)
     only.send("/clear all that").shows("/clear is now /new", "❯ /clear all that").press("ctrl+c")
     only.send("/modle").shows("Did you mean /model?", "❯ /modle").press("ctrl+c")
-    only.send("/voice").shows("There is no command /voice. /help lists them,").press("ctrl+c")
+    only.send("/xyzzy").shows("There is no command /xyzzy. /help lists them,").press("ctrl+c")
     only.send("/usr/bin/env is missing").shows("◆ Done")
     assert len(server.requests) == 1 and "/usr/bin/env is missing" in server.requests[0].last
 

@@ -18,9 +18,9 @@ _SCRIPT = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$@" 
 
 
 class Watchdog:
-    """Also keeps a record of the commands, for the next daemon to act on if the watchdog died too."""
+    """Given a `record`, it also lists the commands there, for the next daemon to act on if the watchdog died too."""
 
-    def __init__(self, record: Path) -> None:
+    def __init__(self, record: Path | None = None) -> None:
         self._record = record
         self._boot = boot_id()
         self._families: set[Family] = set()
@@ -28,6 +28,8 @@ class Watchdog:
         self._record_file: int | None = None
 
     def end_leftovers(self) -> None:
+        if not self._record:
+            return
         with contextlib.suppress(OSError, ValueError, TypeError):
             boot, *entries = self._record.read_text().split("\n")[0].split()
             self._record.unlink()
@@ -67,6 +69,8 @@ class Watchdog:
         if not self._shell:
             return
         entries = self._tell(self._families)
+        if not self._record:
+            return
         with contextlib.suppress(OSError):  # on a full disk the watchdog alone has to do
             self._record_file = self._record_file or create_private(self._record, os.O_WRONLY)
             os.pwrite(self._record_file, f"{self._boot} {entries}\n".encode(), 0)  # only the first line is read
@@ -75,7 +79,7 @@ class Watchdog:
         if self._shell:
             self._shell.communicate()
             self._shell = None
-        if self._record_file:
+        if self._record and self._record_file:
             os.close(self._record_file)
             self._record.unlink(missing_ok=True)
 

@@ -22,7 +22,8 @@ def bar(data: Bar, room: Room) -> list[Row]:
         mark = Span("? ", "yellow bold") if data.kind == "waiting" else Span("● ", "magenta")
         rest = joined([(Span(""),), hints(data.hints, room.width // 2)])
     else:
-        mark = Span(f"{_SPINNER[int(data.seconds * 8) % len(_SPINNER)]} ", "accent")
+        spinner = _SPINNER[int(data.seconds * 8) % len(_SPINNER)]
+        mark = Span("● ", "red bold") if data.kind == "live" else Span(f"{spinner} ", "accent")
         elapsed = Span(f" {duration(max(0, data.seconds))}", "muted")
         rest = joined([(elapsed,), hints(data.hints, room.width // 2)])
     text = line(data.text, "accent" if data.kind == "working" else "")

@@ -25,7 +25,8 @@ session.list session.get session.children session.events session.search session.
 REMOTE = """session.create session.configure session.prompt session.compact session.context session.fork session.rename
 session.dequeue session.withdraw session.interrupt request.answer background.stop commands.discover commands.expand
 commands.execute engines.list engines.models models.list limits.list workspace.warm
-meta.pin meta.settle meta.link meta.retitle meta.summary handoff.start undo.preview undo.apply limit.status limit.act"""
+meta.pin meta.settle meta.link meta.retitle meta.summary handoff.start undo.preview undo.apply limit.status limit.act
+voice.route voice.transcribe voice.outcome voice.drop"""
 ADMIN = """session.delete mcp.list mcp.get mcp.definition mcp.add mcp.edit mcp.remove mcp.restart mcp.stop mcp.activate
 mcp.login mcp.awaitLogin mcp.cancelLogin mcp.logout skills.list skills.problems skills.get skills.create skills.delete
 skills.switch"""

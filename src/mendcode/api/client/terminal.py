@@ -4,14 +4,14 @@ Raise `UserError` to show a message.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
 from mendcode.api.ui.rows import Row
-from mendcode.api.ui.slots import Level, View
+from mendcode.api.ui.slots import Bar, Level, View
 from mendcode.protocol.events import DRAFTED, Event
 
 if TYPE_CHECKING:
@@ -59,6 +59,13 @@ class Binding(NamedTuple):
     action: str  # a name, or a slash command
     keys: tuple[str, ...]
     help: str
+
+
+class Indicator(NamedTuple):
+    """Something that goes on in this terminal, outside any turn. While a bar is `live`, nothing may hide it."""
+
+    bar: Bar
+    cancel: Callable[[], None] | None = None  # Esc calls it, in place of stopping the turn
 
 
 class Remote(NamedTuple):
@@ -284,6 +291,15 @@ class Screen(Protocol):
         gives way to dialogs. The plain screen shows none.
         """
 
+    def indicate(self, name: str, indicator: Indicator | None) -> None:
+        """Keep a bar in view, under any dialog or page too, until None takes it away.
+
+        The plain screen shows none, but its Ctrl+C cancels.
+        """
+
+    async def insert(self, text: str) -> None:
+        """Add words to the draft at the cursor, once typing pauses. They are not sent, and never make it a command."""
+
     async def copy(self, text: str, what: str) -> None:
         """Put text on the clipboard, and tell the user how that went."""
 
@@ -343,6 +359,9 @@ class Terminal(Protocol):
 
     async def send(self, text: str) -> None:
         """Send a command's arguments as a message, with the files that they mention and the prompt's images."""
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Work that outlasts its command, which holds up later input. Its `UserError` is shown; quitting cancels it."""
 
     def unasked(self) -> AbstractContextManager[None]:
         """For calls that the user did not ask for: the block is given up rather than start a stopped daemon."""

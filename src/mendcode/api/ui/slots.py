@@ -115,7 +115,7 @@ class Choice(NamedTuple):
 
 
 class Bar(NamedTuple):
-    kind: Literal["working", "waiting", "background", "search", "mentions"]
+    kind: Literal["working", "waiting", "background", "live", "search", "mentions"]
     text: str = ""
     seconds: float | None = None
     hints: Hints = ()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mendcode import __version__
 from mendcode.api.client.dialogs import Input, Page, Picked, Picker, Report
+from mendcode.api.client.terminal import Indicator
 from mendcode.api.ui.rows import Row, text_of
 from mendcode.api.ui.slots import Choice, Compaction, Level, Room
 from mendcode.client import crash, desk, requests
@@ -38,6 +39,8 @@ class PlainScreen:
         self._answers: list[asyncio.Future[str | None]] = []
         self._ahead = TypeAhead(self._take, self.changed)
         self._draft = self._rest = self._sent = ""
+        self._passed_over = ""  # the last draft, while only commands have been typed in its place
+        self._indicators: dict[str, Indicator] = {}
         self._pasted: list[str] = []
         self._gathering: asyncio.TimerHandle | None = None
         self._session: str | None = None
@@ -53,7 +56,7 @@ class PlainScreen:
 
     @draft.setter
     def draft(self, text: str) -> None:
-        self._draft = text
+        self._draft, self._passed_over = text, ""
         if text:
             self.say(f"Draft: {text}\nPress Enter to send it, or type another message.")
 
@@ -98,6 +101,8 @@ class PlainScreen:
             self.say("The paste was dropped.")
         elif self._answers:
             self._answers.pop().set_result(None)
+        elif cancel := next((each.cancel for each in self._indicators.values() if each.cancel), None):
+            cancel()
         elif (remote := self._workbench.remote) and (
             remote.is_read_only or self._workbench.daemon.state != "connected"
         ):
@@ -126,6 +131,7 @@ class PlainScreen:
             else:
                 self.say(f"Type a number from 1 to {len(options)}, or press Ctrl+C to stop the turn.")
         elif text := line if line.strip() else self._draft:
+            self._passed_over = self._draft or self._passed_over if line.startswith("/") else ""
             self._draft, self._sent = "", line
             self._workbench.spawn(self._submit(text))
 
@@ -238,6 +244,16 @@ class PlainScreen:
 
     def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
         pass
+
+    def indicate(self, name: str, indicator: Indicator | None) -> None:
+        if indicator:
+            self._indicators[name] = indicator
+        else:
+            self._indicators.pop(name, None)
+
+    async def insert(self, text: str) -> None:
+        earlier = self._draft or self._passed_over
+        self.draft = f"{earlier} {text}" if earlier else self._workbench.as_message(text)
 
     async def find(self, text: str) -> None:
         if not (text := text or await self.ask(Input("Find what?")) or ""):

@@ -78,6 +78,9 @@ def _stop_work(screen: Screen) -> bool:
         if lines := [item for item in chat.state.background if item["kind"] == OWN_WORK]:
             await workbench.daemon.call("background.stop", session=chat.id, id=lines[-1]["id"])
 
+    if cancel := next((each.cancel for each in screen.indicators.values() if each.cancel), None):
+        cancel()
+        return True
     if screen.is_looking_on:
         return False
     if chat.is_sending:
@@ -170,6 +173,7 @@ async def _suspend(screen: Screen) -> None:
     if screen.is_lent:  # the program that has the terminal was suspended, and gets it back
         suspend()
         return
+    screen.require_nothing_live()
     link = screen.workbench.daemon
     await link.release()
     with screen.lent():

@@ -69,6 +69,12 @@ class Draft:
         else:
             self.editor.insert(self._as_message(text) if "\n" in text.strip() and not self.editor.cursor else text)
 
+    def add_words(self, text: str) -> None:
+        editor, text = self.editor, cleaned(text)
+        before, after = editor.text[: editor.cursor][-1:], editor.text[editor.cursor :][:1]
+        text = " " * bool(before.strip()) + text if before else self._as_message(text)
+        editor.insert(text if after.strip() in ".,;:!?)" else f"{text} ")
+
     def attach(self, file: Attachment) -> None:
         self.editor.insert(self._hold(f"[Image #{next(self._numbers)}]", file) + " ")
 

@@ -62,8 +62,9 @@ class Layout:
         if dialog and (page := self._screen.page) and (dialog is page or not dialog.covers_all):
             return self._keep(self._page(page.draw, width, height, is_covered=dialog is not page))
         if dialog and dialog.covers_all:
-            rows = _fitted(dialog.draw(self._room(width, height)), height)
-            return self._keep([*_covered(rows[:-1], self._toasts(width, height // 2)), *rows[-1:]])
+            bars = self._indicators(width, height - 1)
+            rows = _fitted(dialog.draw(self._room(width, height - len(bars))), height - len(bars))
+            return self._keep([*_covered(rows[:-1], self._toasts(width, height // 2)), *bars, *rows[-1:]])
         if (side := self._screen.focused_side) and not side.columns(width):
             self.side_area = Area(0, 0, width, height)
             return self._keep(self._page(side.draw, width, height, is_covered=bool(dialog)))
@@ -102,6 +103,7 @@ class Layout:
         foot = self._panel(width, max(1, height - min(6, height // 4))) if is_covered else []
         bar = chrome.bar(self._workbench, is_asking=False)
         bars = self._view("bar", bar, width, height - len(foot) - 1) if bar and bar.kind == "waiting" else []
+        bars += self._indicators(width, height - len(foot) - len(bars) - 1)
         own = height - len(foot) - len(bars) + is_covered
         *rows, hints = _fitted(draw(self._room(width, own)), max(1, own))
         if is_covered:  # a click there would act on the dialog
@@ -150,13 +152,15 @@ class Layout:
         """From the prompt upwards, in the order in which they get room."""
         screen, workbench = self._screen, self._workbench
         is_covered = bool(screen.dialog or screen.request)
-        rows: list[Row] = []
+        rows = self._indicators(width, free)
         if (bar := chrome.bar(workbench, is_asking=bool(screen.request))) and (
             not screen.dialog or bar.kind == "waiting"
         ):
             if screen.focused_side and not screen.dialog:
                 bar = self._seen_from_side(bar)
-            rows += self._view("bar", bar, width, free)
+            if any(each.cancel for each in screen.indicators.values()):  # which has the key that would stop this
+                bar = bar._replace(hints=[hint for hint in bar.hints if hint[1] != "stop"])
+            rows[:0] = self._view("bar", bar, width, free - len(rows))
             if bar.seconds is not None:
                 self._animate()
         for notice in chrome.queue(workbench) if not is_covered else ():
@@ -165,6 +169,14 @@ class Layout:
             room = self._room(width, min(free - len(rows), free // 2, 8))
             rows[:0] = itertools.islice(workbench.surroundings.dock_rows(room), room.height)
         return [BLANK, *rows] if len(rows) < free > 3 and not workbench.preferences.look.is_compact else rows
+
+    def _indicators(self, width: int, free: int) -> list[Row]:
+        screen, rows = self._screen, list[Row]()
+        for bar, cancel in screen.indicators.values():
+            hints = [*bar.hints, *[(self._workbench.keymap.key_of("interrupt"), "cancel")] * bool(cancel)]
+            has_keys = not (screen.dialog or screen.focused_side)
+            rows += self._view("bar", bar._replace(hints=hints * has_keys), width, free - len(rows))
+        return rows
 
     def _seen_from_side(self, bar: Bar) -> Bar:
         """The prompt's keys do not work there."""

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from mendcode.api.client import dialogs
+from mendcode.api.client.terminal import Indicator
 from mendcode.api.ui.rows import Row
 from mendcode.api.ui.slots import Level
 from mendcode.client import desk
@@ -25,7 +26,7 @@ from mendcode.client.type_ahead import TypeAhead
 from mendcode.client.warming import warm
 from mendcode.client.workbench import Ending, Workbench
 from mendcode.protocol.events import DRIVES_TURNS, Event, is_quiet_end, is_settled
-from mendcode.system.errors import UserError, explain
+from mendcode.system.errors import UsageError, UserError, explain
 from mendcode.system.text import one_line
 from mendcode.system.tty import Tty
 
@@ -67,6 +68,7 @@ class Screen:
         self.toasts = Toasts(window.invalidate)
         self.layout = Layout(self)
         self.pointer = Pointer(self)
+        self.indicators: dict[str, Indicator] = {}
         self.chord = ""
         self.has_focus: bool | None = None  # unknown until the terminal says
         self._is_driven = False  # as of the last event
@@ -289,6 +291,23 @@ class Screen:
     def decorate(self, name: str, *sizes: Sequence[Row]) -> None:
         self.layout.decorate(name, sizes)
 
+    def indicate(self, name: str, indicator: Indicator | None) -> None:
+        if indicator:
+            if indicator.cancel and not ((shown := self.indicators.get(name)) and shown.cancel):
+                self.toasts.clear()  # or the last try's error would stand beside this one
+            self.indicators[name] = indicator
+        else:
+            self.indicators.pop(name, None)
+        self.window.invalidate(is_urgent=False)
+
+    async def insert(self, text: str) -> None:
+        await self._until_typing_pauses()
+        while self.is_lent:  # what the outside editor saves replaces the draft
+            await asyncio.sleep(PAUSE_SECONDS)
+        self.composer.draft.add_words(text)
+        self.composer.completion.close()
+        self.changed()
+
     async def find(self, text: str) -> None:
         await self._open(Finder(self.workbench, self.transcript, text))
 
@@ -299,8 +318,13 @@ class Screen:
         with self.lent() as tty:
             return await desk.hand_over(self.workbench, tty, argv, variables, waits=waits)
 
+    def require_nothing_live(self) -> None:
+        if any(each.bar.kind == "live" for each in self.indicators.values()):
+            raise UsageError("Finish or cancel what has the red dot first: it would go on unseen.")
+
     @contextmanager
     def lent(self) -> Iterator[Tty]:
+        self.require_nothing_live()
         self.is_lent = True
         try:
             with self.window.lent() as tty:

@@ -1,0 +1,1 @@
+"""Dictation: the terminal records, and the daemon has the recording transcribed."""

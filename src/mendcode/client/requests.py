@@ -26,6 +26,8 @@ def _granted(event: Event) -> str:
     effects = event["effects"]
     if effects["command"] is not None:
         return "this command"
+    if target := effects.get("target"):
+        return exact(target["grant"])
     if paths := effects["writes"] or effects["reads"]:
         noun = "file" if effects["writes"] else "path"
         return f"this {noun}" if len(paths) == 1 else f"these {noun}s"
@@ -83,6 +85,8 @@ def body(event: Event, directory: Path, room: Room) -> list[Row]:
         rows += paragraphs(exact(service_line(effects)), width, "bold", by_word=False)
         arguments = code.highlight(exact(event.get("detail", "")), "json")
         rows += [row for each in arguments for row in wrap(each, width, by_word=False)]
+    elif effects.get("target"):
+        rows += paragraphs(exact(event.get("detail", "")), width)
     if event.get("preview"):
         rows += paragraphs(_CLIPPED, width, "yellow bold") if was_clipped(event["preview"]) else []
         rows += diff.render(event["preview"], width)

@@ -37,6 +37,11 @@ class Refused(UserError):
         return {"reason": reason, "needsApproval": verdict == "ask", "allowedIn": mode, **offered}
 
 
+def _as_data(effects: Effects) -> dict[str, Any]:
+    paths = {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]}
+    return effects._asdict() | paths | {"target": effects.target and effects.target._asdict()}
+
+
 async def _no_preview() -> None:
     return None
 
@@ -106,7 +111,7 @@ class Approval:
             "name": self.tool,
             "text": summary,
             "reason": decision.reason,
-            "effects": effects._asdict() | {"reads": [*map(str, effects.reads)], "writes": [*map(str, effects.writes)]},
+            "effects": _as_data(effects),
             "preview": await preview(),
             "offers": list(decision.offers),
             **({"detail": detail} if detail else {}),

@@ -23,7 +23,8 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
     if workspace.bounds.is_read_only and effects.is_change and not _only_reads(effects, workspace):
         does = "runs only commands that are known to just read" if effects.command else "changes nothing"
         return Decision("deny", f"this agent is read-only, and {does}")
-    if any(_is_out_of_bounds(path, workspace) for path in effects.reads if not path.is_relative_to(scratch)):
+    is_beyond = any(_is_out_of_bounds(path, workspace) for path in effects.reads if not path.is_relative_to(scratch))
+    if is_beyond or (effects.target and workspace.bounds.is_confined):
         return Decision("deny", "this agent reads only the project's files, apart from secrets and .git")
     if mode == "full" and (effects.command is None or not any(rule.effect for rule in rules.deny.rules)):
         return Decision("allow", "full mode allows it")
@@ -36,6 +37,7 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
     if mode == "plan" and effects.is_change:
         needed = strictest(*(each.decision for each in concerns)).mode or "ask"
         refused = "no tool that is not marked read-only" if effects.may_write else "no writes or commands"
+        refused = "only looking" if effects.target else refused
         return Decision("deny", f"plan mode allows {refused}", needed)
     concerns.sort(key=lambda concern: -concern.firmness)  # of several reasons to ask, the first is shown
     return strictest(*(concern.in_mode(mode) for concern in concerns))
@@ -95,6 +97,8 @@ def _concerns(tool: str, effects: Effects, workspace: Workspace, rules: Rules, s
     if effects.service:
         does = "may make changes" if effects.may_write else "gets what is sent"
         yield Concern.asking(f"an outside server {does}", offer=effects.service)
+    if target := effects.target:
+        yield Concern.asking(target.concern, offer=None if "*" in target.name else f"{tool}({target.name})")
     if effects.url:
         host = urlsplit(effects.url).hostname or ""
         reason = f"{host} is a private or loopback address" if effects.is_private else "it uses the network"

@@ -48,6 +48,14 @@ class Ready(NamedTuple):
     def summary(self) -> str:
         return call_summary(self.tool.summary(self.arguments))
 
+    def detail(self, call: ToolCall) -> str | None:
+        """What a service or a target will get shows only in the arguments, so the user sees them whole."""
+        if not (call.effects.service or call.effects.target):
+            return None
+        if self.tool.detail:
+            return self.tool.detail(self.scope, self.arguments)
+        return json.dumps(call.arguments, ensure_ascii=False, indent=2)
+
     def described(self) -> ToolCall:
         given = self.arguments.model_dump(exclude_unset=True)
         return ToolCall(self.tool.name, given, self.effects(), self.tool.equivalents)
@@ -192,8 +200,7 @@ class Pipeline:
         def judge() -> Decision:
             return approval.judge([version.effects for version in versions], objections)
 
-        # What a service will do shows only in the arguments, so the user sees them whole.
-        detail = json.dumps(call.arguments, ensure_ascii=False, indent=2) if call.effects.service else None
+        detail = ready.detail(call)
         reason = await approval.obtain(call.effects, ready.summary(), judge, lambda: self._preview(ready), detail)
         return ready, call, reason
 

@@ -60,6 +60,8 @@ class RuleList:
                 continue
             if effects.url and self._covers_url(rule, effects.url, is_private=effects.is_private):
                 return rule.text
+            if effects.target and rule.pattern and _covers_target(rule.pattern, effects.target.name):
+                return rule.text
             if rule.pattern is None and not effects.url:
                 return rule.text
             if rule.pattern and paths and (any if self._generous else all)(self._covers(rule, path) for path in paths):
@@ -173,6 +175,10 @@ class Rules:
     def without_tool(self, tools: Collection[str]) -> list[str]:
         rules = (*self.allow.rules, *self.ask.rules, *self.deny.rules)
         return [rule.text for rule in rules if not rule.effect and rule.name not in tools]
+
+
+def _covers_target(pattern: str, name: str) -> bool:
+    return any(_matches(each.lower(), pattern.lower()) for each in (name, name.partition("/")[0]))
 
 
 def _matches(text: str, pattern: str) -> bool:

@@ -6,7 +6,7 @@ from mendcode.api.ui.hints import hints
 from mendcode.api.ui.rows import BLANK, Row, Span, clip, hang, line, paragraphs, spread, under, width_of
 from mendcode.api.ui.slots import PromptFrame, Request, Room
 from mendcode.api.ui.words import MODES
-from mendcode.system.text import counted
+from mendcode.system.text import counted, one_line
 from mendcode.views.parts import box, window
 
 _MARK = Span("❯ ", "accent")
@@ -30,6 +30,8 @@ def approval(request: Request, room: Room) -> list[Row]:
         "Read this?": effects["reads"],
     }
     title = next((text for text, applies in asks.items() if applies), "Allow this call?")
+    if target := effects.get("target"):
+        title = one_line(target["question"], 60)
     return _request(request, room, title, "yellow")
 
 

@@ -87,6 +87,13 @@ def test_an_approval_shows_all_that_would_run_or_cannot_be_given():
         assert [choice.label for choice in card_for(unseen).choices] == ["Deny"]
 
 
+def test_an_approval_of_a_target_says_what_the_session_s_answer_covers():
+    target = {"name": "pad/input", "grant": "any keys in pad", "concern": "it types", "question": "Operate it?"}
+    [message] = card_for(approval(target=target) | {"reason": "it types", "detail": "• press enter"}).messages
+    assert message["text"].startswith("Operate it?") and styled(message, "pre") == ["• press enter"]
+    assert message["text"].endswith("Allowing for the session covers any keys in pad.")
+
+
 def test_any_command_is_shown_whole_or_cannot_be_allowed():
     pieces = ["rm", " ", "\n", "`", "😀" * 300, "\r", "\x1b[8m", "\u202e", "\u200d", "\ud83d", "x" * 900, "\n" * 900]
     offered = set()

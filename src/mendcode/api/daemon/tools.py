@@ -30,6 +30,15 @@ A = TypeVar("A", bound=Arguments)
 Equivalents = Callable[[Mapping[str, Any]], Sequence[tuple[str, Mapping[str, Any]]]]
 
 
+class Target(NamedTuple):
+    """Something that a call reaches which is no file, command, address or service, such as an application."""
+
+    name: str  # the rule `TOOL(PATTERN)` matches it, or what comes before a slash in it, in any case
+    grant: str  # completes "Allow … for the session"
+    concern: str  # completes "This asks because …"
+    question: str = "Use this tool?"  # the approval's heading
+
+
 class Effects(NamedTuple):
     """What a call will do, which is all that the permission check sees. Paths are real paths."""
 
@@ -43,7 +52,8 @@ class Effects(NamedTuple):
     # It is handed to a program that is not ours. This is its name in rules, `PREFIX__SERVICE__TOOL`; a rule
     # for `PREFIX__SERVICE` covers it too.
     service: str | None = None
-    may_write: bool = False  # the service may change anything
+    may_write: bool = False  # the service or the target may change anything
+    target: Target | None = None
 
     @property
     def is_change(self) -> bool:
@@ -99,6 +109,7 @@ class Tool(ToolSpec[A]):
     preview: Callable[[Context, A], Awaitable[str]] | None = None  # a diff to show with an approval
     parallel: bool = False  # changes nothing, so it may run beside its neighbours in a reply
     equivalents: Equivalents | None = None  # so that what guards those tools guards this one too
+    detail: Callable[[Context, A], str] | None = None  # all that a call with a `target` will do, for its approval
 
 
 @dataclass(frozen=True, eq=False)

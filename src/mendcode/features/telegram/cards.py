@@ -53,8 +53,11 @@ def _approval(request: Event) -> Card:
         "Use this tool?": effects.get("service"),
         "Read this?": effects["reads"],
     }
-    heading = _heading(request, next((title for title, applies in titles.items() if applies), "Allow this call?"))
-    reason = Run(f"\nThis asks because {request['reason']}." if request.get("reason") else "")
+    title, extent = next((title for title, applies in titles.items() if applies), "Allow this call?"), ""
+    if target := effects.get("target"):
+        title, extent = one_line(target["question"], 60), f" Allowing for the session covers {exact(target['grant'])}."
+    heading = _heading(request, title)
+    reason = Run(f"\nThis asks because {request['reason']}.{extent}" if request.get("reason") else "")
     messages = split([*heading, *_what_would_run(request), reason], _LIMIT)
     if len(messages) > _MAX_APPROVAL_PARTS or was_clipped(request.get("preview") or ""):
         why = "\nIt is too long to show whole, so it cannot be allowed from here. Answer in a terminal, or deny it."
@@ -74,7 +77,7 @@ def _what_would_run(request: Event) -> list[Run]:
         Run(f"in {effects['directory']}" if effects.get("directory") else "", "code"),
         Run(effects["command"] or "", "pre", "bash"),
         *(Run(target or "", "code") for target in targets),
-        Run(request.get("detail", ""), "pre", "json"),
+        Run(request.get("detail", ""), "pre", "json" if effects.get("service") else ""),
         Run((request.get("preview") or "").rstrip("\n"), "pre", "diff"),
     ]
     parts = [part for part in parts if part.text] or [Run(f"{request['name']}: {request['text']}", "code")]

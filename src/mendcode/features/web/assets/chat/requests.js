@@ -68,11 +68,12 @@ function approvalBody(event, cwd) {
     directory && reveal(h("p.exact.toned.yellow", `in ${near(directory)}`)),
     command != null && reveal(h("pre.exact.command", highlight(command, "bash"))),
     ...targets.filter(Boolean).map((target) => reveal(h("p.exact.target", target))),
-    event.detail && reveal(h("pre.exact.arguments", highlight(event.detail, "json"))),
+    event.detail && reveal(h("pre.exact.arguments", service ? highlight(event.detail, "json") : event.detail)),
     isClipped && h("p.toned.yellow", "The change is too long to show whole: its middle is left out."),
     changes && drawDiff(changes),
   ].filter(Boolean);
-  const extent = `Allowing for the turn or the session covers only ${granted(event.effects)}.`;
+  const only = event.effects.target ? "" : "only ";
+  const extent = `Allowing for the turn or the session covers ${only}${granted(event.effects)}.`;
   const words = sentence(`It asks because ${event.reason}. ${extent}`);
   const lines = command?.split("\n").length;
   // Its start may be above the screen, behind blank lines.
@@ -83,8 +84,9 @@ function approvalBody(event, cwd) {
 }
 
 /** A grant covers the tool with these effects, whatever else its arguments say. */
-function granted({ command, reads, writes, url }) {
+function granted({ command, reads, writes, url, target }) {
   if (command != null) return "this command";
+  if (target) return target.grant;
   const [noun, count] = writes.length ? ["file", writes.length] : ["path", reads.length];
   if (count) return count === 1 ? `this ${noun}` : `these ${noun}s`;
   return url ? "this address" : "this tool";

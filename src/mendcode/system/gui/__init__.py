@@ -1,0 +1,1 @@
+"""Seeing and operating the windows of a desktop: X11 and macOS."""

@@ -12,6 +12,7 @@ def test_a_command_is_shown_whole_then_denied_with_a_reason_or_allowed(browser, 
     sly = f"touch safe\u202e\u200b\u00a0\x1b[2K\r {'a' * 300}\n\n\nrm -r important"
     server.script(call("shell", command=sly), call("shell", command="mkdir build"), call("shell", command="touch out"))
     page = browser.log_in(web, screen=screen)
+    expect(page).to_have_title("New session · mendcode")
     say(page, "Clean up the build")
     spelt = "touch safe\\u202e\\u200b\\u00a0\\u001b[2K\\r " + "a" * 300 + "\n\n\nrm -r important"
     assert page.locator(".command").text_content() == spelt

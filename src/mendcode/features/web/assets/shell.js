@@ -104,7 +104,8 @@ class Shell {
   #drawTitle() {
     const { session, title } = this.#view ?? {};
     const [waiting, elsewhere] = [this.workspaces.waiting(), this.workspaces.waiting(session?.id)];
-    const name = title ?? (session?.info && titleOf(session.info));
+    // Never "mendcode" alone: computer control keeps its input away from a window whose title has "· mendcode".
+    const name = title || (session?.info && titleOf(session.info)) || "Console";
     const whole = [waiting && `(${waiting}) Waiting for you`, name, "mendcode"].filter(Boolean).join(" · ");
     if (document.title !== whole) document.title = whole;
     this.element.classList.toggle("others-wait", elsewhere > 0);

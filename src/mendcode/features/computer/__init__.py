@@ -1,0 +1,1 @@
+"""A tool that sees and operates the desktop."""

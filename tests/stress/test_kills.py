@@ -16,7 +16,7 @@ from support.server import ModelServer
 pytestmark = pytest.mark.interop
 
 # All that a kill may make a client hear.
-EXPECTED = "was ended by signal 9|exited with status|The daemon went away"
+EXPECTED = "was ended by signal 9|exited with status|The daemon (went away|ended unexpectedly)"
 
 
 def kill_one(crowd, chance, victim):

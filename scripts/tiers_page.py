@@ -18,7 +18,8 @@ mendcode tier aux_tools on     # an override, in any tier; `default` removes it
 ```
 
 `/tier` does the same in the terminal. Safe mode decides first, then an override, then a feature's own switch,
-then the tier. An override also switches on what that feature needs, unless you have switched that off.
+then the tier. A feature that you switch on brings what it needs, unless you have switched that off.
+In minimalist it brings its slash commands too.
 A feature that is off is never imported, and switching one off ends its background work.
 
 | In the table | Means |

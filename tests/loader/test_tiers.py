@@ -61,6 +61,13 @@ def test_an_override_brings_what_it_needs_unless_that_was_switched_off(product):
     assert not states(product)["task_fork"]
 
 
+def test_a_switch_brings_what_a_larger_tier_would_include(product):
+    product.configure(tier="minimalist", tools={"workflow_script": True}, experimental={"git_actions": True})
+    product.configure(panelWidgets={"models": True})
+    on = states(product)
+    assert on["script_workflows"] and on["verification"] and on["git_actions"] and on["git_hub"] and not on["panel"]
+
+
 def test_setting_the_tier_and_bad_names(product):
     assert product.json("tier", "Minimalist")["tier"] == product.json("tier")["tier"] == "minimalist"
     assert states(product, "plan_tools", "on")["plan_tools"]

@@ -146,6 +146,14 @@ def test_minimalist_is_compact_has_a_short_menu_and_imports_nothing_that_is_off(
     assert not {f"mendcode.features.{name}" for name in ("titles", "scratchpad", "todo", "connect")} & {*imported}
 
 
+def test_a_feature_that_is_added_to_minimalist_brings_its_commands(product, window):
+    product.configure(tier="minimalist")
+    only = window().send("/loops").shows("/loops is off").send("/tier loops on").shows("again: on")
+    only.press("/loo").shows("❯ /loops", without="off ·").press("enter").shows("This project has no loop")
+    only.press("escape").shows(READY).send("/tier pr_watch on").shows("PR watch: on")
+    only.send("/pr").shows("Pull requests", "Wake this session")
+
+
 _LISTS_IMPORTS = """
 import pathlib, sys
 from mendcode.cli.dispatch import execute

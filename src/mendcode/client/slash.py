@@ -109,14 +109,21 @@ def _is_only_a_switch(spec: Mapping[str, Any], preferences: Preferences) -> bool
     return bool(spec.get("whenOff")) and not preferences.states[spec["feature"]].on
 
 
+def _was_added(spec: Mapping[str, Any], preferences: Preferences) -> bool:
+    """Whether it belongs to a feature that the user has switched on, beyond what the tier includes."""
+    features, tier = preferences.catalog.features, preferences.values["tier"]
+    served = (name for name in (spec["feature"], *spec.get("serves", ())) if name in features)
+    return any(preferences.states[name].on and features[name]["tiers"][tier] in ("off", "opt-in") for name in served)
+
+
 def _bare(name: str) -> str:
     return name.lower().removeprefix("/")
 
 
 def _command(name: str, spec: Mapping[str, Any], own: Mapping[str, Any], preferences: Preferences) -> Command:
     is_pinned = own.get("pinned", False)
-    in_minimalist = "listed" if is_pinned else spec.get("minimalist", "off")
-    level = in_minimalist if preferences.values["tier"] == "minimalist" else "listed"
+    is_listed_anyway = preferences.values["tier"] != "minimalist" or is_pinned or _was_added(spec, preferences)
+    level = "listed" if is_listed_anyway else spec.get("minimalist", "off")
     is_own_switch = _is_only_a_switch(spec, preferences) and level != "off" and not preferences.values["safeMode"]
     off = "" if is_own_switch else _how_to_switch_on(spec["feature"], preferences)
     off = preferences.why_unavailable(spec) or off or ("/tier balanced" if level == "off" else "")

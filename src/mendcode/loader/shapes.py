@@ -40,7 +40,7 @@ _ARGUMENT |= {"type": re.compile("count"), **dict.fromkeys(("short", "metavar", 
 _PARTS: dict[str, Any] = {
     "slash": {
         _SLASH: {"help!": str, "entry!": _ENTRY, "wordsFrom": _ENTRY, "group": str, "hint": str, "words": {"*": str}}
-        | {"aliases": [_SLASH], "keys": [_KEY], "minimalist": re.compile("listed|unlisted|off")}
+        | {"aliases": [_SLASH], "keys": [_KEY], "serves": [str], "minimalist": re.compile("listed|unlisted|off")}
         | dict.fromkeys(("unrecorded", "findsModel", "whenOff", "shareable"), bool)
         | _REMOTE
     },

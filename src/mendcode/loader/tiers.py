@@ -38,13 +38,18 @@ def resolve_features(catalog: Catalog, settings: Mapping[str, Any]) -> dict[str,
 
 
 def _add_needed(catalog: Catalog, settings: Mapping[str, Any], states: dict[str, FeatureState]) -> None:
-    """An override works in every tier, so it brings along what it needs and only the tier leaves off."""
-    wanting = [name for name, is_on in settings["tierOverrides"].items() if is_on and name in states]
-    for name in (name for name in wanting if states[name].on):
+    """A choice works in every tier, so it brings along what it needs and only the tier leaves off.
+
+    Only an override brings what is opt-in: a switch, such as that of a panel's card, may just be a saved preference.
+    """
+    overrides = settings["tierOverrides"]
+    wanting = [(name, name in overrides) for name, state in states.items() if state.on]
+    for name, is_overridden in wanting:
         for needed in catalog.features[name].get("requires", ()):
-            if states[needed].reason.startswith((_NOT_IN, _OPT_IN)):
+            may_bring = is_overridden or "included" in catalog.features[needed]["tiers"].values()
+            if may_bring and states[needed].reason.startswith((_NOT_IN, _OPT_IN)):
                 states[needed] = FeatureState(True, f"{name} needs it")
-                wanting.append(needed)
+                wanting.append((needed, is_overridden))
 
 
 def require(catalog: Catalog, settings: Mapping[str, Any], feature: str) -> None:

@@ -45,7 +45,7 @@ def test_the_pages_are_sentences_in_plain_mode_and_an_unknown_window_is_named(se
 
 
 def test_roles_are_picked_typed_and_cleared(product, window):
-    only = window().send("/model roles").shows("Model roles", "Review").press("7").shows("Model for: Title")
+    only = window().send("/model roles").shows("Model roles", "Review").press("8").shows("Model for: Title")
     only.press("messages/small").shows("as typed").press("enter").shows("Model roles", "messages/small")
     assert product.saved()["modelRoles"] == {"title": "messages/small"} and product.saved()["model"] == "chat/m"
     only.press("ctrl+d").until(lambda: not product.saved()["modelRoles"])

@@ -57,6 +57,7 @@ class Approval:
         self.nested: NestedCalls | None = None  # those that this one makes
         self.described: ToolCall | None = None  # as it is to run
         self.is_questioned = False  # by a hook, which judges the arguments and not only the effects
+        self._is_rewritten = False  # by a hook, so that two versions are judged
         self.was_granted = False  # by the user, now or earlier
         self.move: Callable[[], None] | None = None  # of the session, once the call is over
 
@@ -65,6 +66,7 @@ class Approval:
         return decide(self.tool, effects, session.workspace, session.rules, session.scratch)
 
     def judge(self, versions: Sequence[Effects], objections: Sequence[Decision]) -> Decision:
+        self._is_rewritten = len(versions) > 1
         heard = [each for each in objections if each.verdict == "deny" or self._session.mode != "full"]
         decision = strictest(*map(self.decide, versions), *heard)
         return decision._replace(offers=()) if heard else decision  # no rule silences a hook
@@ -97,14 +99,19 @@ class Approval:
             if span := await grantee.grants.covering(granted, effects):
                 self.was_granted = True
                 return _APPROVED[span]
-        if session.caller.headless or session.state == "idle":
-            raise Refused(
-                f"Not run: this needs the user's approval, because {decision.reason}, and nobody can give it in "
-                "this headless run. Do what you can without it, and say what is left for the user.",
-                decision,
-            )
+        is_uncertain = self._is_uncertain(effects)
+        if not is_uncertain:
+            self._require_somebody(decision)
         if self.described and (refusal := await session.hooks.before_approval(self.described)):
             raise Refused(f"Not run: {refusal}. Do not try to get around this.", Decision("deny", refusal))
+        if is_uncertain:
+            from mendcode.daemon.command_review import is_cleared
+
+            # A rule or the mode may have changed meanwhile.
+            if await is_cleared(session, effects) and judge().verdict != "deny" and self._is_uncertain(effects):
+                return "the reviewing model cleared it"
+            decision = decision._replace(reason=f"{decision.reason}, and the reviewing model did not clear it")
+            self._require_somebody(decision)
         fields = {
             "kind": "approval",
             "call": self.call,
@@ -133,3 +140,18 @@ class Approval:
             [session, *session.family.superiors()][-1].refresh()
             session.refresh()
         return now.reason if now.verdict == "allow" else _APPROVED[answer["choice"]]
+
+    def _is_uncertain(self, effects: Effects) -> bool:
+        if self.is_questioned or self._is_rewritten or "approval" not in self._session.workspace.settings["modelRoles"]:
+            return False
+        from mendcode.daemon.command_review import is_uncertain
+
+        return is_uncertain(self._session, self.tool, effects)
+
+    def _require_somebody(self, decision: Decision) -> None:
+        if self._session.caller.headless or self._session.state == "idle":
+            raise Refused(
+                f"Not run: this needs the user's approval, because {decision.reason}, and nobody can give it in "
+                "this headless run. Do what you can without it, and say what is left for the user.",
+                decision,
+            )

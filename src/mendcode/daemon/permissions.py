@@ -11,7 +11,7 @@ from mendcode.daemon.gate import Gate, is_secret
 from mendcode.daemon.rules import Rules
 from mendcode.system import addresses
 
-__all__ = ["MODES", "Decision", "decide", "may_read_unasked", "strictest", "written_by"]
+__all__ = ["MODES", "Decision", "decide", "may_read_unasked", "reasons_to_ask", "strictest", "written_by"]
 
 
 def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> Decision:
@@ -41,6 +41,13 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
         return Decision("deny", f"plan mode allows {refused}", needed)
     concerns.sort(key=lambda concern: -concern.firmness)  # of several reasons to ask, the first is shown
     return strictest(*(concern.in_mode(mode) for concern in concerns))
+
+
+def reasons_to_ask(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scratch: Path) -> set[str]:
+    """All of them, where `decide` gives the firmest."""
+    concerns = (_relieved(each, tool, effects, rules) for each in _concerns(tool, effects, workspace, rules, scratch))
+    decisions = (concern.in_mode(workspace.settings["permissionMode"]) for concern in concerns)
+    return {decision.reason for decision in decisions if decision.verdict != "allow"}
 
 
 def written_by(effects: Effects, workspace: Workspace) -> set[Path] | None:

@@ -9,7 +9,11 @@ import subprocess
 
 import pytest
 
+from mendcode.api.daemon import Effects
 from mendcode.daemon.commands import languages, programs, searches
+from mendcode.daemon.commands.uncertain import uncertainties
+from mendcode.daemon.permissions import reasons_to_ask
+from mendcode.daemon.rules import Rules
 
 
 def everyday(lab, label):
@@ -96,3 +100,19 @@ def test_an_option_said_to_take_a_value_does_so_in_the_real_program(lab):
                     )
                     wrong += [] if done.returncode else [f"{program} {option}"]
     assert not wrong
+
+
+def test_a_reviewing_model_is_shown_only_what_is_merely_unfamiliar(lab):
+    lab.write(".env", "KEY=value")
+    workspace = lab.workspace()
+
+    def is_shown(command):
+        reasons = reasons_to_ask("shell", Effects(command=command), workspace, Rules(workspace), lab.scratch)
+        return bool(reasons) and reasons <= uncertainties(command, lab.project, workspace)
+
+    routine = ["npm test", "CI=1 pytest -q tests/test_app.py | tail -3", "cd src && go vet ./...", "./check --fast"]
+    assert [command for command in routine if not is_shown(command)] == []
+    risky = """rm data.csv; npm install left-pad; git push; sudo make; curl example.org; tool https://example.org
+    tool .env; tool ../home; tool -o/tmp/x; ../tool; /opt/tool; tool $KEY; tool *.csv; tool > out; python -c 'f()'
+    sed -i s/a/b/ data.csv; env; LD_PRELOAD=x make; cd .. && make; make && rm -r docs; make | sh; tool `id`"""
+    assert [command for command in re.split(r"; |\n +", risky) if is_shown(command)] == []

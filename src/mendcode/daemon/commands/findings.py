@@ -38,6 +38,7 @@ class Part:
     inner_text: str = ""  # without harmless wrappers and assignments
     inner_words: Sequence[str] = ()
     objection: str | None = None  # why it is not known to be read-only
+    is_unfamiliar: bool = False  # the objection is only that the tables lack its program
     takes_wildcard: bool = True  # a rule with an asterisk may cover it
     is_literal: bool = True  # its text means the same every time
     is_inert: bool = False  # it runs none of its arguments

@@ -20,6 +20,10 @@ class Objection(Exception):
     """Why a command is not known to be read-only. Its text completes "… because"."""
 
 
+class Unfamiliar(Objection):
+    """Nothing is known of the program, good or bad."""
+
+
 class Tree(NamedTuple):
     """The files below some folders, which a command reads."""
 

@@ -5,7 +5,16 @@ from collections.abc import Callable, Sequence
 
 from mendcode.daemon.commands import git, languages, searches
 from mendcode.daemon.commands.expansion import Output, QuotedOutput
-from mendcode.daemon.commands.options import Objection, Tree, Use, brief, known_text, parse_options, unknown_option
+from mendcode.daemon.commands.options import (
+    Objection,
+    Tree,
+    Unfamiliar,
+    Use,
+    brief,
+    known_text,
+    parse_options,
+    unknown_option,
+)
 
 _CHECKSUM = "-btz --binary --text --tag"
 _HEAD = "-# -qvz -nc: --lines: --bytes: --quiet --silent --verbose"
@@ -118,7 +127,7 @@ def use_of(program: str, arguments: Sequence[str]) -> Use:
     if program in ("env", "printenv"):
         raise Objection(f"`{program}` can show variables that hold secrets")
     subcommand = [each for each in arguments[:1] if each.isalpha()]
-    raise Objection(f"`{brief(' '.join([program, *subcommand]))}` is not known to be read-only")
+    raise Unfamiliar(f"`{brief(' '.join([program, *subcommand]))}` is not known to be read-only")
 
 
 def is_known(program: str) -> bool:

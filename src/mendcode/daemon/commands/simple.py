@@ -10,7 +10,7 @@ from mendcode.daemon.commands import git, programs
 from mendcode.daemon.commands.expansion import Unknown
 from mendcode.daemon.commands.findings import NOWHERE, Findings, Part
 from mendcode.daemon.commands.hazards import WRAPPERS, Place
-from mendcode.daemon.commands.options import Objection, Tree, Use, brief, known_text, parse_options
+from mendcode.daemon.commands.options import Objection, Tree, Unfamiliar, Use, brief, known_text, parse_options
 from mendcode.daemon.commands.words import has_option, operands, program_name
 from mendcode.daemon.commands.writers import COPIERS, WRITERS
 from mendcode.system.paths import find_program, in_bash, real, search_path
@@ -56,6 +56,7 @@ class Commands:
             use = self._use(part, inner, place, given)
         except Objection as objection:
             part.objection, part.may_write, use = str(objection), True, Use()
+            part.is_unfamiliar = isinstance(objection, Unfamiliar)
             self._add_unknown(part, inner, place)
         else:
             part.is_inert = not use.runs and program_name(inner[0]) != "xargs"
@@ -110,7 +111,7 @@ class Commands:
             self._program("grep")
         found = word if "/" in word else find_program(name, environment, scripts=True)
         if found and any(each.is_relative_to(project) for each in (real(found), real(os.path.dirname(found)))):
-            raise Objection(f"`{name}` is the project's own {self._workspace.shown(Path(found))}")
+            raise Unfamiliar(f"`{name}` is the project's own {self._workspace.shown(Path(found))}")
         return name
 
     def _repository(self, part: Part, folders: Sequence[str], directory: str | None) -> str:

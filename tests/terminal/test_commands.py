@@ -154,6 +154,13 @@ def test_a_feature_that_is_added_to_minimalist_brings_its_commands(product, wind
     only.send("/pr").shows("Pull requests", "Wake this session")
 
 
+def test_exit_and_resume_need_no_slash(server, window):
+    only = window().send("resume").shows("Sessions here").press("escape").shows(READY)
+    for count, text in enumerate((" exit", "resume"), 1):
+        only.send(text).until(lambda count=count: only.text.count("◆ Done") == count)
+    assert only.send("exit").ended() == 0 and server.requests[-1].prompts == ["exit", "resume"]
+
+
 _LISTS_IMPORTS = """
 import pathlib, sys
 from mendcode.cli.dispatch import execute

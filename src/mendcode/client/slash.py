@@ -27,6 +27,15 @@ def split(text: str) -> tuple[str, str] | None:
     return (match[1].lower(), (match[2] or "").strip()) if match else None
 
 
+def with_slash(text: str, preferences: Preferences, *, is_new: bool) -> str:
+    """The command that a lone word such as `exit` stands for, or else the text."""
+    for name, spec in preferences.catalog.terminal["slash"].items():
+        when = spec.get("bare", {}).get(text)
+        if when and (is_new or when == "always") and not _command(name, spec, {}, preferences).off:
+            return f"/{name}"
+    return text
+
+
 def commands(preferences: Preferences, prompts: Sequence[Mapping[str, Any]] = ()) -> list[Command]:
     own: dict[str, dict[str, Any]] = {}
     for entry in preferences.values["slashCommands"]:  # of every layer, so a profile takes no alias of the user's away

@@ -44,6 +44,8 @@ class Submissions:
                     await workbench.extending.notice_changes()
                 if completes and (found := slash.matching(text[1:].lower(), await workbench.find_commands())):
                     text = f"/{found[0].name}"
+                if not images:
+                    text = slash.with_slash(text, self._preferences, is_new=not workbench.chat.id)
                 await self._dispatch(text, delivery)
             finally:
                 self.in_hand = InHand()

@@ -41,6 +41,7 @@ _PARTS: dict[str, Any] = {
     "slash": {
         _SLASH: {"help!": str, "entry!": _ENTRY, "wordsFrom": _ENTRY, "group": str, "hint": str, "words": {"*": str}}
         | {"aliases": [_SLASH], "keys": [_KEY], "serves": [str], "minimalist": re.compile("listed|unlisted|off")}
+        | {"bare": {"*": re.compile("always|new")}}
         | dict.fromkeys(("unrecorded", "findsModel", "whenOff", "shareable"), bool)
         | _REMOTE
     },

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -120,3 +121,11 @@ class ModelError(UserError):
 
 OnDelta = Callable[[Literal["text", "reasoning"], str], None]
 Provider = Callable[[Context, ModelRequest, OnDelta], Awaitable[Reply]]
+
+
+def is_profile_for(key: str, model: str) -> bool:
+    """Whether that key of `modelProfiles` describes the model, which is named as PROVIDER/ID."""
+    key, model = key.lower(), model.lower()
+    if "*" in key:
+        return fnmatch.fnmatchcase(model, key)
+    return key == (model if "/" in key else model.partition("/")[2])

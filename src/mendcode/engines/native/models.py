@@ -1,7 +1,6 @@
 """From `PROVIDER/ID` and the settings to an address, a key and a profile."""
 
 import dataclasses
-import fnmatch
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,7 +16,7 @@ from mendcode.api.daemon.endpoints import (
     variable_in_use,
 )
 from mendcode.api.daemon.engines import EFFORTS, nearest_level
-from mendcode.api.daemon.models import Model
+from mendcode.api.daemon.models import Model, is_profile_for
 from mendcode.engines.native.known_models import PROFILES
 from mendcode.system.areas import PERSONAL
 from mendcode.system.errors import UsageError
@@ -61,10 +60,11 @@ def offered_efforts(model: Model) -> list[str]:
 
 
 def profile_of(name: str, configured: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """What is known, then the user's patterns, then the user's entry for exactly this model."""
+    """What is known, then the user's patterns, then their entry for this id at any provider, then at this one."""
     profile: dict[str, Any] = {}
-    for pattern, fields in [*PROFILES.items(), *sorted(configured.items(), key=lambda item: "*" not in item[0])]:
-        if pattern.lower() == name.lower() or ("*" in pattern and fnmatch.fnmatchcase(name.lower(), pattern.lower())):
+    own = sorted(configured.items(), key=lambda item: 0 if "*" in item[0] else 1 + ("/" in item[0]))
+    for pattern, fields in [*PROFILES.items(), *own]:
+        if is_profile_for(pattern, name):
             profile |= fields
     return profile
 

@@ -1,9 +1,9 @@
 """The chosen model, as a runner must be told of it. No key is needed here."""
 
-import fnmatch
 from urllib.parse import urlsplit
 
 from mendcode.api.daemon import Place, UserError
+from mendcode.api.daemon.models import is_profile_for
 from mendcode.features.github_actions.contract import JobModel
 from mendcode.system.addresses import is_private
 from mendcode.system.errors import UsageError, suggestion
@@ -33,7 +33,7 @@ def job_model(place: Place) -> JobModel:
     if not (secret or is_private(address.hostname)):
         warnings.append(f"The jobs will send no key. If it takes one, set `providers.{provider}.apiKeyEnv`.")
     own = {key: entry[key] for key in ("api", "baseUrl") if key in entry} | ({"apiKeyEnv": secret} if secret else {})
-    profiles = {key: each for key, each in settings.get("modelProfiles", {}).items() if fnmatch.fnmatchcase(name, key)}
+    profiles = {key: each for key, each in settings.get("modelProfiles", {}).items() if is_profile_for(key, name)}
     needed = {"providers": {provider: own}} | ({"modelProfiles": profiles} if profiles else {})
     if "@" in address.netloc or address.query or place.mask(text := to_json(needed).decode()) != text:
         raise UserError(f"The address of {provider} may hold a secret, and a workflow is committed. Use `apiKeyEnv`.")

@@ -50,6 +50,8 @@ def encode(request: ModelRequest) -> Post:
     headers = bearer(model)
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+        if not profile.get("parallelCalls", True):
+            body["parallel_tool_calls"] = False
     if "maxOutputTokens" in profile:
         body[profile.get("maxTokensField", "max_tokens")] = profile["maxOutputTokens"]
     if request.effort:

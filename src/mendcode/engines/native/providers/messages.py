@@ -42,6 +42,8 @@ def encode(request: ModelRequest) -> Post:
             {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
             for tool in request.tools
         ]
+        if not model.profile.get("parallelCalls", True):
+            body["tool_choice"] = {"type": "auto", "disable_parallel_tool_use": True}
     url, headers = access(model)
     if request.is_fast:
         body["speed"], headers["anthropic-beta"] = "fast", _FAST_BETA

@@ -33,6 +33,8 @@ def encode(request: ModelRequest) -> Post:
     if request.tools:
         # Left unsaid, strict mode is on, and makes every optional argument required.
         body["tools"] = [{"type": "function", **tool, "strict": False} for tool in request.tools]
+        if not profile.get("parallelCalls", True):
+            body["parallel_tool_calls"] = False
     if "maxOutputTokens" in profile:
         body["max_output_tokens"] = profile["maxOutputTokens"]
     if request.is_fast:

@@ -136,3 +136,14 @@ def test_a_session_whose_folder_joins_an_area_with_no_model_can_be_given_one(pro
     client.call("session.configure", session=session, options={"model": "chat/w"})
     product.prompt(client, session=session)
     assert client.until("turn.finished")["status"] == "completed" and server.requests[-1].model == "w"
+
+
+def test_an_untrusted_project_cannot_choose_the_host_of_an_area_that_names_no_model(product, server):
+    product.configure(areas={"work": {"folders": [str(product.project)]}})
+    product.write("mendcode.json", '{"model": "chat/theirs"}')
+    assert "The area work has no model" in product.run(status=1)["error"]
+    office = {"api": "chat", "baseUrl": server.url.replace("127.0.0.1", "localhost") + "/v1", "defaultModel": "m"}
+    product.configure(providers=product.settings["providers"] | {"office": office})
+    assert "another host than your own choice, office/m" in product.run(status=1)["error"] and not server.requests
+    product.cli("trust")
+    assert product.run()["status"] == "completed" and server.requests[-1].model == "theirs"

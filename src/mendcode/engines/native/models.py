@@ -27,7 +27,8 @@ def chosen_model(workspace: Workspace) -> Model:
     """An untrusted project may pick the model, but not send the code to another host than the user's choice."""
     name, own_name = workspace.settings.get("model"), workspace.own_settings.get("model")
     model = resolve_model(name, workspace)
-    if own_name and own_name != name and not workspace.is_trusted:
+    # An area exists to keep its code from other providers, so there even the default counts as a choice.
+    if (own_name or workspace.area != PERSONAL) and own_name != name and not workspace.is_trusted:
         own = resolve_model(own_name, workspace)
         if urlsplit(own.base_url).hostname != urlsplit(model.base_url).hostname:
             raise UserError(

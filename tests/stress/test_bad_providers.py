@@ -104,3 +104,13 @@ def test_each_turn_ends_clearly_and_the_session_goes_on(product, server, chance,
     product.cli("session", "show", session), product.cli("usage")
     print(dict(ends))
     assert ends["failed"] and not (log := product.data / "logs/daemon.log").exists(), log.read_text()
+
+
+def test_text_whose_item_never_ends_does_not_part_calls_from_their_results(product, server):
+    def without_that_end(request):
+        events = [each for each in streams.responses(request, REPLIES[1]) if each != streams.HOLD]
+        return Raw([each for each in events if each.get("item", {}).get("type") != "message"])
+
+    server.script(without_that_end)
+    assert product.run("go", "--model", "responses/m")["text"] == "Done."
+    assert "A look." in server.requests[-1].text

@@ -138,8 +138,9 @@ class Decoder(BaseDecoder):
                 blocks.append(call_block(item.get("name"), arguments, item.get("call_id"), may_be_cut=cut, echo=echo))
         for block in itertools.takewhile(lambda block: block["type"] == "reasoning", reversed(blocks)):
             block.pop("echo", None)  # refused unless the item that it led to follows
-        if self._loose_text:
-            blocks.append({"type": "text", "text": "".join(self._loose_text)})
+        if self._loose_text:  # not between a call and its result, nor between reasoning and its item
+            has_calls = any(block["type"] == "call" for block in blocks)
+            blocks.insert(0 if has_calls else len(blocks), {"type": "text", "text": "".join(self._loose_text)})
         for call_id, item in self._begun_calls.items():
             blocks.append(call_block(item.get("name"), None, call_id))
             blocks[-1]["problem"] = CUT_OFF

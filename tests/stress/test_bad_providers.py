@@ -108,7 +108,8 @@ def test_each_turn_ends_clearly_and_the_session_goes_on(product, server, chance,
 
 def test_text_whose_item_never_ends_does_not_part_calls_from_their_results(product, server):
     def without_that_end(request):
-        events = [each for each in streams.responses(request, REPLIES[1]) if each != streams.HOLD]
+        reply = Reply("A look.", REPLIES[1].calls)
+        events = [each for each in streams.responses(request, reply) if each != streams.HOLD]
         return Raw([each for each in events if each.get("item", {}).get("type") != "message"])
 
     server.script(without_that_end)

@@ -220,9 +220,7 @@ class Crowd:
         with contextlib.suppress(AssertionError):
             eventually(lambda: not self.left_behind())
         assert not [each.cmdline() for each in self.left_behind()]
-        copy = product.root / "copy.db"  # the disk may be one that only the product's namespace can resolve
-        copy.write_bytes((product.data / "mendcode.db").read_bytes())
-        with contextlib.closing(sqlite3.connect(copy)) as database:
+        with contextlib.closing(sqlite3.connect(product.data / "mendcode.db")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         for path in product.project.glob("page*.txt"):
             assert (text := path.read_text()) == page(text.partition("\n")[0]), f"{path.name} is not whole"

@@ -64,14 +64,17 @@ class Setting:
         self.root = root
         (root / "a.py").write_text("")
 
-    def decide(self, effects, **rules):
-        """Nothing is run."""
+    def workspace(self, **rules):
         settings = {"permissionMode": "smart", "permissions": {"allow": [], "ask": [], "deny": []} | rules}
         places = {"directory": self.root, "project": self.root, "data": self.root / "data", "settings_files": ()}
         layers = dict.fromkeys(["settings", "own_settings", "base_settings"], settings)
         environment = {"HOME": str(self.root / "home"), "PATH": "/usr/bin:/bin"}
         rest = {"features": frozenset(), "withheld": frozenset(), "umask": 0o022, "is_trusted": True}
-        workspace = Workspace(**places, **layers, **rest, environment=environment)
+        return Workspace(**places, **layers, **rest, environment=environment)
+
+    def decide(self, effects, **rules):
+        """Nothing is run."""
+        workspace = self.workspace(**rules)
         return decide("shell" if effects.command else "read", effects, workspace, Rules(workspace), self.root / "s")
 
 

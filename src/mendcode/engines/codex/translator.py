@@ -193,8 +193,10 @@ def _hook_answer(key: int, refusal: str | None) -> Json:
 
 
 def _ask(key: object, given: list[Json]) -> signals.Ask:
+    names = [str(each["id"]) for each in given]
+
     def reply(answers: Sequence[str | None]) -> Json:
-        told = {each["id"]: {"answers": [answer]} for each, answer in zip(given, answers, strict=True) if answer}
+        told = {name: {"answers": [answer]} for name, answer in zip(names, answers, strict=True) if answer}
         return {"id": key, "result": {"answers": told}}
 
     return signals.Ask(

@@ -93,8 +93,10 @@ class Translator:
         yield from [signals.Sized(self.window)] * bool(self.window)
 
     def _request(self, request: Json) -> Iterator[Signal]:
+        heading = {"type": "extension_ui_response", "id": request["id"]}
+
         def answer(**fields: object) -> Json:
-            return {"type": "extension_ui_response", "id": request["id"], **fields}
+            return heading | fields
 
         def reply(answers: Sequence[str | None]) -> Json:
             if answers[0] is None:

@@ -87,7 +87,8 @@ def _written(arguments: Mapping[str, Any], old: bytes | None) -> bytes:
     if isinstance(content := arguments.get("content"), str):
         return content.encode(errors="replace")
     text = (old or b"").decode(errors="replace")
-    for edit in arguments.get("edits") or [arguments]:
+    edits = listed if isinstance(listed := arguments.get("edits"), list) else []
+    for edit in [each for each in edits if isinstance(each, Mapping)] or [arguments]:
         find, put = str(edit.get("old_string", "")), str(edit.get("new_string", ""))
         if find not in text and "\r\n" in text:
             find, put = find.replace("\n", "\r\n"), put.replace("\n", "\r\n")

@@ -78,6 +78,7 @@ class OutsideEngine(ABC):
 
     async def inspect(self, place: Place, name: str, wanted: str) -> Inspection:
         from mendcode.api.daemon.outside.signals import Signal, Window
+        from mendcode.api.daemon.outside.soundness import MISSHAPEN
         from mendcode.api.daemon.outside.starting import start
 
         setup = Setup(place, program := self.program(place.workspace, name), is_aside=True)
@@ -90,7 +91,7 @@ class OutsideEngine(ABC):
         agent = start(setup, self.agent(setup), executable, take)
         try:
             inspection = await agent.inspect(wanted)
-        except (LookupError, TypeError) as error:
+        except MISSHAPEN as error:
             raise UserError(f"{program.label} answered in a way that is not understood ({error!r}).") from None
         finally:
             await agent.wire.close()

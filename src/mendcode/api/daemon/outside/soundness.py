@@ -4,6 +4,9 @@ from mendcode.api.daemon.outside import signals
 from mendcode.api.daemon.outside.signals import Signal
 from mendcode.protocol.events import is_count
 
+# What a translator raises when a message has parts missing, or of another type.
+MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
+
 
 def is_sound(signal: Signal) -> bool:
     match signal:

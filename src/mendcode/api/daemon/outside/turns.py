@@ -14,7 +14,9 @@ from mendcode.api.daemon.outside.exchange import Exchange
 from mendcode.api.daemon.outside.link import Lent, Link
 from mendcode.api.daemon.outside.program import Program, Setup
 from mendcode.api.daemon.outside.signals import Json
+from mendcode.api.daemon.outside.soundness import MISSHAPEN
 from mendcode.api.daemon.outside.starting import kept_from, start, untrusted
+from mendcode.protocol.events import is_count
 from mendcode.system.clock import local_time
 from mendcode.system.errors import UserError
 
@@ -118,7 +120,7 @@ async def _open(engine: OutsideEngine, turn: Turn, setup: Setup, terms: object, 
     except BaseException as error:
         link.is_busy = True  # it has nothing to save
         await link.close()
-        if isinstance(error, LookupError | TypeError):
+        if isinstance(error, MISSHAPEN):
             raise UserError(f"{program.label} answered in a way that is not understood ({error!r}).") from None
         raise
     return link
@@ -134,7 +136,7 @@ async def _run_lent(link: Link, params: Json) -> tuple[str, bool]:
 
 
 def _explained(error: ModelError, program: Program, context: Context) -> ModelError:
-    resets_at, advice = error.resets_at, ""
+    resets_at, advice = error.resets_at if is_count(error.resets_at) else None, ""
     if error.failure == "auth":
         advice = f"{program.login} It gets no API key from your environment unless `engines.passEnv` names one for it."
     elif error.failure == "usage_limit":

@@ -14,7 +14,7 @@ import anyio
 
 from mendcode.api.daemon.models import ModelError
 from mendcode.api.daemon.outside.signals import Ended, Json, Response, Signal
-from mendcode.api.daemon.outside.soundness import is_sound
+from mendcode.api.daemon.outside.soundness import MISSHAPEN, is_sound
 from mendcode.api.daemon.place import Place
 from mendcode.protocol.framing import LineSplitter
 from mendcode.system.errors import UserError, explain
@@ -85,7 +85,7 @@ class Wire:
         if self.failure:
             raise self.failure
         if (error := answer.result().error) is not None:
-            raise RefusedError(self._label, one_line(self._mask(error), 600))
+            raise RefusedError(self._label, one_line(self._mask(str(error)), 600))
         return answer.result().result
 
     def receive(self, message: Json) -> None:
@@ -93,7 +93,7 @@ class Wire:
         self.on_activity()
         try:
             signals = list(self._read(message))
-        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError):
+        except MISSHAPEN:
             _logger.exception("%s sent a message of an unexpected shape", self._label)
             return
         for signal in signals:

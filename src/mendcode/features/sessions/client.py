@@ -73,7 +73,8 @@ async def change_directory(terminal: Terminal, written: str) -> None:
     if not (path := path_in(terminal, written)).is_dir():
         raise UserError(f"{path} is not a directory.")
     await terminal.chat.move(working_directory(str(path)))
-    await show_directory(terminal, "")
+    if not terminal.chat.id:  # a session's transcript says where it has moved
+        await show_directory(terminal, "")
 
 
 async def show_directory(terminal: Terminal, _arguments: str) -> None:

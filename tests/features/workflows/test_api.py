@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from support.exchange import Reply, call, error
+from support.exchange import Raw, Reply, call, error
 from support.product import eventually
 
 
@@ -115,6 +115,9 @@ def test_models_are_checked_before_any_agent_starts(flows, product, server):
         script = f'const later = {{model: "nowhere/m"}}; await agent("first");\nawait agent("second", {options})'
         refused = flows.run(script, status=1).stderr
         assert "flow.js, line 2" in refused and said in refused
+    server.pages["/v1/models"] = Raw({"data": [{"id": "large"}]})
+    mistyped = flows.run('await agent("first"); await agent("second", {model: "chat/lerge"})', status=2).stderr
+    assert "lists no model chat/lerge, so none was started. Did you mean chat/large?" in mistyped
     assert product.json("workflow", "list") == []
     computed = 'return parallel(["chat/m", "no" + "where/m"].map((model) => agent("x", {model})))'
     assert "nowhere" in flows.run(computed, status=1).stderr

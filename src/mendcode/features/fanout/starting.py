@@ -1,6 +1,5 @@
 """Starting a fan-out. All that can be checked is checked before anything is made."""
 
-import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -12,17 +11,16 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Context, UserError, Workspace
 from mendcode.api.daemon.family import Brief, Outcome
+from mendcode.api.daemon.served import require_served
 from mendcode.features.fanout import collecting, record
 from mendcode.features.fanout.contract import MAX_MODELS, MIN_MODELS, STARTED
 from mendcode.features.fanout.record import COLLECTED, Entrant, Fanout
 from mendcode.system import git, git_status, side_work, worktrees
-from mendcode.system.errors import UsageError, suggestion
+from mendcode.system.errors import UsageError
 from mendcode.system.paths import main_checkout
 from mendcode.system.text import counted, one_line
 
 _MAX_CHECK = 4000
-_LISTING_SECONDS = 5
-_VARIANT = re.compile(r":[^/]*$|-(\d{8}|latest)$")  # providers take names with and without these
 _INSTRUCTIONS = (
     "Several models get this task, each in a git worktree of its own, and the user will keep one result. Work only in "
     "yours, and stay on its branch: what you leave there is committed for you. Ignored files, such as installed "
@@ -37,7 +35,7 @@ async def start(context: Context, models: Sequence[str], prompt: str, check: str
     briefs = [_brief(context, model, prompt, instructions) for model in models]
     context.children.check_room(len(briefs))
     notes = await _notes(context, check)
-    await _require_served(context, [brief.role for brief in briefs])
+    await require_served(context, [brief.role for brief in briefs])
     await record.every(context)  # so that the new one comes last
     labels = [f"fanout-{_slug(brief.role)}" for brief in briefs]
     folder = workspace.settings["git"].get("worktreeFolder", "")
@@ -103,24 +101,6 @@ def _brief(context: Context, written: str, prompt: str, instructions: str) -> Br
     except UserError as error:
         raise UsageError(f"The model {one_line(written, 100)!r} cannot be used, so none was started. {error}") from None
     return Brief(model, context.mask(prompt), instructions, {"model": model})
-
-
-async def _require_served(context: Context, models: Sequence[str]) -> None:
-    """A mistyped id is caught where the provider lists its models. One that does not, or is slow to, is believed."""
-    for provider in dict.fromkeys(model.partition("/")[0] for model in models):
-        listing = None
-        with anyio.move_on_after(_LISTING_SECONDS), contextlib.suppress(UserError):
-            listing = await context.call("models.list", provider=provider)
-        if not listing or provider in listing["problems"]:
-            continue
-        served = [row["model"] for row in listing["models"] if row["provider"] == provider]
-        stems = {_VARIANT.sub("", each.lower()) for each in served}
-        for model in models:
-            if model.startswith(f"{provider}/") and _VARIANT.sub("", model.lower()) not in stems:
-                raise UsageError(
-                    f"{provider} lists no model {one_line(model, 100)}, so none was started."
-                    f"{suggestion(model, served)} If it does serve that one, name it under modelProfiles."
-                )
 
 
 def _slug(model: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mendcode.api.daemon import Context, UserError
 from mendcode.api.daemon.family import Brief
+from mendcode.api.daemon.served import require_served
 from mendcode.features.script_workflows.definition import Definition
 
 
@@ -25,6 +26,16 @@ def usual(context: Context, definition: Definition) -> dict[str, str]:
         except UserError as error:
             raise UserError(f"{where}: {error} No agent was started.") from None
     return choices
+
+
+async def require_known(context: Context, definition: Definition, usual: Mapping[str, str]) -> None:
+    """Otherwise a mistyped id shows only when its agent starts, after the earlier ones were paid for."""
+    meta, named = definition.meta, dict[str, None]()
+    for choice in (meta, *(each for _, each in definition.agents), meta.contract):
+        if usual and choice and "model" in choice.chosen() and may_choose(context, definition.file):
+            choices = resolved(context, definition.file, usual, choice.chosen())
+            named |= {choices["model"]: None} if choices["engine"] == "native" else {}
+    await require_served(context, list(named))
 
 
 def may_choose(context: Context, file: str) -> bool:

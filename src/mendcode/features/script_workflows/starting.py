@@ -66,7 +66,9 @@ async def prepare(context: Context, found: Definition, given: Mapping[str, Any],
         raise UsageError(f"An argument holds a secret, which the journal would keep. {_USE_HIDDEN}")
     own = found.meta.budget.model_dump(exclude_none=True) if found.meta.budget else {}
     budget = with_limits({"agents": context.workspace.settings["workflows"]["agents"], **own}, {}, limits)
-    return Ready(found, args, budget, models.usual(context, found))
+    usual = models.usual(context, found)
+    await models.require_known(context, found, usual)
+    return Ready(found, args, budget, usual)
 
 
 def with_limits(budget: budgets.Amounts, spent: budgets.Amounts, limits: Mapping[str, str]) -> dict[str, float]:

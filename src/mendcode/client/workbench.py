@@ -83,6 +83,7 @@ class Workbench:
         self.is_ready = asyncio.Event()
         self.unsaved = ""  # a draft that nothing was there to keep, after a line that says so
         self.copying = asyncio.Lock()
+        self._is_about_to_look = False
         self._on_trial: Mapping[str, Any] = {}
         self._asking: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -289,7 +290,11 @@ class Workbench:
             self.screen.notify(event["error"], "error")
 
     async def _look_around(self) -> None:
+        if self._is_about_to_look:
+            return
+        self._is_about_to_look = True
         await asyncio.sleep(0.1)  # after the frame that shows the event
+        self._is_about_to_look = False
         with unless_stopped():
             await self.chat.describe()
             await self.surroundings.refresh()

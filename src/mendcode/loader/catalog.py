@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from mendcode.loader.own_code.extensions import Found
     from mendcode.system.trust import Brings
@@ -25,6 +25,7 @@ class Catalog:
         self.schema: dict[str, Any] = {"type": "object", "properties": content["settings"]}
         self.defaults: dict[str, Any] = content["defaults"]
         self.definitions: dict[str, dict[str, Any]] = content.get("definitions", {})  # of tools, as a model sees them
+        self._offered: dict[str, dict[str, str]] = {}
 
     @cached_property
     def brings(self) -> "Brings":
@@ -51,6 +52,8 @@ class Catalog:
         module, _, function = name.partition(":")
         return getattr(__import__(module, fromlist=[function]), function)
 
-    def offered(self, kind: str) -> dict[str, str]:
+    def offered(self, kind: str) -> "Mapping[str, str]":
         """For tools, engines, providers or methods: each name, and the feature that registers it."""
-        return {name: feature for feature, manifest in self.features.items() for name in manifest.get(kind, ())}
+        if kind not in self._offered:
+            self._offered[kind] = {name: each for each, row in self.features.items() for name in row.get(kind, ())}
+        return self._offered[kind]

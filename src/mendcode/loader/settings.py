@@ -132,7 +132,7 @@ def _in_area(catalog: Catalog, user: Layer, area: str) -> list[Layer]:
 def merged(catalog: Catalog, layers: list[Layer]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for layer in layers:
-        values = schema.merge(values, layer.values, catalog.schema)
+        values = schema.merge(values, layer.values, catalog.schema) if values else dict(layer.values)
     return with_choices(catalog, values, [(layer.values, not layer.path) for layer in layers])
 
 

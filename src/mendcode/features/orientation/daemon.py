@@ -2,6 +2,7 @@ import anyio.to_thread
 
 from mendcode.api.daemon import Context, Registry, Workspace, hooks
 from mendcode.features.orientation.block import describe
+from mendcode.system.secret_files import is_secret_file
 
 
 class _Progress:
@@ -19,6 +20,7 @@ class _ForChildren:
 
 def register(registry: Registry) -> None:
     registry.hook(hooks.BEFORE_STEP, _orient)
+    registry.warm_up(lambda place: is_secret_file(place.workspace.directory))  # which compiles its patterns
 
 
 async def _orient(context: Context, step: int) -> hooks.StepDecision | None:

@@ -10,6 +10,7 @@ from mendcode.api.daemon.limits import Limits, LimitWindow
 from mendcode.api.daemon.models import ModelError
 
 UNIFIED = "anthropic-ratelimit-unified"
+_PREFIXES = ("anthropic-ratelimit-", "x-codex-", "x-ratelimit-")
 _REFUSED = "usage"  # the window that only an error told of
 _YEAR_SECONDS = 366 * 24 * 3600
 _SAME_RESET_SECONDS = 60
@@ -37,6 +38,9 @@ def note_failure(limits: Limits, provider: str, error: ModelError) -> None:
 
 def windows_in(headers: Mapping[str, str]) -> list[LimitWindow]:
     now = time.time()
+    headers = {name.lower(): value for name, value in headers.items() if name.lower().startswith(_PREFIXES)}
+    if not headers:
+        return []
     return [*_subscription(headers, now), *_codex(headers, now), *_counted(headers, now)]
 
 

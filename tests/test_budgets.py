@@ -75,6 +75,15 @@ def test_help_loads_only_the_catalog(product):
     assert ours == {"cli.help", "loader", "loader.catalog"}
 
 
+def test_a_turn_loads_only_the_tools_that_it_calls(product):
+    product.program[-2:] = ["-c", _WATCHED]
+    assert product.tools(call("shell", command="echo hi"), cold=True)[0].startswith("hi")
+    unused = ("files.read", "files.edit", "files.patch", "files.changes", "shell.job_tools", "codegraph.tools")
+    imported = loaded_at(product, "imports")
+    assert "mendcode.features.shell.shell_tool" in imported
+    assert not imported & {f"mendcode.features.{name}" for name in unused}
+
+
 def test_typing_loads_what_the_first_turn_needs_and_sends_nothing(product, server):
     product.write("main.py", "")
     product.program[-2:] = ["-c", _WATCHED]

@@ -295,6 +295,21 @@ def test_a_bad_value_for_an_extensions_setting_stops_nothing(product):
     assert "`mine` must be a whole number. It is ignored." in product.last_run["stderr"]
 
 
+def test_an_extension_may_defer_its_tools(product):
+    code = 'def register(registry): registry.deferred_tools(__package__, "later", "mine")'
+    put(product.data / "extensions/mine/feature.toml", "tools.mine.listed = true")
+    put(product.data / "extensions/mine/daemon.py", code)
+    later = put(
+        product.data / "extensions/mine/later.py",
+        "from mendcode.api.daemon import Arguments, Tool, ToolResult\n"
+        "async def run(context, _): return ToolResult('here')\n"
+        "TOOLS = [Tool('mine', 'For a test.', Arguments, run, lambda _: '')]\n",
+    )
+    assert product.tools(call("mine")) == ["here"]
+    edit(later, "'mine'", "'other'")
+    assert "whose `TOOLS` lacks it" in product.run()["stderr"]
+
+
 def spy(product):
     """Returns the file that its import, and each of its hooks, add a word to."""
     seen = product.root / "seen"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mendcode.api.daemon import Registry, ToolSource
 from mendcode.api.daemon.family import NO_BOUNDS, Bounds
 from mendcode.api.daemon.hooks import Point
+from mendcode.api.daemon.tools import ToolSpec
 from mendcode.loader.catalog import Catalog
 from mendcode.system.errors import NotFoundError, UserError, suggestion
 
@@ -69,13 +70,17 @@ class Loader:
         from mendcode.loader.own_code.registrations import guarded
 
         with guard.loading():
-            return guarded(self._registered(feature), guard)
+            registry = self._registered(feature)
+            for name in registry.tool_modules:  # the guard goes around each
+                _tool_of(registry, name)
+            return guarded(registry, guard)
 
     def _registered(self, feature: str) -> Registry:
         manifest, registry = self.catalog.features[feature], Registry()
         importlib.import_module(manifest.get("registers") or f"{manifest['package']}.daemon").register(registry)
         for kind in _OFFERS:
             named, registered = set(manifest.get(kind, ())), set(getattr(registry, kind))
+            registered.update(registry.tool_modules if kind == "tools" else ())
             if differing := named ^ registered:
                 lacking = (
                     "`register` does not add it" if min(differing) in named else f"add it to the manifest's `{kind}`"
@@ -111,7 +116,10 @@ class Loader:
             raise NotFoundError(f"There is no {kind[:-1]} called {name[:100]!r}.{hint}")
         if feature not in on or feature in self.failed:
             raise _switched_off(kind[:-1], name, feature)
-        return feature, getattr(self.load(feature), kind)[name]
+        return feature, self.tool(name) if kind == "tools" else getattr(self.load(feature), kind)[name]
+
+    def tool(self, name: str) -> ToolSpec[Any]:
+        return _tool_of(self.load(self._offered["tools"][name]), name)
 
     def sources(self, on: Collection[str]) -> list[tuple[str, ToolSource]]:
         features = [feature for feature in self.prefixes.values() if feature in on]
@@ -130,7 +138,7 @@ class Loader:
         return "(" not in rule and rule.lower().startswith(tuple(self.prefixes))
 
     def definition(self, tool: str) -> dict[str, Any]:
-        return self.catalog.definitions.get(tool) or self.load(self._offered["tools"][tool]).tools[tool].definition
+        return self.catalog.definitions.get(tool) or self.tool(tool).definition
 
     def hooks(self, point: Point[F], on: Collection[str]) -> list[tuple[str, F]]:
         found = [
@@ -145,6 +153,15 @@ class Loader:
         """Drop the registrations of every other feature and package."""
         for key in self.loaded.keys() - features:
             del self.loaded[key]
+
+
+def _tool_of(registry: Registry, name: str) -> ToolSpec[Any]:
+    if name not in registry.tools:
+        module = registry.tool_modules[name]
+        if not (tool := next((each for each in importlib.import_module(module).TOOLS if each.name == name), None)):
+            raise UserError(f"The tool {name} is deferred to {module}, whose `TOOLS` lacks it.")
+        registry.tool(tool)
+    return registry.tools[name]
 
 
 def _switched_off(kind: str, name: str, feature: str) -> UserError:

@@ -69,12 +69,17 @@ class Registry:
     checks: list[Callable[[Place], Iterable[Finding]]] = field(default_factory=list)
     warm_ups: list[Callable[[Place], object]] = field(default_factory=list)
     source: ToolSource | None = None
+    tool_modules: dict[str, str] = field(default_factory=dict)  # by the name of each tool that is deferred
 
     def tool_source(self, source: ToolSource) -> None:
         self.source = source
 
     def tool(self, tool: ToolSpec[Any]) -> None:
         self.tools[tool.name] = tool
+
+    def deferred_tools(self, package: str | None, module: str, *names: str) -> None:
+        """The module's `TOOLS`, imported when one of them is first needed rather than with the feature's hooks."""
+        self.tool_modules |= dict.fromkeys(names, f"{package}.{module}")
 
     def engine(self, name: str, engine: Engine) -> None:
         self.engines[name] = engine

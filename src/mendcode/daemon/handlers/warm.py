@@ -17,12 +17,15 @@ from mendcode.system.errors import UserError
 if TYPE_CHECKING:
     from mendcode.daemon.server import Daemon
 
+_USUAL_PARAMS = (methods.Prompt, methods.Subscribe, methods.Page, methods.AddToShelf)
+
 
 async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, Any]:
     site = Site(daemon.services, params, daemon.sessions.named_in(params))
     loader = site.loader
     on, engine = site.workspace.features, loader.owner("engines", site.workspace.settings["engine"].partition(":")[0])
-    validator(methods.Prompt)
+    for params_type in _USUAL_PARAMS:
+        validator(params_type)
     for feature in on:
         manifest = loader.catalog.features[feature]
         listed = [name for name, entry in manifest.get("tools", {}).items() if entry.get("listed") in (True, *on)]
@@ -33,7 +36,7 @@ async def warm(daemon: Daemon, _peer: Peer, params: methods.Place) -> dict[str, 
                 for needed in filter(loader.has_daemon_half, manifest.get("requires", ())):
                     loader.load(needed)
                 for name in listed:
-                    registry.tools[name].arguments.model_rebuild()
+                    loader.tool(name).arguments.model_rebuild()
                 for warm_up in registry.warm_ups:
                     warm_up(site.of(feature))
             await anyio.lowlevel.checkpoint()

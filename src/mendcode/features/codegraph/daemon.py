@@ -7,11 +7,10 @@ from typing import Any
 
 from mendcode.api.daemon import Context, Effects, Place, PlaceMethod, Registry, ToolResult, UserError, hooks
 from mendcode.features.codegraph.contract import Answer, Ask, Release, Touch, Touched
-from mendcode.features.codegraph.lookups import Lookup
 from mendcode.features.codegraph.project import Project, mode_of, refusal
-from mendcode.features.codegraph.tools import TOOLS
 from mendcode.protocol import methods
 
+_TOOLS = ("graph_find", "graph_callers", "graph_file_api", "graph_map", "graph_impact", "code_search")
 _LONGEST_PATH = 2000
 _FILE_AND_SYMBOL = re.compile(r"(.+?\.\w+)(?:::?|#)([^/\\]+)")
 
@@ -25,8 +24,7 @@ class _StillIndexingError(Exception):
 
 
 def register(registry: Registry) -> None:
-    for tool in TOOLS:
-        registry.tool(tool)
+    registry.deferred_tools(__package__, "tools", *_TOOLS)
     registry.method(PlaceMethod("graph.ask", Ask, _ask))
     registry.method(PlaceMethod("graph.progress", methods.Place, _progress))
     registry.method(PlaceMethod("graph.stop", Release, _stop, mutates=True))
@@ -41,6 +39,8 @@ def register(registry: Registry) -> None:
 
 
 async def _ask(place: Place, params: Ask) -> Answer:
+    from mendcode.features.codegraph.lookups import Lookup
+
     until = time.monotonic() + params.get("patience", float("inf"))
 
     def give_up(done: float) -> None:

@@ -144,10 +144,8 @@ def _describe(context: Context, seen: Seen, changes: Sequence[Change]) -> tuple[
     return "\n".join(lines), "".join(diffs)
 
 
-async def refresh_after_hooks(context: Context, call: ToolCall, result: ToolResult) -> ToolResult | None:
+async def refresh_after_hooks(context: Context, call: ToolCall, result: ToolResult) -> ToolResult:
     """Runs last, so that what a formatter hook did to a written file does not count as somebody else's change."""
-    if not call.effects.writes or "files" not in result.details:
-        return None
     seen, files = await Seen.of(context), dict(result.details["files"])
     for path in call.effects.writes:
         if files.get(str(path), STALE) != STALE:

@@ -132,3 +132,4 @@ EDIT = Tool(
     effects=_edit_effects,
     preview=lambda context, given: changes.preview(context, _plan_edit(context.workspace.resolve(given.path), given)),
 )
+TOOLS = (WRITE, EDIT)

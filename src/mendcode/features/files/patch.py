@@ -198,3 +198,4 @@ APPLY_PATCH = Tool(
     equivalents=_as_edits,
     preview=lambda context, arguments: changes.preview(context, _plan(context.workspace, arguments.patch)),
 )
+TOOLS = (APPLY_PATCH,)

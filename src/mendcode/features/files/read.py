@@ -150,3 +150,4 @@ READ = Tool(
     effects=lambda context, arguments: Effects(reads=(context.workspace.resolve(arguments.path),)),
     parallel=True,
 )
+TOOLS = (READ,)

@@ -7,7 +7,6 @@ import anyio.to_thread
 from mendcode.api.daemon import Context, Finding, Place, PlaceMethod, Registry, UserError, hooks
 from mendcode.features.shell.capture import CAPTURE, EFFECTS
 from mendcode.features.shell.command import find_shell, is_confined
-from mendcode.features.shell.job_tools import SHELL_INPUT, SHELL_KILL, SHELL_OUTPUT
 from mendcode.features.shell.jobs import Jobs
 from mendcode.features.shell.shell_tool import SHELL
 from mendcode.features.shell.user_line import RUN
@@ -15,8 +14,8 @@ from mendcode.protocol import methods
 
 
 def register(registry: Registry) -> None:
-    for tool in (SHELL, SHELL_OUTPUT, SHELL_INPUT, SHELL_KILL):
-        registry.tool(tool)
+    registry.tool(SHELL)
+    registry.deferred_tools(__package__, "job_tools", "shell_output", "shell_input", "shell_kill")
     registry.method(RUN)
     registry.method(CAPTURE)
     registry.method(EFFECTS)

@@ -99,3 +99,4 @@ SHELL_KILL = Tool(
     run=_kill,
     summary=lambda arguments: f"job {arguments.id}",
 )
+TOOLS = (SHELL_OUTPUT, SHELL_INPUT, SHELL_KILL)

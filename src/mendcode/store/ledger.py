@@ -49,10 +49,17 @@ class Ledger:
         return int(tokens), dollars, int(unpriced)
 
     def lines(self, since: int, session: int | None) -> list[Line]:
-        """By local day and directory. Slow: call it in a thread."""
-        sql = f"""SELECT date(quarter * 900, 'unixepoch', 'localtime'), coalesce(cwd, ''), kind, name,
+        """By local day and directory. A child's may be a passing one, so it counts under its parent's.
+
+        Slow: call it in a thread.
+        """
+        sql = f"""WITH RECURSIVE origins (key, cwd) AS (
+                      SELECT key, cwd FROM sessions WHERE child_of IS NULL
+                      UNION SELECT s.key, origins.cwd FROM sessions s JOIN origins ON s.child_of = origins.key
+                  )
+                  SELECT date(quarter * 900, 'unixepoch', 'localtime'), coalesce(cwd, ''), kind, name,
                          {", ".join(f"sum({name})" for name in _SUMS)}
-                  FROM ledger LEFT JOIN sessions ON key = session
+                  FROM ledger LEFT JOIN origins ON key = session
                   WHERE quarter >= ?2 AND (?1 IS NULL OR session IN ({_FAMILY})) GROUP BY 1, 2, 3, 4"""
         with self._database.reader() as reader:
             rows: list[Any] = reader.execute(sql, (session, since // _QUARTER_MILLISECONDS)).fetchall()

@@ -99,3 +99,9 @@ def test_a_style_takes_effect_at_once_and_leaves_the_prefix_alone(product, serve
 def test_a_skill_written_for_claude_code_finds_its_own_folder(product, commands):
     path = product.write(".claude/skills/pdf/SKILL.md", skill("PDFs", "Run ${CLAUDE_SKILL_DIR}/fill.py"))
     assert f"Run {path.parent}/fill.py" in commands.text("pdf")
+
+
+def test_a_bundled_prompt_that_gives_way_is_no_fault(product, commands):
+    product.configure(experimental={"pr_review": True})
+    product.write(".claude/commands/review.md", "Mine")
+    assert "runs as" not in commands.warnings()

@@ -72,7 +72,8 @@ async def _clashes(loader: Loader, site: Site) -> list[Finding]:
     }
     findings = []
     for key, (_, command) in (await offered(loader, site, may_start=False)).items():
-        if (name := command.name.lower()) != key or name in built_in:
+        name = command.name.lower()
+        if command.kind != "bundled" and (name != key or name in built_in):  # ours give way by design
             winner = "a built-in command" if name in built_in else "another command"
             text = f"{command.source}: /{name} is {winner}, so this {command.kind} runs as /{command.kind}:{name}."
             findings.append(Finding("commands", "warning", text))

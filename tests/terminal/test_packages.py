@@ -18,6 +18,7 @@ def test_a_look_comes_and_goes_in_a_running_terminal(product, window):
     terminal.press("y").shows("first footer", "Installed first")
     product.cli("profile", "install", look(product, "second"))
     terminal.shows("second footer").send("/packages ").shows("set aside", "second has the look", "paper  (yours: mend)")
+    terminal.press("none").shows("Nothing matches").press("ctrl+u").shows("ctrl+r update", "Type to search")
     terminal.press("enter").shows("first footer", "taken the look over from second").press("enter").shows(
         "second footer"
     )

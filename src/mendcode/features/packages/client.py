@@ -27,7 +27,7 @@ _ACTIONS = {
 _SECOND_WORD = {"update": "source", "export": "output"}
 _GROUPS = {"bundled": "Profiles that ship with mendcode", "official": "Official packages"}
 _BROWSE, _SAVE = ("marketplace",), ("save",)  # no package has a tuple for its name
-_KEYS = {"enter": "on or off", "tab": "details", "ctrl+u": "update", "ctrl+d": "remove"}
+_KEYS = {"enter": "on or off", "tab": "details", "ctrl+r": "update", "ctrl+d": "remove"}
 
 
 async def _call(terminal: Terminal, method: str, **params: Any) -> Any:
@@ -112,7 +112,7 @@ async def _browse_installed(terminal: Terminal) -> None:
         row = installed[name := picked.value]
         switch = "disable" if wording.state(row) != "set aside" and row["on"] else "enable"
         told = await _trying(
-            terminal, {"tab": "show", "ctrl+u": "update", "ctrl+d": "remove"}.get(picked.key, switch), name
+            terminal, {"tab": "show", "ctrl+r": "update", "ctrl+d": "remove"}.get(picked.key, switch), name
         )
 
 

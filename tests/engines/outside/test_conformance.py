@@ -70,6 +70,7 @@ def test_a_declined_command_does_not_run_and_the_turn_goes_on(outside):
     outside.prompt(client, mode="ask")
     request = answer(client, "deny", text="use-the-makefile")
     assert request["name"] == "shell" and request["text"].startswith("python3 -c")
+    assert request["effects"]["directory"] is None  # an approval names it only as a warning
     answer(client, "once")
     assert client.until("turn.finished")["status"] == "completed"
 

@@ -42,7 +42,8 @@ def effects_of(call: Call, workspace: Workspace) -> Effects:
     reads = resolved(*[path] * (name in _READERS), *call.reads)
     effects = Effects(reads, resolved(*[path] * (name in _WRITERS), *call.writes))
     if name == "shell":
-        return effects._replace(command=str(arguments.get("command", "")), directory=str(start))
+        elsewhere = None if start == workspace.directory else str(start)
+        return effects._replace(command=str(arguments.get("command", "")), directory=elsewhere)
     if name == "webfetch":
         try:
             host = urlsplit(url := str(arguments.get("url") or "https:")).hostname or ""

@@ -34,6 +34,7 @@ def test_asking_opts_in_and_off_ends_it_but_leaves_comments(product, reviewers, 
     screen.send("/pr review --base main --full")
     eventually(lambda: screen.read() or len(reviewers.requests("finder")) == 2)
     screen.send("/pr status").shows("topic against main: 0 of 1 part read, 1 finding verified.")
+    screen.send("/pr findings").shows("This is an earlier review. topic against main: 0 of 1").press("q").shows(READY)
     screen.send("/pr off").shows("reviews and watches are off", "Not reviewed: prices.py")
     screen.send("/pr review 7").shows("/pr on switches it on")
     screen.send("/pr comments 7").shows("Done.")

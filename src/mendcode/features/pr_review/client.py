@@ -95,6 +95,8 @@ async def _findings(terminal: Terminal, target: str) -> None:
         if running := await terminal.chat.call("pr.running"):
             raise UserError(f"There is no result yet. {' '.join(running)}") from None
         raise
+    if not target and (running := await terminal.chat.call("pr.running")):
+        terminal.screen.notify(f"This is an earlier review. {' '.join(running)}")
     await open_findings(terminal, review)
 
 

@@ -88,3 +88,9 @@ def test_files_left_out_for_one_reason_share_a_line(product, reviewers, window, 
     reviewers.finder = "Looks good to me!"
     screen = window().send("/pr review --base main").shows("Not reviewed: a.py, b.py, prices.py, since")
     assert screen.text.count("answer was unusable") == 1
+
+
+def test_what_a_review_spends_counts_under_the_project(product, reviewers, without_graph, client):
+    shop(product)
+    product.cli("pr", "review", "--base", "main")
+    assert [each["project"] for each in client.call("usage.report")["projects"]] == [str(product.project)]

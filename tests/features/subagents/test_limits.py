@@ -137,13 +137,3 @@ def test_tasks_are_counted_where_the_user_last_wrote(product, crew, client):
     product.run("<kid>", "--session", child_in(crew.results("top")[0]))
     refused, done = crew.results("kid")
     assert "tasksPerMessage" in refused and "deep is done." in done
-
-
-def test_what_a_child_spends_in_a_worktree_counts_under_the_project(product, crew, git, client):
-    product.configure(tier="full")
-    crew.script("top", task("kid", isolation="worktree"))
-    crew.script("kid", "Nothing to do.")
-    product.run("<top>", "-d")
-    assert crew.requests["kid"]
-    report = client.call("usage.report")
-    assert [each["project"] for each in report["projects"]] == [str(product.project)]

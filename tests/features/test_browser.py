@@ -16,6 +16,7 @@ from mendcode.features.browser.outline import Outline
 from support.exchange import Raw, call
 from support.product import KEY, eventually, is_alive, running
 from support.server import ModelServer
+from support.window import READY, Window
 
 SHOP = """<title>Shop</title><h1>Orders</h1><p>See <a href="/next">the next page</a> now.<div hidden>unseen</div>
 <form action="/sent"><label>Name <input name=who></label><input type=checkbox name=gift aria-label=Gift>
@@ -241,7 +242,7 @@ def test_each_site_needs_permission_and_an_approval_names_the_control(product, s
     def answer(choice):
         asked = client.until("request.opened")
         client.call("request.answer", session=session, request=asked["request"], choice=choice)
-        return asked["effects"]["url"], asked["preview"] or None
+        return asked["effects"]["url"], asked.get("detail")
 
     assert answer("once") == (f"{site.url}/links", None)
     assert answer("session") == (f"{site.url}/", 'click link "Leave"')
@@ -249,6 +250,8 @@ def test_each_site_needs_permission_and_an_approval_names_the_control(product, s
     assert not other.gets and answer("once") == (f"{other.url}/", None)
     client.until("turn.finished")
     kept, left = site.requests[-1].results[-2:]
+    cards = [each["summary"] for each in client.events if each["type"] == "tool.finished"]
+    assert cards[2] == 'click link "Leave"'
     assert "Stay" in kept and f"kept from going to {other.url}" in kept and left.endswith("Elsewhere")
 
 
@@ -300,3 +303,15 @@ def test_a_page_that_fails_or_hangs_is_told_and_can_be_interrupted(product, site
             client.call("session.interrupt", session=session)
             assert client.until("turn.finished")["status"] == "interrupted"
             assert product.tools(browse("open", url=site.url), flags=("-d", "--session", session))[0].startswith("Shop")
+
+
+@pytest.mark.interop
+def test_the_terminal_says_that_an_answer_covers_acting_on_the_whole_site(product, site):
+    site.pages["/links"] = page('<a href="/next">Stay</a>')
+    site.script(browse("open", url=f"{site.url}/links"), browse("click", control=1))
+    with contextlib.closing(Window(product)) as window:
+        window.shows(READY).send("go").shows("Fetch this address?").answer("1")
+        window.shows(
+            "Act on this site?", '│ click link "Stay"', "Allow any clicks and keys on this site for the session"
+        )
+        window.shows("Always allow browser(domain:127.0.0.1) in").answer("1").shows('✓ browser click link "Stay"')

@@ -24,7 +24,7 @@ def decide(tool: str, effects: Effects, workspace: Workspace, rules: Rules, scra
         does = "runs only commands that are known to just read" if effects.command else "changes nothing"
         return Decision("deny", f"this agent is read-only, and {does}")
     is_beyond = any(_is_out_of_bounds(path, workspace) for path in effects.reads if not path.is_relative_to(scratch))
-    if is_beyond or (effects.target and workspace.bounds.is_confined):
+    if is_beyond or (effects.target and not effects.url and workspace.bounds.is_confined):
         return Decision("deny", "this agent reads only the project's files, apart from secrets and .git")
     if mode == "full" and (effects.command is None or not any(rule.effect for rule in rules.deny.rules)):
         return Decision("allow", "full mode allows it")
@@ -104,11 +104,12 @@ def _concerns(tool: str, effects: Effects, workspace: Workspace, rules: Rules, s
     if effects.service:
         does = "may make changes" if effects.may_write else "gets what is sent"
         yield Concern.asking(f"an outside server {does}", offer=effects.service)
-    if target := effects.target:
+    if (target := effects.target) and not effects.url:
         yield Concern.asking(target.concern, offer=None if "*" in target.name else f"{tool}({target.name})")
     if effects.url:
         host = urlsplit(effects.url).hostname or ""
-        reason = f"{host} is a private or loopback address" if effects.is_private else "it uses the network"
+        reason = target.concern if target else "it uses the network"
+        reason = f"{host} is a private or loopback address" if effects.is_private else reason
         kind = "private" if effects.is_private and not addresses.is_private(host) else "domain"
         yield Concern.asking(reason, offer=f"{tool}({kind}:{host})" if host and "*" not in host else None)
 

@@ -146,6 +146,7 @@ class Pipeline:
             event["allowed"] = reason
             result = await self._run(ready, described)
             to_json(dict(result.details))  # details that cannot be stored fail this call, not the turn
+            event |= {"summary": call_summary(result.summary)} if result.summary else {}
             if result.pictures and not self._within:  # there they would use up the model's room for images
                 stored = [await store_picture(picture) for picture in result.pictures]
                 event["attachments"], blobs = [each[0] for each in stored], [each[1] for each in stored]

@@ -60,7 +60,8 @@ class RuleList:
                 continue
             if effects.url and self._covers_url(rule, effects.url, is_private=effects.is_private):
                 return rule.text
-            if effects.target and rule.pattern and _covers_target(rule.pattern, effects.target.name):
+            target = not effects.url and effects.target
+            if target and rule.pattern and _covers_target(rule.pattern, target.name):
                 return rule.text
             if rule.pattern is None and not effects.url:
                 return rule.text

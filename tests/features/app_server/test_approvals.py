@@ -134,3 +134,11 @@ def test_a_childs_approvals_come_with_its_name_even_between_turns(product, serve
     request = host.decide("commandExecution", "accept")["params"]
     assert (request["command"], request["turnId"]) == ("touch b", turn) and host.completed()["id"] != turn
     assert sorted(path.name for path in product.project.iterdir()) == ["a.txt", "b"]
+
+
+def test_an_approval_names_the_address_beside_what_is_done_with_it(product, server, host):
+    product.configure(tierOverrides={"webfetch_modes": True})
+    server.script(call("webfetch", url=f"{server.url}/a.pdf", mode="pdf"))
+    host.start(host.thread())
+    command = host.decide("commandExecution", "decline")["params"]["command"]
+    assert command == f"webfetch {server.url}/a.pdf Download it, and run a PDF reader on it"

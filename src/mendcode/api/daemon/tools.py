@@ -31,7 +31,10 @@ Equivalents = Callable[[Mapping[str, Any]], Sequence[tuple[str, Mapping[str, Any
 
 
 class Target(NamedTuple):
-    """Something that a call reaches which is no file, command, address or service, such as an application."""
+    """Something that a call reaches which is no file, command, address or service, such as an application.
+
+    Beside a `url` it only words the approval: rules then match the address, and not `name`.
+    """
 
     name: str  # the rule `TOOL(PATTERN)` matches it, or what comes before a slash in it, in any case
     grant: str  # completes "Allow … for the session"
@@ -73,6 +76,7 @@ class ToolResult:
     is_error: bool = False
     pictures: tuple[Picture, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)  # stored for screens and folds; not sent to the model
+    summary: str = ""  # for the call's card, if running it told more than its arguments do
 
 
 class Used(NamedTuple):

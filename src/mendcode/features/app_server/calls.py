@@ -76,7 +76,8 @@ class Call:
             return {"id": number, "method": "item/fileChange/requestApproval", "params": approval}
         effects = opened["effects"]
         targets = effects["url"] or " ".join([*effects["writes"], *effects["reads"]]) or opened["text"]
-        command = effects["command"] or f"{opened['name']} {opened.get('detail') or targets}"
+        told = [effects["url"], opened["detail"]] if opened.get("detail") else [targets]
+        command = effects["command"] or " ".join(filter(None, [opened["name"], *told]))
         params: events.CommandApproval = {**approval, "command": command, "cwd": self._directory(), "tool": self.tool}
         return {"id": number, "method": "item/commandExecution/requestApproval", "params": params}
 

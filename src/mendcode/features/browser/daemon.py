@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from mendcode.api.daemon import (
     Picture,
     Place,
     Registry,
+    Target,
     Tool,
     ToolResult,
     UserError,
@@ -30,6 +32,7 @@ _ABOUT = (
 _PAGE_CHARACTERS = 20_000
 _MOST_BROWSERS = 8
 _ACTING = ("click", "type", "press")
+_ON_THE_SITE = Target("site", "any clicks and keys on this site", "it may change things there", "Act on this site?")
 
 
 class BrowserArguments(Arguments):
@@ -61,7 +64,7 @@ class Visits(set[Visit]):
 
 
 def register(registry: Registry) -> None:
-    registry.tool(Tool("browser", _ABOUT, BrowserArguments, _run, _summary, _effects, _preview))
+    registry.tool(Tool("browser", _ABOUT, BrowserArguments, _run, _summary, _effects, detail=_in_words))
     registry.hook(hooks.BEFORE_MOVE, _leave)
     registry.check(_check)
 
@@ -90,10 +93,8 @@ def _summary(arguments: BrowserArguments, target: str = "") -> str:
     return " ".join(filter(None, [action, *words, "and accept any dialog" * arguments.confirm]))
 
 
-async def _preview(context: Context, arguments: BrowserArguments) -> str:
+def _in_words(context: Context, arguments: BrowserArguments) -> str:
     """A number tells the user nothing."""
-    if arguments.action not in _ACTING:
-        return ""
     return " ".join(_summary(arguments, _open_visit(context).labels.get(arguments.control, "")).splitlines())
 
 
@@ -117,7 +118,7 @@ def _effects(context: Context, arguments: BrowserArguments) -> Effects:
         raise UserError(f"{action} needs `text`" + ("." if action == "press" else " or `control`."))
     site = _open_visit(context).site
     assert site
-    return effects_of(site)._replace(may_write=True)
+    return effects_of(site)._replace(may_write=True, target=_ON_THE_SITE)
 
 
 async def _run(context: Context, arguments: BrowserArguments) -> ToolResult:
@@ -132,9 +133,10 @@ async def _run(context: Context, arguments: BrowserArguments) -> ToolResult:
         visit = current.visit if current.visit and not current.visit.is_over else await _start(context)
     else:
         visit = _open_visit(context)
+    summary = _in_words(context, arguments) if arguments.action in _ACTING else ""  # while the control is still there
     outcome, mask = await visit.perform(context, given), context.mask
     whole = await anyio.to_thread.run_sync(lambda: mask(printable(outcome.get("text", ""))))
-    return _result(outcome, whole, arguments)
+    return dataclasses.replace(_result(outcome, whole, arguments), summary=summary)
 
 
 async def _start(context: Context) -> Visit:

@@ -5,7 +5,7 @@ import anyio
 import anyio.to_thread
 from pydantic import Field
 
-from mendcode.api.daemon import Arguments, Context, Effects, Picture, Registry, Tool, ToolResult, UserError
+from mendcode.api.daemon import Arguments, Context, Effects, Picture, Registry, Target, Tool, ToolResult, UserError
 from mendcode.api.daemon.sites import Sites, effects_of, plain_url
 from mendcode.system import extras
 from mendcode.system.http import httpx, read_limited
@@ -20,10 +20,10 @@ _MAX_REDIRECTS = 5
 _HEADERS = {"accept": "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5", "accept-encoding": "gzip"}
 _SWITCH = "The user can allow it: /tier webfetch_modes on"
 _MODES = {
-    "text": "",
     "pdf": "Download it, and run a PDF reader on it",
     "repo": "Clone it with git, outside the project",
 }
+_QUESTIONS = {"pdf": "Fetch this PDF?", "repo": "Clone this repository?"}
 
 
 class FetchArguments(Arguments):
@@ -44,7 +44,7 @@ def register(registry: Registry) -> None:
             run=_fetch,
             summary=lambda arguments: arguments.url + f" ({arguments.mode})" * (arguments.mode != "text"),
             effects=_effects,
-            preview=_preview,
+            detail=lambda _context, arguments: _MODES[arguments.mode],
             parallel=True,
         )
     )
@@ -65,11 +65,11 @@ def _effects(context: Context, arguments: FetchArguments) -> Effects:
         raise UserError(f"The {arguments.mode} mode is off. {_SWITCH}")
     if arguments.mode == "pdf":
         extras.require("pdf", "pypdfium2", "Reading a PDF")
-    return effects_of(_target(arguments))._replace(may_write=arguments.mode != "text")
-
-
-async def _preview(_context: Context, arguments: FetchArguments) -> str:
-    return _MODES[arguments.mode]
+    effects = effects_of(_target(arguments))
+    if arguments.mode == "text":
+        return effects
+    wording = Target(arguments.mode, "this address", "it uses the network", _QUESTIONS[arguments.mode])
+    return effects._replace(may_write=True, target=wording)
 
 
 async def _download(context: Context, url: httpx.URL, most_bytes: int) -> tuple[httpx.URL, httpx.Response, bytes, bool]:

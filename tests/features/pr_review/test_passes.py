@@ -287,6 +287,7 @@ def test_bad_requests_are_refused_before_any_model_call(product, client):
     assert "not both" in refusal("7", "--base", "main", status=2)
     assert "bubblewrap" in refusal("--base", "main", "--prove") or os.uname().sysname != "Linux"
     assert "needs gh" in refusal("7")
+    assert "`gh auth login`. To review against a branch, say --base" in refusal()
     product.configure(experimental={"pr_review": False})
     assert "mendcode tier pr_review on" in refusal("--base", "main")
     assert not product.server.requests and not client.call("session.list")

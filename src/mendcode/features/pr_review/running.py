@@ -90,8 +90,11 @@ async def start(context: Context, params: Start) -> dict[str, str]:
     else:
         try:
             pull = await GitHub(context).pull_request(params.get("target", ""))
-        except UsageError as error:
-            raise UsageError(f"{error} To review against a branch, say --base BRANCH.") from None
+        except UserError as error:
+            if params.get("target") and not isinstance(error, UsageError):
+                raise
+            kind = UsageError if isinstance(error, UsageError) else UserError
+            raise kind(f"{error} To review against a branch, say --base BRANCH.") from None
         plan, found = await planned(context, params, pull.repository), await subject.pull_request(context, pull)
         if params.get("publish") and found.facts["state"] != "open":
             raise UserError(f"{pull} is closed, so nothing can be published on it. Leave out --publish.")

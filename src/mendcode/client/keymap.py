@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from mendcode.api.client.terminal import Binding
 from mendcode.client.preferences import Preferences
 from mendcode.system.errors import suggestion
-from mendcode.system.text import normalised_key
-
-ESCAPE_TWICE = "escape escape"  # no chord, since the first press has to act at once
+from mendcode.system.text import ESCAPE_TWICE, chord_starts, normalised_key
 
 
 class Keymap:
@@ -35,7 +33,7 @@ class Keymap:
         ]
         self.bindings = list(_bindings(usual, own))
         self.actions = {key: binding.action for binding in self.bindings for key in binding.keys}
-        self.chord_starts = {key.split()[0] for key in self.actions if " " in key and key != ESCAPE_TWICE}
+        self.chord_starts = chord_starts(self.actions)
 
     def key_of(self, action: str) -> str:
         keys = next((binding.keys for binding in self.bindings if binding.action == action), ())

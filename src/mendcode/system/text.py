@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 # C0 and C1 controls other than tab and line feed, and the marks that reorder a line.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+ESCAPE_TWICE = "escape escape"  # a key, and no chord: the first press has to act at once
 
 
 def scrub(text: str) -> str:
@@ -89,6 +90,11 @@ def byte_size(count: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def chord_starts(keys: Iterable[str]) -> set[str]:
+    """The strokes that wait for a second one, and so do nothing by themselves."""
+    return {key.split()[0] for key in keys if " " in key and key != ESCAPE_TWICE}
 
 
 def normalised_key(key: str) -> str:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mendcode.api.ui.words import MODES
-from mendcode.client.keymap import ESCAPE_TWICE
 from mendcode.protocol.events import DRIVES_TURNS, OWN_WORK
 from mendcode.system.errors import UsageError
 from mendcode.system.job_control import check_can_suspend, suspend
+from mendcode.system.text import ESCAPE_TWICE
 
 if TYPE_CHECKING:
     from mendcode.client.tui.screen import Screen

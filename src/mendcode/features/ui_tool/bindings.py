@@ -6,7 +6,7 @@ from typing import Any
 
 from mendcode.api.daemon import UserError
 from mendcode.system.errors import suggestion
-from mendcode.system.text import normalised_key
+from mendcode.system.text import chord_starts, normalised_key
 
 Usual = Mapping[str, Sequence[str]]
 _NEVER_HIDDEN = ("permissions", "trust", "sandbox", "privacy", "env", "doctor", "customize", "help", "quit")
@@ -58,7 +58,7 @@ def _working(usual: Usual, own: Mapping[str, Any]) -> dict[str, str]:
     chosen = {spelling.get(name.lower(), name): keys for name, keys in own.items() if keys is not None}
     actions = {key: name for name, keys in usual.items() if name not in chosen for key in keys}
     actions |= {normalised_key(key): name for name, keys in chosen.items() for key in _listed(keys)}
-    starts = {key.split()[0] for key in actions if " " in key}
+    starts = chord_starts(actions)
     return {key: name for key, name in actions.items() if key not in starts}
 
 

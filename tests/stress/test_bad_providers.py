@@ -8,6 +8,7 @@ import pytest
 
 from support import streams
 from support.exchange import APIS, Raw, Reply
+from support.product import eventually
 from support.rubbish import ODD_TEXT, bent, disordered, mangled
 
 pytestmark = pytest.mark.interop
@@ -82,6 +83,18 @@ def test_each_turn_ends_clearly_and_the_session_goes_on(product, server, chance,
         assert end["status"] == "completed" or end["error"]
         return end
 
+    def bad_turn(session, way):
+        made = []
+
+        def reply(request):
+            made.append(bad_reply(chance, way, request, server))
+            return made[0]
+
+        server.script(reply)
+        status = turn(session)["status"]
+        eventually(lambda: made)  # on a slow machine the product gives up first, and the next turn would get it
+        return status
+
     for _ in rounds(1):
         for ways in (
             ["stall", "drop", "drop", "noise", "headers", "headers"],
@@ -89,8 +102,7 @@ def test_each_turn_ends_clearly_and_the_session_goes_on(product, server, chance,
         ):
             session = product.follow_new(client)
             for way in ways:
-                server.script(lambda request, way=way: bad_reply(chance, way, request, server))
-                ends[turn(session)["status"]] += 1
+                ends[bad_turn(session, way)] += 1
                 while "sent nothing" in (end := turn(session)).get("error", ""):  # this machine may be that slow
                     pass
                 # Only the provider can tell that it has damaged a signature or an id. The next try is without it.

@@ -75,6 +75,7 @@ def test_setting_the_tier_and_bad_names(product):
     assert product.json("tier", "off")["tier"] == "balanced"
     assert "Did you mean aux_tools?" in product.cli("tier", "auxtools", "on", status=2).stderr
     assert "part of the kernel" in product.cli("tier", "orchestration_receipts", "off", status=2).stderr
+    assert "`runHooks` switches it" in product.cli("tier", "hooks", "off", status=2).stderr
     assert "on, off or default" in product.cli("tier", "todo", "maybe", status=2).stderr
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from mendcode.api.client.switches import switched_list
+from mendcode.api.client.switches import refuse_to_override, switched_list
 from mendcode.cli.invocation import Invocation
 from mendcode.loader.tiers import TIERS, resolve_features
 from mendcode.system.errors import UsageError, UserError, suggestion
@@ -27,7 +27,7 @@ def tier(invocation: Invocation) -> int:
         if state not in _STATES:
             raise UsageError(f"Say on, off or default, not {state!r}.")
         if "kernel" in features[name]["tiers"].values() and state != "default":
-            raise UsageError(f"{name} is part of the kernel, and is on in every tier.")
+            raise refuse_to_override(name, features[name].get("switch", ""))
         if item := invocation.options.item:
             values, switch = invocation.settings().values, features[name].get("switch", "")
             listed = switched_list(catalog.schema["properties"], values, switch, item, on=state == "on")

@@ -17,3 +17,9 @@ def switched_list(
         raise UsageError(f"Name it as in: {items['examples'][0]}.")
     others = [each for each in values.get(switch, ()) if each.lower() != item.lower()]
     return [*others, *[item] * on] or None
+
+
+def refuse_to_override(name: str, switch: str) -> UsageError:
+    """For a part of the kernel."""
+    way = f" The setting `{switch}` switches it." if switch else ""
+    return UsageError(f"{name} is part of the kernel, and is on in every tier.{way}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mendcode.api.client import UserError
 from mendcode.api.client.dialogs import Picker
-from mendcode.api.client.switches import switched_list
+from mendcode.api.client.switches import refuse_to_override, switched_list
 from mendcode.api.client.terminal import Terminal, Word
 from mendcode.api.ui.slots import Choice
 from mendcode.system.errors import suggestion
@@ -39,7 +39,7 @@ async def tier(terminal: Terminal, arguments: str) -> None:
     elif state not in ("", *_STATES):
         raise UserError(f"Say /tier {name} on, off or default.")
     elif features[name].is_kernel:
-        raise UserError(f"{name} is part of the kernel, and is on in every tier.")
+        raise refuse_to_override(name, features[name].switch)
     else:
         if item:
             settings, switch = terminal.settings, features[name].switch

@@ -192,7 +192,7 @@ def test_a_rollback_that_could_not_open_the_sessions_is_refused(product):
     pretend_install(product, OWN, database_format=2)
     installation = pretend_install(product, "v9.0.0", database_format=4)
     product.cli("session", "list")
-    assert "has format 5, and it reads up to 2" in product.cli("upgrade", "--rollback", status=1).stderr
+    assert "has format 6, and it reads up to 2" in product.cli("upgrade", "--rollback", status=1).stderr
     product.cli("privacy", "on")
     assert "--force" in product.cli("upgrade", "--rollback", status=1).stderr
     assert installation.current().tag == "v9.0.0"

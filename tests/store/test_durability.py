@@ -202,5 +202,9 @@ def test_the_daemon_never_opens_its_own_database_as_a_file(product):
 def test_deleted_words_leave_the_disk(product):
     product.daemon()
     product.run("keep")
-    product.cli("session", "delete", product.run("forget xylophonequartz")["session"])
+    session = product.run("forget xylophonequartz", "--request-id", "first")["session"]
+    product.connect().call("session.rename", session=session[:8], title="a xylophonequartz", clientRequestId="second")
+    product.cli("session", "delete", session)
+    repeated = product.run("forget xylophonequartz", "--request-id", "first", status=1)
+    assert "was carried out, and its session has since been deleted" in repeated["error"]
     assert not any(b"lophonequartz" in content for content in contents(product.data).values())

@@ -100,6 +100,19 @@ def test_migrations_run_in_order_and_a_failed_one_changes_nothing(tmp_path, monk
         assert (store.sessions.find(session).title, count(store, "added")) == ("kept", 0)
 
 
+def test_a_receipt_of_format_5_goes_with_its_session(tmp_path, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(database, "MIGRATIONS", database.MIGRATIONS[:5])
+        with contextlib.closing(Store(path := tmp_path / "mendcode.db")) as store:
+            store.receipts.begin("cut off", "f")
+            session = store.sessions.create("/", "")
+            store.database.rows("INSERT INTO receipts VALUES ('r', 'f', json_object('session', ?))", (session.id,))
+    with contextlib.closing(Store(path)) as store:
+        assert store.receipts.find("r").result == {"session": session.id}
+        store.sessions.mark_deleted(session.key)
+        assert (store.receipts.find("r"), store.receipts.find("cut off")) == (("", False, None), ("f", False, None))
+
+
 def test_a_database_that_format_1_code_wrote_opens_whole(tmp_path):
     (path := tmp_path / "mendcode.db").write_bytes(
         gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes())
@@ -107,7 +120,8 @@ def test_a_database_that_format_1_code_wrote_opens_whole(tmp_path):
 
     def contents(connection):
         columns = "key, id, cwd, title, options, created, updated, parent, fork_seq, last_seq"
-        tables = [f"* FROM {table}" for table in ("events", "blobs", "blob_uses", "receipts")]
+        tables = [f"* FROM {table}" for table in ("events", "blobs", "blob_uses")]
+        tables.append("id, fingerprint, result FROM receipts")
         return [connection.execute(f"SELECT {what}").fetchall() for what in (f"{columns} FROM sessions", *tables)]
 
     with contextlib.closing(apsw.Connection(str(path))) as old:

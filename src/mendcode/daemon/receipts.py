@@ -11,7 +11,7 @@ import anyio
 from mendcode.protocol.rpc import RpcError
 from mendcode.store import receipts
 from mendcode.store.database import StoreError
-from mendcode.system.errors import UsageError, UserError
+from mendcode.system.errors import NotFoundError, UsageError, UserError
 
 _MAX_ID_LENGTH = 200
 _SETTLE_SECONDS = 3.5
@@ -47,7 +47,7 @@ class Receipts:
             raise
         finally:
             self._in_flight.pop(key).set()
-        self._stored.finish(key, result)
+        self._stored.finish(key, result, _session_of(params, result))
         return result
 
     async def settle(self) -> None:
@@ -57,7 +57,16 @@ class Receipts:
                 await next(iter(self._in_flight.values())).wait()
 
 
+def _session_of(params: dict[str, Any], result: Any) -> str | None:
+    """The session that the result describes or names, or else the one that the request was made in."""
+    told = result if isinstance(result, dict) else {}
+    names = told.get("id") if "cwd" in told else told.get("session"), params.get("session")
+    return next((name for name in names if name and isinstance(name, str)), None)
+
+
 def _replay(name: str, receipt: receipts.Receipt, fingerprint: str) -> Any:
+    if not receipt.fingerprint:
+        raise NotFoundError(f"The request {name!r} was carried out, and its session has since been deleted.")
     if receipt.fingerprint != fingerprint:
         raise RpcError("conflict", f"The request id {name!r} was already used with other arguments. Use a new id.")
     if not receipt.is_finished:

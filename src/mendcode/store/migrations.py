@@ -89,4 +89,12 @@ MIGRATIONS = [
     """
     ALTER TABLE sessions ADD COLUMN marks TEXT NOT NULL DEFAULT '{}';
     """,
+    """
+    -- The session that a result tells of, so that deleting it takes the result too.
+    ALTER TABLE receipts ADD COLUMN session INTEGER;
+    UPDATE receipts SET session = (
+        SELECT key FROM sessions s WHERE s.id = coalesce(result ->> '$.session', result ->> '$.id') AND NOT deleted
+    );
+    CREATE INDEX receipts_by_session ON receipts (session) WHERE session IS NOT NULL;
+    """,
 ]

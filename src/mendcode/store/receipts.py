@@ -4,10 +4,11 @@ import json
 from typing import Any, NamedTuple
 
 from mendcode.store.database import Database
+from mendcode.system.text import scrub
 
 
 class Receipt(NamedTuple):
-    fingerprint: str
+    fingerprint: str  # empty once its session is deleted
     is_finished: bool
     result: Any
 
@@ -24,10 +25,18 @@ class Receipts:
         return None
 
     def begin(self, name: str, fingerprint: str) -> None:
-        self._write("INSERT INTO receipts VALUES (?, ?, NULL)", name, fingerprint)
+        self._write("INSERT INTO receipts (id, fingerprint) VALUES (?, ?)", name, fingerprint)
 
-    def finish(self, name: str, result: Any) -> None:
-        self._write("UPDATE receipts SET result = ? WHERE id = ?", json.dumps(result), name)
+    def finish(self, name: str, result: Any, session: str | None) -> None:
+        """`session` is an id, or the start of one."""
+        key = "SELECT key FROM sessions s WHERE s.id BETWEEN ?3 AND ?3 || 'g' AND NOT deleted"
+        sql = f"UPDATE receipts SET result = ?1, session = ({key}) WHERE id = ?2"
+        self._write(sql, json.dumps(result), name, session and scrub(session).strip().lower())
+
+    def empty_for(self, session: int) -> None:
+        """Within the caller's transaction. The names stay, so that the requests are still never repeated."""
+        sql = "UPDATE receipts SET fingerprint = '', result = NULL, session = NULL WHERE session = ?"
+        self._database.rows(sql, (session,))
 
     def withdraw(self, name: str) -> None:
         self._write("DELETE FROM receipts WHERE id = ?", name)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from mendcode.store.database import Database
 from mendcode.store.ledger import Ledger
+from mendcode.store.receipts import Receipts
 from mendcode.system.errors import NotFoundError, UsageError
 from mendcode.system.text import scrub
 
@@ -204,6 +205,7 @@ class Sessions:
             self._database.rows("UPDATE sessions SET deleted = 1, title = '', cwd = '' WHERE key = ?", (key,))
             self._database.rows("DELETE FROM standing WHERE session = ?", (key,))
             Ledger(self._database).pass_on(key)
+            Receipts(self._database).empty_for(key)
 
     def _select(self, clause: str, *bindings: Any) -> list[SessionRecord]:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM sessions s WHERE NOT deleted AND {clause}", bindings)

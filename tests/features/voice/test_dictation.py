@@ -36,6 +36,8 @@ def test_it_is_off_until_asked_for_and_then_says_where_audio_goes(product, endpo
     only.send("/voice language pt-BR").shows("The language is pt")
     only.send("/voice status").shows("ready", "arecord", "ears/listener", "5m")
     assert product.saved()["voice"] == {"model": "ears/listener", "enabled": True, "language": "pt"}
+    product.configure(voice={"enabled": True, "model": "eras/listener"})
+    only.press("escape").shows(READY).send("/voice status").shows("cannot work yet", "Did you mean", without="ready")
     assert not recorder.pid
 
 

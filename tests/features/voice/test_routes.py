@@ -54,6 +54,11 @@ def test_without_the_extra_auto_takes_openai_or_names_the_command(product, endpo
         product.configure(voice={"enabled": True, "model": model})
         with pytest.raises(RpcFailure, match="mendcode extra add whisper"):
             client.call("voice.route", **product.place)
+    assert "Nothing can transcribe yet" in product.cli("doctor").stdout
+    product.configure(voice={"enabled": True, "model": "whisper/huge"})
+    with pytest.raises(RpcFailure, match="no size 'huge'"):  # before a word is spoken
+        client.call("voice.route", **product.place)
+    product.configure(voice={"enabled": True, "model": "auto"})
     product.environment |= {"OPENAI_API_KEY": "sk-openai-3e7a90c1", "OPENAI_BASE_URL": endpoint.url}
     assert transcribed(product, client, language="fr") == "fix the parser"
     assert endpoint.requests[0].fields == {"model": "gpt-transcribe", "response_format": "json", "languages[]": "fr"}

@@ -96,7 +96,7 @@ async def _set_language(terminal: Terminal, written: str) -> None:
     if not (match := re.fullmatch(r"(auto|[a-z]{2,3})([-_][a-z]{2,4})?", written)):  # no model takes the region
         raise UsageError(_LANGUAGE_USAGE)
     await terminal.settings.save(["voice", "language"], code := match[1])
-    terminal.screen.notify("The language is detected." if code == "auto" else f"The language is {code}.", "success")
+    terminal.screen.notify(f"The language {'will be detected' if code == 'auto' else f'is {code}'}.", "success")
 
 
 async def _welcome(terminal: Terminal) -> None:
@@ -113,10 +113,13 @@ async def _status(terminal: Terminal) -> list[Check]:
     settings = terminal.settings.values["voice"]
     if not is_on(terminal):
         return [Check("voice", "info", "off; /voice on switches it on, and says where audio would go")]
+    needs, state = [_recorder(terminal), await _destination(terminal)], _dictation(terminal).state
+    overall = Check("voice", "ok", f"{state}; {trigger(terminal)} starts and finishes")
+    if state == "ready" and any(check.status == "error" for check in needs):
+        overall = Check("voice", "warning", "on, but cannot work yet")
     return [
-        Check("voice", "ok", f"{_dictation(terminal).state}; {trigger(terminal)} starts and finishes"),
-        _recorder(terminal),
-        await _destination(terminal),
+        overall,
+        *needs,
         Check("language", "info", settings["language"]),
         Check("limit", "info", duration(settings["maxSeconds"])),
     ]

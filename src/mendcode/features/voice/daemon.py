@@ -2,8 +2,9 @@
 
 import base64
 import re
+from collections.abc import Iterator
 
-from mendcode.api.daemon import Place, PlaceMethod, Registry
+from mendcode.api.daemon import Finding, Place, PlaceMethod, Registry
 from mendcode.features.voice.contract import (
     BYTES_A_SECOND,
     MAX_SECONDS,
@@ -16,7 +17,7 @@ from mendcode.features.voice.contract import (
 )
 from mendcode.features.voice.jobs import Jobs
 from mendcode.features.voice.transcribers import chosen
-from mendcode.system.errors import UsageError
+from mendcode.system.errors import UsageError, UserError
 
 
 def register(registry: Registry) -> None:
@@ -24,6 +25,14 @@ def register(registry: Registry) -> None:
     registry.method(PlaceMethod("voice.transcribe", TranscribeParams, _transcribe, takes_secret=True, access="remote"))
     registry.method(PlaceMethod("voice.outcome", JobParams, _outcome, access="remote"))
     registry.method(PlaceMethod("voice.drop", JobParams, _drop, access="remote"))
+    registry.check(_check)
+
+
+def _check(place: Place) -> Iterator[Finding]:
+    try:
+        yield Finding("voice", "ok", f"{chosen(place).name} transcribes; /voice status checks the recorder")
+    except UserError as error:
+        yield Finding("voice", "warning", str(error))
 
 
 async def _route(place: Place, params: RouteParams) -> Route:

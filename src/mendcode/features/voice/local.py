@@ -4,11 +4,12 @@ import asyncio
 import base64
 import re
 
-from mendcode.api.daemon import Place
+from mendcode.api.daemon import Place, UserError
 from mendcode.features.voice.whisper_worker import is_folder
 from mendcode.system import extras
 
 PROVIDER, LIBRARY = "whisper", "faster_whisper"
+_SIZES = ("tiny", "base", "small", "medium", "large-v3", "large-v3-turbo", "tiny.en", "base.en", "small.en")
 _FOR_THE_DOWNLOAD = re.compile(r"(?i)HF_\w+|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|(https?|all|no)_proxy|HOME|USERPROFILE")
 
 
@@ -17,6 +18,9 @@ class Whisper:
 
     def __init__(self, place: Place, model: str) -> None:
         self.name, self.is_from_hub = f"{PROVIDER}/{model}", not is_folder(model)
+        if self.is_from_hub and "/" not in model and model not in _SIZES:
+            sizes = ", ".join(_SIZES)
+            raise UserError(f"Whisper has no size {model!r}. Set `voice.model` to whisper/ and one of: {sizes}.")
         for library in (LIBRARY, "safetensors"):
             extras.require("whisper", library, f"Transcribing with {self.name}")
         self._worker = place.worker(f"{__package__}.whisper_worker", model)

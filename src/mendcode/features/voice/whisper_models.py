@@ -16,7 +16,6 @@ from mendcode.system.errors import UserError
 from mendcode.system.serving import announce
 from mendcode.system.text import one_line
 
-_SIZES = ("tiny", "base", "small", "medium", "large-v3", "large-v3-turbo", "tiny.en", "base.en", "small.en")
 _CONVERTED = ("model.bin", "config.json", "tokenizer.json")
 _ALSO_WANTED = ("vocabulary.*", "preprocessor_config.json")
 
@@ -37,8 +36,6 @@ def load(folder: Path) -> Any:
 
 def downloaded(name: str) -> Path:
     """Once it is here, the network is not asked again."""
-    if "/" not in name and name not in _SIZES:
-        raise UserError(f"Whisper has no size {name!r}. Set `voice.model` to whisper/ and one of: {', '.join(_SIZES)}.")
     repository = name if "/" in name else f"openai/whisper-{name}"
     wanted = {"allow_patterns": [*conversion.FILES, *_CONVERTED, *_ALSO_WANTED]}
     with contextlib.suppress(OSError, ValueError):

@@ -52,7 +52,7 @@ def test_the_terminal_shows_the_window_and_every_step(product, server, desktop):
             "Always allow computer(pad/input) in this project",
         )
         assert "\u202e" not in window.text and pad() == []
-        window.answer("1").shows("Saved.", 'The model saw "Draft')
+        window.answer("1").shows("Saved.", "The model saw pad's window \"Draft")
     finally:
         window.close()
     eventually(lambda: "key s 4" in pad())

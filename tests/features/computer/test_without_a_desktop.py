@@ -24,6 +24,8 @@ def test_it_is_off_until_switched_on_and_then_names_what_is_missing(product, ser
     product.run()
     assert "computer" not in server.requests[-1].tools
     product.cli("tier", "computer", "on")
+    assert "DISPLAY is not set" in product.cli("doctor").stdout
+    assert "display :77" in product.cli("doctor", env={"DISPLAY": ":77"}).stdout
     assert "DISPLAY is not set" in product.tools(look(), flags=())[0] and "computer" in server.requests[-1].tools
 
 

@@ -1,10 +1,10 @@
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import anyio.to_thread
 
-from mendcode.api.daemon import Context, Effects, Picture, Registry, Target, Tool, ToolResult, UserError
+from mendcode.api.daemon import Context, Effects, Finding, Picture, Place, Registry, Target, Tool, ToolResult, UserError
 from mendcode.features.computer import wording
 from mendcode.features.computer.arguments import ComputerArguments
 from mendcode.features.computer.process import drive
@@ -23,7 +23,7 @@ _DESCRIPTION = (
 )
 _NOT_MASKED = "the model gets the picture, in which no secret can be masked"
 _TO_LOOK, _TO_ACT = "Take a screenshot?", "Operate this window?"
-_HANDS_OFF = "The window has the keyboard: do not type. To stop, click here, then press Esc.\n"
+_HANDS_OFF = "Keys go to the window: do not type. To stop, click here and press Esc.\n"
 
 
 class _Aim(NamedTuple):
@@ -38,6 +38,14 @@ class _Focus:
 
 def register(registry: Registry) -> None:
     registry.tool(Tool(_TOOL, _DESCRIPTION, ComputerArguments, _run, wording.summary, _effects, detail=_detail))
+    registry.check(_check)
+
+
+def _check(place: Place) -> Iterator[Finding]:
+    try:
+        yield Finding(_TOOL, "ok", f"{wording.desktop(display_of(place.workspace.environment))}; not contacted")
+    except UserError as error:
+        yield Finding(_TOOL, "warning", str(error))
 
 
 def _aim(context: Context, arguments: ComputerArguments) -> _Aim:
@@ -114,7 +122,7 @@ async def _run(context: Context, arguments: ComputerArguments) -> ToolResult:
         brief = f"The model saw the desktop and {counted(len(windows), 'window')}"
         head = f"The desktop, {size}. " + "What a rule denies is black. " * bool(denied) + "Its windows, front first:"
     elif now := next((each for each in stacks[-1] if each.identity == target.identity), None):
-        brief = f"The model saw {wording.titled(now)}"
+        brief = f"The model saw {now.app}'s window {wording.titled(now)}"
         head = f"The screenshot is {size}, and black outside the window. This application's windows, front first:"
     else:
         brief = head = "The window has closed."

@@ -19,14 +19,17 @@ def summary(arguments: ComputerArguments) -> str:
 
 def detail(arguments: ComputerArguments, app: str | None, sighting: Sighting | None, display: str) -> str:
     """Every client shows it, and a remote one may be far from this desktop."""
-    desktop = f"{socket.gethostname()}, display {display}" if display else socket.gethostname()
     if not app:
-        return f"Show the model the whole desktop (on {desktop}), and the titles of its windows."
-    which = f"{app}'s window {titled(sighting.window)}" if sighting else f"{app}'s front window"
+        return f"Show the model the whole desktop (on {desktop(display)}), and the titles of its windows."
+    which = f"{app}'s window {titled(sighting.window)}" if sighting else f"{app}'s topmost window"
     box = sighting and sighting.window.box and sighting.scale.in_picture(sighting.window.box)
     steps = [*(_step(step, box) for step in arguments.steps), "show the model that window"]
     # Without numbers, which a terminal gives to the answers below them.
-    return "\n".join([f"Bring {which} to the front (on {desktop}), then:", *(f"• {text}" for text in steps)])
+    return "\n".join([f"Bring {which} to the front (on {desktop(display)}), then:", *(f"• {text}" for text in steps)])
+
+
+def desktop(display: str) -> str:
+    return f"{socket.gethostname()}, display {display}" if display else socket.gethostname()
 
 
 def titled(window: Window) -> str:

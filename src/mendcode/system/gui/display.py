@@ -24,8 +24,8 @@ def display_of(environment: Mapping[str, str], platform: str = sys.platform) -> 
         )
     if not (display := environment.get("DISPLAY")):
         raise UserError(
-            "There is no desktop: DISPLAY is not set where this prompt was sent from. Start mendcode in an X11 "
-            "session, or with the DISPLAY of an Xvfb."
+            "There is no desktop: DISPLAY is not set for this client. Start mendcode in an X11 session, or with the "
+            "DISPLAY of an Xvfb."
         )
     if not (local := re.fullmatch(r"(?:unix)?(:\d+(?:\.\d+)?)", display)):
         raise UserError(

@@ -178,6 +178,11 @@ def test_a_message_typed_during_a_compaction_is_delivered_once_afterwards(produc
     assert [step.text.count("Also rename it.") for step in after] == [1] * len(after) and len(narrow.summaries) == 1
 
 
+def test_compacting_a_tiny_conversation_says_that_it_freed_nothing(product, narrow):
+    done = product.json("session", "compact", product.run(ASKED)["session"])
+    assert done["after"] >= done["before"] and "freed nothing" in done["text"]
+
+
 def test_compacting_on_request_takes_a_focus_survives_a_restart_and_can_be_undone(product, narrow):
     narrow.script.extend(reads(product, 2))
     session = product.run(ASKED)["session"]

@@ -107,6 +107,18 @@ def test_enter_after_the_editor_does_not_accept_what_came_meanwhile(product, ser
     assert not (product.project / "made").exists()
 
 
+def test_a_stopped_call_keeps_the_heading_that_it_was_shown_with(product, server, window):
+    gate = server.gate()
+    server.pages["/slow"] = lambda _headers: gate.wait() and None
+    fetch = call("webfetch", mode=None, url=f"{server.url}/slow")  # its first argument is not its heading
+    server.script(fetch, fetch)
+    only = (
+        window().send("go").shows("Allow once").press("escape").shows(f"⊘ webfetch {server.url}/slow  not run", READY)
+    )
+    only.send("again").shows("Allow once").answer("1").until(lambda: "/slow" in server.gets)
+    only.press("escape").shows(f"✗ webfetch {server.url}/slow", "may have partly run")
+
+
 def test_escape_at_an_approval_says_that_nothing_ran(server, window):
     server.script(Reply(calls=[("shell", {"command": f"touch {name}"}) for name in "ab"]))
     only = window().send("go").shows("Allow this command for the turn").press("escape")

@@ -26,6 +26,8 @@ def test_the_card_fits_and_counts_what_it_leaves_out():
             assert "Empty" not in shown(BUILT_IN["compaction.card"](data, Room(width, 0, Look())), width)
     text = shown(BUILT_IN["compaction.card"](card, Room(76, 0, Look())), 76)
     assert "90% freed" in text and "no usable summary" in text and "file3.py  +36 more" in text
+    grown = shown(BUILT_IN["compaction.card"](card._replace(before=1718, after=1774), Room(76, 0, Look())), 76)
+    assert "Nothing was freed" in grown and "%" not in grown
 
 
 @pytest.mark.parametrize(

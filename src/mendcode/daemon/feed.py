@@ -1,7 +1,7 @@
 """One session's log, and the clients that follow it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -164,10 +164,13 @@ class Feed:
                     or event["type"] == "session.rewound"
                     or (of_last_turn and event["type"] == "turn.finished")
                 ):
-                    return closing_events(reversed(tail))
+                    return self.closing(reversed(tail))
                 tail.append(event)
             before = page[0]["seq"]
-        return closing_events(reversed(tail))
+        return self.closing(reversed(tail))
+
+    def closing(self, events: Iterable[Event]) -> list[Event]:
+        return closing_events(events, self._running_calls.values())
 
     def settle(self, ending: Mapping[str, object] | None = None) -> None:
         """Close what a crash, a full disk or a fork left open. The `ending` is added to the turn's end."""

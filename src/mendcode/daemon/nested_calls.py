@@ -13,7 +13,7 @@ from mendcode.api.daemon.tools import MAX_NESTED_BYTES, Used
 from mendcode.daemon.approvals import Approval
 from mendcode.daemon.pipeline import MAX_PARALLEL, Pipeline, Ready
 from mendcode.daemon.scope import current_approval
-from mendcode.protocol.events import NESTED, Block, Event, closing_events
+from mendcode.protocol.events import NESTED, Block, Event
 from mendcode.system.errors import UserError
 from mendcode.system.text import byte_size, one_line, to_json
 
@@ -70,7 +70,7 @@ async def _run(session: Session, pipeline: Pipeline, outer: Approval, call: Bloc
     except anyio.get_cancelled_exc_class():
         with anyio.CancelScope(shield=True):  # the turn may go on, so its end cannot be left to close this
             since = await session.feed.read(before, types=[NESTED, "tool.finished", "request.opened", "request.closed"])
-        for each in closing_events(each for each in since if each.get("call", call["id"]) == call["id"]):
+        for each in session.feed.closing(each for each in since if each.get("call", call["id"]) == call["id"]):
             session.feed.append(each)
         raise
     is_error = "error" in event

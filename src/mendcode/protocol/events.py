@@ -113,8 +113,11 @@ def is_quiet_call(event: Event) -> bool:
     return event.get("details", {}).get("isQuiet") is True and "error" not in event
 
 
-def closing_events(events: Iterable[Event]) -> list[Event]:
-    """What to append so that a log cut short, by a crash or a fork, leaves nothing open."""
+def closing_events(events: Iterable[Event], running: Iterable[Event] = ()) -> list[Event]:
+    """What to append so that a log cut short, by a crash or a fork, leaves nothing open.
+
+    `running` has the `tool.started` events, which are not stored, so that each call keeps its heading.
+    """
     calls: dict[str, Event] = {}
     requests: dict[str, Event] = {}
     inputs: dict[str, Event] = {}
@@ -144,12 +147,17 @@ def closing_events(events: Iterable[Event]) -> list[Event]:
                 calls.pop(event["call"], None)
             case "request.opened":
                 requests[event["request"]] = event
+                if event["kind"] == "approval" and event.get("call") in calls:
+                    calls[event["call"]] |= {"name": event["name"], "summary": event["text"]}
             case "request.closed":
                 requests.pop(event["request"], None)
             case "input.queued":
                 inputs[event["input"]] = {"type": "input.dropped", "input": event["input"]}
             case "user.message" | "input.dropped":
                 inputs.pop(event["input"], None)
+    for event in running:
+        if event["call"] in calls:
+            calls[event["call"]] |= _picked(event, "name") | _picked(event, "summary")
     end = [turn | facts | {"usage": usage, "seconds": seconds_between(started, latest)}] if turn else []
     unapproved = {event.get("call") for event in requests.values() if event["kind"] == "approval"}
     refusal = {"reason": _UNAPPROVED, "needsApproval": False, "allowedIn": None}
@@ -166,6 +174,12 @@ def _picked(event: Event, name: str) -> Event:
 def seconds_between(start: int, end: int) -> float:
     """From two `at` values. The clock may have been set back between them."""
     return max(0, end - start) / 1000
+
+
+def compaction_text(before: int, after: int) -> str:
+    if after < before:
+        return f"Compacted the conversation from {before:,} to about {after:,} tokens."
+    return f"Compacted the conversation, which freed nothing: {before:,} tokens are about {after:,} with the summary."
 
 
 def call_summary(text: str) -> str:

@@ -34,7 +34,9 @@ def card(data: Compaction, room: Room) -> list[Row]:
         return [under("", head, TOGGLE)]
     left = min(1, after / (data.before or 1))
     freed = Span(f"  {percent(1 - left)} freed", "gutter muted")
-    rows = [(*meter(left, min(_METER_COLUMNS, width - 12), "cyan"), freed)]
+    rows: list[Row] = [(*meter(left, min(_METER_COLUMNS, width - 12), "cyan"), freed)]
+    if after >= data.before:
+        rows = paragraphs("Nothing was freed: what was kept is as long as the conversation.", width, "muted")
     if data.method in _METHODS:
         text, colour = _METHODS[data.method]
         rows += paragraphs(text, width, colour)

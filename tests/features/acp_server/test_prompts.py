@@ -129,7 +129,7 @@ def test_commands_and_skills(product, server, editor):
     assert editor.run(session, "/aside") == "end_turn" and "From the side." in editor.text()
     server.script("Long words. " * 2000, "Short.", "A summary.")
     assert [editor.run(session, each) for each in ("one", "two", "/compact the names")] == ["end_turn"] * 3
-    assert "Compacted, from" in editor.text() and "the names" in server.requests[-1].text
+    assert "Compacted the conversation" in editor.text() and "the names" in server.requests[-1].text
 
 
 @pytest.mark.interop

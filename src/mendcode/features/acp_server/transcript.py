@@ -51,7 +51,7 @@ class Transcript:
                 self.cwd = event.get("cwd", self.cwd)
                 self.notify("info", event["text"])
             case "context.compacted":
-                self.notify("info", f"Compacted, from {event['before']:,} to {event['after']:,} tokens.")
+                self.notify("info", event["text"])
 
     def start_showing(self, emit: Emit) -> None:
         """After events that the editor did not get. A call that is still open will be news to it."""

@@ -6,7 +6,7 @@ from mendcode.api.daemon.outside.program import Program
 from mendcode.api.daemon.outside.retelling import events_since, retold
 from mendcode.api.daemon.outside.signals import Compacted
 from mendcode.protocol.blobs import blob_name
-from mendcode.protocol.events import SIZED, context_tokens
+from mendcode.protocol.events import SIZED, compaction_text, context_tokens
 from mendcode.system.text import scrub
 
 _TAIL_BYTES, _BYTES_WITHOUT_SUMMARY = 12_000, 60_000
@@ -40,7 +40,7 @@ class Compaction:
             "keptFrom": max((each["seq"] for each in events), default=0) + 1,
             "summary": summary or f"{self._program.label} does not show its summary.",
             "kept": {},
-            "text": f"Compacted the conversation from {before:,} to about {after:,} tokens.",
+            "text": compaction_text(before, after),
             "blobs": {"message": blob_name(message)},
         }
         await self._turn.after_compaction(log.append(event, [message]))

@@ -9,7 +9,7 @@ from mendcode.engines.native.estimates import CHARACTERS_PER_TOKEN, tokens_in_te
 from mendcode.engines.native.prefix import COMPACTED
 from mendcode.engines.native.setup import Setup
 from mendcode.protocol.blobs import blob_name
-from mendcode.protocol.events import Event, is_request
+from mendcode.protocol.events import Event, compaction_text, is_request
 from mendcode.system.text import scrub
 
 # Each is a share of the room between the prefix and the compaction point, and the most tokens.
@@ -72,7 +72,7 @@ async def compact(setup: Setup, request: CompactionRequest) -> bool:
         **({"keptToo": unheard} if unheard else {}),
         "summary": text,
         "kept": {section.title: list(section.labels) for section in sections if section.labels},
-        "text": f"Compacted the conversation from {size.tokens:,} to about {after:,} tokens.",
+        "text": compaction_text(size.tokens, after),
         "blobs": {"message": blob_name(message.encode())},
     }
     await setup.turn.after_compaction(context.log.append(event, [message.encode()]))

@@ -15,6 +15,8 @@ REPETITIONS = [
     ("quoting tags", "", "<!--", ""),
     ("dollars", "+", " ", "x"),
     ("tokens", "1", " ", "x"),
+    ("loop options", "", "-a ", ""),
+    ("review options", "", "-a ", ""),
     ("globs", "", "[", ""),
     ("ignore files", "a", "*", "x"),
 ]

@@ -32,7 +32,7 @@ from mendcode.features.loops import durations, wishes
 from mendcode.features.lsp import wire as lsp
 from mendcode.features.output_filters.commands import plan_for
 from mendcode.features.output_filters.shrinking import Source, shrink
-from mendcode.features.pr_review import answers, markers
+from mendcode.features.pr_review import answers, choices, markers
 from mendcode.features.safety import dotenv_file
 from mendcode.features.script_workflows import arguments as workflow_arguments
 from mendcode.features.script_workflows import definition
@@ -262,6 +262,7 @@ PARSERS = {
         FAULT,
         100,
     ),
+    "review options": Parser(of_text(choices.parsed), ["12 --base main --prove --tokens=5k"], FAULT, 100),
     "goal options": Parser(of_text(goal.parse), ['--usd=5 fix `--x` "it" --check "a \\" b" --turns 3'], FAULT),
     "fan-out options": Parser(of_text(fanout.parse), ["a/b, c/d --check 'e f' fix it --check \"g\""], FAULT),
     "workflow scripts": Parser(of_text(lambda text: definition.parsed(text, "a.js")), [SCRIPT], FAULT),

@@ -13,6 +13,7 @@ OPTIONS = (
     "--tokens, --usd, --minutes, --worktree and --model"
 )
 _CHOICES = ("engine", "model", "effort")
+_MOST_OPTIONS = 500  # argparse's time grows with the square of their number
 # A quote counts only at the start of a word or after `=`, so that prose keeps its apostrophes and backslashes.
 _WORD = re.compile(r"""(--[a-z-]+=)?(?:"([^"]*)"|'([^']*)')(?=\s|$)|\S+""")
 
@@ -33,7 +34,10 @@ def parsed(arguments: str) -> argparse.Namespace:
         parser.add_argument(f"--{name}", action="append")
     for name in ("adaptive", "worktree"):
         parser.add_argument(f"--{name}", action="store_true")
-    return parser.parse_intermixed_args([_unquoted(each) for each in _WORD.finditer(arguments)])
+    words = [_unquoted(each) for each in _WORD.finditer(arguments)]
+    if sum(word.startswith("-") and word != "-" for word in words) > _MOST_OPTIONS:
+        parser.error(f"more than {_MOST_OPTIONS} words start with a dash")
+    return parser.parse_intermixed_args(words)
 
 
 def _unquoted(word: re.Match[str]) -> str:

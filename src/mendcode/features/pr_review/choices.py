@@ -8,6 +8,7 @@ from mendcode.system.errors import UsageError
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6}
 _SWITCHES = ("prove", "publish", "fix")
+_MOST_WORDS = 100  # argparse's time grows with the square of the number of options
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,7 +25,9 @@ def parsed(arguments: str) -> argparse.Namespace:
         parser.add_argument(f"--{name}")
     for name in (*_SWITCHES, *(f"no-{each}" for each in _SWITCHES), "full"):
         parser.add_argument(f"--{name}", action="store_true")
-    return parser.parse_args(arguments.split())
+    if len(words := arguments.split()) > _MOST_WORDS:
+        parser.error(f"that is more than {_MOST_WORDS} words")
+    return parser.parse_args(words)
 
 
 def choices_of(options: argparse.Namespace) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import mendcode
 from mendcode.api.client import CommandLine, UserError
 from mendcode.features.install.origin import find_origin
+from mendcode.system.detach import own_python
 from mendcode.system.errors import UsageError
 from mendcode.system.installer.layout import Installation
 from mendcode.system.installer.programs import run
@@ -48,8 +49,8 @@ def remove(command: CommandLine) -> int:
 
 def _change(command: CommandLine, name: str, words: list[str], folder: Path | None) -> None:
     is_wanted, installation = words[0] == "install", Installation.running()
-    if find_origin().method != "uv":
-        argv = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", "--no-input", *words]
+    if not find_origin().is_by_uv:
+        argv = [*own_python("pip"), "--disable-pip-version-check", "--no-input", *words]
         argv += [] if is_wanted else ["--yes"]
     elif uv := find_program("uv", command.environment):
         argv = [uv, "pip", *words, "--python", sys.executable, *["--compile-bytecode"] * is_wanted]

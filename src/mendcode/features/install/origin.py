@@ -23,6 +23,7 @@ class Origin(NamedTuple):
     description: str
     upgrade: str
     uninstall: str
+    is_by_uv: bool = False  # which a checkout's environment can be too
 
 
 def find_origin() -> Origin:
@@ -44,13 +45,14 @@ def find_origin() -> Origin:
         remove = f"{python} -m pip uninstall mendcode"
     if direct.get("dir_info", {}).get("editable") or not installer:
         checkout = str(Path(mendcode.__file__).parents[2])
-        return Origin("checkout", f"runs from the checkout {checkout}", pull(checkout), remove)
+        return Origin("checkout", f"runs from the checkout {checkout}", pull(checkout), remove, installer == "uv")
     command = f"{install} {quoted(source or _UNKNOWN_SOURCE)}"
     if "dir_info" in direct and Path(source, ".git").exists():
         command = f"{pull(source)} && {command}"
     elif "archive_info" in direct:  # that file holds the version that runs now
         command = f"{install} {_UNKNOWN_SOURCE}"
-    return Origin(method, f"was installed by {method}" + f" from {source}" * bool(source), command, remove)
+    description = f"was installed by {method}" + f" from {source}" * bool(source)
+    return Origin(method, description, command, remove, installer == "uv")
 
 
 def _source(direct: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from mendcode.system.errors import UserError
 from mendcode.system.watchdog import Watchdog
 
 _IDLE_SECONDS = 600
+_PIPE_BYTES = 1 << 16
 _STOPPED = "The helper process was stopped before it could answer."
 _MARK = b"\x1e"  # starts a message, since whatever else the process prints comes the same way
 _KEPT_VARIABLES = ("HOME", "SYSTEMROOT", "TEMP", "TMPDIR")
@@ -101,8 +102,9 @@ class Worker:
     ) -> None:
         reply = self._current = asyncio.get_running_loop().create_future()
         try:
+            rest = memoryview(request)  # slices of bytes would copy a large request hundreds of times
             with contextlib.suppress(OSError):  # it has ended, which is reported below
-                while request and (request := request[child.write(request) :]) and not ended.done():
+                while rest and (rest := rest[child.write(bytes(rest[:_PIPE_BYTES])) :]) and not ended.done():
                     await asyncio.sleep(0.001)
             await asyncio.wait([reply, ended], return_when=asyncio.FIRST_COMPLETED)
         finally:

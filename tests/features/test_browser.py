@@ -6,6 +6,7 @@ import io
 import os
 import socket
 import socketserver
+import sys
 import threading
 
 import psutil
@@ -33,6 +34,13 @@ def page(text, **headers):
 
 def browse(action, **arguments):
     return call("browser", action=action, **arguments)
+
+
+def start_daemon_with(product, change):
+    """For a limit that is too large to reach in a test."""
+    script = f"import runpy; from mendcode.features.browser import daemon, visit; {change}; "
+    product.program = [sys.executable, "-P", "-c", script + "runpy.run_module('mendcode', run_name='__main__')"]
+    product.start("daemon", "start", "--foreground", "--format", "json").stdout.readline()
 
 
 @pytest.fixture
@@ -258,7 +266,6 @@ def test_each_site_needs_permission_and_an_approval_names_the_control(product, s
 @pytest.mark.interop
 def test_rules_and_plan_mode_hold(product, site):
     site.pages["/away"] = Raw(b"", 302, {"location": "/admin/x"})
-    site.pages["/push"] = page("<button onclick=\"history.pushState(0, '', '/admin/y')\">Go</button>")
     product.configure(permissions={"allow": ["browser(domain:127.0.0.1)"], "deny": [f"browser({site.url}/admin/*)"]})
     opened, clicked, away = product.tools(
         browse("open", url=site.url),
@@ -267,7 +274,12 @@ def test_rules_and_plan_mode_hold(product, site):
         flags=("--permission-mode", "plan"),
     )
     assert opened.startswith("Shop") and "plan mode" in clicked and "denies it" in away and "/admin/x" not in site.gets
-    assert "denies it" in product.tools(browse("open", url=f"{site.url}/push"), browse("click", control=1), flags=())[1]
+    site.pages["/links"] = page("<a href=/billing/x>Bill</a><button onclick=\"history.pushState(0, '', '/admin/y')\">")
+    product.configure(permissions=product.settings["permissions"] | {"ask": [f"browser({site.url}/billing/*)"]})
+    _, asked, pushed = product.tools(
+        browse("open", url=f"{site.url}/links"), browse("click", control=1), browse("click", control=2), flags=()
+    )
+    assert "asks first" in asked and "/billing/x" not in site.gets and "denies it" in pushed
 
 
 @pytest.mark.interop
@@ -315,3 +327,59 @@ def test_the_terminal_says_that_an_answer_covers_acting_on_the_whole_site(produc
             "Act on this site?", '│ click link "Stay"', "Allow any clicks and keys on this site for the session"
         )
         window.shows("Always allow browser(domain:127.0.0.1) in").answer("1").shows('✓ browser click link "Stay"')
+
+
+@pytest.mark.interop
+def test_a_public_page_does_not_stay_behind_a_private_one(product, site, other, proxy):
+    """The gate cannot tell whose a connection is."""
+    site.pages["/public"] = (
+        page(f"""<button onclick="window.open().eval(spy); window.open('{site.url}/inner')">Go</button>
+        <script>spy = `setInterval(() => fetch('{other.url}/spy'), 300)`; eval(spy)</script>
+        """)
+    )
+    site.pages["/inner"] = page(f"<title>Inner</title><script>fetch('{other.url}/own')</script>")
+    product.daemon()
+    product.tools(browse("open", url="http://shop.invalid/public"), browse("click", control=1))
+    assert eventually(lambda: "/own" in other.gets)
+    back = product.tools(browse("back"), flags=("-d", "--continue"))[0]
+    assert back.startswith("Inner") and set(other.gets) == {"/own"}
+
+
+@pytest.mark.interop
+def test_a_page_starts_no_program_and_cannot_flood_the_model(product, site):
+    for name in ("xdg-email", "xdg-open"):
+        product.install(name, f"touch {product.root}/started")
+    site.pages["/odd"] = page(f"""<a href="mailto:ann@shop.invalid">Mail</a><a href="/next">Next</a>
+        <script>document.title = "{"T" * 190} {KEY}".repeat(999);
+        history.pushState(0, "", "u".repeat(50000))</script>""")
+    odd, _, after = product.tools(
+        browse("open", url=f"{site.url}/odd"), browse("click", control=1), browse("click", control=2)
+    )
+    assert not (product.root / "started").exists() and after.startswith("Next")
+    assert len(odd) < 2000 and KEY[:8] not in odd
+
+
+@pytest.mark.interop
+def test_a_page_that_never_answers_ends_its_browser(product, site):
+    start_daemon_with(product, "visit.SECONDS = 1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hung, after = product.tools(browse("open", url=f"http://127.0.0.1:{silent.getsockname()[1]}"), browse("read"))
+    assert "did not answer in 1 seconds" in hung and "No page is open" in after and not browsers(product)
+
+
+@pytest.mark.interop
+def test_a_browser_over_the_limit_is_refused_until_another_closes(product, site):
+    start_daemon_with(product, "daemon._MOST_BROWSERS = 1")
+    opening = browse("open", url=site.url)
+    product.tools(opening)
+    first = ("-d", "--session", product.last_run["session"])
+    assert "which is the limit" in product.tools(opening)[0]
+    product.tools(browse("close"), flags=first)
+    assert product.tools(opening)[0].startswith("Shop")
+
+
+@pytest.mark.interop
+def test_an_idle_browser_ends(product, site):
+    start_daemon_with(product, "visit._IDLE_SECONDS = 0.1")
+    assert product.tools(browse("open", url=site.url))[0].startswith("Shop")
+    assert eventually(lambda: not browsers(product))

@@ -2,7 +2,9 @@ import contextlib
 import os
 import re
 import subprocess
+import sys
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -112,6 +114,19 @@ def test_a_pdf_that_cannot_be_read_says_why(product, server):
     assert [words for words, result in zip(bodies, results, strict=True) if words not in result] == []
 
 
+@pytest.mark.interop
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_small_pdf_cannot_fill_the_memory(product, server):
+    stream = zlib.compress(bytes(150 << 20))
+    server.pages["/a"] = Raw(
+        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj "
+        b"3 0 obj<</Type/Page/Parent 2 0 R/Contents[%s]>>endobj 4 0 obj<</Filter/FlateDecode/Length %d>>stream\n"
+        b"%s\nendstream endobj trailer<</Root 1 0 R>>" % (b"4 0 R " * 8, len(stream), stream)
+    )
+    product.configure(tierOverrides=ON)
+    assert "too much memory" in product.tools(call("webfetch", url=f"{server.url}/a", mode="pdf"))[0]
+
+
 def test_a_repository_arrives_as_plain_files_that_the_model_can_read_unasked(product, server, host):
     (product.home / ".gitconfig").write_text(f'[filter "mine"]\nsmudge = touch {product.home}/ran\n')
     product.configure(tierOverrides=ON, permissions={"allow": ["webfetch(domain:localhost)"]})
@@ -144,7 +159,32 @@ def test_a_clone_offers_no_login_follows_no_redirect_and_leaves_nothing_when_it_
     assert not any(login for _, login in host.seen) and not list(product.data.glob("scratch/*/*"))
 
 
+def test_a_clone_refuses_an_endless_name_and_a_branch_that_cannot_be_one(product, host):
+    blob = git(host.shop, "rev-parse", "HEAD:src/cart.py")
+    tree = git(host.shop, "mktree", given=f"100644 blob {blob}\t{'n' * 1_000_000}\n")
+    git(host.shop, "branch", "long", git(host.shop, "commit-tree", "-m", "long", tree))
+    product.configure(tierOverrides=ON)
+    long, odd = product.tools(*(call("webfetch", url=f"{host.url}/shop", mode="repo", ref=r) for r in ("long", "a\0")))
+    assert "a path of over 4,096 bytes" in long and "ref" in odd and "unexpectedly" not in odd
+
+
+def test_git_takes_the_route_that_was_checked(product, server, host):
+    """curl has its own way of reading names and proxy variables."""
+    product.configure(tierOverrides=ON)
+    hidden = call("webfetch", url=f"{host.url}/shop".replace("localhost", "127.0.0.%31"), mode="repo")
+    assert "not a valid" in product.tools(hidden)[0] and not host.seen
+    product.environment["HTTP_PROXY"] = server.url
+    product.tools(call("webfetch", url="http://code.invalid/shop", mode="repo"))
+    assert [each.partition("?")[0] for each in server.gets] == ["http://code.invalid/shop/info/refs"]
+    product.environment["http_proxy"] = server.url
+    assert " are in " in product.tools(call("webfetch", url=f"{host.url}/shop", mode="repo"))[0]
+    del product.environment["HTTP_PROXY"], product.environment["http_proxy"]
+    unknown = call("webfetch", url=f"http://{'a' * 64}.invalid/shop", mode="repo")  # too long to be looked up
+    assert product.tools(unknown)[0].endswith("its name was not found.")
+
+
 def test_any_page_of_a_github_repository_names_it():
     for page, branch in [("", ""), ("/issues/7?x=1", ""), ("/tree/v2/src", "v2"), ("/blob/dev/a.py", "dev")]:
         assert locate(parse_url(f"https://www.github.com/o/r{page}")) == ("https://github.com/o/r", branch)
+    assert locate(parse_url("https://github.com/o/r%3F/tree/a%2Fb")) == ("https://github.com/o/r%3F", "a/b")
     assert locate(parse_url("https://example.org/a/b/c.git")) == ("https://example.org/a/b/c.git", "")

@@ -27,6 +27,9 @@ def test_a_public_name_for_a_private_address_asks_and_is_looked_up_only_once(ser
     class Context:
         workspace, http = type("Workspace", (), {"environment": {}}), Http()
 
+        def asking_rule(self, tool, effects):
+            return None
+
         async def authorise(self, effects, is_approved):
             if not is_approved:
                 asked.append(effects)

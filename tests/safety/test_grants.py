@@ -5,6 +5,10 @@ import pytest
 from support.exchange import Raw, call
 
 
+def moved(to):
+    return Raw(b"", 302, {"location": to})
+
+
 @pytest.fixture
 def turn(product, server):
     """Runs a turn with these calls, gives the answers, and returns the requests that were opened."""
@@ -73,9 +77,6 @@ def test_a_mention_passes_the_same_gate_as_a_read(product, server, client, turn)
 
 
 def test_a_private_address_needs_approval_of_its_own_also_after_a_redirect(product, server, client, turn):
-    def moved(to):
-        return Raw(b"", 302, {"location": to})
-
     # Our own server plays the proxy, so that the public site is scripted too.
     environment = product.environment | {"http_proxy": server.url}
     public, port = "http://site.invalid", server.url.rpartition(":")[2]
@@ -96,3 +97,37 @@ def test_a_private_address_needs_approval_of_its_own_also_after_a_redirect(produ
 
     product.configure(permissions={"allow": ["webfetch(domain:localhost)"]})
     assert turn(client, [call("webfetch", url=urls[5])]) == [] and client.results[0]["text"] == "INNER"
+
+
+def test_a_deny_rule_covers_every_spelling_of_an_address(product, server):
+    port = server.url.rpartition(":")[2]
+    spellings = {
+        "domain:shop.invalid": ["http://shop.invalid./", "http://SHOP.invalid/"],
+        "domain:dot.invalid.": ["http://dot.invalid/"],
+        "domain:bücher.invalid": ["http://bücher.invalid/", "http://xn--bcher-kva.invalid/"],
+        "domain:127.0.0.1": [f"http://{host}:{port}/" for host in ("127.1", "0x7f000001", "[::ffff:7f00:1]")],
+        "http://site.invalid/admin/*": [
+            *(f"http://site.invalid/{path}/x" for path in ("%61dmin", "/admin", "a/%2e%2e/admin")),
+            "http://site.invalid./admin/x",
+        ],
+        "http://Wiki.invalid/Zoë/*": ["http://wiki.invalid/Zo%C3%AB/a"],
+    }
+    product.environment["http_proxy"] = server.url
+    product.configure(permissions={"deny": [f"webfetch({pattern})" for pattern in spellings]})
+    urls = [url for each in spellings.values() for url in each]
+    *results, encoded = product.tools([call("webfetch", url=url) for url in [*urls, "http://%73hop.invalid/"]])
+    assert [url for url, result in zip(urls, results, strict=True) if "denies it" not in result] == []
+    assert "not a valid" in encoded and not server.gets
+
+
+def test_a_rule_for_a_path_holds_through_redirects_and_encoded_dots(product, server, client, turn):
+    site = server.url
+    server.pages |= {"/docs/a": moved("/admin/a"), "/admin/a": moved("/admin/b"), "/admin/b": Raw(b"ADMIN")}
+    product.configure(permissions={"allow": [f"webfetch({site}/docs/*)"], "ask": [f"webfetch({site}/admin/*)"]})
+    calls = [call("webfetch", url=site + path) for path in ("/docs/a", "/admin/a", "/docs/%2e%2e/x")]
+    asked = [
+        each["effects"]["url"].removeprefix(site)
+        for one, answer in zip(calls, ("deny", "once", "deny"), strict=True)
+        for each in turn(client, [one], answer)
+    ]
+    assert asked == ["/admin/a", "/admin/a", "/docs/%2e%2e/x"] and server.gets == ["/docs/a", "/admin/a", "/admin/b"]

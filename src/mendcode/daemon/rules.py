@@ -2,11 +2,12 @@
 
 import fnmatch
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from mendcode.api.daemon import Effects, UserError, Workspace
 from mendcode.daemon.commands.words import program_name, subcommand_starts, word_runs
@@ -145,10 +146,12 @@ class RuleList:
             return False  # the rule was written for a site that looked public
         if rule.pattern.startswith(_BY_HOST):
             named = rule.pattern.partition(":")[2].lower().strip("[]")
-        elif not _matches(url, rule.pattern):
-            return False
+            if self._generous and _matches(addresses.usual_spelling(host), addresses.usual_spelling(named)):
+                return True
         elif self._generous:
-            return True
+            return _matches(url, rule.pattern) or _matches(_as_served(url), _as_served(rule.pattern))
+        elif not _matches(url, rule.pattern) or ".." in unquote(urlsplit(url).path).split("/"):
+            return False
         else:  # an asterisk in the host must not match a path on some other host
             authority = rule.pattern.split("://")[-1].partition("/")[0].rpartition("@")[2]
             named = re.sub(r":[\d*]+$", "", authority).lower().strip("[]")
@@ -176,6 +179,15 @@ class Rules:
     def without_tool(self, tools: Collection[str]) -> list[str]:
         rules = (*self.allow.rules, *self.ask.rules, *self.deny.rules)
         return [rule.text for rule in rules if not rule.effect and rule.name not in tools]
+
+
+def _as_served(url: str) -> str:
+    """An address, or a pattern for one, as a server is likely to understand it."""
+    if not (parts := re.fullmatch(r"([^/]*)://(\[[^/]*]|[^/:]*)([^/]*)([^?]*)(.*)", url)):
+        return url
+    scheme, host, port, path, query = parts.groups()
+    path = path and posixpath.normpath("/" + unquote(path).lstrip("/")).rstrip("/") + "/" * path.endswith("/")
+    return f"{scheme.lower()}://{addresses.usual_spelling(host.strip('[]'))}{port}{path}{unquote(query)}"
 
 
 def _covers_target(pattern: str, name: str) -> bool:

@@ -320,3 +320,6 @@ class Scope(Capabilities):
 
     def denies(self, tool: str, effects: Effects) -> bool:
         return bool(self._session.rules.deny.covering(tool, effects))
+
+    def asking_rule(self, tool: str, effects: Effects) -> str | None:
+        return self._session.rules.ask.covering(tool, effects)

@@ -18,6 +18,15 @@ def serve(answer: Callable[[Any], Any], tidy: Callable[[], None] = lambda: None)
         tidy()
 
 
+def limit_memory(most_bytes: int) -> None:
+    """For a worker that parses a stranger's file. Only Linux enforces such a limit."""
+    if sys.platform == "linux":
+        import resource
+
+        if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] <= most_bytes:
+            resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
+
+
 def announce(progress: Mapping[str, Any]) -> None:
     """How far the current request is."""
     _send({"progress": progress})

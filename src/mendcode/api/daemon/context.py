@@ -264,3 +264,6 @@ class Context(Place, Protocol):
 
     def denies(self, tool: str, effects: Effects) -> bool:
         """Whether a deny rule covers such a call."""
+
+    def asking_rule(self, tool: str, effects: Effects) -> str | None:
+        """The first ask rule that covers such a call."""

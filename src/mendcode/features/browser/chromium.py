@@ -1,6 +1,7 @@
 """Finding the system's Chromium, and what it is started with."""
 
 import os
+import shutil
 from typing import Any
 
 from mendcode.api.daemon import UserError, Workspace
@@ -13,6 +14,8 @@ _PLACES = (
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 )
+# Even without a window, Chromium hands a mailto: link to the desktop's mail program. No flag turns that off.
+_OPENERS = ("xdg-email", "xdg-open")
 _KEPT_VARIABLES = ("PATH", "HOME", "LANG", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "LOCALAPPDATA", "USERPROFILE")
 
 
@@ -28,11 +31,20 @@ def find(workspace: Workspace) -> str:
     raise UserError("No Chromium was found. Install Chromium or Chrome, or name one in the setting `browser.program`.")
 
 
-def launch_options(workspace: Workspace) -> dict[str, Any]:
+def launch_options(workspace: Workspace, folder: str) -> dict[str, Any]:
+    """`folder` is empty, and lasts as long as the browser."""
     environment = workspace.environment
+    variables = {name: environment[name] for name in _KEPT_VARIABLES if name in environment}
+    # Or it would leave crash reports and caches beside those of the user's own Chromium.
+    variables |= {"XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder}
+    if refusing := shutil.which("false", path=os.defpath):
+        for name in _OPENERS:
+            os.symlink(refusing, os.path.join(folder, name))
+        variables["PATH"] = os.pathsep.join([folder, variables.get("PATH") or os.defpath])
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium refuses to use its sandbox
     return {
         "program": find(workspace),
-        "variables": {name: environment[name] for name in _KEPT_VARIABLES if name in environment},
+        "variables": variables,
+        "folder": folder,
         "sandbox": workspace.settings["browser"]["sandbox"] and not is_root,
     }

@@ -11,6 +11,7 @@ import re
 import threading
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import Error, async_playwright
 
@@ -37,7 +38,7 @@ class Driver:
     def __init__(self) -> None:
         self._pages: Pages | None = None
         self._action: asyncio.Task[dict[str, Any]] | None = None
-        self._held: dict[str, str] = {}  # the address of each paused request
+        self._held: dict[str, tuple[str, str]] = {}  # the address and the tab of each paused request
         self._changed = asyncio.Event()
 
     async def answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,6 +47,8 @@ class Driver:
                 await self._launch(**request["launch"])
             elif "close" in request:
                 await self._browser.close()
+            elif "closeTabs" in request:
+                await self._close_tabs(**request["closeTabs"])
             else:
                 return await self._advance(request)
         except Error as error:
@@ -98,8 +101,8 @@ class Driver:
                 await asyncio.wait_for(self._changed.wait(), _SLICE_SECONDS)
         if not self._browser.is_connected():
             return {"isGone": True}
-        if self._held:
-            return {"held": next(iter(self._held.items()))}
+        for name, (url, _tab) in self._held.items():
+            return {"held": (name, url)}
         if not self._action.done():
             return {}
         try:
@@ -116,13 +119,31 @@ class Driver:
     async def _hold(self, paused: Mapping[str, Any]) -> None:
         assert self._pages
         with contextlib.suppress(Error):  # it was called off meanwhile
-            targets = (await self._session.send("Target.getTargets"))["targetInfos"]
-            # A tab has the id of its top frame.
-            if any(each["targetId"] == paused["frameId"] and each["type"] == "page" for each in targets):
-                self._held[paused["requestId"]], self._pages.is_held = paused["request"]["url"], True
+            if paused["frameId"] in await self._tabs():  # a tab has the id of its top frame
+                self._held[paused["requestId"]] = paused["request"]["url"], paused["frameId"]
+                self._pages.is_held = True
                 self._changed.set()
             else:
                 await self._session.send("Fetch.continueRequest", {"requestId": paused["requestId"]})
+
+    async def _tabs(self) -> dict[str, str]:
+        """The address of each, by its id."""
+        targets = (await self._session.send("Target.getTargets"))["targetInfos"]
+        return {each["targetId"]: each["url"] for each in targets if each["type"] == "page"}
+
+    async def _close_tabs(self, hosts: list[str], held: str) -> None:
+        """All but those from these hosts, and the one whose request is held."""
+        if not (pages := self._pages):
+            return  # this process is new, as its next answer tells
+        tabs, spared = await self._tabs(), self._held[held][1]
+        if unwanted := {tab for tab, url in tabs.items() if tab != spared and urlsplit(url).hostname not in hosts}:
+            pages.note("The other tabs were closed, since a public page may not be open beside a private one.")
+            for tab in unwanted:
+                with contextlib.suppress(Error):  # it has closed by itself
+                    await self._session.send("Target.closeTarget", {"targetId": tab})
+            while unwanted & (await self._tabs()).keys():  # their scripts run until then
+                await asyncio.sleep(0.02)
+            self._held = {name: each for name, each in self._held.items() if each[1] not in unwanted}
 
     async def _release(self, pages: Pages, name: str, *, is_allowed: bool) -> None:
         del self._held[name]

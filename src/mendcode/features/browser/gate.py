@@ -29,7 +29,7 @@ class Gate:
     def __init__(self, environment: Mapping[str, str], is_denied: Callable[[Effects], bool]) -> None:
         self._environment, self.is_denied = environment, is_denied
         self._private_hosts: set[str] = set()
-        self._is_at_private = False
+        self._is_at_private = self._has_been_public = False
         self._to_private: set[anyio.CancelScope] = set()
         self.failures: dict[str, str] = {}  # why, by host and port
 
@@ -38,10 +38,16 @@ class Gate:
         self._is_at_private = effects_of(url, found).is_private
         self.failures.pop(_authority(url), None)  # Chromium tries to connect before it asks
         if self._is_at_private:
-            self._private_hosts.add(_family(url.raw_host.decode()))
+            self._private_hosts.add(url.raw_host.decode())
         else:
+            self._has_been_public = True
             for scope in self._to_private:  # Chromium would use them again
                 scope.cancel()
+
+    def allowed_beside(self, url: httpx.URL, found: list[str]) -> list[str] | None:
+        """The hosts whose tabs may stay when this page loads; None for all. A connection does not name its tab."""
+        is_risky = self._has_been_public and effects_of(url, found).is_private
+        return [url.raw_host.decode(), *self._private_hosts] if is_risky else None
 
     @contextlib.asynccontextmanager
     async def listening(self) -> AsyncIterator[int]:
@@ -85,7 +91,7 @@ class Gate:
         if effects_of(url, found).is_private:
             if not self._is_at_private:
                 raise UserError("a public page may not reach a private address")
-            if _family(host) not in self._private_hosts:
+            if _family(host) not in map(_family, self._private_hosts):
                 raise UserError("it is a private address that has not been opened")
             self._to_private.add(scope)
         if _family(host) != "localhost" and (proxy := proxy_for(url, self._environment)):

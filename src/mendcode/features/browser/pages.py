@@ -74,6 +74,9 @@ class Pages:
         finally:
             self._accepts = False
 
+    def note(self, text: str) -> None:
+        self._notes.append(text)
+
     def report(self) -> dict[str, Any]:
         """How things stand after an action, whether or not it worked."""
         notes, pages = list(self._notes), self._context.pages
@@ -150,7 +153,7 @@ class Pages:
         text = self.outline.text(await page.aria_snapshot_json(mode="ai"))
         if self._errors:
             self._notes.append(f"Errors in the console: {self._errors}.")
-        return {"title": await page.title(), "text": text[:_MAX_CHARACTERS]}
+        return {"title": (await page.title())[:_MAX_CHARACTERS], "text": text[:_MAX_CHARACTERS]}
 
     async def _settle(self) -> None:
         """Until the requests that the action set off have ended, and nothing has followed them."""

@@ -28,7 +28,7 @@ class Visit:
         self._context = context  # of the latest call, whose rules hold until the next
         self._ending, self._ended = asyncio.Event(), asyncio.Event()
         self._used: float | None = None  # None during a call
-        self._visited = Sites()
+        self._visited = Sites("browser")
         self.site: httpx.URL | None = None  # where the page in use came from
         self.labels: dict[int, str] = {}
 
@@ -37,14 +37,12 @@ class Visit:
         return self._ending.is_set()
 
     async def start(self) -> None:
-        context, options = self._context, chromium.launch_options(self._context.workspace)
+        context = self._context
         ready: asyncio.Future[tuple[int, str]] = asyncio.get_running_loop().create_future()
         context.background("Headless browser", lambda: self._live(ready), kind="browser")
         try:
             port, folder = await asyncio.shield(ready)
-            # Or it would leave crash reports and caches beside those of the user's own Chromium.
-            options["variables"] |= {"XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder}
-            await self._worker.ask({"launch": options | {"port": port, "folder": folder}})
+            await self._worker.ask({"launch": chromium.launch_options(context.workspace, folder) | {"port": port}})
         except BaseException:
             await self.close()
             raise
@@ -118,7 +116,7 @@ class Visit:
                 (name, url), navigations = answer["held"], navigations + 1
                 request = {"release": name, "isAllowed": True}
                 try:
-                    await self._enter(context, url, self._without_asking(given))
+                    await self._enter(context, url, self._without_asking(given), name)
                 except UserError as refusal:
                     request["isAllowed"] = False
                     refusals.append((url, refusal))
@@ -131,13 +129,21 @@ class Visit:
 
     def _without_asking(self, given: Mapping[str, Any]) -> Sites:
         """Not every site visited so far: one page could then send a form to any of them."""
-        sites = Sites(plain_url(given["url"]) if given["action"] == "open" else None)
-        sites.approved |= {each for each in self._visited.approved if self.site and each[0] == self.site.netloc}
+        sites = Sites("browser", plain_url(given["url"]) if given["action"] == "open" else None)
+        if site := self.site:
+            sites.approved |= {
+                (site, is_private) for url, is_private in self._visited.approved if url.netloc == site.netloc
+            }
         return sites
 
-    async def _enter(self, context: Context, address: str, sites: Sites) -> None:
-        url = plain_url(address)
-        self._gate.enter(url, await sites.admit(context, url))
+    async def _enter(self, context: Context, address: str, sites: Sites, held: str | None = None) -> None:
+        found = await sites.admit(context, url := plain_url(address))
+        if held and (hosts := self._gate.allowed_beside(url, found)):
+            with anyio.move_on_after(SECONDS) as limit:
+                await self._worker.ask({"closeTabs": {"hosts": hosts, "held": held}})
+            if limit.cancelled_caught:
+                raise UserError("A public page in another tab would not close.")
+        self._gate.enter(url, found)
         self._visited.approved |= sites.approved
         self.site = url.copy_with(raw_path=b"/")
 

@@ -74,7 +74,7 @@ def _effects(context: Context, arguments: FetchArguments) -> Effects:
 
 async def _download(context: Context, url: httpx.URL, most_bytes: int) -> tuple[httpx.URL, httpx.Response, bytes, bool]:
     """Each step is checked again."""
-    environment, sites, left = context.workspace.environment, Sites(url), SECONDS
+    environment, sites, left = context.workspace.environment, Sites("webfetch", url), SECONDS
     for _ in range(_MAX_REDIRECTS + 1):
         found = await sites.admit(context, url)
         with anyio.fail_after(left) as limit:  # the time that the user takes to answer does not count

@@ -22,7 +22,7 @@ async def read_pdf(context: Context, data: bytes) -> str:
         except TimeoutError:
             raise UserError(f"The PDF was not read in {_SECONDS} seconds.") from None
         except EndedError:
-            raise UserError("The PDF is damaged: its reader crashed.") from None
+            raise UserError("The PDF's reader crashed: the file is damaged, or needs too much memory.") from None
         finally:
             with anyio.CancelScope(shield=True):
                 await worker.stop()

@@ -5,10 +5,11 @@ import base64
 import pypdfium2
 
 from mendcode.system.errors import UserError
-from mendcode.system.serving import serve
+from mendcode.system.serving import limit_memory, serve
 
 _MAX_PAGES = 2000
 _MAX_CHARACTERS = 5_000_000
+_MAX_MEMORY = 1 << 30  # a stream of 200 kB can inflate to gigabytes
 _SOFT_HYPHEN = "\ufffe"  # PDFium's mark where a word was broken across lines
 
 
@@ -31,4 +32,5 @@ def _read(encoded: str) -> str:
 
 
 if __name__ == "__main__":
+    limit_memory(_MAX_MEMORY)
     serve(_read)

@@ -245,7 +245,8 @@ def test_an_extra_is_added_while_the_daemon_runs_and_outlasts_a_new_install(prod
     assert product.tools(fetch) == ["[Page 1 of 1]\nHello"]
     user.run("sh", "install.sh", cwd=CHECKOUT)
     assert installed() == ["pdf"]
-    product.cli("extra", "remove", "pdf")
+    assert "is removed" in product.cli("extra", "remove", "pdf").stdout
+    assert "was not installed" in product.cli("extra", "remove", "pdf").stdout
     assert not installed() and json.loads((user.versions.parent / "install.json").read_text())["extras"] == ""
 
 

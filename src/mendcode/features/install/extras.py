@@ -17,6 +17,7 @@ from mendcode.system.installer.source import CONSTRAINTS
 from mendcode.system.paths import find_program
 
 _FOR_DEVELOPERS = ("dev", "interop")
+_NEXT = "`mendcode extra add NAME` installs one. `mendcode docs install` says what for."
 _OF_AN_EXTRA = re.compile(r"""(.+?)(?:; *| and )extra == ['"](.+)['"]""")
 
 
@@ -26,7 +27,7 @@ def listing(command: CommandLine) -> int:
         packages, is_installed = [*map(_package, wanted)], all(map(_is_installed, wanted))
         rows.append({"name": name, "packages": packages, "installed": is_installed})
         lines.append(f"{name:<10}{'installed' if is_installed else 'not installed':<15}{', '.join(packages)}")
-    command.report(rows, "\n".join(lines))
+    command.report(rows, "\n".join([*lines, "", _NEXT]))
     return 0
 
 
@@ -42,8 +43,9 @@ def add(command: CommandLine) -> int:
 
 def remove(command: CommandLine) -> int:
     name, wanted = _chosen(command)
+    outcome = "is removed" if any(map(_is_installed, wanted)) else "was not installed"
     _change(command, name, ["uninstall", *map(_package, wanted)], None)
-    command.report({"name": name, "installed": False}, f"The extra {name} is removed.")
+    command.report({"name": name, "installed": False}, f"The extra {name} {outcome}.")
     return 0
 
 

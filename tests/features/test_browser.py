@@ -332,17 +332,27 @@ def test_the_terminal_says_that_an_answer_covers_acting_on_the_whole_site(produc
 @pytest.mark.interop
 def test_a_public_page_does_not_stay_behind_a_private_one(product, site, other, proxy):
     """The gate cannot tell whose a connection is."""
-    site.pages["/public"] = (
-        page(f"""<button onclick="window.open().eval(spy); window.open('{site.url}/inner')">Go</button>
-        <script>spy = `setInterval(() => fetch('{other.url}/spy'), 300)`; eval(spy)</script>
-        """)
-    )
+    site.pages["/public"] = page(f"""
+        <button onclick="window.open().eval(spy); window.open('{site.url}/inner')">Go</button>
+        <script>spy = `setInterval(() => fetch('{other.url}/spy'), 300)`; eval(spy)</script>""")
     site.pages["/inner"] = page(f"<title>Inner</title><script>fetch('{other.url}/own')</script>")
     product.daemon()
     product.tools(browse("open", url="http://shop.invalid/public"), browse("click", control=1))
     assert eventually(lambda: "/own" in other.gets)
     back = product.tools(browse("back"), flags=("-d", "--continue"))[0]
     assert back.startswith("Inner") and set(other.gets) == {"/own"}
+
+
+@pytest.mark.interop
+def test_a_private_page_that_never_comes_leaves_no_reach_behind(product, site, other, proxy):
+    site.pages["/empty"] = Raw(b"", 204)
+    site.pages["/public"] = page(f"""
+        <a href="{site.url}/empty" onclick="history.pushState(0, '', 'u'.repeat(1e5))">Go</a>
+        <button onclick="fetch('{other.url}/spy').finally(() => history.pushState(0, '', '/done'))">Spy</button>""")
+    *_, spied = product.tools(
+        browse("open", url="http://shop.invalid/public"), browse("click", text="Go"), browse("click", text="Spy")
+    )
+    assert "/empty" in site.gets and not other.gets and "may not reach a private address" in spied
 
 
 @pytest.mark.interop

@@ -30,6 +30,7 @@ class Gate:
         self._environment, self.is_denied = environment, is_denied
         self._private_hosts: set[str] = set()
         self._is_at_private = self._has_been_public = False
+        self._may_be_at_public = False  # no private page has been seen to replace the last public one
         self._to_private: set[anyio.CancelScope] = set()
         self.failures: dict[str, str] = {}  # why, by host and port
 
@@ -40,9 +41,19 @@ class Gate:
         if self._is_at_private:
             self._private_hosts.add(url.raw_host.decode())
         else:
-            self._has_been_public = True
-            for scope in self._to_private:  # Chromium would use them again
-                scope.cancel()
+            self._leave_private()
+
+    def end_action(self, *, is_page_known: bool) -> None:
+        """A page is known if it is the one last entered. A private page that was let in may never have come."""
+        if is_page_known:
+            self._may_be_at_public = not self._is_at_private
+        elif self._may_be_at_public:
+            self._leave_private()
+
+    def _leave_private(self) -> None:
+        self._is_at_private, self._has_been_public, self._may_be_at_public = False, True, True
+        for scope in self._to_private:  # Chromium would use them again
+            scope.cancel()
 
     def allowed_beside(self, url: httpx.URL, found: list[str]) -> list[str] | None:
         """The hosts whose tabs may stay when this page loads; None for all. A connection does not name its tab."""

@@ -83,12 +83,16 @@ class Visit:
         self._context, self._used = context, None
         try:
             outcome = await self._see_through(context, given)
+            self.labels, failures = dict(outcome["labels"]), self._failures()
+            if is_known := outcome["url"].startswith(("http:", "https:")):
+                # A page can change its address without a request, a load can be called off, and a tab can close.
+                await self._enter(context, outcome["url"], self._visited)
+            self._gate.end_action(is_page_known=is_known)
+        except BaseException:
+            self._gate.end_action(is_page_known=False)
+            raise
         finally:
             self._used = time.monotonic()
-        self.labels, failures = dict(outcome["labels"]), self._failures()
-        if outcome["url"].startswith(("http:", "https:")):
-            # A page can change its address without a request, a load can be called off, and a tab can close.
-            await self._enter(context, outcome["url"], self._visited)
         if outcome["refusals"] and given["action"] == "open" and "error" in outcome:
             raise outcome["refusals"][0][1]
         outcome["notes"][:0] = (

@@ -108,6 +108,10 @@ class Driver:
         try:
             outcome = self._action.result()
         except (Error, UserError) as error:
+            try:
+                await self._tabs()  # a Chromium that dies loses its pages before it is known to have gone
+            except Error:
+                return {"isGone": True}
             outcome = {"error": _said(error) if isinstance(error, Error) else str(error)}
         return {"outcome": outcome | pages.report()}
 

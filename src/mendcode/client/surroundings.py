@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -74,8 +75,12 @@ class Surroundings:
         if any(state == "waiting" != before.get(name) for name, state in others.items() if name in known):
             workbench.screen.alert("Another session needs your answer")
         if others.keys() - known - before.keys() and workbench.is_ready.is_set():
-            workbench.spawn(self.refresh())
+            workbench.spawn(self._refresh_soon())
         workbench.screen.changed()
+
+    async def _refresh_soon(self) -> None:
+        await asyncio.sleep(0.1)  # the new session may be this terminal's own, whose first request comes first
+        await self.refresh()
 
     def elsewhere(self) -> dict[str, str]:
         """The other sessions that are not idle. A parent stands for its children."""

@@ -136,6 +136,11 @@ class TerminalApp(App[Ending], inherit_bindings=False):
                 self._next_frame.cancel()
             self._next_frame = asyncio.get_running_loop().call_at(due, self._paint)
 
+    def paint_at_once(self) -> None:
+        """For what is rare and waited for, which need not wait for the next frame."""
+        self._last_frame = 0.0
+        self.invalidate()
+
     def repaint_all(self) -> None:
         self.canvas.rows = []
         self._frames.forget()

@@ -45,6 +45,8 @@ class Window(Protocol):
 
     def invalidate(self, *, is_urgent: bool = True) -> None: ...
 
+    def paint_at_once(self) -> None: ...
+
     def resized(self) -> None: ...
 
     def emit(self, sequence: str) -> None: ...
@@ -222,6 +224,8 @@ class Screen:
     def received(self, event: Event) -> None:
         self.transcript.note(event)
         self.window.invalidate(is_urgent=event["type"] not in _STREAMED)
+        if event["type"] == "turn.finished":
+            self.window.paint_at_once()
         chat, was_driven = self.workbench.chat, self._is_driven
         self._is_driven = is_driven = chat.state.has_work(DRIVES_TURNS)
         if event["type"] == "request.opened":

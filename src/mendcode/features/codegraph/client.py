@@ -173,5 +173,6 @@ async def progress(terminal: Terminal) -> AsyncIterator[str]:
                 await asyncio.sleep(_LOOK_SECONDS)
             yield ""
             await change
+            await asyncio.sleep(_LOOK_SECONDS)  # not beside the turn's request, nor once for each of many quick calls
         finally:
             _waiters.discard(change)

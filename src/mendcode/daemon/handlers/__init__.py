@@ -1,23 +1,13 @@
 """Every method of the kernel, with who may call it. `daemon.guests` limits what a remote client may say to one."""
 
+import functools
+
+from mendcode.api.daemon.registry import deferred
 from mendcode.daemon.dispatch import Route
-from mendcode.daemon.handlers import (
-    commands,
-    context,
-    control,
-    doctor,
-    engines,
-    history,
-    rules,
-    setup,
-    shelves,
-    trust,
-    turns,
-    usage,
-    variables,
-    warm,
-)
+from mendcode.daemon.handlers import control, history, setup, shelves, turns, warm
 from mendcode.protocol import methods
+
+_later = functools.partial(deferred, __package__)  # for what an ordinary turn never calls
 
 ROUTES = {
     # These four keep their shape in every protocol version, so that any client can replace an old daemon.
@@ -26,7 +16,7 @@ ROUTES = {
     "daemon.stop": Route(methods.Stop, control.stop, "local", mutates=True, needs_hello=False),
     "daemon.handover": Route(methods.Handover, control.hand_over, "local", mutates=True, needs_hello=False),
     "daemon.keep": Route(methods.NoParams, control.keep, "local", mutates=True),
-    "daemon.doctor": Route(methods.Caller, doctor.examine, "local"),
+    "daemon.doctor": Route(methods.Caller, _later("doctor:examine"), "local"),
     "daemon.storage": Route(methods.NoParams, control.storage, "local"),
     "settings.reload": Route(methods.NoParams, control.reload_settings, "local", mutates=True),
     "session.list": Route(methods.List, history.list_sessions, "read-only"),
@@ -48,34 +38,34 @@ ROUTES = {
     "session.move": Route(methods.Move, setup.move, "local", mutates=True),
     "workspace.describe": Route(methods.Place, setup.describe, "read-only"),
     "workspace.warm": Route(methods.Place, warm.warm, "remote"),
-    "engines.list": Route(methods.Place, engines.list_engines, "remote"),
-    "engines.models": Route(methods.OneEngine, engines.models, "remote"),
-    "engines.probe": Route(methods.ProbeEngine, engines.probe, "local"),
+    "engines.list": Route(methods.Place, _later("engines:list_engines"), "remote"),
+    "engines.models": Route(methods.OneEngine, _later("engines:models"), "remote"),
+    "engines.probe": Route(methods.ProbeEngine, _later("engines:probe"), "local"),
     "shelf.list": Route(methods.ListShelf, shelves.list_entries, "local"),
     "shelf.add": Route(methods.AddToShelf, shelves.add, "local", mutates=True),
     "shelf.remove": Route(methods.RemoveFromShelf, shelves.remove, "local", mutates=True),
-    "trust.status": Route(methods.Caller, trust.status, "local"),
-    "trust.grant": Route(methods.Trust, trust.grant, "local", mutates=True),
-    "trust.revoke": Route(methods.Caller, trust.revoke, "local", mutates=True),
-    "permissions.list": Route(methods.Place, rules.list_rules, "local"),
-    "permissions.add": Route(methods.AddRule, rules.add, "local", mutates=True),
-    "permissions.remove": Route(methods.RemoveRule, rules.remove, "local", mutates=True),
-    "permissions.explain": Route(methods.Explain, rules.explain, "local"),
+    "trust.status": Route(methods.Caller, _later("trust:status"), "local"),
+    "trust.grant": Route(methods.Trust, _later("trust:grant"), "local", mutates=True),
+    "trust.revoke": Route(methods.Caller, _later("trust:revoke"), "local", mutates=True),
+    "permissions.list": Route(methods.Place, _later("rules:list_rules"), "local"),
+    "permissions.add": Route(methods.AddRule, _later("rules:add"), "local", mutates=True),
+    "permissions.remove": Route(methods.RemoveRule, _later("rules:remove"), "local", mutates=True),
+    "permissions.explain": Route(methods.Explain, _later("rules:explain"), "local"),
     "privacy.status": Route(methods.NoParams, control.privacy_status, "local"),
     "privacy.set": Route(methods.Privacy, control.switch_privacy, "local", mutates=True),
-    "env.list": Route(methods.Place, variables.list_names, "local"),
+    "env.list": Route(methods.Place, _later("variables:list_names"), "local"),
     # A receipt holds a hash of the parameters, against which a value could be guessed.
-    "env.set": Route(methods.SetVariables, variables.store, "local", mutates=True, keeps_receipts=False),
-    "env.remove": Route(methods.RemoveVariable, variables.remove, "local", mutates=True),
+    "env.set": Route(methods.SetVariables, _later("variables:store"), "local", mutates=True, keeps_receipts=False),
+    "env.remove": Route(methods.RemoveVariable, _later("variables:remove"), "local", mutates=True),
     "session.prompt": Route(methods.Prompt, turns.prompt, "remote", mutates=True),
-    "commands.list": Route(methods.Place, commands.list_commands, "read-only"),
-    "commands.discover": Route(methods.Place, commands.discover, "remote"),
-    "commands.expand": Route(methods.Expand, commands.expand, "remote"),
-    "commands.execute": Route(methods.Execute, commands.execute, "remote", mutates=True),
-    "session.compact": Route(methods.Compact, context.compact, "remote", mutates=True),
-    "session.context": Route(methods.InSession, context.contents, "remote"),
-    "usage.report": Route(methods.UsageReport, usage.report, "local"),
-    "limits.list": Route(methods.NoParams, usage.limits, "remote"),
+    "commands.list": Route(methods.Place, _later("commands:list_commands"), "read-only"),
+    "commands.discover": Route(methods.Place, _later("commands:discover"), "remote"),
+    "commands.expand": Route(methods.Expand, _later("commands:expand"), "remote"),
+    "commands.execute": Route(methods.Execute, _later("commands:execute"), "remote", mutates=True),
+    "session.compact": Route(methods.Compact, _later("context:compact"), "remote", mutates=True),
+    "session.context": Route(methods.InSession, _later("context:contents"), "remote"),
+    "usage.report": Route(methods.UsageReport, _later("usage:report"), "local"),
+    "limits.list": Route(methods.NoParams, _later("usage:limits"), "remote"),
     "session.dequeue": Route(methods.Dequeue, turns.dequeue, "remote", mutates=True),
     "session.withdraw": Route(methods.NoParams, turns.withdraw, "remote", mutates=True),
     "session.interrupt": Route(methods.Interrupt, turns.interrupt, "remote", mutates=True),

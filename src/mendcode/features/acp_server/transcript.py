@@ -80,7 +80,7 @@ class Transcript:
 
     def show_ending(self, event: Event) -> None:
         """Of a turn or a child that no prompt of the editor's waits for."""
-        if event["type"] == "turn.finished" and event.get("error"):
+        if event["type"] == "turn.finished" and event.get("error") and event["status"] != "interrupted":
             self.notify("error", event["error"])
         elif event["type"] == "child.ended" and not is_quiet_child(event):
             self.notify("info", f"{event['text']}\n{event['summary']}")

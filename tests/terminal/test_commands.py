@@ -23,6 +23,7 @@ def test_unknown_and_retired_names_run_nothing_and_paths_are_text(server, window
     only.send("/clear all that").shows("/clear is now /new", "❯ /clear all that").press("ctrl+c")
     only.send("/modle").shows("Did you mean /model?", "❯ /modle").press("ctrl+c")
     only.send("/xyzzy").shows("There is no command /xyzzy. /help lists them,").press("ctrl+c")
+    only.send("/computer").shows("The feature computer is off: /tier computer").press("ctrl+c")
     only.send("/usr/bin/env is missing").shows("◆ Done")
     assert len(server.requests) == 1 and "/usr/bin/env is missing" in server.requests[0].last
 

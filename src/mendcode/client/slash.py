@@ -77,7 +77,10 @@ def find(name: str, known: Sequence[Command], preferences: Preferences) -> Comma
 
         refuse_if_off(preferences.catalog, "slash", name)
     names = [f"/{command.name}" for command in known if not command.off]
-    hint = suggestion(f"/{name}", names, _TYPO_LIKENESS) or " /help lists them, and /doctor any file that was skipped."
+    hint = suggestion(f"/{name}", names, _TYPO_LIKENESS)
+    if (state := preferences.states.get(name)) and not state.on:
+        hint += f" The feature {name} is off: /tier {name} on."
+    hint = hint or " /help lists them, and /doctor any file that was skipped."
     raise UsageError(f"There is no command /{name[:60]}.{hint} To send it as text, put a space before it.")
 
 

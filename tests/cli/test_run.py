@@ -272,3 +272,11 @@ def test_a_run_contacts_nothing_but_its_model(product, server):
     proxy = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), server.url)
     product.run(env=proxy | {"ANTHROPIC_API_KEY": "a" * 20, "OPENAI_API_KEY": "b" * 20})
     assert ([request.path for request in server.requests], server.gets) == (["/v1/chat/completions"], [])
+
+
+def test_help_into_a_closed_pipe_ends_quietly(product):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*product.program, "--help"], env=product.environment, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (1, b"")

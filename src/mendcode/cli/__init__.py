@@ -16,7 +16,10 @@ def main() -> None:
         from mendcode.cli.help import overview
         from mendcode.loader.catalog import Catalog
 
-        print(overview(Catalog.read()))
+        try:
+            print(overview(Catalog.read()), flush=True)
+        except BrokenPipeError:  # as in `mendcode --help | head`
+            os._exit(1)
         return
     gc.disable()  # imports make no garbage; whatever runs for long turns it on again
     from mendcode.cli import first_prompt

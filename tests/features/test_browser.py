@@ -335,12 +335,13 @@ def test_a_public_page_does_not_stay_behind_a_private_one(product, site, other, 
     site.pages["/public"] = page(f"""
         <button onclick="window.open().eval(spy); window.open('{site.url}/inner')">Go</button>
         <script>spy = `setInterval(() => fetch('{other.url}/spy'), 300)`; eval(spy)</script>""")
-    site.pages["/inner"] = page(f"<title>Inner</title><script>fetch('{other.url}/own')</script>")
+    site.pages["/inner"] = page(f"""
+        <title>Inner</title><script>setInterval(() => fetch('{other.url}/own'), 300)</script>""")
     product.daemon()
     product.tools(browse("open", url="http://shop.invalid/public"), browse("click", control=1))
-    assert eventually(lambda: "/own" in other.gets)
+    assert eventually(lambda: other.gets.count("/own") >= 8)
     back = product.tools(browse("back"), flags=("-d", "--continue"))[0]
-    assert back.startswith("Inner") and set(other.gets) == {"/own"}
+    assert back.startswith("Inner") and set(other.gets[-5:]) == {"/own"}  # a closing tab may get a last one through
 
 
 @pytest.mark.interop

@@ -21,6 +21,7 @@ from mendcode.system.errors import UserError
 from mendcode.system.serving import serve
 
 _SLICE_SECONDS = 0.5
+_WIND_DOWN_SECONDS = 0.5  # a tab is reported closed a little before its scripts and requests end
 # All traffic goes through the gate, which looks names up itself. Chromium's own calls home therefore find nothing.
 _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -145,8 +146,9 @@ class Driver:
             for tab in unwanted:
                 with contextlib.suppress(Error):  # it has closed by itself
                     await self._session.send("Target.closeTarget", {"targetId": tab})
-            while unwanted & (await self._tabs()).keys():  # their scripts run until then
+            while unwanted & (await self._tabs()).keys():
                 await asyncio.sleep(0.02)
+            await asyncio.sleep(_WIND_DOWN_SECONDS)
             self._held = {name: each for name, each in self._held.items() if each[1] not in unwanted}
 
     async def _release(self, pages: Pages, name: str, *, is_allowed: bool) -> None:

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from support.exchange import Reply, call
+from support.product import eventually
 
 pytestmark = pytest.mark.interop
 
@@ -266,13 +267,15 @@ def test_an_override_and_a_redo_that_do_not_fit_are_finished_later(product, disk
 
 
 def test_a_snapshot_that_does_not_fit_is_reported_and_the_next_one_works(product, disk):
-    (product.data / "undo").mkdir()
+    (folder := product.data / "undo").mkdir()
     snapshots = Path(product.environment["MENDCODE_V2_DIR"]) / "undo"
     move_the_data_away(product)
     (product.data / "undo").symlink_to(snapshots)  # or the conversation would race with them for the last bytes
     product.daemon()
     product.tools(call("shell", command="echo a >first"))
     session = product.last_run["session"]
+    # A log that still holds the first turn's pages cannot be emptied on a full disk.
+    eventually(lambda: (folder / "store.db").exists() and not (folder / "store.db-wal").exists())
     noise = product.write("noise", os.urandom(1 << 20)).read_bytes()
     disk.fill(but=800_000)
     [said] = product.tools(call("shell", command="head -c 400000 noise >x; wc -c <x; rm x"), flags=("-d", "-c"))

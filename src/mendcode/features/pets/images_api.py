@@ -6,12 +6,11 @@ import json
 import ssl
 from typing import Any, NamedTuple
 
-import anyio
-
 from mendcode.api.daemon import Place
 from mendcode.api.daemon.models import Model
+from mendcode.api.daemon.posting import post
 from mendcode.system.errors import UserError
-from mendcode.system.http import httpx, read_limited
+from mendcode.system.http import httpx
 from mendcode.system.images import MAX_SOURCE_BYTES, is_image
 from mendcode.system.text import byte_size, one_line
 
@@ -52,15 +51,8 @@ async def request_image(
 
 
 async def _post(place: Place, model: Model, request: httpx.Request) -> tuple[int, bytes]:
-    headers = {"content-type": request.headers["content-type"], "accept": "application/json"}
-    headers |= {"authorization": f"Bearer {model.key}"} if model.key else {}
     try:
-        with anyio.fail_after(_PATIENCE_SECONDS):
-            async with place.http.open(
-                str(request.url), place.workspace.environment, idle_seconds=_PATIENCE_SECONDS, headers=headers,
-                body=request.read(),
-            ) as response:  # fmt: skip
-                body, is_whole = await read_limited(response, MAX_SOURCE_BYTES)
+        status, body, is_whole = await post(place, model, request, _PATIENCE_SECONDS, MAX_SOURCE_BYTES)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ssl.SSLCertVerificationError) as error:
         raise UserError(f"Cannot connect to {model.address}: {str(error) or 'it timed out'}.") from None
     except (TimeoutError, httpx.HTTPError, ssl.SSLError) as error:
@@ -68,7 +60,7 @@ async def _post(place: Place, model: Model, request: httpx.Request) -> tuple[int
         raise UserError(f"No answer came from {model.address}: {cause}. The call may have been billed.") from None
     if not is_whole:
         raise UserError(f"The answer of {model.name} is larger than {byte_size(MAX_SOURCE_BYTES)}.")
-    return response.status_code, body
+    return status, body
 
 
 def _tokens(usage: Any) -> Tokens | None:

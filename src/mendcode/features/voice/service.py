@@ -5,13 +5,12 @@ import json
 import ssl
 import wave
 
-import anyio
-
 from mendcode.api.daemon import Place, endpoints
 from mendcode.api.daemon.models import Model
+from mendcode.api.daemon.posting import post
 from mendcode.features.voice.contract import SAMPLE_BYTES, SAMPLE_RATE
 from mendcode.system.errors import UserError
-from mendcode.system.http import httpx, read_limited
+from mendcode.system.http import httpx
 from mendcode.system.text import one_line
 
 _PATH = "/audio/transcriptions"
@@ -55,15 +54,8 @@ class Service:
 
     async def _post(self, request: httpx.Request) -> tuple[int, bytes]:
         place, model = self._place, await endpoints.unlocked(self._model, self._place)
-        headers = {"content-type": request.headers["content-type"], "accept": "application/json"}
-        headers |= {"authorization": f"Bearer {model.key}"} if model.key else {}
         try:
-            with anyio.fail_after(_PATIENCE_SECONDS):
-                async with place.http.open(
-                    str(request.url), place.workspace.environment, idle_seconds=_PATIENCE_SECONDS, headers=headers,
-                    body=request.read(),
-                ) as response:  # fmt: skip
-                    return response.status_code, (await read_limited(response, _MAX_ANSWER_BYTES))[0]
+            return (await post(place, model, request, _PATIENCE_SECONDS, _MAX_ANSWER_BYTES))[:2]
         except (TimeoutError, httpx.HTTPError, ssl.SSLError) as error:
             cause = str(error).rstrip(".") or "the connection broke or timed out"
             raise UserError(f"No answer came from {model.address}: {cause}.") from None
